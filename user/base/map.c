@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/map.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+
+u64 hash_bytes(const void *bytes, size_t size)
+{
+	const u8 *at = bytes;
+	u64 hash = hash_u64(size), word;
+
+	for (; size >= sizeof(word); size -= sizeof(word), at += sizeof(word)) {
+		memcpy(&word, at, sizeof(word));
+		hash = hash_u64(hash ^ word);
+	}
+	for (word = 0; size; size--)
+		word = word << 8 | *at++;
+	return hash_u64(hash ^ word);
+}
+
+static void grow(struct map *map)
+{
+	struct map bigger = { .count = map->count, .capacity = max_u64(16, map->capacity * 2) };
+
+	bigger.slots = xcalloc(bigger.capacity, sizeof(*bigger.slots));
+	map_for_each(slot, map)
+		*map_probe(&bigger, slot->key) = *slot;
+	free(map->slots);
+	*map = bigger;
+}
+
+void map_set(struct map *map, u64 key, u64 value)
+{
+	if (map->count * 2 >= map->capacity)
+		grow(map);
+
+	struct map_slot *slot = map_probe(map, key);
+
+	map->count += !slot->value;
+	slot->key = key;
+	slot->value = value;
+}
+
+void map_remove(struct map *map, u64 key)
+{
+	if (!map_get(map, key))
+		return;
+
+	size_t mask = map->capacity - 1, hole = map_probe(map, key) - map->slots;
+
+	/* Later keys of the run move into the hole, unless that puts them before their home. */
+	for (size_t at = (hole + 1) & mask; map->slots[at].value; at = (at + 1) & mask) {
+		size_t home = hash_u64(map->slots[at].key) & mask;
+
+		if (((at - home) & mask) >= ((at - hole) & mask)) {
+			map->slots[hole] = map->slots[at];
+			hole = at;
+		}
+	}
+	map->slots[hole].value = 0;
+	map->count--;
+}
+
+void map_free(struct map *map)
+{
+	free(map->slots);
+	*map = (struct map){ 0 };
+}

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/units.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+
+struct unit {
+	const char *name;
+	double scale;
+};
+
+static const char *skip_spaces(const char *at)
+{
+	while (isspace((u8)*at))
+		at++;
+	return at;
+}
+
+/* A comma only ever groups thousands: "2,5" is refused rather than read as 25. */
+static bool is_group_mark(const char *at)
+{
+	return *at == ',' && strspn(at + 1, "0123456789") == 3;
+}
+
+/* Reads a number and its unit, and returns what follows them, or NULL. */
+static const char *take_quantity(const char *at, const struct unit *units, double *value)
+{
+	double number = 0, place = 1;
+	size_t digits = 0, length = 0;
+
+	for (at = skip_spaces(at); isdigit((u8)*at) || (number > 0 && is_group_mark(at)); at++) {
+		if (*at != ',') {
+			number = number * 10 + (*at - '0');
+			digits++;
+		}
+	}
+	if (*at == '.') {
+		for (at++; isdigit((u8)*at); at++, digits++) {
+			number = number * 10 + (*at - '0');
+			place *= 10;
+		}
+	}
+	at = skip_spaces(at);
+	while (isalpha((u8)at[length]) || (u8)at[length] >= 0x80)
+		length++;
+	for (; digits && units->name; units++) {
+		if (strlen(units->name) == length && !strncasecmp(at, units->name, length)) {
+			*value = number * units->scale / place;
+			return skip_spaces(at + length);
+		}
+	}
+	return NULL;
+}
+
+bool parse_duration(const char *text, u64 *ns)
+{
+	static const struct unit units[] = {
+		{ "", 1e9 },	 { "s", 1e9 },	  { "sec", 1e9 },   { "ms", 1e6 },
+		{ "us", 1e3 },	 { "µs", 1e3 },	  { "ns", 1 },	    { "m", 60e9 },
+		{ "min", 60e9 }, { "h", 3600e9 }, { "d", 86400e9 }, { NULL, 0 },
+	};
+	const char *at = take_quantity(text, units, &(double){ 0 });
+	double total = 0, part;
+
+	if (!at)
+		return false;
+
+	/* Of several parts, as in 1m30s, each needs its unit. */
+	const struct unit *allowed = *at ? units + 1 : units;
+
+	for (at = text; *at; total += part) {
+		at = take_quantity(at, allowed, &part);
+		if (!at)
+			return false;
+	}
+	if (!(total < 9e18))
+		return false;
+	*ns = (u64)(total + 0.5);
+	return true;
+}
+
+bool parse_rate(const char *text, double *hz)
+{
+	static const struct unit units[] = {
+		{ "", 1 }, { "hz", 1 }, { "k", 1e3 }, { "khz", 1e3 }, { NULL, 0 },
+	};
+	const char *rest = take_quantity(text, units, hz);
+
+	return rest && !*rest;
+}
+
+bool parse_count(const char *text, u64 *count)
+{
+	char *rest;
+
+	if (!isdigit((u8)*text))
+		return false;
+	errno = 0;
+	*count = strtoull(text, &rest, 10);
+	return !errno && !*rest;
+}
+
+struct short_text format_count(u64 count)
+{
+	struct short_text out = { "" };
+	char digits[24], *to = out.text;
+	int length = snprintf(digits, sizeof(digits), "%" PRIu64, count);
+
+	for (int i = 0; i < length; i++) {
+		if (i && (length - i) % 3 == 0)
+			*to++ = ',';
+		*to++ = digits[i];
+	}
+	return out;
+}
+
+struct short_text format_duration(u64 ns)
+{
+	struct short_text out;
+
+	if (ns >= NS_PER_SEC || !ns)
+		snprintf(out.text, sizeof(out.text), "%.2f s", (double)ns / 1e9);
+	else if (ns >= NS_PER_MS)
+		snprintf(out.text, sizeof(out.text), "%.1f ms", (double)ns / 1e6);
+	else
+		snprintf(out.text, sizeof(out.text), "%.0f us", (double)ns / 1e3);
+	return out;
+}
+
+struct short_text format_size(u64 bytes)
+{
+	struct short_text out;
+
+	if (bytes < 1024)
+		snprintf(out.text, sizeof(out.text), "%" PRIu64 " bytes", bytes);
+	else if (bytes < 1 << 20)
+		snprintf(out.text, sizeof(out.text), "%.0f KiB", (double)bytes / 1024);
+	else
+		snprintf(out.text, sizeof(out.text), "%.1f MiB", (double)bytes / (1 << 20));
+	return out;
+}
+
+struct short_text format_rate(double hz)
+{
+	struct short_text out;
+
+	snprintf(out.text, sizeof(out.text), hz >= 1000 ? "%.0f" : "%.4g", hz);
+	return out;
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "base/types.h"
+
+/* Quantities as people type and read them. A parser returns false for anything else. */
+
+/* 300, 2.5, 90s, 500ms, 990us, 5m, 1h, 1m30s. A bare number is seconds. */
+bool parse_duration(const char *text, u64 *ns);
+/* 4000, 99.5, 4k, 4000Hz, 4 kHz, 4,000 */
+bool parse_rate(const char *text, double *hz);
+/* Decimal digits alone. */
+bool parse_count(const char *text, u64 *count);
+
+/* Returned by value, so that printf("%s", format_count(n).text) needs no buffer. */
+struct short_text {
+	char text[32];
+};
+
+struct short_text format_count(u64 count); /* 39,987 */
+struct short_text format_duration(u64 ns); /* 10.00 s, 12.5 ms, 990 us */
+struct short_text format_size(u64 bytes); /* 612 KiB */
+struct short_text format_rate(double hz); /* 4000, 99.5 */

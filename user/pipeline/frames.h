@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "process/mapping.h"
+#include "recording/writer.h"
+
+/*
+ * Turns code addresses into a recording's frames. A new frame gets its number at once and its
+ * names from another thread, so that naming never holds up the samples.
+ */
+struct frames;
+
+struct frames *frames_create(struct writer *writer);
+/* Names all that is left. Call it once the rings are drained, before the writer's last flush. */
+void frames_finish(struct frames *frames);
+void frames_destroy(struct frames *frames);
+
+/* A process between its start, or its latest exec, and its next exec or its exit. */
+struct process_image {
+	u32 pid;
+	u64 serial; /* never used again, unlike the PID */
+};
+
+struct frame_ref {
+	u32 frame;
+	bool lasting; /* the same address gives the same frame for as long as its mapping is there */
+};
+
+/* Times are on the kernel's monotonic clock. The mapping is NULL for an address outside any. */
+struct frame_ref frames_user(struct frames *frames, const struct process_image *process,
+			     const struct mapping *mapping, u64 address, u64 time_ns);
+struct frame_ref frames_kernel(struct frames *frames, u64 address, u64 time_ns);
+
+/* The kernel function at an address, or NULL. The first call waits for the kernel's symbols. */
+const char *frames_kernel_function(struct frames *frames, u64 address);
+
+/* Kernel code came or went: a BPF program by name, or with a NULL name, code that was removed. */
+void frames_kernel_code_changed(struct frames *frames, u64 address, u32 size, const char *name,
+				u64 time_ns);

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include <libelf.h>
+
+#include "process/mapping.h"
+#include "recording/types.h"
+
+/*
+ * A file that some process has mapped as code. It is kept as a mapping of our own and not as a
+ * descriptor, so it outlives its path and no limit on open files applies. A binary lives as long
+ * as the set that it came from.
+ */
+struct binary {
+	u32 index; /* dense, from 0: other stages keep their state for it in arrays */
+	struct module module;
+	/* These are settled once binary_load() has returned. */
+	const u8 *image; /* the whole file, mapped from the file itself (the vdso: a copy) */
+	size_t size;
+	bool is_32_bit;
+	bool follows_frame_pointers; /* Go: frame pointers are kept and .eh_frame is missing */
+};
+
+struct binaries;
+
+struct binaries *binaries_create(void);
+void binaries_destroy(struct binaries *binaries);
+
+/*
+ * Any thread. Finds the binary behind a report and sees to it that the file is opened now, while
+ * its process may still be there. Returns NULL for anonymous memory, and never waits for long.
+ */
+struct binary *binaries_get(struct binaries *binaries, const struct mapping_report *report);
+
+/* Any thread. Whether the image can be used: the right file was opened in time, and is ELF. */
+bool binary_load(struct binary *binary);
+
+/* A handle for the calling thread alone, to be closed with elf_end(); NULL if it won't load. */
+Elf *binary_open_elf(struct binary *binary);
+
+/* Between offsets in the file and the addresses that it was linked for; false outside its code. */
+bool binary_address_of(const struct binary *binary, u64 offset, u64 *address);
+bool binary_offset_of(const struct binary *binary, u64 address, u64 *offset);

@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "base/types.h"
+
+/* What a recording holds. Enumerators' values are written to the file: add only at the end. */
+
+enum mode {
+	MODE_CPU,
+	MODE_WALL,
+	MODE_OFFCPU,
+};
+
+struct recording_header {
+	enum mode mode;
+	double asked_hz;
+	u64 period_ns;
+	u64 start_monotonic_ns; /* the kernel's clock at time 0 of the recording */
+	u64 start_realtime_ns; /* the same instant, since 1970 */
+	u32 nr_cpus;
+	bool jitter;
+	const char *target; /* "PID 1234 (redis-server, 5 threads)" */
+	const char *thread_filter; /* --thread, or "" */
+	const char *unwind; /* "auto", "copy" or "check" */
+	const char *drain; /* "io_uring" or "read" */
+	const char *command_line, *host, *kernel, *tool_version;
+};
+
+enum module_kind {
+	MODULE_FILE, /* addresses are offsets in an ELF file */
+	MODULE_VDSO, /* offsets in the vdso's image */
+	MODULE_KERNEL, /* run-time addresses in the kernel, one of its modules or a BPF program */
+	MODULE_JIT, /* run-time addresses in one process's generated code */
+	MODULE_UNKNOWN, /* in no known mapping */
+	MODULE_INTERPRETED, /* a source file of an interpreted language */
+};
+
+#define BUILD_ID_MAX 32
+
+struct module {
+	enum module_kind kind;
+	const char *path; /* as the target saw it; "[kernel]", "[vdso]", "[unknown]" */
+	u8 build_id[BUILD_ID_MAX];
+	u8 build_id_size;
+};
+
+/* One function at an address. An address has several where calls were inlined. */
+struct location {
+	const char *name; /* short and demangled */
+	const char *full_name; /* NULL when it is the same */
+	const char *file; /* NULL when unknown */
+	u32 line; /* 0 when unknown */
+};
+
+/* A thread under one name: a thread that is renamed becomes another of these. */
+struct thread {
+	u32 pid, tid;
+	const char *name;
+};
+
+enum state {
+	STATE_RUNNING,
+	STATE_RUNNABLE,
+	STATE_IO_WAIT,
+	STATE_LOCK_WAIT,
+	STATE_SLEEP,
+	STATE_STOPPED,
+	STATE_COUNT,
+};
+
+enum sample_flag {
+	/* The stack did not reach its root; it is shown under [truncated]. */
+	SAMPLE_TRUNCATED = 1 << 0,
+	/* Taken inside exec or exit, where a thread has no user stack. */
+	SAMPLE_EXEC_OR_EXIT = 1 << 1,
+	/*
+	 * A wait that had not ended when its stack was read; it has no weight or duration yet.
+	 * An ordinary sample follows when it or the recording ends. So it counts only in a
+	 * recording that is cut or still growing, and only if its thread has no sample that ends
+	 * after its start; then it lasts from its start to the last flush.
+	 */
+	SAMPLE_OPEN = 1 << 2,
+	SAMPLE_GARBAGE_COLLECTION = 1 << 3,
+};
+
+/* Who ended a wait: one of these, or WAKER_THREAD plus a thread's index. */
+enum waker {
+	WAKER_NONE,
+	WAKER_INTERRUPT,
+	WAKER_THREAD,
+};
+
+struct sample {
+	u64 time_ns; /* since the start; of a wait, its beginning. The file keeps microseconds. */
+	u64 weight_ns; /* the time that it stands for: a whole number of periods */
+	u64 duration_ns; /* of a wait, its measured length inside the recording; else 0 */
+	u32 thread, stack, cpu;
+	u32 waker;
+	u8 state; /* enum state */
+	u8 flags; /* enum sample_flag */
+};
+
+/* Running totals since the start. */
+enum counter {
+	COUNT_ELAPSED_NS,
+	COUNT_CPU_NS, /* for which targets ran, clocked at context switches and not from samples */
+	COUNT_COST_NS, /* spent in sampling interrupts */
+	COUNT_LONGEST_SAMPLE_NS,
+	COUNT_RUNNING_SAMPLES, /* written, of running threads */
+	COUNT_RUNNING_NS, /* their weights */
+	COUNT_WAIT_SAMPLES, /* written, of waiting and runnable threads; open ones not counted */
+	COUNT_WAIT_NS,
+	COUNT_FILTERED_SAMPLES, /* of running threads, left out by --thread */
+	COUNT_LOST_SAMPLES, /* a ring was full */
+	COUNT_LOST_NS,
+	COUNT_MISSED_SAMPLES, /* whole periods in which the timer could not fire */
+	COUNT_MISSED_NS,
+	COUNT_STRETCHED_SAMPLES, /* taken while the overload guard had lowered the rate */
+	COUNT_HIDDEN_SAMPLES, /* of threads outside the recorder's PID namespace */
+	COUNT_THREADS_LEFT_OUT, /* the module's table of threads was full */
+	COUNT_LEFT_OUT_NS, /* at most this much of their time */
+	COUNT_MAPPING_EVENTS_LOST,
+
+	/* Each written sample that is not open is in one of these three... */
+	COUNT_COMPLETE,
+	COUNT_TRUNCATED,
+	COUNT_EXEC_OR_EXIT,
+
+	/* ...and its user stack came by one of these paths. */
+	COUNT_PATH_NONE, /* a kernel thread, or exec or exit */
+	COUNT_PATH_WALK,
+	COUNT_PATH_COPY,
+	COUNT_PATH_DROPPED, /* the ring was too full for a copy, or the thread had moved on */
+
+	/* Why the walk was not used. They add up to COUNT_PATH_COPY. */
+	COUNT_COPY_ASKED, /* --unwind copy, or the module takes another format of table */
+	COUNT_COPY_NO_TABLE, /* a new process or file, or one past the cap on tables */
+	COUNT_COPY_NO_RULE, /* code without unwind information */
+	COUNT_COPY_COMPLEX_RULE, /* a rule that the tables cannot express */
+	COUNT_COPY_BAD_STACK, /* unreadable, or the stack pointer did not rise */
+	COUNT_COPY_32_BIT,
+
+	/* --unwind check */
+	COUNT_CHECKED,
+	COUNT_CHECK_MISMATCHES,
+
+	COUNTER_COUNT,
+};
+
+struct account {
+	u64 count[COUNTER_COUNT];
+};

@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The module's own rules are in Kbuild, which the kernel's build reads in preference to this file.
+# Every *.mk in tests/ or one folder below user/ or tests/ is included.
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+BUILD ?= build
+
+CFLAGS ?= -O2 -g
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -pthread -Wall -Wextra -Werror
+INCLUDES := -Iuser -Iinclude
+LDLIBS += -luring -ldw -lelf -liberty -lzstd -lz -llzma -lm
+
+TOOL_SOURCES := $(sort $(shell find user -name '*.c'))
+TOOL_OBJECTS := $(TOOL_SOURCES:%.c=$(BUILD)/%.o)
+# All of the tool but main(), for tests to link against.
+TOOL_LIBRARY := $(BUILD)/libhrsample.a
+MODULE_SOURCES := $(wildcard Kbuild kmod/* include/hrsampler/*)
+
+# Commands are shown in short unless V=1.
+Q := $(if $(V),,@)
+show = $(if $(V),,@printf '  %-7s %s\n' $(1) $@)
+
+MAKEFLAGS += --no-print-directory --no-builtin-rules
+.DELETE_ON_ERROR:
+.PHONY: all deps deps-all clean no-headers FORCE
+
+all: hrsample $(if $(wildcard $(KDIR)/Makefile),hrsampler.ko,no-headers)
+
+no-headers: hrsample
+	@echo "Built hrsample alone: there are no kernel headers in $(KDIR)."
+	@echo "For hrsampler.ko, install linux-headers-$$(uname -r), or run make KDIR=FOLDER."
+
+deps:
+	@packages/install packages/test.txt
+
+deps-all:
+	@packages/install packages/test.txt packages/bench.txt
+
+clean:
+	rm -rf $(BUILD) hrsample hrsampler.ko
+
+$(BUILD)/%.o: %.c
+	$(call show,CC)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(LANGUAGE) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(TOOL_LIBRARY): $(filter-out $(BUILD)/user/main.o,$(TOOL_OBJECTS))
+	$(Q)rm -f $@ && $(AR) qcs $@ $^
+
+hrsample: $(TOOL_OBJECTS)
+	$(call show,LD)
+	$(Q)$(CC) -pthread $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+# $(call kbuild,KERNEL TREE,SOURCES[,ARGUMENTS]) builds in the target's folder, from links to the
+# sources. Kbuild writes beside its sources, so each kernel needs a set of its own.
+define kbuild
+	@mkdir -p $(@D) && find $(@D) -xtype l -delete
+	@cp -rsf $(abspath $(2)) $(@D)
+	+$(Q)$(MAKE) $(if $(V),,-s) -C $(1) M=$(abspath $(@D)) $(3) modules
+endef
+
+$(BUILD)/host/hrsampler.ko: FORCE
+	$(call kbuild,$(KDIR),Kbuild kmod include)
+
+hrsampler.ko: $(BUILD)/host/hrsampler.ko
+	$(Q)cp $< $@
+
+-include $(TOOL_OBJECTS:.o=.d)
+include $(sort $(wildcard tests/*.mk tests/*/*.mk user/*/*.mk))

@@ -1,0 +1,41 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+.PHONY: unit workloads
+
+# The module for a guest's kernel, as in: make build/linux-6.12/hrsampler.ko
+$(BUILD)/linux-%/hrsampler.ko: $(MODULE_SOURCES)
+	$(call show,KBUILD)
+	$(call kbuild,"$$(tests/vm/kernel $*)/build",Kbuild kmod include)
+	@touch $@
+
+UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
+
+$(BUILD)/unit-tests: $(UNIT_OBJECTS) $(TOOL_LIBRARY)
+	$(call show,LD)
+	$(Q)$(CC) -pthread $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcriterion
+
+# make unit [ONLY='suite/*']
+unit: $(BUILD)/unit-tests
+	$(Q)$< $(if $(ONLY),--filter '$(ONLY)')
+
+# tests/workloads/NAME.c becomes build/workloads/NAME, and libNAME.c becomes libNAME.so.
+# A fragment adds others to WORKLOADS, or sets WORKLOAD_FLAGS for one of them.
+WORKLOAD_CFLAGS := $(LANGUAGE) -O2 -g -fomit-frame-pointer
+WORKLOAD_HEADERS := $(wildcard tests/workloads/*.h)
+WORKLOAD_NAMES := $(basename $(notdir $(wildcard tests/workloads/*.c)))
+WORKLOADS += $(addprefix $(BUILD)/workloads/,$(patsubst lib%,lib%.so,$(WORKLOAD_NAMES)))
+
+$(BUILD)/workloads/%: tests/workloads/%.c $(WORKLOAD_HEADERS)
+	$(call show,CC)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(WORKLOAD_CFLAGS) -o $@ $< $(WORKLOAD_FLAGS)
+
+$(BUILD)/workloads/%.so: tests/workloads/%.c $(WORKLOAD_HEADERS)
+	$(call show,CC)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(WORKLOAD_CFLAGS) -shared -fPIC -o $@ $< $(WORKLOAD_FLAGS)
+
+.SECONDEXPANSION:
+workloads: $$(WORKLOADS)
+
+-include $(UNIT_OBJECTS:.o=.d)

@@ -1,6 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
-.PHONY: unit workloads
+.PHONY: test test-all unit workloads
+
+test: deps
+	+@tests/run
+
+test-all: deps-all
+	+@tests/run -a
 
 # The module for a guest's kernel, as in: make build/linux-6.12/hrsampler.ko
 $(BUILD)/linux-%/hrsampler.ko: $(MODULE_SOURCES)

@@ -1,0 +1,129 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Making and reading recordings. The one called NAME is NAME.data in the case's folder; what its
+# recorder and command printed is in NAME.out and NAME.err.
+
+# record NAME ARGUMENT...
+record() {
+	hrsample record -o "$1.data" "${@:2}" >>"$1.out" 2>"$1.err" || {
+		verdict FAIL "record $*: status $?, $(tail -n 5 "$1.err")"
+		return 1
+	}
+}
+
+# Records in the background, and returns once sampling has begun. Sets $recorder to its PID.
+# start_recording NAME ARGUMENT...
+start_recording() {
+	: >"$1.err"
+	# A shell starts background jobs with SIGINT ignored; a terminal's user would not.
+	env --default-signal hrsample record -o "$1.data" "${@:2}" >>"$1.out" 2>"$1.err" &
+	recorder=$!
+	await_line "$1.err" '^Recording'
+}
+
+# stop_recording [SIGNAL]
+stop_recording() {
+	kill "-${1:-INT}" "$recorder"
+	wait "$recorder"
+}
+
+# await COMMAND...: repeats it until it succeeds, for a minute at most.
+await() {
+	local deadline=$((SECONDS + 60))
+
+	until "$@"; do
+		((SECONDS < deadline)) || { verdict FAIL "waited in vain for: $*" && return 1; }
+		pause 0.02
+	done
+}
+
+# Forks nothing, unlike sleep(1): a fork is slow under emulation and shows in profiles.
+pause() {
+	[[ -v never_ready ]] || exec {never_ready}<> <(:)
+	read -r -t "$1" -u "$never_ready" || true
+}
+
+# has_line FILE REGEX
+has_line() {
+	local line
+
+	[[ -e $1 ]] || return
+	while IFS= read -r line; do
+		[[ ! $line =~ $2 ]] || return 0
+	done <"$1"
+	return 1
+}
+
+# await_line FILE REGEX
+await_line() {
+	await has_line "$@"
+}
+
+# reload_module [PARAMETER...]
+reload_module() {
+	unload_module && insmod "$KO" "$@"
+}
+
+unload_module() {
+	[[ ! -d /sys/module/hrsampler ]] || { await module_is_unused && rmmod hrsampler; }
+}
+
+# io_uring lets go of a dead process's files a little later.
+module_is_unused() {
+	has_line /sys/module/hrsampler/refcnt '^0$'
+}
+
+# Runs a command as "tester", a plain user who may use sudo.
+as_user() {
+	if ! has_line /etc/passwd '^tester:'; then
+		echo 'tester:x:4242:4243::/tmp:/bin/sh' >>/etc/passwd
+		echo 'tester:x:4243:' >>/etc/group
+		# New files, since QEMU may have no right to read the host's.
+		rm -f /etc/sudoers /etc/shadow
+		printf '%s\n' 'Defaults !fqdn, !use_pty, !pam_acct_mgmt, !pam_session' \
+			"Defaults secure_path=\"$PATH\"" 'tester ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers
+		echo "127.0.0.1 localhost $HOSTNAME" >/etc/hosts
+	fi
+	setpriv --reuid 4242 --regid 4243 --clear-groups env HOME=/tmp "$@"
+}
+
+# truth NAME KEY: the sum of the values on the lines "KEY VALUE" that the workload printed.
+truth() {
+	awk -v key="$2" '$1 == key { sum += $2; found = 1 }
+		END { if (found) printf "%.15g\n", sum; else print "no " key }' "$1.out"
+}
+
+# info NAME JQ-FILTER
+info() {
+	hrsample info --json -i "$1.data" | jq -r "$2"
+}
+
+# counter NAME COUNTER
+counter() {
+	info "$1" ".account.$2"
+}
+
+# folded NAME [REPORT-OPTION...]
+folded() {
+	hrsample report -i "$1.data" -f folded "${@:2}"
+}
+
+# The weight of the stacks that match an extended regular expression. The stack is matched with a
+# semicolon after its last frame, so ';main;' finds that frame anywhere.
+# weight NAME REGEX [REPORT-OPTION...]
+weight() {
+	local stacks
+
+	stacks=$(folded "$1" "${@:3}") || { echo "no report" && return; }
+	PATTERN=$2 awk '{ weight = $NF; sub(/ [0-9]+$/, ";") } $0 ~ ENVIRON["PATTERN"] { sum += weight }
+		END { printf "%.0f\n", sum }' <<<"$stacks"
+}
+
+# share NAME REGEX [REPORT-OPTION...]: the same, as a percentage of all.
+share() {
+	percent "$(weight "$@")" "$(weight "$1" '' "${@:3}")"
+}
+
+# percent PART WHOLE
+percent() {
+	if [[ $2 == 0 ]]; then echo "$1 of nothing"; else calc "100 * $1 / $2"; fi
+}

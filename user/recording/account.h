@@ -13,3 +13,10 @@ void account_print(FILE *out, const struct recording_header *header, const struc
 
 /* One line on why a recording may hold no samples, or NULL if it has some. */
 const char *account_why_empty(const struct recording_header *header, const struct account *account);
+
+/* "cpu", "wall" or "offcpu", as --mode takes them. */
+const char *mode_name(enum mode mode);
+/* "CPU time", "wall-clock time" or "off-CPU time" */
+const char *mode_time_name(enum mode mode);
+/* A counter's key in JSON: "lost_samples". */
+const char *counter_name(enum counter counter);

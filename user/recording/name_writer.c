@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "recording/name_writer.h"
+
+#define STRING_MEMORY (8U << 20)
+
+/* Strings are numbered from 1, and 0 stands for none. */
+static u32 intern(struct name_writer *names, const char *text)
+{
+	struct records *strings = &names->records.strings;
+	struct string_table *table = &names->remembered;
+
+	if (!text)
+		return 0;
+	if (table->arena.total + table->by_hash.capacity * sizeof(struct map_slot) >
+	    STRING_MEMORY) {
+		names->forgotten += table->strings.count;
+		string_table_free(table);
+	}
+
+	size_t known = table->strings.count;
+	u32 index = string_table_add(table, text);
+
+	if (index == known) {
+		records_reserve(strings, string_room(text));
+		strings->at = put_string(strings->at, text);
+	}
+	return names->forgotten + index + 1;
+}
+
+void name_writer_add_names(struct name_writer *names, u32 frame, const struct location *locations,
+			   u32 count)
+{
+	struct records *records = &names->records.names;
+
+	count = min_u64(count, FORMAT_MAX_LOCATIONS);
+	if (records_reserve(records, (2 + 4 * count) * VARINT_MAX))
+		names->previous_frame = 0;
+
+	u8 *at = put_varint(records->at, zigzag((u64)frame - names->previous_frame));
+
+	at = put_varint(at, count);
+	for (u32 i = 0; i < count; i++) {
+		at = put_varint(at, intern(names, locations[i].name));
+		at = put_varint(at, intern(names, locations[i].full_name));
+		at = put_varint(at, intern(names, locations[i].file));
+		at = put_varint(at, locations[i].line);
+	}
+	records->at = at;
+	names->previous_frame = frame;
+}
+
+void name_writer_add_hint(struct name_writer *names, u32 module, const char *hint)
+{
+	struct records *records = &names->records.hints;
+
+	records_reserve(records, VARINT_MAX + string_room(hint));
+	records->at = put_string(put_varint(records->at, module), hint);
+}
+
+void name_writer_free(struct name_writer *names)
+{
+	name_records_free(&names->records);
+	string_table_free(&names->remembered);
+}
+
+void name_records_write(struct name_records *records, struct chunk_writer *chunks)
+{
+	chunk_writer_add_records(chunks, CHUNK_STRINGS, &records->strings);
+	chunk_writer_add_records(chunks, CHUNK_NAMES, &records->names);
+	chunk_writer_add_records(chunks, CHUNK_HINTS, &records->hints);
+}
+
+void name_records_free(struct name_records *records)
+{
+	records_free(&records->strings);
+	records_free(&records->names);
+	records_free(&records->hints);
+}

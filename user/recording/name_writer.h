@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "base/string_table.h"
+#include "recording/chunk_writer.h"
+#include "recording/types.h"
+
+struct name_records {
+	struct records strings, names, hints;
+};
+
+/* Encodes frames' names and modules' hints. All zeroes is an empty one. */
+struct name_writer {
+	struct name_records records;
+	struct string_table remembered;
+	u32 forgotten; /* strings in the file before the first that is remembered */
+	u32 previous_frame;
+};
+
+void name_writer_add_names(struct name_writer *names, u32 frame, const struct location *locations,
+			   u32 count);
+void name_writer_add_hint(struct name_writer *names, u32 module, const char *hint);
+void name_writer_free(struct name_writer *names);
+
+void name_records_write(struct name_records *records, struct chunk_writer *chunks);
+void name_records_free(struct name_records *records);

@@ -1,0 +1,358 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "recording/writer.h"
+
+#include <pthread.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "recording/name_writer.h"
+#include "recording/stack_table.h"
+
+/* Half of a payload, so that a caller who heeds writer_is_full() never causes an allocation. */
+#define FLUSH_SIZE (512 << 10)
+#define SAMPLE_ROOM (1 + 9 * VARINT_MAX)
+
+/* What the next sample is stored against. */
+struct sample_context {
+	u64 time_us, weight_ns;
+	u32 thread, cpu, stack, highest_stack;
+	u8 state, flags;
+};
+
+struct writer {
+	struct records samples, stacks, frames, threads, modules;
+	struct sample_context previous;
+	u64 period_ns;
+	u32 nr_stacks, nr_frames, nr_threads, nr_modules;
+	struct stack_table stack_table;
+	struct account written;
+	struct chunk_writer chunks;
+
+	pthread_mutex_t lock; /* guards what follows; never held while compressing or writing */
+	struct name_writer names;
+	struct records notes;
+};
+
+static void add_field(struct records *fields, enum header_field field, const void *bytes,
+		      size_t size)
+{
+	records_reserve(fields, 2 * VARINT_MAX + size);
+	fields->at = mempcpy(put_varint(put_varint(fields->at, field), size), bytes, size);
+}
+
+static void add_number_field(struct records *fields, enum header_field field, u64 value)
+{
+	u8 bytes[VARINT_MAX];
+
+	add_field(fields, field, bytes, put_varint(bytes, value) - bytes);
+}
+
+static void add_text_field(struct records *fields, enum header_field field, const char *text)
+{
+	u8 *bytes = xmalloc(string_room(text));
+
+	add_field(fields, field, bytes, put_string(bytes, text) - bytes);
+	free(bytes);
+}
+
+static void add_header(struct chunk_writer *chunks, const struct recording_header *header)
+{
+	struct records fields = { 0 };
+
+	add_number_field(&fields, FIELD_MODE, header->mode);
+	add_number_field(&fields, FIELD_ASKED_MICROHERTZ, (u64)(header->asked_hz * 1e6 + 0.5));
+	add_number_field(&fields, FIELD_PERIOD_NS, header->period_ns);
+	add_number_field(&fields, FIELD_START_MONOTONIC_NS, header->start_monotonic_ns);
+	add_number_field(&fields, FIELD_START_REALTIME_NS, header->start_realtime_ns);
+	add_number_field(&fields, FIELD_NR_CPUS, header->nr_cpus);
+	add_number_field(&fields, FIELD_JITTER, header->jitter);
+	add_text_field(&fields, FIELD_TARGET, header->target);
+	add_text_field(&fields, FIELD_THREAD_FILTER, header->thread_filter);
+	add_text_field(&fields, FIELD_UNWIND, header->unwind);
+	add_text_field(&fields, FIELD_DRAIN, header->drain);
+	add_text_field(&fields, FIELD_COMMAND_LINE, header->command_line);
+	add_text_field(&fields, FIELD_HOST, header->host);
+	add_text_field(&fields, FIELD_KERNEL, header->kernel);
+	add_text_field(&fields, FIELD_TOOL_VERSION, header->tool_version);
+	chunk_writer_add_records(chunks, CHUNK_HEADER, &fields);
+	records_free(&fields);
+}
+
+struct writer *writer_create(int fd, const struct recording_header *header, struct error *err)
+{
+	struct writer *writer = xcalloc(1, sizeof(*writer));
+
+	writer->period_ns = max_u64(header->period_ns, 1);
+	writer->nr_stacks = 1; /* the empty stack is never written */
+	pthread_mutex_init(&writer->lock, NULL);
+	stack_table_init(&writer->stack_table);
+	chunk_writer_init(&writer->chunks, fd);
+	add_header(&writer->chunks, header);
+	if (chunk_writer_flush(&writer->chunks, err)) {
+		writer_destroy(writer);
+		return NULL;
+	}
+	return writer;
+}
+
+void writer_destroy(struct writer *writer)
+{
+	if (!writer)
+		return;
+	records_free(&writer->samples);
+	records_free(&writer->stacks);
+	records_free(&writer->frames);
+	records_free(&writer->threads);
+	records_free(&writer->modules);
+	records_free(&writer->notes);
+	name_writer_free(&writer->names);
+	stack_table_deinit(&writer->stack_table);
+	chunk_writer_deinit(&writer->chunks);
+	pthread_mutex_destroy(&writer->lock);
+	free(writer);
+}
+
+u32 writer_add_module(struct writer *writer, const struct module *module)
+{
+	struct records *records = &writer->modules;
+	size_t id_size = min_u64(module->build_id_size, BUILD_ID_MAX);
+
+	records_reserve(records, 2 * VARINT_MAX + string_room(module->path) + id_size);
+
+	u8 *at = put_string(put_varint(records->at, module->kind), module->path);
+
+	records->at = mempcpy(put_varint(at, id_size), module->build_id, id_size);
+	return writer->nr_modules++;
+}
+
+u32 writer_add_frame(struct writer *writer, u32 module, u64 address)
+{
+	struct records *records = &writer->frames;
+
+	records_reserve(records, 2 * VARINT_MAX);
+	/* As a signed number, a kernel address takes half of the bytes. */
+	records->at = put_varint(put_varint(records->at, module), zigzag(address));
+	return writer->nr_frames++;
+}
+
+u32 writer_add_thread(struct writer *writer, const struct thread *thread)
+{
+	struct records *records = &writer->threads;
+
+	records_reserve(records, 2 * VARINT_MAX + string_room(thread->name));
+	records->at = put_string(put_varint(put_varint(records->at, thread->pid), thread->tid),
+				 thread->name);
+	return writer->nr_threads++;
+}
+
+void writer_name_frame(struct writer *writer, u32 frame, const struct location *locations,
+		       u32 count)
+{
+	pthread_mutex_lock(&writer->lock);
+	name_writer_add_names(&writer->names, frame, locations, count);
+	pthread_mutex_unlock(&writer->lock);
+}
+
+void writer_hint_module(struct writer *writer, u32 module, const char *hint)
+{
+	pthread_mutex_lock(&writer->lock);
+	name_writer_add_hint(&writer->names, module, hint);
+	pthread_mutex_unlock(&writer->lock);
+}
+
+void writer_add_note(struct writer *writer, const char *note)
+{
+	pthread_mutex_lock(&writer->lock);
+	records_reserve(&writer->notes, string_room(note));
+	writer->notes.at = put_string(writer->notes.at, note);
+	pthread_mutex_unlock(&writer->lock);
+}
+
+static u32 common_root(const u32 *a, const u32 *b, u32 depth)
+{
+	size_t same = 0;
+
+	while (same + 4 <= depth && !memcmp(a + same, b + same, 4 * sizeof(*a)))
+		same += 4;
+	while (same < depth && a[same] == b[same])
+		same++;
+	return same;
+}
+
+static void add_stack(struct writer *writer, const struct stack_trail *trail, const u32 *frames,
+		      u32 depth)
+{
+	struct records *records = &writer->stacks;
+	u32 kept = common_root(frames, trail->frames.items, min_u64(depth, trail->frames.count));
+	u64 caller = kept ? frames[kept - 1] : 0;
+
+	records_reserve(records, (3 + depth - kept) * VARINT_MAX);
+
+	u8 *at = put_varint(records->at, kept ? writer->nr_stacks - trail->stack : 0);
+
+	if (kept)
+		at = put_varint(at, trail->frames.count - kept);
+	at = put_varint(at, depth - kept);
+	/* Frames that were first seen together have neighbouring numbers. */
+	for (const u32 *frame = frames + kept; frame < frames + depth; caller = *frame++)
+		at = put_varint(at, zigzag(*frame - caller));
+	records->at = at;
+	writer->nr_stacks++;
+}
+
+static __attribute__((noinline)) u32
+intern_other_stack(struct writer *writer, struct stack_trail *trail, const u32 *frames, u32 depth)
+{
+	if (depth > FORMAT_MAX_DEPTH) {
+		frames += depth - FORMAT_MAX_DEPTH;
+		depth = FORMAT_MAX_DEPTH;
+	}
+
+	u32 stack = stack_table_intern(&writer->stack_table, frames, depth, writer->nr_stacks);
+
+	if (stack == writer->nr_stacks)
+		add_stack(writer, trail, frames, depth);
+	array_reserve(&trail->frames, depth);
+	memcpy(trail->frames.items, frames, depth * sizeof(*frames));
+	trail->frames.count = depth;
+	trail->stack = stack;
+	return stack;
+}
+
+u32 writer_intern_stack(struct writer *writer, struct stack_trail *trail, const u32 *frames,
+			u32 depth)
+{
+	const u32 *latest = trail->frames.items;
+
+	if (!depth)
+		return 0;
+	/* The leaf is what differs most often. */
+	if (depth == trail->frames.count && frames[depth - 1] == latest[depth - 1] &&
+	    !memcmp(frames, latest, depth * sizeof(*frames)))
+		return trail->stack;
+	return intern_other_stack(writer, trail, frames, depth);
+}
+
+static u64 encode_weight(u64 weight_ns, u64 period_ns)
+{
+	return weight_ns % period_ns ? weight_ns << 1 | 1 : (weight_ns / period_ns) << 1;
+}
+
+void writer_add_sample(struct writer *writer, const struct sample *sample)
+{
+	struct sample_context *previous = &writer->previous;
+	u64 time_us = sample->time_ns / NS_PER_US;
+	u8 parts = 0;
+
+	if (unlikely(records_reserve(&writer->samples, SAMPLE_ROOM)))
+		*previous = (struct sample_context){ 0 };
+
+	u8 *start = writer->samples.at;
+	u8 *at = put_varint(start + 1, zigzag(time_us - previous->time_us));
+
+	previous->time_us = time_us;
+	if (sample->thread != previous->thread) {
+		parts |= PART_THREAD;
+		previous->thread = sample->thread;
+		at = put_varint(at, sample->thread);
+	}
+	if (sample->cpu != previous->cpu) {
+		parts |= PART_CPU;
+		previous->cpu = sample->cpu;
+		at = put_varint(at, sample->cpu);
+	}
+	if (sample->weight_ns != previous->weight_ns) {
+		parts |= PART_WEIGHT;
+		previous->weight_ns = sample->weight_ns;
+		at = put_varint(at, encode_weight(sample->weight_ns, writer->period_ns));
+	}
+	if (sample->state != previous->state || sample->flags != previous->flags) {
+		parts |= PART_STATE;
+		previous->state = sample->state;
+		previous->flags = sample->flags;
+		at = put_varint(put_varint(at, sample->state), sample->flags);
+	}
+	if (sample->duration_ns | sample->waker) {
+		parts |= PART_WAIT;
+		at = put_varint(put_varint(at, sample->duration_ns / NS_PER_US), sample->waker);
+	}
+	if (sample->stack != previous->stack) {
+		previous->stack = sample->stack;
+		if (sample->stack == previous->highest_stack + 1) {
+			parts |= PART_NEXT_STACK;
+		} else {
+			parts |= PART_STACK;
+			at = put_varint(at, sample->stack);
+		}
+		previous->highest_stack = max_u64(previous->highest_stack, sample->stack);
+	}
+	*start = parts;
+	writer->samples.at = at;
+}
+
+bool writer_is_full(const struct writer *writer)
+{
+	return writer->samples.at - writer->samples.start > FLUSH_SIZE ||
+	       writer->stacks.at - writer->stacks.start > FLUSH_SIZE ||
+	       writer->samples.full.count || writer->stacks.full.count;
+}
+
+static void add_names(struct writer *writer)
+{
+	pthread_mutex_lock(&writer->lock);
+
+	struct name_records names = writer->names.records;
+	struct records notes = writer->notes;
+
+	writer->names.records = (struct name_records){ 0 };
+	writer->notes = (struct records){ 0 };
+	pthread_mutex_unlock(&writer->lock);
+
+	name_records_write(&names, &writer->chunks);
+	name_records_free(&names);
+	chunk_writer_add_records(&writer->chunks, CHUNK_NOTES, &notes);
+	records_free(&notes);
+}
+
+static void add_account(struct writer *writer, const struct account *account)
+{
+	u8 bytes[VARINT_MAX * 2 * COUNTER_COUNT], *at = bytes;
+
+	for (u32 i = 0; i < COUNTER_COUNT; i++) {
+		if (account->count[i] != writer->written.count[i])
+			at = put_varint(put_varint(at, i), account->count[i]);
+	}
+	if (at != bytes)
+		chunk_writer_add(&writer->chunks, CHUNK_ACCOUNT, bytes, at - bytes);
+	writer->written = *account;
+}
+
+/* Each chunk refers only to those before it. */
+static void add_all(struct writer *writer, const struct account *account)
+{
+	chunk_writer_add_records(&writer->chunks, CHUNK_MODULES, &writer->modules);
+	chunk_writer_add_records(&writer->chunks, CHUNK_THREADS, &writer->threads);
+	chunk_writer_add_records(&writer->chunks, CHUNK_FRAMES, &writer->frames);
+	add_names(writer);
+	chunk_writer_add_records(&writer->chunks, CHUNK_STACKS, &writer->stacks);
+	chunk_writer_add_records(&writer->chunks, CHUNK_SAMPLES, &writer->samples);
+	add_account(writer, account);
+}
+
+int writer_flush(struct writer *writer, const struct account *account, struct error *err)
+{
+	add_all(writer, account);
+	return chunk_writer_flush(&writer->chunks, err);
+}
+
+int writer_finish(struct writer *writer, const struct account *account, struct error *err)
+{
+	add_all(writer, account);
+	chunk_writer_add(&writer->chunks, CHUNK_END, NULL, 0);
+	return chunk_writer_flush(&writer->chunks, err);
+}
+
+u64 writer_bytes_written(const struct writer *writer)
+{
+	return writer->chunks.bytes_written;
+}

@@ -29,8 +29,8 @@ static inline void *array_grow(void *items, size_t *capacity, size_t wanted, siz
 		(array)->items[(array)->count++] = pushed_;            \
 	} while (0)
 
-#define array_for_each(item, array)                            \
-	for (__typeof__((array)->items) item = (array)->items; \
+#define array_for_each(item, array)                                  \
+	for (__typeof__((array)->items[0]) *(item) = (array)->items; \
 	     (item) && (item) < (array)->items + (array)->count; (item)++)
 
 #define array_sort(array, compare)                                             \

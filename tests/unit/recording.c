@@ -1,0 +1,356 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <criterion/criterion.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "recording/chunk_writer.h"
+#include "recording/reader.h"
+#include "recording/writer.h"
+
+#define PERIOD_NS UINT64_C(250000)
+
+static const struct recording_header header = {
+	.mode = MODE_WALL,
+	.asked_hz = 4000,
+	.period_ns = PERIOD_NS,
+	.nr_cpus = 2,
+	.target = "PID 7",
+};
+
+static struct error err;
+
+static struct writer *start(int *fd, u32 nr_frames)
+{
+	*fd = memfd_create("recording", 0);
+
+	struct writer *writer = writer_create(*fd, &header, &err);
+
+	writer_add_module(writer, &(struct module){ MODULE_FILE, "/bin/x", { 1, 2 }, 2 });
+	writer_add_thread(writer, &(struct thread){ 7, 7, "one" });
+	writer_add_thread(writer, &(struct thread){ 7, 8, "two" });
+	for (u32 i = 0; i < nr_frames; i++)
+		writer_add_frame(writer, 0, -(u64)i);
+	return writer;
+}
+
+static void flush_at(struct writer *writer, u64 ns, bool last)
+{
+	struct account account = { .count[COUNT_ELAPSED_NS] = ns };
+
+	cr_assert_eq((last ? writer_finish : writer_flush)(writer, &account, &err), 0);
+}
+
+static struct reader *open_fd(int fd)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	return reader_open(path, &err);
+}
+
+static u32 next_random(u64 *state, u32 limit)
+{
+	*state = *state * 6364136223846793005ULL + 1442695040888963407ULL;
+	return (*state >> 33) % limit;
+}
+
+struct generator {
+	u64 state;
+	u32 frames[80], depth;
+	struct sample sample;
+};
+
+static void generate(struct generator *made)
+{
+	u64 *state = &made->state;
+	bool waits = !next_random(state, 4);
+
+	if (next_random(state, 4)) {
+		made->depth = next_random(state, made->depth + 1);
+		for (u32 more = next_random(state, 80 - made->depth); more; more--)
+			made->frames[made->depth++] = next_random(state, 2) * 900;
+	}
+	made->sample = (struct sample){ .weight_ns = PERIOD_NS };
+	made->sample.time_ns = next_random(state, 1 << 30) * NS_PER_US;
+	made->sample.thread = next_random(state, 2);
+	made->sample.cpu = next_random(state, 2);
+	if (waits) {
+		made->sample.state = 1 + next_random(state, STATE_COUNT - 1);
+		made->sample.weight_ns = next_random(state, 5) * PERIOD_NS / 2;
+		made->sample.duration_ns = next_random(state, 9999) * NS_PER_US;
+		made->sample.waker = next_random(state, WAKER_THREAD + 2);
+		made->sample.flags = SAMPLE_TRUNCATED;
+	}
+}
+
+static int write_generated(u32 count, u32 per_flush)
+{
+	struct generator made = { 0 };
+	struct stack_trail trails[2] = { 0 };
+	int fd;
+	struct writer *writer = start(&fd, 1000);
+
+	writer_name_frame(writer, 900,
+			  (struct location[]){ { "f", 0, "f.c", 3 }, { "g", "g()", 0, 0 } }, 2);
+	for (u32 i = 1; i <= count; i++) {
+		generate(&made);
+		made.sample.stack = writer_intern_stack(writer, &trails[made.sample.thread],
+							made.frames, made.depth);
+		writer_add_sample(writer, &made.sample);
+		if (i % per_flush == 0)
+			flush_at(writer, i, false);
+	}
+	flush_at(writer, count, true);
+	writer_destroy(writer);
+	array_free(&trails[0].frames);
+	array_free(&trails[1].frames);
+	return fd;
+}
+
+/* Returns how many samples there were; each must be the one that was written. */
+static u32 check_generated(struct reader *reader)
+{
+	const struct recording *recording = reader_recording(reader);
+	struct generator made = { 0 };
+	struct sample got, *want = &made.sample;
+	u32 count = 0;
+
+	for (; reader_next(reader, &got); count++) {
+		generate(&made);
+
+		bool same = got.time_ns == want->time_ns && got.weight_ns == want->weight_ns &&
+			    got.duration_ns == want->duration_ns && got.thread == want->thread &&
+			    got.cpu == want->cpu && got.waker == want->waker &&
+			    got.state == want->state && got.flags == want->flags;
+
+		for (u32 depth = made.depth; depth; depth--) {
+			const struct stack *stack = &recording->stacks.items[got.stack];
+
+			same &= got.stack && stack->frame == made.frames[depth - 1];
+			got.stack = stack->caller;
+		}
+		if (!same || got.stack)
+			cr_assert_fail("sample %u differs", count);
+	}
+	return count;
+}
+
+/* Enough to fill several chunks in one flush, and to make the writer forget its stacks. */
+Test(recording, samples_come_back_as_written)
+{
+	struct reader *reader = open_fd(write_generated(200000, 150000));
+	const struct recording *recording = reader_recording(reader);
+
+	cr_assert_eq(check_generated(reader), 200000);
+	cr_assert(recording->complete && !recording->warning);
+	cr_assert_str_eq(recording->header.target, "PID 7");
+	cr_assert_eq(recording->frames.items[5].address, -(u64)5);
+	cr_assert_str_eq(recording->frames.items[900].locations[1].full_name, "g()");
+	cr_assert_eq(recording->modules.items[0].module.build_id[1], 2);
+	reader_close(reader);
+}
+
+Test(recording, an_equal_stack_keeps_its_number)
+{
+	struct stack_trail one = { 0 }, two = { 0 };
+	int fd;
+	struct writer *writer = start(&fd, 9);
+	u32 first = writer_intern_stack(writer, &one, (u32[]){ 1, 2, 3 }, 3);
+
+	cr_assert_neq(writer_intern_stack(writer, &one, (u32[]){ 1, 2 }, 2), first);
+	cr_assert_eq(writer_intern_stack(writer, &two, (u32[]){ 1, 2, 3 }, 3), first);
+	writer_destroy(writer);
+}
+
+Test(recording, any_cut_or_changed_byte_leaves_the_good_part_and_a_warning)
+{
+	int fd = write_generated(60, 20);
+	off_t size = lseek(fd, 0, SEEK_END);
+	u32 most = 0;
+
+	for (off_t at = size - 1; at >= 0; at--) {
+		u8 byte;
+
+		cr_assert_eq(pread(fd, &byte, 1, at), 1);
+		byte ^= 0x10;
+		cr_assert_eq(pwrite(fd, &byte, 1, at), 1);
+		for (int pass = 0; pass < 2; pass++) {
+			struct reader *reader = open_fd(fd);
+
+			cr_assert(reader || at < 100, "%s", err.text);
+			if (reader) {
+				most = max_u64(most, check_generated(reader));
+				cr_assert(reader_recording(reader)->warning);
+				cr_assert_not(reader_recording(reader)->complete);
+			}
+			reader_close(reader);
+			cr_assert_eq(ftruncate(fd, at), 0);
+		}
+	}
+	cr_assert_eq(most, 60);
+}
+
+static void append_chunk(int fd, u32 type, const u8 *bytes, size_t size)
+{
+	struct chunk_writer chunks;
+
+	chunk_writer_init(&chunks, fd);
+	chunks.pending.count = 0;
+	chunk_writer_add(&chunks, type, bytes, size);
+	cr_assert_eq(chunk_writer_flush(&chunks, &err), 0);
+	chunk_writer_deinit(&chunks);
+}
+
+Test(recording, what_later_versions_add_is_skipped)
+{
+	struct sample sample;
+	int fd;
+	struct writer *writer = start(&fd, 1);
+
+	flush_at(writer, 1, false);
+	append_chunk(fd, 999, (const u8 *)"future", 6);
+	append_chunk(fd, CHUNK_ACCOUNT, (u8[]){ 120, 1, COUNT_CPU_NS, 42 }, 4);
+	append_chunk(fd, CHUNK_SAMPLES, (u8[]){ PART_EXTENSION, 2, 2, 9, 9, 0, 2 }, 7);
+	flush_at(writer, 2, true);
+
+	struct reader *reader = open_fd(fd);
+
+	cr_assert(reader_next(reader, &sample) && reader_next(reader, &sample));
+	cr_assert_eq(sample.time_ns, 2 * NS_PER_US);
+	cr_assert_not(reader_next(reader, &sample));
+	cr_assert(reader_recording(reader)->complete);
+	cr_assert_eq(reader_recording(reader)->account.count[COUNT_CPU_NS], 42);
+}
+
+Test(recording, nonsense_with_a_right_checksum_stays_in_range)
+{
+	u64 state = 1;
+
+	for (u32 round = 0; round < 1500; round++) {
+		int fd = write_generated(4, 4);
+		struct sample sample;
+		u8 bytes[24];
+
+		for (size_t i = 0; i < sizeof(bytes); i++)
+			bytes[i] = next_random(&state, round % 2 ? 4 : 256);
+		lseek(fd, -(off_t)sizeof(struct chunk_head), SEEK_END);
+		append_chunk(fd, 1 + round / 2 % CHUNK_END, bytes, next_random(&state, 24));
+
+		struct reader *reader = open_fd(fd);
+		const struct recording *recording = reader_recording(reader);
+
+		while (reader_next(reader, &sample))
+			cr_assert(sample.stack < recording->stacks.count &&
+				  sample.thread < recording->threads.count &&
+				  sample.state < STATE_COUNT);
+		array_for_each(frame, &recording->frames) {
+			if (frame->module >= recording->modules.count)
+				cr_assert_fail("round %u", round);
+		}
+		reader_close(reader);
+		close(fd);
+	}
+}
+
+Test(recording, a_small_file_cannot_take_all_memory)
+{
+	u8 *zeroes = xcalloc(FORMAT_MAX_CHUNK, 1);
+	int fd;
+
+	flush_at(start(&fd, 0), 1, false);
+	for (int i = 0; i < 40; i++)
+		append_chunk(fd, CHUNK_FRAMES, zeroes, FORMAT_MAX_CHUNK);
+	free(zeroes);
+
+	struct reader *reader = open_fd(fd);
+
+	reader_skip_samples(reader);
+	cr_assert(strstr(reader_recording(reader)->warning, "memory"));
+	cr_assert_lt(reader_recording(reader)->frames.count * sizeof(struct frame), 400 << 20);
+}
+
+static u64 waited_ns(int fd)
+{
+	struct reader *reader = open_fd(fd);
+	struct sample sample;
+	u64 total = 0;
+
+	while (reader_next(reader, &sample))
+		total += sample.weight_ns;
+	reader_close(reader);
+	return total;
+}
+
+Test(recording, an_open_wait_counts_until_its_end_is_written)
+{
+	struct sample wait = { .time_ns = NS_PER_SEC, .state = STATE_SLEEP, .flags = SAMPLE_OPEN };
+	int fd;
+	struct writer *writer = start(&fd, 0);
+
+	writer_add_sample(writer, &wait);
+	flush_at(writer, 3 * NS_PER_SEC, false);
+	cr_assert_eq(waited_ns(fd), 2 * NS_PER_SEC);
+
+	wait.thread = writer_add_thread(writer, &(struct thread){ 7, 7, "renamed" });
+	wait.flags = 0;
+	wait.weight_ns = wait.duration_ns = 3 * NS_PER_SEC;
+	writer_add_sample(writer, &wait);
+	flush_at(writer, 9 * NS_PER_SEC, false);
+	cr_assert_eq(waited_ns(fd), 3 * NS_PER_SEC);
+}
+
+Test(recording, a_follower_gets_each_flush)
+{
+	struct sample sample = { .weight_ns = PERIOD_NS };
+	int fd;
+	struct writer *writer = start(&fd, 0);
+	struct reader *reader = reader_follow(fd, "live", &err);
+
+	for (int i = 0; i < 3; i++) {
+		writer_add_sample(writer, &sample);
+		cr_assert_not(reader_next(reader, &sample));
+		flush_at(writer, i, false);
+		cr_assert(reader_next(reader, &sample));
+	}
+	cr_assert_null(reader_recording(reader)->warning);
+}
+
+Test(recording, a_copy_has_the_new_names_and_the_old_samples)
+{
+	struct reader *reader = open_fd(write_generated(500, 100));
+	int fd = memfd_create("copy", 0);
+
+	reader_skip_samples(reader);
+	recording_name_frame(reader_recording(reader), 0, &(struct location){ .name = "new" }, 1);
+	recording_hint_module(reader_recording(reader), 0, "install it");
+	cr_assert_eq(reader_write_copy(reader, fd, &err), 0);
+
+	struct reader *copy = open_fd(fd);
+	const struct recording *recording = reader_recording(copy);
+
+	cr_assert_eq(check_generated(copy), 500);
+	cr_assert(recording->complete);
+	cr_assert_str_eq(recording->frames.items[0].locations[0].name, "new");
+	cr_assert_str_eq(recording->frames.items[900].locations[0].file, "f.c");
+	cr_assert_str_eq(recording->modules.items[0].hint, "install it");
+}
+
+Test(recording, other_files_are_refused_by_kind)
+{
+	static const char *const cases[][2] = {
+		{ "", "is empty" },
+		{ "PERFILE2hhhhhhhh", "perf.data" },
+		{ "#!/bin/sh\necho hello\n", "not a recording" },
+		{ "HRSAMPLE\2\1\1\1", "newer hrsample" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		int fd = memfd_create("other", 0);
+
+		dprintf(fd, "%s", cases[i][0]);
+		cr_assert_null(open_fd(fd));
+		cr_assert(strstr(err.text, cases[i][1]), "%s", err.text);
+	}
+}

@@ -1,12 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
-.PHONY: test test-all unit workloads
+.PHONY: test test-all lint unit workloads
 
 test: deps
 	+@tests/run
 
 test-all: deps-all
 	+@tests/run -a
+
+# The tool's own check is its build, with warnings as errors.
+lint: deps
+	+@$(MAKE) -s hrsample
+	+@tests/lint
+
+$(BUILD)/lint-%/hrsampler.ko: FORCE
+	@rm -rf $(@D)
+	$(call kbuild,"$$(tests/vm/kernel $*)/build",Kbuild kmod include,W=1 C=1)
 
 # The module for a guest's kernel, as in: make build/linux-6.12/hrsampler.ko
 $(BUILD)/linux-%/hrsampler.ko: $(MODULE_SOURCES)

@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Debian packages that are unpacked into the user's cache, not installed. Root is not needed.
+
+# Prints the cache's folder NAME. If it is not there yet, FUNCTION first fills it: it runs in that
+# folder, and can use apt_show and apt_unpack.
+# cached NAME FUNCTION
+cached() {
+	local folder=${XDG_CACHE_HOME:-$HOME/.cache}/hrsampler/$1 lock
+
+	if [[ ! -e $folder/whole ]]; then
+		mkdir -p "${folder%/*}"
+		exec {lock}>"$folder.lock"
+		flock "$lock"
+		[[ -e $folder/whole ]] || fill_folder "$folder" "$2" >&2
+	fi
+	[[ -e $folder/whole ]] && echo "$folder"
+}
+
+# With package lists of our own: the system's may be stale, and only root can refresh them.
+private_apt() {
+	"apt-$1" -o "Dir::State::Lists=$folder/apt/lists" -o "Dir::Cache=$folder/apt" \
+		-o "APT::Sandbox::User=$(id -un)" -o Acquire::Retries=3 -o Acquire::Languages=none "${@:2}"
+}
+
+fill_folder() (
+	set -e
+	rm -rf "$1"
+	mkdir -p "$1/apt/lists/partial" "$1/apt/archives/partial"
+	cd "$1" || exit
+	private_apt get -qq update
+	"$2"
+	rm -rf apt
+	: >whole
+)
+
+apt_show() {
+	private_apt cache show --no-all-versions "$1"
+}
+
+# Unpacks the packages into tree/.
+apt_unpack() {
+	local package
+
+	echo "Fetching $* into $PWD"
+	(cd apt && private_apt get -qq download "$@")
+	for package in apt/*.deb; do
+		dpkg-deb --extract "$package" tree
+	done
+}

@@ -40,15 +40,18 @@ WORKLOAD_HEADERS := $(wildcard tests/workloads/*.h)
 WORKLOAD_NAMES := $(basename $(notdir $(wildcard tests/workloads/*.c)))
 WORKLOADS += $(addprefix $(BUILD)/workloads/,$(patsubst lib%,lib%.so,$(WORKLOAD_NAMES)))
 
-$(BUILD)/workloads/%: tests/workloads/%.c $(WORKLOAD_HEADERS)
+# $(call build_workload[,FLAGS])
+define build_workload
 	$(call show,CC)
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(WORKLOAD_CFLAGS) -o $@ $< $(WORKLOAD_FLAGS)
+	$(Q)$(CC) $(WORKLOAD_CFLAGS) -o $@ $< $(1) $(WORKLOAD_FLAGS)
+endef
+
+$(BUILD)/workloads/%: tests/workloads/%.c $(WORKLOAD_HEADERS)
+	$(call build_workload)
 
 $(BUILD)/workloads/%.so: tests/workloads/%.c $(WORKLOAD_HEADERS)
-	$(call show,CC)
-	@mkdir -p $(@D)
-	$(Q)$(CC) $(WORKLOAD_CFLAGS) -shared -fPIC -o $@ $< $(WORKLOAD_FLAGS)
+	$(call build_workload,-shared -fPIC)
 
 .SECONDEXPANSION:
 workloads: $$(WORKLOADS)

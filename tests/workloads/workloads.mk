@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+# The build id ends in "_XXXX", which each copy replaces with its number.
+$(BUILD)/workloads/many_binaries: WORKLOAD_FLAGS := -g0 \
+	-Wl,--build-id=0x0123456789abcdef0123456789abcd5f58585858
+
+$(BUILD)/workloads/swap_libraries: WORKLOAD_FLAGS := -Wl,-rpath,'$$ORIGIN'
+
+WORKLOADS += $(BUILD)/workloads/libswapped_b.so
+$(BUILD)/workloads/libswapped_b.so: tests/workloads/libswapped.c tests/workloads/workload.h
+	$(call build_workload,-shared -fPIC -DOUTER=outer_b -DINNER=inner_b -DFRAME_BYTES=1024)
+
+# For samplers that need frame pointers.
+$(BUILD)/workloads/%-fp: tests/workloads/%.c tests/workloads/workload.h
+	$(call build_workload,-fno-omit-frame-pointer -mno-omit-leaf-frame-pointer)

@@ -3,6 +3,7 @@
 
 #include "process/mapping.h"
 #include "recording/writer.h"
+#include "symbols/options.h"
 
 /*
  * Turns code addresses into a recording's frames. A new frame gets its number at once and its
@@ -10,9 +11,11 @@
  */
 struct frames;
 
-struct frames *frames_create(struct writer *writer);
+/* The options are copied, but not their strings. One thread makes all of these calls. */
+struct frames *frames_create(struct writer *writer, const struct naming_options *options);
 /* Names all that is left. Call it once the rings are drained, before the writer's last flush. */
 void frames_finish(struct frames *frames);
+/* Before the writer and the binaries are destroyed. */
 void frames_destroy(struct frames *frames);
 
 /* A process between its start, or its latest exec, and its next exec or its exit. */

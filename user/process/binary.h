@@ -14,8 +14,9 @@
 struct binary {
 	u32 index; /* dense, from 0: other stages keep their state for it in arrays */
 	struct module module;
-	/* These are settled once binary_load() has returned. */
+	/* These, and the module's build id, are settled once binary_load() has returned true. */
 	const u8 *image; /* the whole file, mapped from the file itself (the vdso: a copy) */
+	const u8 *contents; /* what to read: the image, or a copy where that may change or hang */
 	size_t size;
 	bool is_32_bit;
 	bool follows_frame_pointers; /* Go: frame pointers are kept and .eh_frame is missing */
@@ -35,9 +36,23 @@ struct binary *binaries_get(struct binaries *binaries, const struct mapping_repo
 /* Any thread. Whether the image can be used: the right file was opened in time, and is ELF. */
 bool binary_load(struct binary *binary);
 
-/* A handle for the calling thread alone, to be closed with elf_end(); NULL if it won't load. */
+/*
+ * A handle for the calling thread alone, to be closed with elf_end(); NULL if it won't load. Its
+ * bytes are read-only, so it must not reach dwarf_begin_elf(), which inflates sections in place.
+ */
 Elf *binary_open_elf(struct binary *binary);
 
 /* Between offsets in the file and the addresses that it was linked for; false outside its code. */
 bool binary_address_of(const struct binary *binary, u64 offset, u64 *address);
 bool binary_offset_of(const struct binary *binary, u64 address, u64 *offset);
+
+/* Any thread. False once the contents were rewritten or cut: discard what was just read. */
+bool binary_is_intact(struct binary *binary);
+
+/* Why binary_load() says no, as a clause for a hint. */
+const char *binary_problem(struct binary *binary);
+
+/* The process in which it was first seen. */
+u32 binary_first_pid(const struct binary *binary);
+/* Gives back the pages of the image that were read; they come in again when needed. */
+void binary_release_pages(const struct binary *binary);

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <criterion/criterion.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "base/clock.h"
+#include "symbols/kallsyms.h"
+
+static int list;
+
+static struct kallsyms *open_list(const char *text)
+{
+	char path[40];
+
+	list = memfd_create("kallsyms", 0);
+	dprintf(list, "%s", text);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", list);
+	return kallsyms_open(path);
+}
+
+static const char *name_at(struct kallsyms *kallsyms, u64 address, const char *owner)
+{
+	struct kernel_symbol symbol;
+
+	return kallsyms_find(kallsyms, address, monotonic_ns(), owner, &symbol) ? symbol.name : "";
+}
+
+Test(kallsyms, names_aliases_and_modules)
+{
+	struct kallsyms *kallsyms = open_list("ffffffff81000000 T _stext\n"
+					      "ffffffff81000000 T startup_64\n"
+					      "ffffffff81000100 t tcp_ack.isra.0.cold\n"
+					      "ffffffff81000200 T __sched_text_start\n"
+					      "ffffffff81000200 t __schedule\n"
+					      "ffffffff81000300 T _etext\n"
+					      "ffffffff82000000 D some_data\n"
+					      "ffffffffc0002000 t b_work.part.0\t[b]\n"
+					      "ffffffffc0001000 t a_work\t[a]\n");
+
+	cr_assert_str_eq(name_at(kallsyms, 0xffffffff81000010, ""), "startup_64");
+	cr_assert_str_eq(name_at(kallsyms, 0xffffffff810001ff, ""), "tcp_ack");
+	cr_assert_str_eq(name_at(kallsyms, 0xffffffff81000200, ""), "__schedule");
+	cr_assert_str_eq(name_at(kallsyms, 0xffffffff81000310, ""), "");
+	cr_assert_str_eq(name_at(kallsyms, 0xffffffff82000010, ""), "");
+	cr_assert_str_eq(name_at(kallsyms, 0xffffffffc0001010, "a"), "a_work");
+	cr_assert_str_eq(name_at(kallsyms, 0xffffffffc0002010, "b"), "b_work");
+	cr_assert_str_eq(name_at(kallsyms, 0xffffffffc0003010, "late"), "");
+	dprintf(list, "ffffffffc0003000 t late_work\t[late]\n");
+	cr_assert_str_eq(name_at(kallsyms, 0xffffffffc0003010, "late"), "late_work");
+	cr_assert_str_eq(name_at(kallsyms, 0xffffffff810001ff, ""), "tcp_ack");
+	kallsyms_close(kallsyms);
+}
+
+Test(kallsyms, lines_across_blocks)
+{
+	struct kallsyms *kallsyms = open_list("ffffffff81000000 T first\n");
+	char expected[32];
+
+	for (u64 i = 1; i < 30000; i++)
+		dprintf(list, "%lx t function_%lu\n", 0xffffffff81000000 + 16 * i, i);
+	for (u64 i = 1; i < 30000; i++) {
+		snprintf(expected, sizeof(expected), "function_%lu", i);
+		cr_assert_str_eq(name_at(kallsyms, 0xffffffff81000007 + 16 * i, ""), expected);
+	}
+	kallsyms_close(kallsyms);
+}
+
+Test(kallsyms, hidden_addresses)
+{
+	cr_assert_null(open_list("0000000000000000 T _stext\n0000000000000000 T schedule\n"));
+}

@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/background.h"
+
+#include <sched.h>
+#include <signal.h>
+
+bool background_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument)
+{
+	sigset_t blocked, before;
+
+	sigfillset(&blocked);
+	sigdelset(&blocked, SIGBUS);
+	sigdelset(&blocked, SIGSEGV);
+	pthread_sigmask(SIG_SETMASK, &blocked, &before);
+
+	bool started = !pthread_create(thread, NULL, run, argument);
+
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (started)
+		pthread_setname_np(*thread, name);
+	return started;
+}
+
+void background_set_idle(pthread_t thread, bool idle)
+{
+	pthread_setschedparam(thread, idle ? SCHED_IDLE : SCHED_OTHER, &(struct sched_param){ 0 });
+}

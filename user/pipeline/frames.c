@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "pipeline/frames.h"
+
+#include "pipeline/naming.h"
+#include "symbols/kernel_code.h"
+
+/* What an address in a module or a BPF program last turned out to be. */
+struct loadable_frame {
+	u64 changes, from_ns, until_ns;
+	u32 frame;
+};
+
+struct frames {
+	struct writer *writer;
+	struct naming *naming;
+	struct map by_binary;
+	u32 unknown; /* plus 1, as is hidden_kernel */
+
+	bool kallsyms_tried;
+	struct kallsyms *kallsyms;
+	struct origin *kernel, *bpf;
+	u32 hidden_kernel;
+	struct kernel_code kernel_code;
+	struct map loadable_frames;
+};
+
+struct frames *frames_create(struct writer *writer, const struct naming_options *options)
+{
+	struct frames *frames = xcalloc(1, sizeof(*frames));
+
+	frames->writer = writer;
+	frames->naming = naming_create(writer, options);
+	return frames;
+}
+
+void frames_finish(struct frames *frames)
+{
+	naming_finish(frames->naming);
+}
+
+void frames_destroy(struct frames *frames)
+{
+	if (!frames)
+		return;
+	naming_destroy(frames->naming);
+	kallsyms_close(frames->kallsyms);
+	kernel_code_free(&frames->kernel_code);
+	map_for_each(slot, &frames->loadable_frames)
+		free(slot->pointer);
+	map_free(&frames->loadable_frames);
+	map_free(&frames->by_binary);
+	free(frames);
+}
+
+static struct origin *add_origin(struct frames *frames, const struct module *module)
+{
+	struct origin *origin = xcalloc(1, sizeof(*origin));
+
+	origin->module = *module;
+	origin->module.path = xstrdup(module->path);
+	origin->number = writer_add_module(frames->writer, module);
+	naming_add_origin(frames->naming, origin);
+	return origin;
+}
+
+static u32 frame_in(struct frames *frames, struct origin *origin, u64 address, u64 time_ns)
+{
+	u64 known = map_get(&origin->frame_at, address);
+
+	if (known)
+		return known - 1;
+
+	u32 frame = writer_add_frame(frames->writer, origin->number, address);
+
+	map_set(&origin->frame_at, address, frame + 1ULL);
+	naming_add_frame(frames->naming, origin, (struct frame_job){ address, time_ns, frame });
+	return frame;
+}
+
+/* One frame stands for all the addresses of a module that will never have names. */
+static u32 nameless_frame(struct frames *frames, u32 *kept, const struct module *module,
+			  const char *hint)
+{
+	if (!*kept) {
+		u32 number = writer_add_module(frames->writer, module);
+
+		writer_hint_module(frames->writer, number, hint);
+		*kept = writer_add_frame(frames->writer, number, 0) + 1;
+	}
+	return *kept - 1;
+}
+
+static struct origin *origin_of_binary(struct frames *frames, struct binary *binary)
+{
+	struct origin *origin = map_get_pointer(&frames->by_binary, binary->index);
+
+	if (origin)
+		return origin;
+
+	struct module module = { .kind = binary->module.kind, .path = binary->module.path };
+
+	origin = add_origin(frames, binary_load(binary) ? &binary->module : &module);
+	origin->binary = binary;
+	map_set_pointer(&frames->by_binary, binary->index, origin);
+	return origin;
+}
+
+struct frame_ref frames_user(struct frames *frames, const struct process_image *process,
+			     const struct mapping *mapping, u64 address, u64 time_ns)
+{
+	static const struct module unknown = { .kind = MODULE_UNKNOWN, .path = "[unknown]" };
+
+	(void)process;
+	if (!mapping || !mapping->binary)
+		return (struct frame_ref){ nameless_frame(
+						   frames, &frames->unknown, &unknown,
+						   "these addresses lay in no known mapping"),
+					   false };
+	return (struct frame_ref){ frame_in(frames, origin_of_binary(frames, mapping->binary),
+					    address - mapping->start + mapping->offset, time_ns),
+				   true };
+}
+
+static struct kallsyms *kernel_symbols(struct frames *frames)
+{
+	if (!frames->kallsyms_tried)
+		frames->kallsyms = kallsyms_open("/proc/kallsyms");
+	frames->kallsyms_tried = true;
+	return frames->kallsyms;
+}
+
+/* The owner is "" for the kernel itself. */
+static struct origin *add_kernel_origin(struct frames *frames, const char *owner)
+{
+	char *path = xasprintf("[%s]", *owner ? owner : "kernel");
+	struct module module = { .kind = MODULE_KERNEL, .path = path };
+
+	kernel_read_build_id(*owner ? owner : NULL, &module);
+
+	struct origin *origin = add_origin(frames, &module);
+
+	origin->kallsyms = frames->kallsyms;
+	origin->owner = xstrdup(owner);
+	free(path);
+	return origin;
+}
+
+static struct origin *kept_kernel_origin(struct frames *frames, struct origin **kept,
+					 const char *owner)
+{
+	if (!*kept)
+		*kept = add_kernel_origin(frames, owner);
+	return *kept;
+}
+
+/* A program's name came with its arrival, and one frame at its start stands for all of it. */
+static u32 program_frame(struct frames *frames, struct kernel_range *program)
+{
+	if (!program->frame) {
+		u32 module = kept_kernel_origin(frames, &frames->bpf, "bpf")->number;
+
+		program->frame = writer_add_frame(frames->writer, module, program->start) + 1;
+		if (program->name)
+			writer_name_frame(frames->writer, program->frame - 1,
+					  &(struct location){ .name = program->name }, 1);
+	}
+	return program->frame - 1;
+}
+
+static struct loadable_frame resolve_loadable(struct frames *frames, u64 address, u64 time_ns)
+{
+	bool ambiguous;
+	struct kernel_range *range =
+		kernel_code_find(&frames->kernel_code, address, time_ns, &ambiguous);
+	struct loadable_frame result = { frames->kernel_code.changes, time_ns,
+					 range ? range->until_ns : UINT64_MAX, 0 };
+	struct origin *origin;
+
+	if (ambiguous) {
+		/* The kernel's own image has no name for it. */
+		result.until_ns = time_ns;
+		origin = kept_kernel_origin(frames, &frames->kernel, "");
+	} else if (!range) {
+		origin = kept_kernel_origin(frames, &frames->bpf, "bpf");
+	} else if (range->is_module) {
+		if (!range->user)
+			range->user = add_kernel_origin(frames, range->name);
+		origin = range->user;
+	} else {
+		result.frame = program_frame(frames, range);
+		return result;
+	}
+
+	bool is_first = !origin->frame_at.count;
+
+	result.frame = frame_in(frames, origin, address, time_ns);
+	/* A module's symbols go when it does. */
+	if (is_first && range)
+		naming_hurry(frames->naming);
+	return result;
+}
+
+static u32 loadable_frame(struct frames *frames, u64 address, u64 time_ns)
+{
+	struct loadable_frame *known = map_get_pointer(&frames->loadable_frames, address);
+
+	kernel_code_update(&frames->kernel_code, time_ns);
+	if (!known) {
+		known = xcalloc(1, sizeof(*known));
+		map_set_pointer(&frames->loadable_frames, address, known);
+	}
+	if (known->changes != frames->kernel_code.changes || time_ns < known->from_ns ||
+	    time_ns >= known->until_ns)
+		*known = resolve_loadable(frames, address, time_ns);
+	return known->frame;
+}
+
+struct frame_ref frames_kernel(struct frames *frames, u64 address, u64 time_ns)
+{
+	static const struct module hidden = { .kind = MODULE_KERNEL, .path = "[kernel]" };
+
+	if (!kernel_symbols(frames))
+		return (struct frame_ref){
+			nameless_frame(
+				frames, &frames->hidden_kernel, &hidden,
+				"its addresses are hidden; run sysctl kernel.kptr_restrict=1 and record again"),
+			true
+		};
+	if (kernel_address_is_loadable(address))
+		return (struct frame_ref){ loadable_frame(frames, address, time_ns), false };
+	return (struct frame_ref){ frame_in(frames, kept_kernel_origin(frames, &frames->kernel, ""),
+					    address, time_ns),
+				   true };
+}
+
+const char *frames_kernel_function(struct frames *frames, u64 address)
+{
+	struct kernel_symbol symbol;
+
+	if (!kernel_symbols(frames))
+		return NULL;
+	if (kallsyms_is_busy(frames->kallsyms))
+		naming_hurry(frames->naming);
+	return kallsyms_find(frames->kallsyms, address, 0, NULL, &symbol) ? symbol.name : NULL;
+}
+
+void frames_kernel_code_changed(struct frames *frames, u64 address, u32 size, const char *name,
+				u64 time_ns)
+{
+	kernel_code_note_program(&frames->kernel_code, address, size, name, time_ns);
+}

@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "symbols/demangle.h"
+
+#include <setjmp.h>
+#include <string.h>
+
+/* libiberty declares another function of this name. */
+#define xmemdup libiberty_xmemdup
+#include <libiberty/demangle.h>
+#undef xmemdup
+
+#include "base/alloc.h"
+
+#define MAX_SYMBOL_LENGTH 16384
+/* Back-references let a short symbol stand for a name of any length. */
+#define MAX_NAME_LENGTH 16384
+
+static bool is_clone_word(const char *word, size_t length)
+{
+	static const char *const words[] = {
+		"cold",	      "part",	"isra",	  "constprop", "lto_priv",    "llvm",
+		"localalias", "__uniq", "__part", "clone",     "specialized",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+		if (strlen(words[i]) == length && !memcmp(word, words[i], length))
+			return true;
+	}
+	return false;
+}
+
+size_t symbol_stem_length(const char *symbol)
+{
+	size_t stem = strnlen(symbol, MAX_SYMBOL_LENGTH);
+	const char *version = memchr(symbol, '@', stem);
+
+	if (version && version != symbol)
+		stem = version - symbol;
+	/* A number goes only with the word before it: "helper.0" is a nested function's own name. */
+	for (size_t end = stem; end;) {
+		const char *dot = memrchr(symbol, '.', end);
+
+		if (!dot || dot == symbol)
+			break;
+
+		size_t length = symbol + end - (dot + 1);
+
+		end = dot - symbol;
+		if (is_clone_word(dot + 1, length))
+			stem = end;
+		else if (!length || strspn(dot + 1, "0123456789") < length)
+			break;
+	}
+	return stem;
+}
+
+struct output {
+	jmp_buf full;
+	size_t length;
+	char text[MAX_NAME_LENGTH];
+};
+
+static void append(const char *text, size_t length, void *argument)
+{
+	struct output *output = argument;
+
+	/* The demanglers that take a callback keep their state on the stack. */
+	if (length >= sizeof(output->text) - output->length)
+		longjmp(output->full, 1);
+	memcpy(output->text + output->length, text, length);
+	output->length += length;
+}
+
+typedef int demangle_fn(const char *symbol, int options, demangle_callbackref, void *argument);
+
+static char *run(demangle_fn *demangler, const char *symbol, int options)
+{
+	struct output output;
+
+	output.length = 0;
+	if (setjmp(output.full))
+		return NULL;
+	if (!demangler(symbol, options, append, &output) || !output.length)
+		return NULL;
+	output.text[output.length] = '\0';
+	return xstrdup(output.text);
+}
+
+/* The tags in "name[abi:cxx11]" tell a reader nothing. */
+static void drop_abi_tags(char *name)
+{
+	for (char *tag, *end; (tag = strstr(name, "[abi:")) && (end = strchr(tag, ']'));)
+		memmove(tag, end + 1, strlen(end));
+}
+
+static struct function_name make_name(const char *symbol)
+{
+	size_t length = symbol_stem_length(symbol);
+	char *stem = xasprintf("%.*s", (int)length, symbol), *name = NULL, *full = NULL;
+
+	if (stem[0] == '_' && (stem[1] == 'Z' || stem[1] == 'R')) {
+		/* Rust's older scheme is also valid C++, so it is tried first. */
+		name = run(rust_demangle_callback, stem, 0);
+		if (name) {
+			full = run(rust_demangle_callback, stem, DMGL_VERBOSE);
+		} else {
+			name = run(cplus_demangle_v3_callback, stem, DMGL_ANSI);
+			full = run(cplus_demangle_v3_callback, stem, DMGL_ANSI | DMGL_PARAMS);
+		}
+	}
+	if (!name) {
+		free(full);
+		return (struct function_name){ .name = stem };
+	}
+	free(stem);
+	drop_abi_tags(name);
+	if (full && !strcmp(full, name)) {
+		free(full);
+		full = NULL;
+	}
+	return (struct function_name){ name, full };
+}
+
+struct function_name demangle(struct demangler *demangler, const char *symbol)
+{
+	struct function_name *known = map_get_pointer(&demangler->by_symbol, (uintptr_t)symbol);
+
+	if (!known) {
+		known = xmalloc(sizeof(*known));
+		*known = make_name(symbol);
+		map_set_pointer(&demangler->by_symbol, (uintptr_t)symbol, known);
+	}
+	return *known;
+}
+
+void demangler_free(struct demangler *demangler)
+{
+	map_for_each(slot, &demangler->by_symbol) {
+		struct function_name *known = slot->pointer;
+
+		free((char *)known->name);
+		free((char *)known->full_name);
+		free(known);
+	}
+	map_free(&demangler->by_symbol);
+}

@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "symbols/kallsyms.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "symbols/demangle.h"
+#include "symbols/symbol_table.h"
+
+#define BLOCK_SIZE (256 << 10)
+#define READ_SIZE 4096
+#define MAX_BPF_SIZE (256 << 10)
+#define MODULE_AREA_START 0xffffffffc0000000ULL
+
+/* Its line's text stays in a block, and is picked apart only when it is asked for. */
+struct line {
+	u64 address;
+	char *text; /* "T name\t[owner]" */
+};
+
+struct lines {
+	struct line *items;
+	size_t count, capacity;
+};
+
+struct kallsyms {
+	pthread_mutex_t lock;
+	int fd;
+	bool at_end, shows_addresses;
+	u64 loadable_read_ns;
+	struct lines image; /* as listed, which is by address */
+	struct lines loadable;
+	bool image_is_known;
+	ARRAY(char *) blocks;
+	char *unparsed, *filled, *block_end;
+};
+
+bool kernel_address_is_loadable(u64 address)
+{
+	return address >= MODULE_AREA_START;
+}
+
+static void add_line(struct kallsyms *kallsyms, char *text, const char *end)
+{
+	u64 address = 0;
+
+	if (end - text < 20 || text[16] != ' ')
+		return;
+	for (int i = 0; i < 16; i++)
+		address = address << 4 | ((text[i] & 0xf) + (text[i] >> 6) * 9);
+	kallsyms->shows_addresses |= address != 0;
+
+	struct line line = { address, text + 17 };
+
+	if (kernel_address_is_loadable(address))
+		array_push(&kallsyms->loadable, line);
+	else if (!kallsyms->image_is_known)
+		array_push(&kallsyms->image, line);
+}
+
+static int by_address(const void *a, const void *b)
+{
+	return compare_u64(((const struct line *)a)->address, ((const struct line *)b)->address);
+}
+
+static void start_block(struct kallsyms *kallsyms)
+{
+	char *block = xmalloc(BLOCK_SIZE);
+	size_t kept = min_u64(kallsyms->filled - kallsyms->unparsed, READ_SIZE);
+
+	if (kept)
+		memcpy(block, kallsyms->unparsed, kept);
+	array_push(&kallsyms->blocks, block);
+	kallsyms->unparsed = block;
+	kallsyms->filled = block + kept;
+	kallsyms->block_end = block + BLOCK_SIZE;
+}
+
+static void read_more(struct kallsyms *kallsyms)
+{
+	if (kallsyms->block_end - kallsyms->filled < READ_SIZE)
+		start_block(kallsyms);
+
+	ssize_t got = read(kallsyms->fd, kallsyms->filled, READ_SIZE);
+	char *end;
+
+	if (got <= 0) {
+		kallsyms->at_end = kallsyms->image_is_known = true;
+		array_sort(&kallsyms->loadable, by_address);
+		return;
+	}
+	kallsyms->filled += got;
+	while ((end = memchr(kallsyms->unparsed, '\n', kallsyms->filled - kallsyms->unparsed))) {
+		size_t kept = kallsyms->image.count + kallsyms->loadable.count;
+
+		*end = '\0';
+		add_line(kallsyms, kallsyms->unparsed, end);
+		if (kept == kallsyms->image.count + kallsyms->loadable.count) {
+			/* A second reading need not keep the image's lines again. */
+			memmove(kallsyms->unparsed, end + 1, kallsyms->filled - (end + 1));
+			kallsyms->filled -= end + 1 - kallsyms->unparsed;
+		} else {
+			kallsyms->unparsed = end + 1;
+		}
+	}
+}
+
+struct kallsyms *kallsyms_open(const char *path)
+{
+	struct kallsyms *kallsyms = xcalloc(1, sizeof(*kallsyms));
+
+	pthread_mutex_init(&kallsyms->lock, NULL);
+	kallsyms->fd = open(path, O_RDONLY | O_CLOEXEC);
+	read_more(kallsyms);
+	if (kallsyms->shows_addresses)
+		return kallsyms;
+	kallsyms_close(kallsyms);
+	return NULL;
+}
+
+void kallsyms_close(struct kallsyms *kallsyms)
+{
+	if (!kallsyms)
+		return;
+	if (kallsyms->fd >= 0)
+		close(kallsyms->fd);
+	array_for_each(block, &kallsyms->blocks)
+		free(*block);
+	array_free(&kallsyms->blocks);
+	array_free(&kallsyms->image);
+	array_free(&kallsyms->loadable);
+	pthread_mutex_destroy(&kallsyms->lock);
+	free(kallsyms);
+}
+
+/* Cuts the line into strings the first time: the type's space becomes the mark of that. */
+static struct kernel_symbol parse(const struct line *line)
+{
+	char *name = line->text + 2;
+
+	if (line->text[1] == ' ') {
+		char *tab = strchrnul(name, '\t');
+		const char *owner = *tab && tab[1] ? tab + 2 : NULL;
+
+		*tab = '\0';
+
+		char *stem_end = name + symbol_stem_length(name);
+
+		*stem_end = '\0';
+		line->text[1] = owner ? '+' : '-';
+		if (owner) {
+			size_t length = strcspn(owner, "]");
+
+			memmove(stem_end + 1, owner, length);
+			stem_end[1 + length] = '\0';
+		}
+	}
+	return (struct kernel_symbol){ line->address, name,
+				       line->text[1] == '+' ? name + strlen(name) + 1 : "" };
+}
+
+/* Labels that the linker puts between groups of functions. */
+static bool is_boundary(const char *name)
+{
+	return !strcmp(name, "_text") || !strcmp(name, "_stext") || !strcmp(name, "_etext") ||
+	       !strcmp(name, "_einittext") || strstr(name, "text_start") ||
+	       strstr(name, "text_end");
+}
+
+/* A system call's body has aliases for each ABI; the shortest would show the wrong one. */
+static bool is_better(const char *name, const char *other)
+{
+	bool is_32 = !strncmp(name, "__ia32_", 7), other_is_32 = !strncmp(other, "__ia32_", 7);
+
+	return is_32 != other_is_32 ? other_is_32 : symbol_compare_names(name, other) < 0;
+}
+
+static bool search(const struct lines *lines, u64 address, struct kernel_symbol *best)
+{
+	size_t after = 0;
+	bool found = false;
+
+	for (size_t end = lines->count; after < end;) {
+		size_t middle = after + (end - after) / 2;
+
+		if (lines->items[middle].address <= address)
+			after = middle + 1;
+		else
+			end = middle;
+	}
+	for (size_t at = after;
+	     at && lines->items[at - 1].address == lines->items[after - 1].address; at--) {
+		struct kernel_symbol symbol = parse(&lines->items[at - 1]);
+
+		if (!strchr("tTwW", lines->items[at - 1].text[0]) || is_boundary(symbol.name))
+			continue;
+		if (!found || is_better(symbol.name, best->name))
+			*best = symbol;
+		found = true;
+	}
+	return found;
+}
+
+static void read_loadable(struct kallsyms *kallsyms)
+{
+	kallsyms->loadable_read_ns = monotonic_ns();
+	if (kallsyms->at_end || kallsyms->loadable.count) {
+		kallsyms->image_is_known = true;
+		kallsyms->at_end = lseek(kallsyms->fd, 0, SEEK_SET) != 0;
+		kallsyms->loadable.count = 0;
+		kallsyms->filled = kallsyms->unparsed;
+	}
+	while (!kallsyms->at_end)
+		read_more(kallsyms);
+}
+
+static void read_image_past(struct kallsyms *kallsyms, u64 address)
+{
+	const struct lines *image = &kallsyms->image;
+
+	while (!kallsyms->at_end &&
+	       (!image->count || image->items[image->count - 1].address <= address))
+		read_more(kallsyms);
+}
+
+bool kallsyms_find(struct kallsyms *kallsyms, u64 address, u64 time_ns, const char *owner,
+		   struct kernel_symbol *symbol)
+{
+	bool found;
+
+	pthread_mutex_lock(&kallsyms->lock);
+	if (kernel_address_is_loadable(address)) {
+		found = kallsyms->loadable_read_ns &&
+			search(&kallsyms->loadable, address, symbol) && owner &&
+			!strcmp(symbol->owner, owner);
+		if (!found && time_ns >= kallsyms->loadable_read_ns)
+			read_loadable(kallsyms);
+		found = search(&kallsyms->loadable, address, symbol) &&
+			(!owner || !strcmp(symbol->owner, owner));
+		/* Nothing gives the end of a program, and what follows it may be a module that is gone. */
+		if (found && !strcmp(symbol->owner, "bpf"))
+			found = address - symbol->address < MAX_BPF_SIZE;
+	} else {
+		read_image_past(kallsyms, address);
+		found = search(&kallsyms->image, address, symbol);
+	}
+	pthread_mutex_unlock(&kallsyms->lock);
+	return found;
+}
+
+bool kallsyms_is_busy(struct kallsyms *kallsyms)
+{
+	if (pthread_mutex_trylock(&kallsyms->lock))
+		return true;
+	pthread_mutex_unlock(&kallsyms->lock);
+	return false;
+}

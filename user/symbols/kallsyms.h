@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "base/types.h"
+
+/*
+ * The running kernel's functions. The kernel takes long to print them, so the list is read only as
+ * far as the addresses asked for. Any thread may call.
+ */
+struct kallsyms;
+
+/* NULL if the list is missing or its addresses are hidden, as by kptr_restrict. */
+struct kallsyms *kallsyms_open(const char *path);
+void kallsyms_close(struct kallsyms *kallsyms);
+
+struct kernel_symbol {
+	u64 address;
+	const char *name; /* without a clone's suffix; it lasts until the list is closed */
+	const char *owner; /* a module's name, "bpf", or "" for the kernel itself */
+};
+
+/* Whether an address lies where modules and generated code go, outside the kernel's own image. */
+bool kernel_address_is_loadable(u64 address);
+
+/*
+ * The function at or before an address that existed at a time; a list older than that is read
+ * again. With an owner, the list is taken to be new enough if it has that owner there.
+ */
+bool kallsyms_find(struct kallsyms *kallsyms, u64 address, u64 time_ns, const char *owner,
+		   struct kernel_symbol *symbol);
+
+/* Whether another thread is reading the list, so that a call would wait for it. */
+bool kallsyms_is_busy(struct kallsyms *kallsyms);

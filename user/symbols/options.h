@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "base/error.h"
+
+#define MAX_DEBUG_DIRS 16
+
+/* All zeroes gives the defaults. */
+struct naming_options {
+	const char *vmlinux;
+	const char *debug_dirs[MAX_DEBUG_DIRS];
+	size_t nr_debug_dirs;
+	bool symbols_only; /* read no DWARF: no lines and no inlined frames */
+	bool prompt; /* someone is watching: name at normal priority */
+};
+
+/* For --vmlinux and --debug-dir. Each checks that the path is there and of the right kind. */
+int naming_options_set_vmlinux(struct naming_options *options, const char *path, struct error *err);
+int naming_options_add_debug_dir(struct naming_options *options, const char *path,
+				 struct error *err);

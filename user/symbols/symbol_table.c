@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "symbols/symbol_table.h"
+
+#include <string.h>
+
+#include "process/elf_file.h"
+
+/* How far to look back, past labels and aliases, for a function that encloses an address. */
+#define MAX_LOOK_BACK 256
+#define VERSION_HIDDEN 0x8000
+
+void symbol_table_add(struct symbol_table *table, struct symbol symbol)
+{
+	array_push(&table->symbols, symbol);
+	table->sorted = false;
+}
+
+static const char *string_table(Elf *elf, size_t index, size_t *size)
+{
+	GElf_Shdr header;
+
+	if (!gelf_getshdr(elf_getscn(elf, index), &header) || header.sh_type != SHT_STRTAB)
+		return NULL;
+
+	const u8 *strings = elf_bytes_at(elf, header.sh_offset, header.sh_size);
+
+	*size = header.sh_size;
+	return strings && *size && !strings[*size - 1] ? (const char *)strings : NULL;
+}
+
+/* Assembly often gives no size or no type. */
+static bool size_label(Elf *elf, const GElf_Sym *from, struct symbol *symbol)
+{
+	GElf_Shdr home;
+
+	if (!gelf_getshdr(elf_getscn(elf, from->st_shndx), &home) ||
+	    !(home.sh_flags & SHF_EXECINSTR) || from->st_value - home.sh_addr >= home.sh_size)
+		return false;
+	if (!from->st_size) {
+		symbol->is_label = true;
+		/* Between exports lie functions that have no symbol. */
+		symbol->size =
+			symbol->is_exported ?
+				1 :
+				min_u64(home.sh_addr + home.sh_size - from->st_value, UINT32_MAX);
+	}
+	return true;
+}
+
+static void add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section,
+			const GElf_Shdr *header)
+{
+	bool exported = header->sh_type == SHT_DYNSYM;
+	size_t strings_size;
+	const char *strings = string_table(elf, header->sh_link, &strings_size);
+	Elf_Data *data = elf_getdata(section, NULL), *versions = NULL;
+	GElf_Shdr versions_header;
+	GElf_Sym from;
+
+	if (!strings || !data)
+		return;
+	if (exported)
+		versions =
+			elf_getdata(elf_find_section(elf, ".gnu.version", &versions_header), NULL);
+	table->is_complete |= !exported;
+	for (int i = 1; gelf_getsym(data, i, &from); i++) {
+		int type = GELF_ST_TYPE(from.st_info);
+		GElf_Versym version;
+
+		if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
+		    from.st_shndx == SHN_UNDEF || from.st_shndx == SHN_ABS ||
+		    from.st_name >= strings_size)
+			continue;
+
+		struct symbol symbol = {
+			.address = from.st_value,
+			.name = strings + from.st_name,
+			.size = min_u64(from.st_size, UINT32_MAX),
+			.binding = GELF_ST_BIND(from.st_info),
+			.is_exported = exported,
+			.is_old_version = versions && gelf_getversym(versions, i, &version) &&
+					  (version & VERSION_HIDDEN),
+		};
+
+		if ((type == STT_NOTYPE || !from.st_size) &&
+		    (!size_label(elf, &from, &symbol) || symbol.name[0] == '$' ||
+		     symbol.name[0] == '.'))
+			continue;
+		if (from.st_name)
+			symbol_table_add(table, symbol);
+	}
+}
+
+void symbol_table_add_elf(struct symbol_table *table, Elf *elf)
+{
+	bool has_symtab = false, has_dynsym = false;
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (!gelf_getshdr(section, &header) ||
+		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+			continue;
+
+		bool *seen = header.sh_type == SHT_SYMTAB ? &has_symtab : &has_dynsym;
+
+		if (!*seen)
+			add_section(table, elf, section, &header);
+		*seen = true;
+	}
+}
+
+void symbol_table_free(struct symbol_table *table)
+{
+	array_free(&table->symbols);
+}
+
+int symbol_compare_names(const char *first, const char *second)
+{
+	int order = compare_u64(strspn(first, "_"), strspn(second, "_"));
+
+	if (!order)
+		order = compare_u64(strcspn(first, "@"), strcspn(second, "@"));
+	return order ? order : strcmp(first, second);
+}
+
+static bool is_better(const struct symbol *symbol, const struct symbol *other)
+{
+	if (symbol->is_label != other->is_label)
+		return other->is_label;
+	if (symbol->address != other->address)
+		return symbol->address > other->address;
+	if (symbol->is_exported != other->is_exported)
+		return symbol->is_exported;
+	if (symbol->is_old_version != other->is_old_version)
+		return other->is_old_version;
+	if (strspn(symbol->name, "_") == strspn(other->name, "_") &&
+	    (symbol->binding == STB_LOCAL) != (other->binding == STB_LOCAL))
+		return other->binding == STB_LOCAL;
+	return symbol_compare_names(symbol->name, other->name) < 0;
+}
+
+static int by_address(const void *a, const void *b)
+{
+	return compare_u64(((const struct symbol *)a)->address,
+			   ((const struct symbol *)b)->address);
+}
+
+const struct symbol *symbol_table_find(struct symbol_table *table, u64 address)
+{
+	if (!table->sorted)
+		array_sort(&table->symbols, by_address);
+	table->sorted = true;
+
+	const struct symbol *symbols = table->symbols.items, *best = NULL;
+	size_t after = 0;
+
+	for (size_t end = table->symbols.count; after < end;) {
+		size_t middle = after + (end - after) / 2;
+
+		if (symbols[middle].address <= address)
+			after = middle + 1;
+		else
+			end = middle;
+	}
+	for (size_t at = after; at && after - at < MAX_LOOK_BACK; at--) {
+		const struct symbol *symbol = &symbols[at - 1];
+
+		if (best && !best->is_label && symbol->address < best->address)
+			break;
+		if (address - symbol->address >= symbol->size ||
+		    (symbol->is_label && symbol->address != symbols[after - 1].address))
+			continue;
+		if (!best || is_better(symbol, best))
+			best = symbol;
+	}
+	return best;
+}

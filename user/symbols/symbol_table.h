@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include <gelf.h>
+
+#include "base/array.h"
+
+struct symbol {
+	u64 address;
+	const char *name; /* in the ELF image that it came from */
+	u32 size;
+	u8 binding;
+	bool is_label; /* it gave no size, and reaches to the next symbol or its section's end */
+	bool is_exported, is_old_version;
+};
+
+/* The functions of one program, from any number of files. All zeroes is an empty one. */
+struct symbol_table {
+	ARRAY(struct symbol) symbols;
+	bool sorted;
+	bool is_complete; /* some file had a .symtab, and not just exports */
+};
+
+/* Both of a file's tables. The handle must outlive the table. */
+void symbol_table_add_elf(struct symbol_table *table, Elf *elf);
+void symbol_table_add(struct symbol_table *table, struct symbol symbol);
+void symbol_table_free(struct symbol_table *table);
+
+/* The symbol that covers an address; of several, the one that a programmer wrote. Or NULL. */
+const struct symbol *symbol_table_find(struct symbol_table *table, u64 address);
+
+/* Below 0 if the first of two names for one function is the better one to show. */
+int symbol_compare_names(const char *first, const char *second);

@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+.PHONY: bench bench-programs
+
+# make bench [ROWS='loop startup'] [HOST=1]
+bench: deps-all
+	+@tests/bench/run $(if $(HOST),-H) $(ROWS)
+
+bench-programs: hrsample workloads $(BUILD)/workloads/deep_loop-fp $(BUILD)/workloads/random_stacks-fp
+
+$(BUILD)/bench-%/bare_timer.ko: $(wildcard tests/bench/kmod/*)
+	$(call show,KBUILD)
+	$(call kbuild,"$$(tests/vm/kernel $*)/build",$^)

@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+export TITLE='A different 31-frame stack at every sample, over 1,000 functions, at 10 kHz'
+
+row() {
+	compare_samplers random_stacks hrsample perf-g
+	cost_ratio perf-g 'at most 0.9'
+}

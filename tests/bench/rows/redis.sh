@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+export TITLE='redis-server and redis-benchmark at 4000 Hz, recording and report together' REPEATS=1
+
+row() {
+	warm_program redis-server redis-benchmark redis-cli perf
+	"$TOP/tests/workloads/redis-load" 100 >/dev/null
+	compare_with_dwarf 10000 50000 "$TOP/tests/workloads/redis-load"
+}

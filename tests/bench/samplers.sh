@@ -1,0 +1,195 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Runs a workload under hrsample or one of its peers, and measures what that cost.
+
+declare -A SAMPLER_NAMES=(
+	[timer]='A bare hrtimer'
+	[hrsample]='hrsample'
+	[copy]='hrsample --unwind copy'
+	[perf-g]='perf -g'
+	[dwarf]='perf --call-graph dwarf'
+	[bcc]='bcc profile'
+)
+
+# Whether a sampler takes part in this run. Only a guest may load the bare timer, and bcc, whose
+# compiler takes minutes under emulation, runs once.
+wanted() {
+	[[ -z $SAMPLERS || " $SAMPLERS " == *" $1 "* ]] || return
+	[[ $1 != timer || $WHERE == guest ]] || return
+	[[ $1 != bcc || $REPEAT == 1 ]]
+}
+
+# Sets $busy_ns. In a guest it is the time of every task on the machine, kernel workers too. On a
+# host, where other work goes on, it is the CPU time of this shell's children.
+read_busy_time() {
+	local fields
+
+	busy_ns=0
+	if [[ $WHERE == guest ]]; then
+		while read -r -a fields; do
+			[[ ${fields[0]} != cpu* ]] || busy_ns=$((busy_ns + fields[7]))
+		done </proc/schedstat
+	else
+		times >busy
+		busy_ns=$(awk -F '[ms ]+' 'END { printf "%.0f", (($1 + $3) * 60 + $2 + $4) * 1e9 }' busy)
+	fi
+}
+
+# start_bcc TOOL ARGUMENT...: returns once its program is attached. Sets $BCC to its PID.
+start_bcc() {
+	local release
+
+	release=$(uname -r)
+	if [[ $WHERE == guest && ! -e /lib/modules/$release ]]; then
+		mkdir -p "/lib/modules/$release"
+		ln -s "$KERNEL_HOME/build" "/lib/modules/$release/build"
+		ln -s "$KERNEL_HOME"/tree/usr/src/*-common* "/lib/modules/$release/source"
+	fi
+	env --default-signal "$1-bpfcc" -f "${@:2}" >bcc.out 2>bcc.err &
+	BCC=$!
+	until [[ $(readlink "/proc/$BCC/fd/"* || true) == *perf_event* ]]; do
+		[[ -d /proc/$BCC ]] || { cat bcc.err >&2 && return 1; }
+		pause 1
+	done
+	pause 1
+}
+
+stop_bcc() {
+	kill -INT "$BCC"
+	wait "$BCC"
+}
+
+# under SAMPLER HZ COMMAND...: the workload's output goes to run.out.
+under() {
+	local sampler=$1 hz=$2 perf=(perf record -e cpu-clock -F "$2" -o run.data)
+
+	shift 2
+	case $sampler in
+	none) "$@" ;;
+	hrsample) hrsample record -F "$hz" -o run.data -- "$@" ;;
+	copy) hrsample record -F "$hz" --unwind copy -o run.data -- "$@" ;;
+	perf-g) "${perf[@]}" -g -- "$1-fp" "${@:2}" ;;
+	dwarf) "${perf[@]}" --call-graph dwarf -m 16M -- "$@" ;;
+	bcc) "$1-fp" "${@:2}" && stop_bcc ;;
+	timer)
+		insmod "$TOP/build/bench-$KERNEL/bare_timer.ko" hz="$hz"
+		"$@"
+		cat /sys/module/bare_timer/parameters/fired >fired
+		rmmod bare_timer
+		;;
+	esac >run.out 2>run.err || { cat run.err >&2 && return 1; }
+}
+
+report_with() {
+	case $1 in
+	hrsample) hrsample report -i run.data ;;
+	dwarf) perf report -i run.data --stdio --no-inline ;;
+	esac >/dev/null
+}
+
+samples_of() {
+	case $1 in
+	none) echo 0 ;;
+	timer) cat fired ;;
+	hrsample | copy) counter run running_samples ;;
+	perf-g | dwarf) sed -n 's/.*(\([0-9]*\) samples).*/\1/p' run.err ;;
+	bcc) awk '{ sum += $NF } END { print sum }' bcc.out ;;
+	esac
+}
+
+# One run, with its report if $WITH_REPORT is set. Fills the three arrays at SAMPLER,LENGTH.
+# measure SAMPLER LENGTH HZ COMMAND...
+declare -A busy=() wall=() samples=()
+measure() {
+	local key=$1,$2 before
+
+	rm -f run.data run.data.old
+	[[ $1 != bcc ]] || start_bcc profile -F "$3"
+	read_busy_time
+	before=$busy_ns
+	under "$1" "${@:3}"
+	[[ -z ${WITH_REPORT:-} ]] || report_with "$1"
+	read_busy_time
+	busy[$key]=$((busy_ns - before))
+	wall[$key]=$(truth run wall_ns)
+	samples[$key]=$(samples_of "$1")
+}
+
+# measure_both SAMPLER HZ SHORT LONG COMMAND...: the length becomes the command's last argument.
+measure_both() {
+	measure "$1" short "$2" "${@:5}" "$3"
+	measure "$1" long "$2" "${@:5}" "$4"
+}
+
+# What a sampler adds to "busy" or "wall" for each further sample, in ns.
+# per_sample SAMPLER ARRAY [BASELINE]
+per_sample() {
+	local -n time=$2
+	local base=${3:-none}
+
+	calc "(${time[$1,long]} - ${time[$1,short]} - ${time[$base,long]} + ${time[$base,short]})" \
+		"/ (${samples[$1,long]} - ${samples[$1,short]})"
+}
+
+# What a sampler adds to the long run as a whole, in ms.
+in_all() {
+	calc "(${busy[$1,long]} - ${busy[none,long]}) / 1e6"
+}
+
+# The cost of a sample for each sampler, on a workload that has a frame-pointer twin. Fills $cost.
+# compare_samplers WORKLOAD SAMPLER...
+declare -A cost=()
+compare_samplers() {
+	local workload=$1 sampler name base
+
+	cost=()
+	measure_both none 0 0.5 2.5 "$workload-fp"
+	for name in short long; do
+		busy[none-fp,$name]=${busy[none,$name]} wall[none-fp,$name]=${wall[none,$name]}
+	done
+	measure_both none 0 0.5 2.5 "$workload"
+
+	for sampler in "${@:2}"; do
+		wanted "$sampler" || continue
+		name=${SAMPLER_NAMES[$sampler]} base=none
+		[[ $sampler != perf-g && $sampler != bcc ]] || base=none-fp
+		# The first run of a program pays for reading it.
+		[[ $sampler == bcc || $REPEAT != 1 ]] || under "$sampler" 10000 "$workload" 0.01
+		measure_both "$sampler" 10000 0.5 2.5 "$workload"
+		cost[$sampler]=$(per_sample "$sampler" busy $base)
+		result "$name: ns a sample" "${cost[$sampler]}"
+		result "$name: of which while the workload ran" "$(per_sample "$sampler" wall $base)"
+		[[ $sampler == bcc || $sampler == timer ]] ||
+			result "$name: fixed cost, ms" "$(calc "(${busy[$sampler,short]} - ${busy[$base,short]}" \
+				"- ${cost[$sampler]} * ${samples[$sampler,short]}) / 1e6")"
+	done
+}
+
+# cost_ratio PEER [TARGET]
+cost_ratio() {
+	[[ -v cost[hrsample] && -v cost[$1] ]] || return 0
+	result "hrsample / ${SAMPLER_NAMES[$1]}" "$(calc "${cost[hrsample]} / ${cost[$1]}")" "${2:-}"
+}
+
+# Recording and report together at 4000 Hz, against perf's only way to whole stacks.
+# compare_with_dwarf SHORT LONG COMMAND...
+compare_with_dwarf() {
+	local sampler
+
+	cost=()
+	measure_both none 0 "$@"
+	for sampler in hrsample dwarf; do
+		wanted $sampler || continue
+		WITH_REPORT=yes measure_both $sampler 4000 "$@"
+		cost[$sampler]=$(per_sample $sampler busy)
+		result "${SAMPLER_NAMES[$sampler]}: ns a sample" "${cost[$sampler]}"
+		result "${SAMPLER_NAMES[$sampler]}: the longer run with start-up, ms" "$(in_all $sampler)"
+	done
+	cost_ratio dwarf 'at most 0.25'
+	((${#cost[@]} < 2)) ||
+		result "The same with start-up" "$(calc "$(in_all hrsample) / $(in_all dwarf)")"
+}
+
+# slowdown NS BASELINE-NS, in percent
+slowdown() {
+	calc "100 * $1 / $2 - 100"
+}

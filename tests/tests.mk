@@ -1,6 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
-.PHONY: test test-all lint unit workloads
+.PHONY: demo test test-all lint unit workloads
+
+demo: deps
+	+@$(MAKE) -s -j "$$(nproc)" hrsample $(BUILD)/workloads/redis-server
+	+@tests/demo
 
 test: deps
 	+@tests/run

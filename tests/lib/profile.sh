@@ -10,20 +10,20 @@ record() {
 	}
 }
 
-# Records in the background, and returns once sampling has begun. Sets $recorder to its PID.
+# Records in the background, and returns once sampling has begun. Sets $RECORDER to its PID.
 # start_recording NAME ARGUMENT...
 start_recording() {
 	: >"$1.err"
 	# A shell starts background jobs with SIGINT ignored; a terminal's user would not.
 	env --default-signal hrsample record -o "$1.data" "${@:2}" >>"$1.out" 2>"$1.err" &
-	recorder=$!
+	RECORDER=$!
 	await_line "$1.err" '^Recording'
 }
 
 # stop_recording [SIGNAL]
 stop_recording() {
-	kill "-${1:-INT}" "$recorder"
-	wait "$recorder"
+	kill "-${1:-INT}" "$RECORDER"
+	wait "$RECORDER"
 }
 
 # await COMMAND...: repeats it until it succeeds, for a minute at most.
@@ -126,4 +126,44 @@ share() {
 # percent PART WHOLE
 percent() {
 	if [[ $2 == 0 ]]; then echo "$1 of nothing"; else calc "100 * $1 / $2"; fi
+}
+
+# The percentage of stacks that begin with a thread's outermost frame: the program's entry point,
+# the loader's, or clone. Samples inside exec and exit have no user stack, and are left out.
+whole_share() {
+	local root='^[^;]*;([^;[][^;]*|\[[^t][^;]*);__libc_start_main'
+
+	root+='|^[^;]*;(_start|_dl_start_user|(__GI_)?_*clone3?);'
+	percent "$(weight "$1" "$root" --unit samples)" \
+		"$(calc "$(weight "$1" '' --unit samples) - $(counter "$1" exec_or_exit)")"
+}
+
+# Brings files into the guest's page cache, with their debug information. Under icount, the clock
+# runs on while a guest waits for the host, by an amount that depends on the host's load.
+warm() {
+	local debug_files
+
+	mapfile -t debug_files < <(readelf --notes "$@" 2>/dev/null |
+		sed -n 's|.*Build ID: \(..\)\(.*\)|/usr/lib/debug/.build-id/\1/\2.debug|p')
+	cat "$@" "${debug_files[@]}" >/dev/null 2>&1 || true
+}
+
+# warm_program NAME...: the same for programs and their libraries.
+warm_program() {
+	local programs libraries
+
+	mapfile -t programs < <(command -v "$@")
+	mapfile -t libraries < <(ldd "${programs[@]}" | grep -o '\s/[^ ]*' | tr -d '\t ' | sort -u)
+	warm "${programs[@]}" "${libraries[@]}"
+}
+
+# expect_time LABEL NAME REGEX WANTED-NS MARGIN [REPORT-OPTION...]: of matching stacks, shown in ms.
+expect_time() {
+	expect_near "$1, ms" "$(calc "$(weight "$2" "$3" --unit us "${@:6}") / 1e3")" \
+		"$(calc "($4) / 1e6")" "$5"
+}
+
+# memory_kib PID FIELD, such as VmRSS or VmHWM
+memory_kib() {
+	awk -v field="$2:" '$1 == field { print $2 }' "/proc/$1/status"
 }

@@ -13,3 +13,9 @@ $(BUILD)/workloads/libswapped_b.so: tests/workloads/libswapped.c tests/workloads
 # For samplers that need frame pointers.
 $(BUILD)/workloads/%-fp: tests/workloads/%.c tests/workloads/workload.h
 	$(call build_workload,-fno-omit-frame-pointer -mno-omit-leaf-frame-pointer)
+
+# Debian's redis-server is this link. Its package adds only a service, which would start on the host.
+WORKLOADS += $(BUILD)/workloads/redis-server
+$(BUILD)/workloads/redis-server:
+	@mkdir -p $(@D)
+	$(Q)ln -sf /usr/bin/redis-check-rdb $@

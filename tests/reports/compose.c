@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * compose FILE cpu|wall|offcpu HZ < SCRIPT writes a recording whose profile is known exactly.
+ *
+ * A line is TID|THREAD|STATE|PERIODS|FRAME|FRAME..., and goes on where its thread's last one ended.
+ * STATE is running, runnable, io, lock, sleep or stopped, with any of ,gc ,truncated ,irq ,by=TID.
+ * FRAME is NAME[@FILE@LINE], with + before each inlined call. Before it, k: puts it in the kernel,
+ * c: in libc and p: in a Python file. ? is a frame without a name. %XX is any byte.
+ */
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/string_table.h"
+#include "recording/writer.h"
+
+enum {
+	PROGRAM,
+	KERNEL,
+	LIBC,
+	PYTHON,
+	STRIPPED
+};
+
+static struct writer *writer;
+static struct account account;
+static struct string_table frames;
+static struct map thread_of, clock_of;
+
+static u64 number(const char *text)
+{
+	return text ? strtoull(text, NULL, 10) : 0;
+}
+
+static char *unescape(char *text)
+{
+	char *to = text;
+
+	for (const char *at = text; at && *at; to++) {
+		bool escaped = *at == '%';
+
+		*to = (char)(escaped ? strtol((char[]){ at[1], at[2], 0 }, NULL, 16) : *at);
+		at += escaped ? 3 : 1;
+	}
+	if (to)
+		*to = 0;
+	return text;
+}
+
+static u32 frame_of(char *text)
+{
+	size_t known = frames.strings.count;
+	u32 frame = string_table_add(&frames, text), count = 0, module = PROGRAM;
+	struct location locations[8];
+
+	if (frame < known)
+		return frame;
+	if (*text == '?')
+		return writer_add_frame(writer, STRIPPED, 0x1000 + frame);
+	if (*text && text[1] == ':') {
+		module = *text == 'k' ? KERNEL : *text == 'c' ? LIBC : PYTHON;
+		text += 2;
+	}
+	writer_add_frame(writer, module, 0x1000 + frame);
+	for (char *part; count < ARRAY_SIZE(locations) && (part = strsep(&text, "+")); count++) {
+		locations[count] = (struct location){ .name = unescape(strsep(&part, "@")) };
+		locations[count].file = unescape(strsep(&part, "@"));
+		locations[count].line = number(part);
+	}
+	writer_name_frame(writer, frame, locations, count);
+	return frame;
+}
+
+static void set_state(struct sample *sample, const char *text)
+{
+	static const char *const names[] = {
+		"running", "runnable", "io", "lock", "sleep", "stopped"
+	};
+	const char *waker = strstr(text, ",by=");
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (!strncmp(text, names[i], strlen(names[i])))
+			sample->state = i;
+	}
+	sample->flags = (strstr(text, ",gc") ? SAMPLE_GARBAGE_COLLECTION : 0) |
+			(strstr(text, ",truncated") ? SAMPLE_TRUNCATED : 0);
+	if (waker)
+		sample->waker = WAKER_THREAD + map_get(&thread_of, number(waker + 4)) - 1;
+	else if (strstr(text, ",irq"))
+		sample->waker = WAKER_INTERRUPT;
+}
+
+static void add_samples(struct sample sample, u32 tid, u64 periods, u64 period_ns)
+{
+	bool runs = sample.state == STATE_RUNNING;
+	u64 count = runs ? periods : 1, *counters = account.count;
+
+	sample.time_ns = map_get(&clock_of, tid);
+	sample.weight_ns = runs ? period_ns : periods * period_ns;
+	sample.duration_ns = runs ? 0 : sample.weight_ns;
+	for (u64 i = 0; i < count; i++, sample.time_ns += sample.weight_ns)
+		writer_add_sample(writer, &sample);
+	map_set(&clock_of, tid, sample.time_ns);
+	counters[COUNT_ELAPSED_NS] = max_u64(counters[COUNT_ELAPSED_NS], sample.time_ns);
+	counters[runs ? COUNT_RUNNING_SAMPLES : COUNT_WAIT_SAMPLES] += count;
+	counters[runs ? COUNT_RUNNING_NS : COUNT_WAIT_NS] += periods * period_ns;
+	counters[COUNT_CPU_NS] = counters[COUNT_RUNNING_NS];
+	counters[sample.flags & SAMPLE_TRUNCATED ? COUNT_TRUNCATED : COUNT_COMPLETE] += count;
+	counters[COUNT_PATH_WALK] += count;
+}
+
+static void add_line(char *line, u64 period_ns)
+{
+	static struct stack_trail trail;
+	u32 tid = number(strsep(&line, "|")), stack[256], depth = 0;
+	const char *name = unescape(strsep(&line, "|")), *state = strsep(&line, "|");
+	u64 periods = number(strsep(&line, "|"));
+	struct sample sample = { .cpu = tid % 2 };
+
+	if (!periods || !state)
+		return;
+	if (!map_get(&thread_of, tid))
+		map_set(&thread_of, tid,
+			1 + writer_add_thread(writer,
+					      &(struct thread){ tid / 100 * 100, tid, name }));
+	sample.thread = map_get(&thread_of, tid) - 1;
+	set_state(&sample, state);
+	while (line && depth < ARRAY_SIZE(stack))
+		stack[depth++] = frame_of(strsep(&line, "|"));
+	sample.stack = writer_intern_stack(writer, &trail, stack, depth);
+	add_samples(sample, tid, periods, period_ns);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct module modules[] = {
+		[PROGRAM] = { MODULE_FILE, "/opt/app/server", { 0xab, 0xcd, 0xef, 1 }, 4 },
+		[KERNEL] = { MODULE_KERNEL, "[kernel]", { 0 }, 0 },
+		[LIBC] = { MODULE_FILE, "/lib/libc.so.6", { 0 }, 0 },
+		[PYTHON] = { MODULE_INTERPRETED, "/opt/app/views.py", { 0 }, 0 },
+		[STRIPPED] = { MODULE_FILE, "/opt/a b/lib;\033<foo> 2.so", { 0 }, 0 },
+	};
+	struct error err = { "usage: compose FILE MODE HZ < SCRIPT" };
+	char *line = NULL;
+	size_t size = 0;
+
+	if (argc != 4 || !number(argv[3]))
+		goto failed;
+
+	struct recording_header header = {
+		.mode = *argv[2] == 'c' ? MODE_CPU :
+			*argv[2] == 'w' ? MODE_WALL :
+					  MODE_OFFCPU,
+		.asked_hz = (double)number(argv[3]),
+		.period_ns = NS_PER_SEC / number(argv[3]),
+		.start_monotonic_ns = monotonic_ns(),
+		.start_realtime_ns = 1772334600 * NS_PER_SEC, /* 2026-03-01T03:10:00Z */
+		.nr_cpus = 2,
+		.target = "PID 100 (server)",
+		.host = "web-3",
+	};
+
+	writer = writer_create(open(argv[1], O_WRONLY | O_CREAT | O_TRUNC, 0644), &header, &err);
+	if (!writer)
+		goto failed;
+	for (size_t i = 0; i < ARRAY_SIZE(modules); i++)
+		writer_add_module(writer, &modules[i]);
+	writer_hint_module(writer, STRIPPED, "install libfoo-dbgsym");
+	while (getline(&line, &size, stdin) > 0) {
+		line[strcspn(line, "\n")] = 0;
+		add_line(line, header.period_ns);
+		if (writer_is_full(writer) && writer_flush(writer, &account, &err))
+			goto failed;
+	}
+	if (!writer_finish(writer, &account, &err))
+		return 0;
+failed:
+	notice("%s", err.text);
+	return 1;
+}

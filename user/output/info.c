@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "output/info.h"
+
+#include "base/text.h"
+#include "output/summary.h"
+#include "recording/account.h"
+
+#define LABEL_WIDTH 11
+
+struct part {
+	enum counter counter;
+	const char *text;
+};
+
+static const struct part stacks[] = {
+	{ COUNT_COMPLETE, "complete" },
+	{ COUNT_TRUNCATED, "truncated" },
+	{ COUNT_EXEC_OR_EXIT, "inside exec or exit, without a user stack" },
+	{ 0, NULL },
+};
+
+static const struct part paths[] = {
+	{ COUNT_PATH_WALK, "walked in the module" },
+	{ COUNT_PATH_COPY, "copied, and unwound by the tool" },
+	{ COUNT_PATH_NONE, "had no user stack" },
+	{ COUNT_PATH_DROPPED, "dropped: the ring was too full, or the thread had moved on" },
+	{ 0, NULL },
+};
+
+static const struct part fallbacks[] = {
+	{ COUNT_COPY_ASKED, "copies were asked for, or the module takes another format of table" },
+	{ COUNT_COPY_NO_TABLE, "no table yet: a new process or file, or one past the cap" },
+	{ COUNT_COPY_NO_RULE, "code without unwind information" },
+	{ COUNT_COPY_COMPLEX_RULE, "a rule that the tables cannot express" },
+	{ COUNT_COPY_BAD_STACK, "an unreadable stack, or one whose pointer did not rise" },
+	{ COUNT_COPY_32_BIT, "32-bit code" },
+	{ 0, NULL },
+};
+
+static void print_field(struct sink *sink, const char *label, const char *text)
+{
+	if (*text)
+		sink_wrap(sink, STYLE_PLAIN, LABEL_WIDTH, "%-*s%s", LABEL_WIDTH, label, text);
+}
+
+static void print_made_field(struct sink *sink, const char *label, char *text)
+{
+	print_field(sink, label, text);
+	free(text);
+}
+
+static void print_parts(struct sink *sink, const char *label, const struct part *parts,
+			const u64 *count)
+{
+	u64 all = count[COUNT_RUNNING_SAMPLES] + count[COUNT_WAIT_SAMPLES];
+
+	for (; parts->text; parts++) {
+		if (!count[parts->counter])
+			continue;
+		sink_wrap(sink, STYLE_PLAIN, LABEL_WIDTH + 19, "%-*s%5.1f%% %10s  %s", LABEL_WIDTH,
+			  label, percent_of(count[parts->counter], all),
+			  format_count(count[parts->counter]).text, parts->text);
+		label = "";
+	}
+}
+
+void write_info_text(struct sink *sink, const struct profile *profile)
+{
+	const struct recording *recording = profile->sources.items[0].recording;
+	const struct recording_header *header = &profile->header;
+	const char *why_empty = account_why_empty(header, &profile->account);
+	const u64 *count = profile->account.count;
+	char *path = text_clean(recording->path);
+
+	print_made_field(sink, "File",
+			 xasprintf("%s, %s, %s, format %u, by hrsample %s", path,
+				   format_size(recording->size).text,
+				   recording->complete ? "complete" : "incomplete",
+				   recording->version, header->tool_version));
+	free(path);
+	print_field(sink, "Command", header->command_line);
+	print_field(sink, "Target", header->target);
+	print_field(sink, "--thread", header->thread_filter);
+	print_made_field(sink, "Host",
+			 xasprintf("%s, Linux %s, %u CPU%s", header->host, header->kernel,
+				   header->nr_cpus, header->nr_cpus == 1 ? "" : "s"));
+	print_made_field(sink, "Time",
+			 xasprintf("%s from %s", format_duration(count[COUNT_ELAPSED_NS]).text,
+				   format_date(header->start_realtime_ns).text));
+	print_made_field(sink, "Mode",
+			 xasprintf("%s, at %s Hz %s jitter; unwind %s; drained with %s",
+				   mode_name(header->mode), format_rate(header->asked_hz).text,
+				   header->jitter ? "with" : "without", header->unwind,
+				   header->drain));
+	print_made_field(sink, "Account", summary_account(profile));
+	if (count[COUNT_LONGEST_SAMPLE_NS])
+		print_made_field(sink, "",
+				 xasprintf("The longest sample took %s.",
+					   format_duration(count[COUNT_LONGEST_SAMPLE_NS]).text));
+	print_parts(sink, "Stacks", stacks, count);
+	print_parts(sink, "Paths", paths, count);
+	print_parts(sink, "Why copied", fallbacks, count);
+	array_for_each(note, &profile->notes)
+		print_field(sink, "Note", *note);
+	if (profile->tasks.count)
+		print_threads(sink, profile, 0);
+	else if (why_empty)
+		print_field(sink, "Note", why_empty);
+}
+
+static void json_unclean(struct json *json, const char *key, const char *text)
+{
+	char *clean = text_clean(text ? text : "");
+
+	json_string(json, key, clean);
+	free(clean);
+}
+
+void write_info_json(struct sink *sink, const struct profile *profile)
+{
+	const struct recording *recording = profile->sources.items[0].recording;
+	const struct recording_header *header = &profile->header;
+	struct json json = { .out = sink->out };
+
+	json_object(&json, NULL);
+	json_unclean(&json, "file", recording->path);
+	json_count(&json, "size", recording->size);
+	json_count(&json, "format_version", recording->version);
+	json_string(&json, "tool_version", header->tool_version);
+	json_recording(&json, profile);
+	json_count(&json, "start_realtime_ns", header->start_realtime_ns);
+	json_count(&json, "start_monotonic_ns", header->start_monotonic_ns);
+	json_string(&json, "command_line", header->command_line);
+	json_string(&json, "thread_filter", header->thread_filter);
+	json_string(&json, "kernel", header->kernel);
+	json_count(&json, "nr_cpus", header->nr_cpus);
+	json_bool(&json, "jitter", header->jitter);
+	json_string(&json, "unwind", header->unwind);
+	json_string(&json, "drain", header->drain);
+	json_unclean(&json, "warning", recording->warning);
+	json_array(&json, "notes");
+	array_for_each(note, &profile->notes)
+		json_string(&json, NULL, *note);
+	json_end_array(&json);
+	json_threads(&json, profile);
+	json_array(&json, "modules");
+	array_for_each(module, &recording->modules) {
+		json_object(&json, NULL);
+		json_unclean(&json, "path", module->module.path);
+		json_string(&json, "build_id", format_build_id(&module->module).text);
+		json_unclean(&json, "hint", module->hint);
+		json_end_object(&json);
+	}
+	json_end_array(&json);
+	json_end_object(&json);
+	fputc('\n', sink->out);
+}

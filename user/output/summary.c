@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "output/summary.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "profile/waits.h"
+#include "recording/account.h"
+
+#define IDLE_ROWS 5
+#define UNNAMED_ROWS 10
+
+char *summary_title(const struct profile *profile)
+{
+	const struct recording_header *header = &profile->header;
+	char *title = profile->sources.count > 1 ?
+			      xasprintf("%s of %zu recordings", mode_time_name(header->mode),
+					profile->sources.count) :
+			      xasprintf("%s of %s", mode_time_name(header->mode), header->target);
+
+	title[0] = (char)toupper((u8)title[0]);
+	return title;
+}
+
+char *summary_occasion(const struct profile *profile)
+{
+	const char *host = profile->sources.count > 1 ? "" : profile->header.host;
+
+	return xasprintf(
+		"%s from %s%s%s", format_duration(profile->account.count[COUNT_ELAPSED_NS]).text,
+		format_date(profile->header.start_realtime_ns).text, *host ? " on " : "", host);
+}
+
+char *summary_account(const struct profile *profile)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	if (!out)
+		return xstrdup("");
+	account_print(out, &profile->header, &profile->account);
+	fclose(out);
+	for (char *at = text; (at = strchr(at, '\n'));)
+		*at = ' ';
+	return text;
+}
+
+char *summary_selection(const struct profile *profile)
+{
+	if (profile->total.ns == profile->recorded_ns)
+		return NULL;
+	return xasprintf("The filters leave %s of %s (%.1f%%), in %s samples; shares are of that.",
+			 format_duration(profile->total.ns).text,
+			 format_duration(profile->recorded_ns).text,
+			 percent_of(profile->total.ns, profile->recorded_ns),
+			 format_count(profile->total.samples).text);
+}
+
+void print_opening(struct sink *sink, const struct profile *profile,
+		   const struct cautions *cautions)
+{
+	char *title = summary_title(profile), *occasion = summary_occasion(profile);
+	char *account = summary_account(profile), *selection = summary_selection(profile);
+	const char *why_empty = account_why_empty(&profile->header, &profile->account);
+
+	sink_wrap(sink, STYLE_BOLD, 0, "%s, %s", title, occasion);
+	sink_wrap(sink, STYLE_PLAIN, 0, "%s", account);
+	if (selection)
+		sink_wrap(sink, STYLE_PLAIN, 0, "%s", selection);
+	if (why_empty && !profile->traces.count)
+		sink_wrap(sink, STYLE_YELLOW, 2, "! %s", why_empty);
+	array_for_each(sentence, &cautions->sentences)
+		sink_wrap(sink, STYLE_YELLOW, 2, "! %s", *sentence);
+	free(title);
+	free(occasion);
+	free(account);
+	free(selection);
+}
+
+static void print_thread_times(struct sink *sink, enum mode mode, const struct task *task)
+{
+	if (mode != MODE_OFFCPU)
+		fprintf(sink->out, "%10s ", format_duration(task->ns[STATE_RUNNING]).text);
+	if (mode != MODE_CPU)
+		fprintf(sink->out, "%10s %10s ", format_duration(task->ns[STATE_RUNNABLE]).text,
+			format_duration(task_waiting_ns(task)).text);
+}
+
+static void print_other_threads(struct sink *sink, const struct profile *profile, size_t from,
+				size_t to, const char *what)
+{
+	struct task sum = { 0 };
+
+	if (from >= to)
+		return;
+	for (size_t i = from; i < to; i++) {
+		tally_add(&sum.all, &profile->tasks.items[i].all);
+		for (u32 state = 0; state < STATE_COUNT; state++)
+			sum.ns[state] += profile->tasks.items[i].ns[state];
+	}
+	print_thread_times(sink, profile->header.mode, &sum);
+	fprintf(sink->out, "%16s (%s %s)\n", "", format_count(to - from).text, what);
+}
+
+void print_threads(struct sink *sink, const struct profile *profile, size_t limit)
+{
+	enum mode mode = profile->header.mode;
+	size_t working = profile->tasks.count - profile->nr_idle;
+	size_t shown = limit ? min_u64(limit, working) : profile->tasks.count;
+	size_t used = 17 + 11 * (mode == MODE_CPU ? 1 : mode == MODE_WALL ? 3 : 2);
+
+	sink_style(sink, STYLE_BOLD);
+	fprintf(sink->out, "\n%s%s    PID     TID  Thread",
+		mode != MODE_OFFCPU ? "   Running " : "",
+		mode != MODE_CPU ? "  Runnable    Waiting " : "");
+	sink_style(sink, STYLE_PLAIN);
+	fputc('\n', sink->out);
+	for (size_t i = 0; i < shown; i++) {
+		const struct task *task = &profile->tasks.items[i];
+
+		print_thread_times(sink, mode, task);
+		fprintf(sink->out, "%7u %7u  ", task->pid, task->tid);
+		sink_cell(sink, STYLE_PLAIN, task->name, sink_room(sink, used), false);
+		fputc('\n', sink->out);
+	}
+	print_other_threads(sink, profile, shown, working, "more");
+	print_other_threads(sink, profile, max_u64(shown, working), profile->tasks.count, "idle");
+}
+
+static void print_wait(struct sink *sink, const struct wait_row *row, bool idle, u64 whole_ns)
+{
+	char *who = idle ? xasprintf("%s%s: ", row->thread, row->nr_threads > 1 ? ", ..." : "") :
+			   xstrdup("");
+	char *place = xasprintf("%s%s%s%s", row->waker, *row->waker ? " " : "", who, row->place);
+	char kind[16];
+
+	if (idle)
+		fprintf(sink->out, "%7s", format_count(row->nr_threads).text);
+	else
+		fprintf(sink->out, "%6.1f%%", percent_of(row->tally.ns, whole_ns));
+	fprintf(sink->out, " %10s  ", format_duration(row->tally.ns).text);
+	snprintf(kind, sizeof(kind), "[%s]", state_name(row->state));
+	sink_cell(sink, STYLE_CYAN, kind, 12, true);
+	sink_cell(sink, STYLE_PLAIN, place, sink_room(sink, 32), false);
+	fputc('\n', sink->out);
+	free(place);
+	free(who);
+}
+
+void print_waits(struct sink *sink, const struct profile *profile, bool idle, u64 whole_ns,
+		 size_t limit)
+{
+	struct wait_table table;
+
+	wait_table_build(&table, profile, idle);
+	if (table.rows.count) {
+		fputs(idle ? "" : "\n", sink->out);
+		sink_cell(sink, STYLE_BOLD,
+			  idle ? "Threads       Time  Wait        Where" :
+				 "  Share       Time  Wait        Where",
+			  0, false);
+		fputc('\n', sink->out);
+	}
+	for (size_t i = 0; i < table.rows.count && (!limit || i < limit); i++)
+		print_wait(sink, &table.rows.items[i], idle, whole_ns);
+	if (limit && table.rows.count > limit)
+		fprintf(sink->out, "%20s(%s more)\n", "",
+			format_count(table.rows.count - limit).text);
+	wait_table_free(&table);
+}
+
+static void print_unnamed(struct sink *sink, const struct cautions *cautions)
+{
+	size_t shown = min_u64(cautions->unnamed.count, UNNAMED_ROWS);
+
+	fputc('\n', sink->out);
+	sink_wrap(sink, STYLE_BOLD, 0, "   Self   Total  Files that lacked names");
+	for (size_t i = 0; i < shown; i++) {
+		const struct unnamed_file *unnamed = &cautions->unnamed.items[i];
+
+		fprintf(sink->out, "%6.1f%% %6.1f%%  ",
+			percent_of(unnamed->self_ns, cautions->total.ns),
+			percent_of(unnamed->total_ns, cautions->total.ns));
+		sink_cell(sink, STYLE_PLAIN, unnamed->file->module.path, sink_room(sink, 17),
+			  false);
+		fputc('\n', sink->out);
+		if (*unnamed->file->hint)
+			sink_wrap(sink, STYLE_FAINT, 19, "%19s%s", "", unnamed->file->hint);
+	}
+	if (shown < cautions->unnamed.count)
+		fprintf(sink->out, "%17s(%s more)\n", "",
+			format_count(cautions->unnamed.count - shown).text);
+}
+
+void print_closing(struct sink *sink, const struct profile *profile,
+		   const struct cautions *cautions)
+{
+	if (profile->nr_idle) {
+		fputc('\n', sink->out);
+		sink_wrap(
+			sink, STYLE_PLAIN, 0,
+			"Idle threads, which the shares above leave out (--idle counts them in):");
+		print_waits(sink, profile, true, 0, IDLE_ROWS);
+	}
+	if (cautions->unnamed.count)
+		print_unnamed(sink, cautions);
+}
+
+enum style style_of_kind(enum symbol_kind kind)
+{
+	static const enum style styles[SYMBOL_KINDS] = {
+		[SYMBOL_KERNEL] = STYLE_YELLOW,	    [SYMBOL_JIT] = STYLE_GREEN,
+		[SYMBOL_INTERPRETED] = STYLE_GREEN, [SYMBOL_WAIT] = STYLE_CYAN,
+		[SYMBOL_RUNNABLE] = STYLE_CYAN,	    [SYMBOL_GC] = STYLE_MAGENTA,
+		[SYMBOL_MARK] = STYLE_FAINT,	    [SYMBOL_THREAD] = STYLE_BOLD,
+	};
+
+	return styles[kind];
+}
+
+void json_recording(struct json *json, const struct profile *profile)
+{
+	const struct recording_header *header = &profile->header;
+	bool complete = true;
+
+	array_for_each(source, &profile->sources)
+		complete &= source->recording->complete;
+	json_bool(json, "complete", complete);
+	json_string(json, "mode", mode_name(header->mode));
+	json_string(json, "target", header->target);
+	json_string(json, "host", header->host);
+	json_string(json, "start", format_date(header->start_realtime_ns).text);
+	json_number(json, "asked_hz", header->asked_hz);
+	json_count(json, "period_ns", header->period_ns);
+	json_object(json, "account");
+	for (u32 i = 0; i < COUNTER_COUNT; i++)
+		json_count(json, counter_name(i), profile->account.count[i]);
+	json_end_object(json);
+}
+
+void json_threads(struct json *json, const struct profile *profile)
+{
+	json_array(json, "threads");
+	array_for_each(task, &profile->tasks) {
+		json_object(json, NULL);
+		json_count(json, "pid", task->pid);
+		json_count(json, "tid", task->tid);
+		json_string(json, "name", task->name);
+		json_count(json, "samples", task->all.samples);
+		json_count(json, "running_ns", task->ns[STATE_RUNNING]);
+		json_count(json, "runnable_ns", task->ns[STATE_RUNNABLE]);
+		json_count(json, "waiting_ns", task_waiting_ns(task));
+		json_bool(json, "idle", task->idle);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+struct build_id_text format_build_id(const struct module *module)
+{
+	struct build_id_text out = { "" };
+
+	for (size_t i = 0; i < module->build_id_size; i++)
+		snprintf(out.text + 2 * i, 3, "%02x", module->build_id[i]);
+	return out;
+}

@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/text.h"
+#include "output/report.h"
+#include "output/summary.h"
+#include "profile/call_tree.h"
+
+#define NUMBERS_WIDTH 39
+#define NARROW_NUMBERS_WIDTH 28 /* without the time */
+#define WIDEST_MODULE 24
+#define WIDEST_ALIGNED_NAME 60
+#define SHORT_TABLE 10
+
+struct columns {
+	size_t name, module;
+	bool time;
+};
+
+static struct columns lay_out(const struct sink *sink, const struct table *table, size_t count)
+{
+	struct columns columns = { .name = 8, .time = !sink->width || sink->width >= 100 };
+
+	for (size_t i = 0; i < count; i++) {
+		columns.name = max_u64(columns.name, text_width(table->rows.items[i].name));
+		columns.module = max_u64(columns.module, text_width(table->rows.items[i].module));
+	}
+	if (!sink->width) {
+		columns.name = min_u64(columns.name, WIDEST_ALIGNED_NAME);
+		return columns;
+	}
+
+	size_t room = sink_room(sink, columns.time ? NUMBERS_WIDTH : NARROW_NUMBERS_WIDTH);
+
+	if (columns.module)
+		columns.module =
+			min_u64(max_u64(columns.module, 6), min_u64(WIDEST_MODULE, room / 3));
+	if (room < 32)
+		columns.module = 0;
+	columns.name = min_u64(columns.name, room - (columns.module ? columns.module + 2 : 0));
+	return columns;
+}
+
+static void print_share(struct sink *sink, const struct tally *part, const struct tally *whole)
+{
+	fprintf(sink->out, "%6.1f%% ", percent_of(part->ns, whole->ns));
+	sink_style(sink, STYLE_FAINT);
+	fprintf(sink->out, "%5.1f", fmin(tally_error(part, whole), 100));
+	sink_style(sink, STYLE_PLAIN);
+}
+
+static void print_names(struct sink *sink, const struct columns *columns, enum style style,
+			const char *name, const char *module)
+{
+	bool has_module = columns->module && *module;
+
+	fputs("  ", sink->out);
+	sink_cell(sink, style, name, columns->name, has_module);
+	if (has_module) {
+		fputs("  ", sink->out);
+		sink_cell(sink, style == STYLE_BOLD ? style : STYLE_FAINT, module, columns->module,
+			  false);
+	}
+	fputc('\n', sink->out);
+}
+
+static void print_table(struct sink *sink, const struct table *table,
+			const struct report_options *options)
+{
+	static const char *const headings[] = { "Function", "Module", "Thread" };
+	size_t count =
+		options->limit ? min_u64(options->limit, table->rows.count) : table->rows.count;
+	struct columns columns = lay_out(sink, table, count);
+	u64 rest_ns = table->total.ns;
+
+	fputc('\n', sink->out);
+	sink_cell(sink, STYLE_BOLD, "   Self   +/-  Total   +/-", 0, false);
+	sink_cell(sink, STYLE_BOLD, columns.time ? "  Self time" : "", 0, false);
+	print_names(sink, &columns, STYLE_BOLD, headings[options->grouping], "Module");
+	for (size_t i = 0; i < count; i++) {
+		const struct row *row = &table->rows.items[i];
+
+		print_share(sink, &row->self, &table->total);
+		print_share(sink, &row->total, &table->total);
+		if (columns.time)
+			fprintf(sink->out, " %10s",
+				row->self.ns ? format_duration(row->self.ns).text : "-");
+		print_names(sink, &columns, style_of_kind(row->kind), row->name, row->module);
+		rest_ns -= row->self.ns;
+	}
+	if (count < table->rows.count)
+		sink_wrap(sink, STYLE_PLAIN, 8, "%6.1f%% in %s more; --limit 0 shows all",
+			  percent_of(rest_ns, table->total.ns),
+			  format_count(table->rows.count - count).text);
+}
+
+/* From the root through the heaviest callee each time, with the share wherever it drops. */
+static void print_heaviest_path(struct sink *sink, const struct profile *profile,
+				const struct call_tree *tree)
+{
+	const struct call_node *nodes = tree->nodes.items;
+	double shown = 200;
+	char *text = NULL;
+	size_t size, repeats = 1;
+	FILE *out = open_memstream(&text, &size);
+
+	if (!out)
+		return;
+	for (u32 at = nodes[0].first_child; at; at = nodes[at].first_child) {
+		const struct call_node *node = &nodes[at], *next = &nodes[node->first_child];
+		double share = percent_of(node->total_ns, nodes[0].total_ns);
+		bool last = !node->first_child || next->total_ns < node->self_ns;
+
+		if (!last && next->key == node->key) {
+			repeats++;
+			continue;
+		}
+		fputs(profile->symbols.symbols.items[node->key].label, out);
+		if (repeats > 1)
+			fprintf(out, " x%zu", repeats);
+		repeats = 1;
+		if (last || share < shown * 0.8) {
+			fprintf(out, " (%.1f%%)", share);
+			shown = share;
+		}
+		if (last)
+			break;
+		fputs(" > ", out);
+	}
+	fclose(out);
+	fputc('\n', sink->out);
+	sink_wrap(sink, STYLE_BOLD, 0, "Heaviest path (-f tree shows the others)");
+	sink_wrap(sink, STYLE_PLAIN, 2, "  %s", text);
+	free(text);
+}
+
+static int print_body(struct sink *sink, const struct profile *profile,
+		      const struct report_options *options, struct error *err)
+{
+	size_t short_limit = options->limit ? min_u64(options->limit, SHORT_TABLE) : 0;
+	bool has_waits = profile->header.mode != MODE_CPU;
+	struct call_tree tree;
+	struct table table;
+
+	call_tree_init(&tree);
+	if (call_tree_add(&tree, profile, &(struct tree_options){ .without_idle = true }, err)) {
+		call_tree_deinit(&tree);
+		return -1;
+	}
+	call_tree_link(&tree, NULL);
+	table_build(&table, profile, options->grouping);
+	if (options->by_total)
+		table_sort_by_total(&table);
+	if (has_waits) {
+		print_threads(sink, profile, short_limit);
+		print_waits(sink, profile, false, table.total.ns, short_limit);
+	}
+	print_table(sink, &table, options);
+	print_heaviest_path(sink, profile, &tree);
+	if (!has_waits && profile->tasks.count > 1)
+		print_threads(sink, profile, short_limit);
+	table_free(&table);
+	call_tree_deinit(&tree);
+	return 0;
+}
+
+int write_text(struct sink *sink, const struct profile *profile,
+	       const struct report_options *options, struct error *err)
+{
+	struct cautions cautions;
+
+	cautions_find(&cautions, profile);
+	print_opening(sink, profile, &cautions);
+
+	int result = profile->traces.count ? print_body(sink, profile, options, err) : 0;
+
+	if (!result)
+		print_closing(sink, profile, &cautions);
+	cautions_free(&cautions);
+	return result;
+}

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "output/report.h"
+#include "output/summary.h"
+#include "profile/call_tree.h"
+
+#define NUMBERS_WIDTH 23
+#define NAME_WIDTH 24 /* that indentation always leaves */
+
+struct tree_printer {
+	struct sink *sink;
+	const struct symbols *symbols;
+	const struct call_node *nodes;
+	double min_percent;
+	ARRAY(char) rails; /* two characters for each fork above the line */
+	ARRAY(size_t) rails_at_depth;
+};
+
+static bool is_shown(const struct tree_printer *printer, u32 node)
+{
+	return node && percent_of(printer->nodes[node].total_ns, printer->nodes[0].total_ns) >=
+			       printer->min_percent;
+}
+
+static void print_line(struct tree_printer *printer, const struct call_node *node,
+		       const char *branch)
+{
+	const struct symbol *symbol = &printer->symbols->symbols.items[node->key];
+	struct tally part = call_node_tally(node), whole = call_node_tally(&printer->nodes[0]);
+	struct sink *sink = printer->sink;
+	size_t rails =
+		min_u64(printer->rails.count, sink_room(sink, NUMBERS_WIDTH + NAME_WIDTH) - 2);
+
+	fprintf(sink->out, "%6.1f%% ", percent_of(part.ns, whole.ns));
+	sink_style(sink, STYLE_FAINT);
+	fprintf(sink->out, "%5.1f ", fmin(tally_error(&part, &whole), 100));
+	sink_style(sink, STYLE_PLAIN);
+	if (node->self_ns)
+		fprintf(sink->out, "%6.1f%%  ", percent_of(node->self_ns, whole.ns));
+	else
+		fprintf(sink->out, "%9s", "");
+	sink_style(sink, STYLE_FAINT);
+	fprintf(sink->out, "%.*s%s", (int)rails,
+		printer->rails.items + printer->rails.count - rails, branch);
+	sink_style(sink, STYLE_PLAIN);
+	sink_cell(sink, style_of_kind(symbol->kind), symbol->label,
+		  sink_room(sink, NUMBERS_WIDTH + rails + (*branch ? 2 : 0)), false);
+	fputc('\n', sink->out);
+}
+
+/* An only callee stands straight below its caller, so that deep stacks stay on the screen. */
+static void print_tree(struct tree_printer *printer, const struct call_tree *tree)
+{
+	u32 depth = 0;
+
+	array_reserve(&printer->rails, 1);
+	array_push(&printer->rails_at_depth, 0);
+	for (u32 at = 0; (at = call_tree_next(tree, at, at && !is_shown(printer, at), &depth));) {
+		const struct call_node *node = &printer->nodes[at];
+		bool has_next = is_shown(printer, node->next_sibling);
+		bool forks = has_next || printer->nodes[node->parent].first_child != at;
+
+		if (!is_shown(printer, at))
+			continue;
+		printer->rails_at_depth.count = depth;
+		printer->rails.count = printer->rails_at_depth.items[depth - 1];
+		print_line(printer, node, !forks ? "" : has_next ? "|-" : "`-");
+		if (forks) {
+			array_push(&printer->rails, has_next ? '|' : ' ');
+			array_push(&printer->rails, ' ');
+		}
+		array_push(&printer->rails_at_depth, printer->rails.count);
+	}
+	array_free(&printer->rails);
+	array_free(&printer->rails_at_depth);
+}
+
+int write_tree(struct sink *sink, const struct profile *profile,
+	       const struct report_options *options, struct error *err)
+{
+	struct tree_options shape = { .inverted = options->inverted, .without_idle = true };
+	struct cautions cautions;
+	struct call_tree tree;
+
+	call_tree_init(&tree);
+	if (call_tree_add(&tree, profile, &shape, err)) {
+		call_tree_deinit(&tree);
+		return -1;
+	}
+	call_tree_link(&tree, NULL);
+	cautions_find(&cautions, profile);
+	print_opening(sink, profile, &cautions);
+	if (profile->traces.count) {
+		fputc('\n', sink->out);
+		sink_wrap(sink, STYLE_BOLD, NUMBERS_WIDTH,
+			  "  Total   +/-    Self  %s, from %g%% up",
+			  options->inverted ? "Functions and their callers" : "Calls",
+			  options->min_percent);
+		print_tree(&(struct tree_printer){ .sink = sink,
+						   .symbols = &profile->symbols,
+						   .nodes = tree.nodes.items,
+						   .min_percent = options->min_percent },
+			   &tree);
+	}
+	print_closing(sink, profile, &cautions);
+	cautions_free(&cautions);
+	call_tree_deinit(&tree);
+	return 0;
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "profile/profile.h"
+#include "recording/reader.h"
+
+/* A profile with the recordings that it came from. */
+struct loaded_profile {
+	struct profile profile;
+	ARRAY(struct reader *) readers;
+};
+
+/* Also fails if the filters leave nothing. It must be freed either way. */
+int profile_load(struct loaded_profile *loaded, const char *const *paths, size_t count,
+		 const struct view *view, struct error *err);
+void loaded_profile_free(struct loaded_profile *loaded);

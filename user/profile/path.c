@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "profile/path.h"
+
+void path_reverse(struct path *path)
+{
+	u32 *sites = path->sites.items;
+
+	for (size_t low = 0, high = path->sites.count; low + 1 < high; low++, high--) {
+		u32 site = sites[low];
+
+		sites[low] = sites[high - 1];
+		sites[high - 1] = site;
+	}
+}
+
+static void expand(const struct profile *profile, const struct trace *trace, struct path *path)
+{
+	const struct source *source = &profile->sources.items[trace->source];
+	const struct stack *stacks = source->recording->stacks.items;
+
+	path->sites.count = 0;
+	if (trace->waker)
+		array_push(&path->sites, trace->waker_site);
+	if (trace->state != STATE_RUNNING)
+		array_push(&path->sites, profile->state_sites[trace->state]);
+	if (trace->flags & SAMPLE_GARBAGE_COLLECTION)
+		array_push(&path->sites, profile->gc_site);
+	for (u32 at = trace->stack; at; at = stacks[at].caller) {
+		struct site_range range = source->sites_of_frame[stacks[at].frame];
+
+		array_reserve(&path->sites, path->sites.count + range.count);
+		while (range.count--)
+			path->sites.items[path->sites.count++] = range.first + range.count;
+	}
+	if (trace->flags & SAMPLE_TRUNCATED)
+		array_push(&path->sites, profile->truncated_site);
+	if (!path->sites.count)
+		array_push(&path->sites, profile->no_stack_site);
+	path_reverse(path);
+}
+
+/*
+ * The interpreter is the file whose code calls the first interpreted frame. Its frames are left
+ * out up to the last interpreted one; what follows that is work that the program asked of it.
+ */
+static void hide_interpreter(const struct symbols *symbols, struct path *path)
+{
+	u32 *sites = path->sites.items, interpreter = 0;
+	size_t last = 0, kept = 0;
+
+	for (size_t i = 1; i < path->sites.count; i++) {
+		const struct symbol *caller = symbol_at(symbols, sites[i - 1]);
+
+		if (symbol_at(symbols, sites[i])->kind != SYMBOL_INTERPRETED)
+			continue;
+		if (!interpreter && caller->kind == SYMBOL_USER)
+			interpreter = caller->file;
+		last = i;
+	}
+	if (!interpreter)
+		return;
+	for (size_t i = 0; i < path->sites.count; i++) {
+		if (i > last || symbol_at(symbols, sites[i])->file != interpreter)
+			sites[kept++] = sites[i];
+	}
+	path->sites.count = kept;
+}
+
+/* Returns whether any code is left. */
+static bool keep_one_side(const struct profile *profile, struct path *path)
+{
+	bool kernel = profile->view->kernel_only, has_code = false;
+	size_t kept = 0;
+
+	array_for_each(site, &path->sites) {
+		const struct symbol *symbol = symbol_at(&profile->symbols, *site);
+
+		if (symbol_is_code(symbol) && (symbol->kind == SYMBOL_KERNEL) != kernel)
+			continue;
+		has_code |= symbol_is_code(symbol);
+		path->sites.items[kept++] = *site;
+	}
+	path->sites.count = kept;
+	return has_code;
+}
+
+u32 path_check(const struct profile *profile, const struct trace *trace, struct path *path)
+{
+	const struct view *view = profile->view;
+	bool one_side = view->user_only || view->kernel_only;
+	u32 matches = 0;
+
+	if (!view->focus.text && !view->ignore.text && !one_side)
+		return 0;
+	expand(profile, trace, path);
+	array_for_each(site, &path->sites)
+		matches |= symbol_at(&profile->symbols, *site)->matches << MATCH_SHIFT;
+	return (view->focus.text ? ~matches & FILTER_FOCUS : 0) | (matches & FILTER_IGNORE) |
+	       (one_side && !keep_one_side(profile, path) ? FILTER_SIDE : 0);
+}
+
+void profile_path(const struct profile *profile, const struct trace *trace, struct path *path)
+{
+	const struct view *view = profile->view;
+
+	expand(profile, trace, path);
+	if (profile->symbols.has_interpreted && !view->native)
+		hide_interpreter(&profile->symbols, path);
+	if (view->user_only || view->kernel_only)
+		keep_one_side(profile, path);
+}

@@ -1,0 +1,330 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "profile/profile.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "profile/path.h"
+#include "profile/tasks.h"
+#include "recording/account.h"
+
+#define TRACE_FLAGS (SAMPLE_TRUNCATED | SAMPLE_EXEC_OR_EXIT | SAMPLE_GARBAGE_COLLECTION)
+
+void profile_init(struct profile *profile, const struct view *view)
+{
+	*profile = (struct profile){ .view = view };
+	symbols_init(&profile->symbols, view);
+}
+
+void profile_deinit(struct profile *profile)
+{
+	array_for_each(source, &profile->sources) {
+		array_free(&source->thread_refusals);
+		free(source->sites_of_frame);
+	}
+	array_free(&profile->sources);
+	array_free(&profile->traces);
+	array_free(&profile->events);
+	array_free(&profile->tasks);
+	array_free(&profile->notes);
+	map_free(&profile->trace_of);
+	symbols_deinit(&profile->symbols);
+}
+
+static void take_header(struct profile *profile, const struct recording_header *from)
+{
+	struct recording_header *to = &profile->header;
+	const char **texts[] = { &to->target, &to->thread_filter, &to->unwind,
+				 &to->drain,  &to->command_line,  &to->host,
+				 &to->kernel, &to->tool_version };
+
+	*to = *from;
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+		*texts[i] = symbols_clean(&profile->symbols, *texts[i]);
+}
+
+static int check_fit(const struct recording *known, const struct recording *added,
+		     struct error *err)
+{
+	const struct recording_header *a = &known->header, *b = &added->header;
+
+	if (a->mode != b->mode)
+		return fail(err, "%s is in %s mode and %s in %s mode; give files of one mode",
+			    known->path, mode_name(a->mode), added->path, mode_name(b->mode));
+	if (a->start_realtime_ns == b->start_realtime_ns &&
+	    a->start_monotonic_ns == b->start_monotonic_ns && !strcmp(a->host, b->host))
+		return fail(err, "%s and %s are the same recording; give it once", known->path,
+			    added->path);
+	return 0;
+}
+
+int profile_add_source(struct profile *profile, const struct recording *recording,
+		       struct error *err)
+{
+	struct recording_header *header = &profile->header;
+	const struct view *view = profile->view;
+
+	array_for_each(source, &profile->sources) {
+		if (check_fit(source->recording, recording, err))
+			return -1;
+	}
+	if (!profile->sources.count)
+		take_header(profile, &recording->header);
+	array_push(&profile->sources, (struct source){ .recording = recording });
+	if (recording->header.period_ns < header->period_ns) {
+		header->period_ns = recording->header.period_ns;
+		header->asked_hz = recording->header.asked_hz;
+	}
+	header->start_realtime_ns =
+		min_u64(header->start_realtime_ns, recording->header.start_realtime_ns);
+	array_for_each(source, &profile->sources)
+		source->offset_ns =
+			source->recording->header.start_realtime_ns - header->start_realtime_ns;
+	profile->from_ns = moment_resolve(&view->from, header->start_realtime_ns);
+	profile->to_ns =
+		view->to.kind ? moment_resolve(&view->to, header->start_realtime_ns) : UINT64_MAX;
+	return 0;
+}
+
+static bool has_memory(struct profile *profile)
+{
+	u64 used = profile->events.capacity * sizeof(struct event) +
+		   profile->traces.capacity * sizeof(struct trace) +
+		   profile->trace_of.capacity * sizeof(struct map_slot) +
+		   profile->symbols.sites.capacity * sizeof(struct site) +
+		   profile->symbols.strings.arena.total;
+
+	if (unlikely(used > profile->memory_limit)) {
+		u64 size = 0;
+
+		array_for_each(source, &profile->sources)
+			size += source->recording->size;
+		profile->memory_limit = recording_memory_limit(size);
+		profile->too_large |= used > profile->memory_limit;
+	}
+	return !profile->too_large;
+}
+
+/* Keeps the part of a wait that lies within --time. Returns false if there is none. */
+static bool clip(const struct profile *profile, struct event *event)
+{
+	u64 from_ns = max_u64(event->time_ns, profile->from_ns);
+	u64 to_ns = min_u64(event->time_ns + event->duration_ns, profile->to_ns);
+
+	if (!event->duration_ns)
+		return event->time_ns >= profile->from_ns && event->time_ns < profile->to_ns;
+	if (to_ns <= from_ns)
+		return false;
+	event->weight_ns =
+		(unsigned __int128)event->weight_ns * (to_ns - from_ns) / event->duration_ns;
+	event->time_ns = from_ns;
+	event->duration_ns = to_ns - from_ns;
+	return true;
+}
+
+static u32 trace_of(struct profile *profile, u32 source, const struct sample *sample)
+{
+	u32 waker = profile->view->wakers ? sample->waker : 0;
+	u8 flags = sample->flags & TRACE_FLAGS;
+	u64 key = ((u64)sample->thread << 32 | sample->stack) +
+		  hash_u64((u64)waker << 32 | source << 16 | sample->state << 8 | flags);
+
+	for (u32 found; (found = map_get(&profile->trace_of, key)); key++) {
+		const struct trace *trace = &profile->traces.items[found - 1];
+
+		if (trace->stack == sample->stack && trace->thread == sample->thread &&
+		    trace->state == sample->state && trace->flags == flags &&
+		    trace->waker == waker && trace->source == source)
+			return found - 1;
+	}
+	array_push(&profile->traces, (struct trace){ .thread = sample->thread,
+						     .stack = sample->stack,
+						     .waker = waker,
+						     .source = source,
+						     .state = sample->state,
+						     .flags = flags });
+	map_set(&profile->trace_of, key, profile->traces.count);
+	return profile->traces.count - 1;
+}
+
+void profile_add_sample(struct profile *profile, u32 source_index, const struct sample *sample)
+{
+	struct source *source = &profile->sources.items[source_index];
+	const struct recording *recording = source->recording;
+	struct event event = { sample->time_ns + source->offset_ns, sample->weight_ns,
+			       sample->duration_ns, 0, sample->cpu };
+
+	while (unlikely(source->thread_refusals.count <= sample->thread))
+		array_push(&source->thread_refusals,
+			   view_check_thread(
+				   profile->view,
+				   &recording->threads.items[source->thread_refusals.count]));
+
+	u32 refused = source->thread_refusals.items[sample->thread] |
+		      view_check_sample(profile->view, sample) |
+		      (clip(profile, &event) ? 0 : FILTER_TIME);
+
+	profile->recorded_ns += sample->weight_ns;
+	profile->filters_passed |= ~refused & (FILTER_FOCUS - 1);
+	if (refused || !event.weight_ns || !has_memory(profile))
+		return;
+
+	/* However long a wait is, only its ends are left to chance. */
+	double unit = (double)(sample->state == STATE_RUNNING ? event.weight_ns :
+								recording->header.period_ns);
+
+	event.trace = trace_of(profile, source_index, sample);
+	tally_add(&profile->traces.items[event.trace].tally,
+		  &(struct tally){ event.weight_ns, 1, unit * unit });
+	if (profile->view->keep_events)
+		array_push(&profile->events, event);
+}
+
+static void sum_up_sources(struct profile *profile)
+{
+	u64 *count = profile->account.count, span_ns = 0, longest_ns = 0;
+
+	array_for_each(source, &profile->sources) {
+		const struct recording *recording = source->recording;
+		const u64 *more = recording->account.count;
+
+		for (u32 i = 0; i < COUNTER_COUNT; i++)
+			count[i] += more[i];
+		span_ns = max_u64(span_ns, source->offset_ns + more[COUNT_ELAPSED_NS]);
+		longest_ns = max_u64(longest_ns, more[COUNT_LONGEST_SAMPLE_NS]);
+		array_for_each(note, &recording->notes)
+			array_push(&profile->notes, symbols_clean(&profile->symbols, *note));
+		source->sites_of_frame =
+			xcalloc(recording->frames.count, sizeof(struct site_range));
+	}
+	count[COUNT_LONGEST_SAMPLE_NS] = longest_ns;
+	array_for_each(event, &profile->events)
+		span_ns = max_u64(span_ns, event->time_ns + max_u64(event->duration_ns, 1));
+	profile->to_ns = max_u64(min_u64(profile->to_ns, span_ns), profile->from_ns);
+}
+
+static void add_marks(struct profile *profile)
+{
+	struct symbols *symbols = &profile->symbols;
+
+	for (u32 state = STATE_RUNNABLE; state < STATE_COUNT; state++) {
+		char label[32];
+
+		snprintf(label, sizeof(label), "[%s]", state_name(state));
+		profile->state_sites[state] = symbols_mark(
+			symbols, state == STATE_RUNNABLE ? SYMBOL_RUNNABLE : SYMBOL_WAIT, label);
+	}
+	profile->truncated_site = symbols_mark(symbols, SYMBOL_MARK, "[truncated]");
+	profile->gc_site = symbols_mark(symbols, SYMBOL_GC, "[garbage collection]");
+	profile->no_stack_site = symbols_mark(symbols, SYMBOL_MARK, "[no stack]");
+}
+
+static u32 waker_site(struct profile *profile, const struct recording *recording, u32 waker)
+{
+	char *label = xasprintf("[woken by %s]",
+				waker == WAKER_INTERRUPT ?
+					"an interrupt" :
+					recording->threads.items[waker - WAKER_THREAD].name);
+	u32 site = symbols_mark(&profile->symbols, SYMBOL_MARK, label);
+
+	free(label);
+	return site;
+}
+
+/* Only frames that some trace holds get their sites. */
+static void name_traces(struct profile *profile, u32 source_index)
+{
+	struct source *source = &profile->sources.items[source_index];
+	const struct recording *recording = source->recording;
+	struct symbols *symbols = &profile->symbols;
+	bool *named = xcalloc(recording->stacks.count, sizeof(*named));
+	u32 *thread_sites = xcalloc(recording->threads.count, sizeof(*thread_sites));
+
+	array_for_each(trace, &profile->traces) {
+		if (trace->source != source_index)
+			continue;
+
+		const char *name = recording->threads.items[trace->thread].name;
+
+		if (!thread_sites[trace->thread])
+			thread_sites[trace->thread] =
+				symbols_mark(symbols, SYMBOL_THREAD, *name ? name : "[unnamed]");
+		trace->thread_site = thread_sites[trace->thread];
+		if (trace->waker)
+			trace->waker_site = waker_site(profile, recording, trace->waker);
+		for (u32 at = trace->stack; at && !named[at] && has_memory(profile);
+		     at = recording->stacks.items[at].caller) {
+			u32 frame = recording->stacks.items[at].frame;
+			struct site_range *range = &source->sites_of_frame[frame];
+
+			named[at] = true;
+			if (range->count)
+				continue;
+			range->first = symbols->sites.count;
+			symbols_add_frame(symbols, recording, frame);
+			range->count = symbols->sites.count - range->first;
+		}
+	}
+	free(named);
+	free(thread_sites);
+}
+
+static void filter_by_stack(struct profile *profile)
+{
+	u32 *moved_to = xcalloc(profile->traces.count, sizeof(*moved_to)), kept = 0;
+	struct path path = { 0 };
+	size_t kept_events = 0;
+
+	for (size_t i = 0; i < profile->traces.count; i++) {
+		u32 refused = path_check(profile, &profile->traces.items[i], &path);
+
+		profile->filters_passed |= ~refused & ~(FILTER_FOCUS - 1);
+		if (refused)
+			continue;
+		profile->traces.items[kept++] = profile->traces.items[i];
+		moved_to[i] = kept;
+	}
+	array_for_each(event, &profile->events) {
+		if (!moved_to[event->trace])
+			continue;
+		event->trace = moved_to[event->trace] - 1;
+		profile->events.items[kept_events++] = *event;
+	}
+	profile->traces.count = kept;
+	profile->events.count = kept_events;
+	array_free(&path.sites);
+	free(moved_to);
+}
+
+static int compare_events(const void *a, const void *b)
+{
+	return compare_u64(((const struct event *)a)->time_ns, ((const struct event *)b)->time_ns);
+}
+
+static bool events_are_sorted(const struct profile *profile)
+{
+	for (size_t i = 1; i < profile->events.count; i++) {
+		if (profile->events.items[i].time_ns < profile->events.items[i - 1].time_ns)
+			return false;
+	}
+	return true;
+}
+
+int profile_finish(struct profile *profile, struct error *err)
+{
+	map_free(&profile->trace_of);
+	sum_up_sources(profile);
+	add_marks(profile);
+	for (u32 i = 0; i < profile->sources.count; i++)
+		name_traces(profile, i);
+	if (profile->too_large)
+		return fail(err, "the profile needs more memory than there is; "
+				 "take a part of it with --time or --thread");
+	filter_by_stack(profile);
+	array_for_each(trace, &profile->traces)
+		tally_add(&profile->total, &trace->tally);
+	tasks_build(profile);
+	if (!events_are_sorted(profile))
+		array_sort(&profile->events, compare_events);
+	return 0;
+}

@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "base/error.h"
+#include "profile/symbols.h"
+#include "profile/tally.h"
+
+/* A thread of the system, under all of its names. */
+struct task {
+	u32 pid, tid;
+	const char *name; /* the latest */
+	struct tally all;
+	u64 ns[STATE_COUNT];
+	u64 heaviest_trace_ns;
+	bool idle; /* it waited in one place while others worked */
+};
+
+/* All the samples that have one thread, stack and state. */
+struct trace {
+	struct tally tally;
+	u32 thread, stack; /* in its source's numbering */
+	u32 waker; /* 0 without --wakers */
+	u32 source;
+	u8 state, flags;
+	/* Set by profile_finish() */
+	u32 task;
+	u32 thread_site, waker_site;
+};
+
+/* One sample, for formats that show the order of time. */
+struct event {
+	u64 time_ns, weight_ns, duration_ns;
+	u32 trace, cpu;
+};
+
+struct site_range {
+	u32 first, count;
+};
+
+struct source {
+	const struct recording *recording;
+	u64 offset_ns; /* from the profile's start to its own */
+	ARRAY(u8) thread_refusals;
+	struct site_range *sites_of_frame;
+};
+
+/* A trace as it is shown: sites from the root to the leaf, without the thread. */
+struct path {
+	ARRAY(u32) sites;
+};
+
+/* The samples of some recordings that a view lets through, gathered by stack. */
+struct profile {
+	const struct view *view;
+	struct recording_header header; /* the first source's, clean, at the highest rate of all */
+	struct account account; /* of all sources */
+	u64 from_ns, to_ns; /* what --time leaves of the whole span */
+	ARRAY(struct source) sources;
+	struct symbols symbols;
+	ARRAY(struct trace) traces;
+	ARRAY(struct event) events; /* by time */
+	ARRAY(struct task) tasks; /* those that ran longest first, and idle ones last */
+	ARRAY(const char *) notes;
+	struct tally total;
+	u32 nr_idle;
+
+	u64 recorded_ns; /* before any filter */
+	u32 filters_passed; /* by one sample at least */
+	u64 memory_limit;
+	bool too_large;
+	struct map trace_of;
+	u32 state_sites[STATE_COUNT], truncated_site, gc_site, no_stack_site;
+};
+
+/* Add all sources, then their samples, then finish. The view and the recordings must outlive it. */
+void profile_init(struct profile *profile, const struct view *view);
+void profile_deinit(struct profile *profile);
+int profile_add_source(struct profile *profile, const struct recording *recording,
+		       struct error *err);
+void profile_add_sample(struct profile *profile, u32 source, const struct sample *sample);
+int profile_finish(struct profile *profile, struct error *err);
+
+/* Never empty. The path is reused from call to call, and is the caller's to free. */
+void profile_path(const struct profile *profile, const struct trace *trace, struct path *path);
+
+static inline bool trace_is_idle(const struct profile *profile, const struct trace *trace)
+{
+	return profile->tasks.items[trace->task].idle;
+}
+
+static inline const char *trace_thread_name(const struct profile *profile,
+					    const struct trace *trace)
+{
+	return symbol_at(&profile->symbols, trace->thread_site)->label;
+}
+
+static inline u64 task_waiting_ns(const struct task *task)
+{
+	return task->all.ns - task->ns[STATE_RUNNING] - task->ns[STATE_RUNNABLE];
+}

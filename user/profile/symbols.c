@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "profile/symbols.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+void symbols_init(struct symbols *symbols, const struct view *view)
+{
+	*symbols = (struct symbols){ .view = view };
+	array_push(&symbols->files, (struct code_file){ { MODULE_UNKNOWN, "", { 0 }, 0 }, "", "" });
+}
+
+void symbols_deinit(struct symbols *symbols)
+{
+	string_table_free(&symbols->strings);
+	array_free(&symbols->files);
+	array_free(&symbols->symbols);
+	array_free(&symbols->sites);
+	map_free(&symbols->file_of);
+	map_free(&symbols->symbol_of);
+	map_free(&symbols->site_of_mark);
+	map_free(&symbols->clean_of);
+}
+
+const char *symbols_clean(struct symbols *symbols, const char *text)
+{
+	char *clean = text_clean(text ? text : "");
+	const char *kept = string_table_intern(&symbols->strings, clean);
+
+	free(clean);
+	return kept;
+}
+
+/* A recording's strings stay where they are, so each is cleaned once. */
+static const char *clean_recorded(struct symbols *symbols, const char *text)
+{
+	const char *clean = map_get_pointer(&symbols->clean_of, (uintptr_t)text);
+
+	if (!clean) {
+		clean = symbols_clean(symbols, text);
+		map_set_pointer(&symbols->clean_of, (uintptr_t)text, clean);
+	}
+	return clean;
+}
+
+static const char *keep(struct symbols *symbols, char *text)
+{
+	const char *kept = string_table_intern(&symbols->strings, text);
+
+	free(text);
+	return kept;
+}
+
+static bool same_module(const struct module *a, const struct module *b)
+{
+	return a->path == b->path && a->kind == b->kind && a->build_id_size == b->build_id_size &&
+	       !memcmp(a->build_id, b->build_id, a->build_id_size);
+}
+
+static u32 add_file(struct symbols *symbols, const struct recorded_module *recorded)
+{
+	struct code_file file = { .module = recorded->module };
+
+	file.module.path = clean_recorded(symbols, file.module.path);
+
+	u64 key = (uintptr_t)file.module.path +
+		  hash_bytes(file.module.build_id, file.module.build_id_size);
+
+	for (u32 found; (found = map_get(&symbols->file_of, key)); key++) {
+		if (same_module(&symbols->files.items[found].module, &file.module))
+			return found;
+	}
+	file.name = symbols_clean(symbols, text_basename(file.module.path));
+	file.hint = symbols_clean(symbols, recorded->hint);
+	map_set(&symbols->file_of, key, symbols->files.count);
+	array_push(&symbols->files, file);
+	return symbols->files.count - 1;
+}
+
+static u32 add_symbol(struct symbols *symbols, struct symbol symbol)
+{
+	const struct view *view = symbols->view;
+	u64 key = (uintptr_t)symbol.label + hash_u64((u64)symbol.file << 8 | symbol.kind);
+
+	for (u32 found; (found = map_get(&symbols->symbol_of, key)); key++) {
+		const struct symbol *known = &symbols->symbols.items[found - 1];
+
+		if (known->label == symbol.label && known->file == symbol.file &&
+		    known->kind == symbol.kind)
+			return found - 1;
+	}
+	if (pattern_matches(&view->focus, symbol.label) ||
+	    pattern_matches(&view->focus, symbol.name))
+		symbol.matches |= FILTER_FOCUS >> MATCH_SHIFT;
+	if (pattern_matches(&view->ignore, symbol.label) ||
+	    pattern_matches(&view->ignore, symbol.name))
+		symbol.matches |= FILTER_IGNORE >> MATCH_SHIFT;
+	symbols->has_interpreted |= symbol.kind == SYMBOL_INTERPRETED;
+	array_push(&symbols->symbols, symbol);
+	map_set(&symbols->symbol_of, key, symbols->symbols.count);
+	return symbols->symbols.count - 1;
+}
+
+static enum symbol_kind kind_of(enum module_kind kind)
+{
+	switch (kind) {
+	case MODULE_KERNEL:
+		return SYMBOL_KERNEL;
+	case MODULE_JIT:
+		return SYMBOL_JIT;
+	case MODULE_INTERPRETED:
+		return SYMBOL_INTERPRETED;
+	default:
+		return SYMBOL_USER;
+	}
+}
+
+static const char *name_of_unnamed(struct symbols *symbols, const struct code_file *file)
+{
+	if (file->name[0] == '[')
+		return file->name;
+	return keep(symbols, xasprintf("[%s]", *file->name ? file->name : "unknown"));
+}
+
+static void add_site(struct symbols *symbols, u32 file_index, struct site site,
+		     const struct location *location)
+{
+	const struct view *view = symbols->view;
+	const struct code_file *file = &symbols->files.items[file_index];
+	const char *name =
+		view->full_names && location->full_name ? location->full_name : location->name;
+	struct symbol symbol = {
+		.source = clean_recorded(symbols, location->file),
+		.file = file_index,
+		.kind = kind_of(file->module.kind),
+		.unnamed = !*name,
+	};
+
+	symbol.name = *name ? clean_recorded(symbols, name) : name_of_unnamed(symbols, file);
+	if (symbol.kind == SYMBOL_INTERPRETED && !*symbol.source)
+		symbol.source = file->module.path;
+
+	const char *source = text_basename(symbol.source);
+
+	if (view->lines && *source && location->line)
+		symbol.label =
+			keep(symbols, xasprintf("%s (%s:%u)", symbol.name, source, location->line));
+	else if (symbol.kind == SYMBOL_INTERPRETED && !symbol.unnamed)
+		symbol.label = keep(symbols, xasprintf("%s (%s)", symbol.name, source));
+	else
+		symbol.label = symbol.name;
+	site.symbol = add_symbol(symbols, symbol);
+	site.source = symbol.source;
+	site.line = location->line;
+	array_push(&symbols->sites, site);
+}
+
+void symbols_add_frame(struct symbols *symbols, const struct recording *recording, u32 index)
+{
+	const struct frame *frame = &recording->frames.items[index];
+	u32 file = add_file(symbols, &recording->modules.items[frame->module]);
+	u32 count =
+		symbols->view->no_inline ? min_u64(frame->nr_locations, 1) : frame->nr_locations;
+	struct site site = { .address = frame->address };
+
+	if (!count)
+		add_site(symbols, file, site, &(struct location){ .name = "" });
+	for (u32 i = 0; i < count; i++, site.inlined = true)
+		add_site(symbols, file, site, &frame->locations[i]);
+}
+
+u32 symbols_mark(struct symbols *symbols, enum symbol_kind kind, const char *label)
+{
+	label = symbols_clean(symbols, label);
+
+	u32 symbol = add_symbol(symbols, (struct symbol){ label, label, "", 0, kind, false, 0 });
+
+	if (!map_get(&symbols->site_of_mark, symbol)) {
+		array_push(&symbols->sites, (struct site){ .symbol = symbol, .source = "" });
+		map_set(&symbols->site_of_mark, symbol, symbols->sites.count);
+	}
+	return map_get(&symbols->site_of_mark, symbol) - 1;
+}
+
+const char *symbol_kind_name(enum symbol_kind kind)
+{
+	static const char *const names[SYMBOL_KINDS] = {
+		"user", "kernel", "jit", "interpreted", "wait", "runnable", "gc", "mark", "thread",
+	};
+
+	return names[kind];
+}

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "base/string_table.h"
+#include "profile/view.h"
+#include "recording/recording.h"
+
+/* What stacks are shown as. Every string here is clean (base/text.h), and none is NULL. */
+
+enum symbol_kind {
+	SYMBOL_USER,
+	SYMBOL_KERNEL,
+	SYMBOL_JIT,
+	SYMBOL_INTERPRETED,
+	/* The rest are not code. */
+	SYMBOL_WAIT,
+	SYMBOL_RUNNABLE,
+	SYMBOL_GC,
+	SYMBOL_MARK, /* [truncated], or a waker */
+	SYMBOL_THREAD,
+	SYMBOL_KINDS,
+};
+
+/* A file of code. Number 0 stands for none. */
+struct code_file {
+	struct module module;
+	const char *name; /* without its folder */
+	const char *hint;
+};
+
+/* A function, or with --lines one of its lines: a row of a table, a box of a flame graph. */
+struct symbol {
+	const char *label; /* as it is shown */
+	const char *name; /* of the function alone */
+	const char *source; /* a source file of it, or "" */
+	u32 file;
+	u8 kind; /* enum symbol_kind */
+	bool unnamed;
+	u8 matches; /* FILTER_FOCUS and FILTER_IGNORE, moved down by MATCH_SHIFT */
+};
+
+#define MATCH_SHIFT 8
+
+/* A symbol at one address. A frame's sites are neighbours, outermost first. */
+struct site {
+	u64 address;
+	const char *source;
+	u32 symbol, line;
+	bool inlined; /* into the site before it */
+};
+
+struct symbols {
+	const struct view *view;
+	struct string_table strings;
+	ARRAY(struct code_file) files;
+	ARRAY(struct symbol) symbols;
+	ARRAY(struct site) sites;
+	struct map file_of, symbol_of, site_of_mark, clean_of;
+	bool has_interpreted;
+};
+
+void symbols_init(struct symbols *symbols, const struct view *view);
+void symbols_deinit(struct symbols *symbols);
+
+/* A clean copy that lives as long as the symbols. Equal strings give the same pointer. */
+const char *symbols_clean(struct symbols *symbols, const char *text);
+/* Adds the frame's sites at the end. */
+void symbols_add_frame(struct symbols *symbols, const struct recording *recording, u32 frame);
+/* The site of something that is not code. */
+u32 symbols_mark(struct symbols *symbols, enum symbol_kind kind, const char *label);
+
+/* "user", "kernel", "wait" */
+const char *symbol_kind_name(enum symbol_kind kind);
+
+static inline const struct symbol *symbol_at(const struct symbols *symbols, u32 site)
+{
+	return &symbols->symbols.items[symbols->sites.items[site].symbol];
+}
+
+static inline const struct code_file *file_of_symbol(const struct symbols *symbols,
+						     const struct symbol *symbol)
+{
+	return &symbols->files.items[symbol->file];
+}
+
+static inline bool symbol_is_code(const struct symbol *symbol)
+{
+	return symbol->kind < SYMBOL_WAIT;
+}

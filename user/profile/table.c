@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "profile/table.h"
+
+#include <string.h>
+
+struct builder {
+	struct table *table;
+	const struct symbols *symbols;
+	enum grouping grouping;
+	u32 *row_of_symbol, *row_of_file; /* plus 1 */
+	const struct trace **counted; /* for each row, the latest trace in its total */
+};
+
+static struct builder start(struct table *table, const struct profile *profile,
+			    enum grouping grouping)
+{
+	const struct symbols *symbols = &profile->symbols;
+
+	*table = (struct table){ 0 };
+	array_reserve(&table->rows, 1);
+	return (struct builder){
+		.table = table,
+		.symbols = symbols,
+		.grouping = grouping,
+		.row_of_symbol = xcalloc(symbols->symbols.count, sizeof(u32)),
+		.row_of_file = xcalloc(symbols->files.count, sizeof(u32)),
+		.counted = xcalloc(symbols->symbols.count, sizeof(struct trace *)),
+	};
+}
+
+static u32 add_row(struct builder *builder, u32 index)
+{
+	const struct symbol *symbol = &builder->symbols->symbols.items[index];
+	const char *module = file_of_symbol(builder->symbols, symbol)->name;
+	bool by_file = builder->grouping == BY_MODULE && symbol->file;
+
+	if (by_file && builder->row_of_file[symbol->file])
+		return builder->row_of_file[symbol->file];
+	array_push(&builder->table->rows, (struct row){ .name = by_file ? module : symbol->label,
+							.module = by_file ? "" : module,
+							.kind = symbol->kind,
+							.symbol = index });
+	builder->row_of_file[symbol->file] = builder->table->rows.count;
+	return builder->table->rows.count;
+}
+
+static void count(struct builder *builder, u32 site, const struct trace *trace, bool is_self)
+{
+	u32 symbol = builder->symbols->sites.items[site].symbol;
+
+	if (unlikely(!builder->row_of_symbol[symbol]))
+		builder->row_of_symbol[symbol] = add_row(builder, symbol);
+
+	u32 index = builder->row_of_symbol[symbol] - 1;
+	struct row *row = &builder->table->rows.items[index];
+
+	if (is_self)
+		tally_add(&row->self, &trace->tally);
+	if (builder->counted[index] != trace)
+		tally_add(&row->total, &trace->tally);
+	builder->counted[index] = trace;
+}
+
+static int compare_by_self(const void *left, const void *right)
+{
+	const struct row *a = left, *b = right;
+
+	if (a->self.ns != b->self.ns)
+		return compare_u64(b->self.ns, a->self.ns);
+	if (a->total.ns != b->total.ns)
+		return compare_u64(b->total.ns, a->total.ns);
+	return compare_u64(a->symbol, b->symbol);
+}
+
+static int compare_by_total(const void *left, const void *right)
+{
+	const struct row *a = left, *b = right;
+
+	return a->total.ns != b->total.ns ? compare_u64(b->total.ns, a->total.ns) :
+					    compare_by_self(a, b);
+}
+
+static void finish(struct builder *builder)
+{
+	array_sort(&builder->table->rows, compare_by_self);
+	free(builder->row_of_symbol);
+	free(builder->row_of_file);
+	free(builder->counted);
+}
+
+void table_build(struct table *table, const struct profile *profile, enum grouping grouping)
+{
+	struct builder builder = start(table, profile, grouping);
+	struct path path = { 0 };
+
+	array_for_each(trace, &profile->traces) {
+		if (trace_is_idle(profile, trace))
+			continue;
+		tally_add(&table->total, &trace->tally);
+		if (grouping == BY_THREAD) {
+			count(&builder, trace->thread_site, trace, true);
+			continue;
+		}
+		profile_path(profile, trace, &path);
+		for (size_t i = 0; i < path.sites.count; i++)
+			count(&builder, path.sites.items[i], trace, i + 1 == path.sites.count);
+	}
+	array_free(&path.sites);
+	finish(&builder);
+}
+
+void table_build_callers(struct table *table, const struct profile *profile, const char *label,
+			 const char *module)
+{
+	const struct symbols *symbols = &profile->symbols;
+	struct builder builder = start(table, profile, BY_FUNCTION);
+	struct path path = { 0 };
+
+	array_for_each(trace, &profile->traces) {
+		if (trace_is_idle(profile, trace))
+			continue;
+		profile_path(profile, trace, &path);
+		/* Of recursive calls the outermost counts, so that the shares add up. */
+		for (size_t i = 0; i < path.sites.count; i++) {
+			const struct symbol *symbol = symbol_at(symbols, path.sites.items[i]);
+
+			if (strcmp(symbol->label, label) != 0 ||
+			    strcmp(file_of_symbol(symbols, symbol)->name, module) != 0)
+				continue;
+			count(&builder, i ? path.sites.items[i - 1] : trace->thread_site, trace,
+			      true);
+			tally_add(&table->total, &trace->tally);
+			break;
+		}
+	}
+	array_free(&path.sites);
+	finish(&builder);
+}
+
+void table_sort_by_total(struct table *table)
+{
+	array_sort(&table->rows, compare_by_total);
+}
+
+void table_free(struct table *table)
+{
+	array_free(&table->rows);
+}

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "profile/tasks.h"
+
+static u64 key_of(u32 pid, u32 tid)
+{
+	return (u64)pid << 32 | tid;
+}
+
+static const struct thread *thread_of(const struct profile *profile, const struct trace *trace)
+{
+	return &profile->sources.items[trace->source].recording->threads.items[trace->thread];
+}
+
+static void gather(struct profile *profile, struct map *task_of)
+{
+	ARRAY(u64) named_by = { 0 };
+
+	array_for_each(trace, &profile->traces) {
+		const struct thread *thread = thread_of(profile, trace);
+		u64 key = key_of(thread->pid, thread->tid),
+		    age = (u64)trace->source << 32 | trace->thread;
+		u32 number = map_get(task_of, key);
+
+		if (!number) {
+			array_push(&profile->tasks,
+				   (struct task){ .pid = thread->pid, .tid = thread->tid });
+			number = profile->tasks.count;
+			map_set(task_of, key, number);
+		}
+		while (named_by.count < number)
+			array_push(&named_by, 0);
+
+		struct task *task = &profile->tasks.items[number - 1];
+
+		if (age >= named_by.items[number - 1]) {
+			named_by.items[number - 1] = age;
+			task->name = trace_thread_name(profile, trace);
+		}
+		tally_add(&task->all, &trace->tally);
+		task->ns[trace->state] += trace->tally.ns;
+		task->heaviest_trace_ns = max_u64(task->heaviest_trace_ns, trace->tally.ns);
+	}
+	array_free(&named_by);
+}
+
+/*
+ * Idle is relative: where every thread hangs, that is the answer and none is set aside. Running
+ * time tells the busy from the rest; without it, the number of waits does.
+ */
+static void find_idle(struct profile *profile)
+{
+	u64 most_ns = 0, most_samples = 0;
+
+	array_for_each(task, &profile->tasks) {
+		most_ns = max_u64(most_ns, task->ns[STATE_RUNNING]);
+		most_samples = max_u64(most_samples, task->all.samples);
+	}
+	array_for_each(task, &profile->tasks) {
+		u64 running_ns = task->ns[STATE_RUNNING];
+		bool parked = running_ns + task->ns[STATE_RUNNABLE] < task->all.ns / 100 &&
+			      task->heaviest_trace_ns >= task->all.ns - task->all.ns / 20;
+		bool outdone = running_ns + profile->header.period_ns <= most_ns / 10 ||
+			       task->all.samples <= most_samples / 10;
+
+		task->idle = parked && outdone;
+		profile->nr_idle += task->idle;
+	}
+	if (profile->nr_idle < profile->tasks.count)
+		return;
+	array_for_each(task, &profile->tasks)
+		task->idle = false;
+	profile->nr_idle = 0;
+}
+
+static int compare_tasks(const void *left, const void *right)
+{
+	const struct task *a = left, *b = right;
+
+	if (a->idle != b->idle)
+		return a->idle - b->idle;
+	if (a->ns[STATE_RUNNING] != b->ns[STATE_RUNNING])
+		return compare_u64(b->ns[STATE_RUNNING], a->ns[STATE_RUNNING]);
+	if (a->all.samples != b->all.samples)
+		return compare_u64(b->all.samples, a->all.samples);
+	return compare_u64(key_of(a->pid, a->tid), key_of(b->pid, b->tid));
+}
+
+void tasks_build(struct profile *profile)
+{
+	struct map task_of = { 0 };
+
+	gather(profile, &task_of);
+	if (!profile->view->include_idle)
+		find_idle(profile);
+	array_sort(&profile->tasks, compare_tasks);
+	array_for_each(task, &profile->tasks)
+		map_set(&task_of, key_of(task->pid, task->tid), task - profile->tasks.items + 1);
+	array_for_each(trace, &profile->traces) {
+		const struct thread *thread = thread_of(profile, trace);
+
+		trace->task = map_get(&task_of, key_of(thread->pid, thread->tid)) - 1;
+	}
+	map_free(&task_of);
+}

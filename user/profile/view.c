@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "profile/view.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+static bool allows(const struct number_list *list, u32 number)
+{
+	array_for_each(range, &list->ranges) {
+		if (number >= range->first && number <= range->last)
+			return true;
+	}
+	return !list->ranges.count;
+}
+
+u32 view_check_thread(const struct view *view, const struct thread *thread)
+{
+	u32 refused = view->threads.count ? FILTER_THREAD : 0;
+
+	array_for_each(glob, &view->threads) {
+		if (!strcmp(*glob, thread->name) || !fnmatch(*glob, thread->name, 0))
+			refused = 0;
+	}
+	if (!allows(&view->pids, thread->pid))
+		refused |= FILTER_PID;
+	if (!allows(&view->tids, thread->tid))
+		refused |= FILTER_TID;
+	return refused;
+}
+
+u32 view_check_sample(const struct view *view, const struct sample *sample)
+{
+	u32 refused = 0;
+
+	if (!allows(&view->cpus, sample->cpu))
+		refused |= FILTER_CPU;
+	if (view->states && !(view->states & 1U << sample->state))
+		refused |= FILTER_STATE;
+	if (sample->state != STATE_RUNNING && sample->duration_ns < view->min_wait_ns)
+		refused |= FILTER_MIN_WAIT;
+	if (view->ignore_gc && (sample->flags & SAMPLE_GARBAGE_COLLECTION))
+		refused |= FILTER_GC;
+	return refused;
+}
+
+bool pattern_matches(const struct pattern *pattern, const char *text)
+{
+	/* A name pasted from a report matches itself, brackets and all. */
+	return pattern->text &&
+	       (!strcmp(pattern->text, text) || !regexec(&pattern->regex, text, 0, NULL, 0));
+}
+
+void view_free(struct view *view)
+{
+	array_free(&view->pids.ranges);
+	array_free(&view->tids.ranges);
+	array_free(&view->cpus.ranges);
+	array_free(&view->threads);
+	if (view->focus.text)
+		regfree(&view->focus.regex);
+	if (view->ignore.text)
+		regfree(&view->ignore.regex);
+}
+
+const char *state_name(enum state state)
+{
+	static const char *const names[STATE_COUNT] = {
+		[STATE_RUNNING] = "running", [STATE_RUNNABLE] = "runnable",
+		[STATE_IO_WAIT] = "io wait", [STATE_LOCK_WAIT] = "lock wait",
+		[STATE_SLEEP] = "sleep",     [STATE_STOPPED] = "stopped",
+	};
+
+	return names[state];
+}

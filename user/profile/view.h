@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include <regex.h>
+
+#include "base/array.h"
+#include "profile/moment.h"
+#include "recording/types.h"
+
+struct number_range {
+	u32 first, last;
+};
+
+struct number_list {
+	ARRAY(struct number_range) ranges;
+};
+
+struct pattern {
+	const char *text; /* NULL when there is none */
+	regex_t regex;
+};
+
+/* Which samples a profile takes, and how it shows their frames. All zeroes takes all. */
+struct view {
+	struct number_list pids, tids, cpus;
+	ARRAY(const char *) threads; /* globs */
+	u32 states; /* a bit for each enum state */
+	u64 min_wait_ns;
+	struct moment from, to;
+	struct pattern focus, ignore;
+	bool ignore_gc, user_only, kernel_only;
+
+	bool native, lines, no_inline, full_names, wakers;
+	bool include_idle; /* no thread counts as idle */
+	bool keep_events; /* for formats that show the order of time */
+};
+
+enum filter {
+	FILTER_PID = 1 << 0,
+	FILTER_TID = 1 << 1,
+	FILTER_THREAD = 1 << 2,
+	FILTER_CPU = 1 << 3,
+	FILTER_STATE = 1 << 4,
+	FILTER_MIN_WAIT = 1 << 5,
+	FILTER_TIME = 1 << 6,
+	FILTER_GC = 1 << 7,
+	FILTER_FOCUS = 1 << 8,
+	FILTER_IGNORE = 1 << 9,
+	FILTER_SIDE = 1 << 10, /* --user-only or --kernel-only */
+};
+
+/* These return the filters that refuse it. */
+u32 view_check_thread(const struct view *view, const struct thread *thread);
+u32 view_check_sample(const struct view *view, const struct sample *sample);
+
+bool pattern_matches(const struct pattern *pattern, const char *text);
+void view_free(struct view *view);
+
+/* "running", "io wait" */
+const char *state_name(enum state state);

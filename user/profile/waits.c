@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "profile/waits.h"
+
+#include <string.h>
+
+#define PLACE_DEPTH 3
+
+static bool is_system_library(const struct symbols *symbols, const struct symbol *symbol)
+{
+	static const char *const prefixes[] = { "libc.so", "libc-",	"libpthread",
+						"ld-musl", "libstdc++", "[vdso]" };
+	const char *name = file_of_symbol(symbols, symbol)->name;
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
+		if (!strncmp(name, prefixes[i], strlen(prefixes[i])))
+			return true;
+	}
+	return false;
+}
+
+static bool is_scheduler(const struct symbol *symbol)
+{
+	return strstr(symbol->name, "schedule") || strstr(symbol->name, "finish_task_switch");
+}
+
+/* Where the path ends for a programmer: at the program's own call into the system. */
+static size_t end_of_place(const struct symbols *symbols, const struct path *path)
+{
+	size_t own_end = 0, user_end = 0, code_end = 0, scheduler = 0;
+
+	for (size_t i = 0; i < path->sites.count; i++) {
+		const struct symbol *symbol = symbol_at(symbols, path->sites.items[i]);
+
+		if (!symbol_is_code(symbol))
+			continue;
+		code_end = i + 1;
+		if (symbol->kind != SYMBOL_KERNEL) {
+			user_end = i + 1;
+			own_end = is_system_library(symbols, symbol) ? own_end : i + 1;
+		} else if (!scheduler && is_scheduler(symbol)) {
+			scheduler = i;
+		}
+	}
+	if (user_end)
+		return own_end ? min_u64(own_end + 1, user_end) : user_end;
+	return scheduler ? scheduler : code_end;
+}
+
+static char *place_of(const struct symbols *symbols, const struct path *path)
+{
+	size_t end = end_of_place(symbols, path);
+	char *place = xstrdup(end ? symbol_at(symbols, path->sites.items[end - 1])->label : "?");
+
+	for (size_t depth = 2; depth <= min_u64(PLACE_DEPTH, end); depth++) {
+		const struct symbol *caller = symbol_at(symbols, path->sites.items[end - depth]);
+
+		if (is_system_library(symbols, caller))
+			break;
+
+		char *longer = xasprintf("%s < %s", place, caller->label);
+
+		free(place);
+		place = longer;
+	}
+	return place;
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct wait_row *a = left, *b = right;
+
+	return a->tally.ns != b->tally.ns ? compare_u64(b->tally.ns, a->tally.ns) :
+					    strcmp(a->place, b->place);
+}
+
+void wait_table_build(struct wait_table *table, const struct profile *profile, bool idle)
+{
+	const struct symbols *symbols = &profile->symbols;
+	struct string_table keys = { 0 };
+	struct map counted_tasks = { 0 };
+	struct path path = { 0 };
+
+	*table = (struct wait_table){ 0 };
+	array_reserve(&table->rows, 1);
+	array_for_each(trace, &profile->traces) {
+		if (trace->state == STATE_RUNNING || trace_is_idle(profile, trace) != idle)
+			continue;
+		profile_path(profile, trace, &path);
+
+		const char *waker =
+			trace->waker ? symbol_at(symbols, trace->waker_site)->label : "";
+		char *place = place_of(symbols, &path);
+		char *key = xasprintf("%u\n%s\n%s", trace->state, waker, place);
+		u64 index = string_table_add(&keys, key);
+
+		if (index == table->rows.count)
+			array_push(&table->rows,
+				   (struct wait_row){
+					   .place = string_table_intern(&table->strings, place),
+					   .thread = trace_thread_name(profile, trace),
+					   .waker = waker,
+					   .state = trace->state });
+		tally_add(&table->rows.items[index].tally, &trace->tally);
+		table->rows.items[index].nr_threads +=
+			!map_get(&counted_tasks, index << 32 | trace->task);
+		map_set(&counted_tasks, index << 32 | trace->task, 1);
+		free(place);
+		free(key);
+	}
+	array_sort(&table->rows, compare_rows);
+	array_free(&path.sites);
+	map_free(&counted_tasks);
+	string_table_free(&keys);
+}
+
+void wait_table_free(struct wait_table *table)
+{
+	array_free(&table->rows);
+	string_table_free(&table->strings);
+}

@@ -130,6 +130,11 @@ per_sample() {
 		"/ (${samples[$1,long]} - ${samples[$1,short]})"
 }
 
+# The same as a percentage of the workload's own time.
+added_share() {
+	slowdown "(${busy[$1,long]} - ${busy[$1,short]})" "(${busy[none,long]} - ${busy[none,short]})"
+}
+
 # What a sampler adds to the long run as a whole, in ms.
 in_all() {
 	calc "(${busy[$1,long]} - ${busy[none,long]}) / 1e6"

@@ -4,18 +4,25 @@
 #include <sched.h>
 #include <signal.h>
 
+/* Whatever ulimit -s says: parsers of untrusted files recurse. */
+#define STACK_SIZE (8 << 20)
+
 bool background_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument)
 {
 	sigset_t blocked, before;
+	pthread_attr_t attributes;
 
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_SIZE);
 	sigfillset(&blocked);
 	sigdelset(&blocked, SIGBUS);
 	sigdelset(&blocked, SIGSEGV);
 	pthread_sigmask(SIG_SETMASK, &blocked, &before);
 
-	bool started = !pthread_create(thread, NULL, run, argument);
+	bool started = !pthread_create(thread, &attributes, run, argument);
 
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	pthread_attr_destroy(&attributes);
 	if (started)
 		pthread_setname_np(*thread, name);
 	return started;

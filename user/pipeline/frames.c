@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "pipeline/frames.h"
 
+#include "pipeline/jit_frames.h"
 #include "pipeline/naming.h"
 #include "symbols/kernel_code.h"
 
@@ -13,6 +14,7 @@ struct loadable_frame {
 struct frames {
 	struct writer *writer;
 	struct naming *naming;
+	struct jit_frames jit;
 	struct map by_binary;
 	u32 unknown; /* plus 1, as is hidden_kernel */
 
@@ -28,13 +30,14 @@ struct frames *frames_create(struct writer *writer, const struct naming_options 
 {
 	struct frames *frames = xcalloc(1, sizeof(*frames));
 
-	frames->writer = writer;
+	frames->writer = frames->jit.writer = writer;
 	frames->naming = naming_create(writer, options);
 	return frames;
 }
 
 void frames_finish(struct frames *frames)
 {
+	jit_frames_finish(&frames->jit);
 	naming_finish(frames->naming);
 }
 
@@ -43,6 +46,7 @@ void frames_destroy(struct frames *frames)
 	if (!frames)
 		return;
 	naming_destroy(frames->naming);
+	jit_frames_free(&frames->jit);
 	kallsyms_close(frames->kallsyms);
 	kernel_code_free(&frames->kernel_code);
 	map_for_each(slot, &frames->loadable_frames)
@@ -110,11 +114,13 @@ struct frame_ref frames_user(struct frames *frames, const struct process_image *
 {
 	static const struct module unknown = { .kind = MODULE_UNKNOWN, .path = "[unknown]" };
 
-	(void)process;
-	if (!mapping || !mapping->binary)
+	if (!mapping)
 		return (struct frame_ref){ nameless_frame(
 						   frames, &frames->unknown, &unknown,
 						   "these addresses lay in no known mapping"),
+					   false };
+	if (!mapping->binary || binary_is_generated_code(mapping->binary))
+		return (struct frame_ref){ jit_frames_get(&frames->jit, process, address, time_ns),
 					   false };
 	return (struct frame_ref){ frame_in(frames, origin_of_binary(frames, mapping->binary),
 					    address - mapping->start + mapping->offset, time_ns),

@@ -11,6 +11,8 @@
 /* On a machine with no idle time, names that have waited this long take their turn like others. */
 #define MAX_LAG_NS (10 * NS_PER_SEC)
 #define STUCK_NS (10 * NS_PER_SEC)
+/* The recorder shares its machine with the programs that it records. */
+#define INFLATE_LIMIT (400 << 20)
 
 struct queued_job {
 	struct origin *origin;
@@ -40,7 +42,8 @@ struct naming *naming_create(struct writer *writer, const struct naming_options 
 	struct naming *naming = xcalloc(1, sizeof(*naming));
 
 	naming->context.writer = writer;
-	naming->context.options = *options;
+	naming->context.namer =
+		(struct namer){ .options = *options, .inflate_limit = INFLATE_LIMIT };
 	pthread_mutex_init(&naming->lock, NULL);
 	pthread_cond_init(&naming->wake, NULL);
 	return naming;
@@ -84,8 +87,8 @@ static void *run(void *argument)
 
 	while (!last) {
 		pthread_mutex_lock(&naming->lock);
-		if (!naming->hurried && !naming->finishing && !naming->context.options.prompt &&
-		    !geteuid())
+		if (!naming->hurried && !naming->finishing &&
+		    !naming->context.namer.options.prompt && !geteuid())
 			background_set_idle(pthread_self(), true);
 		wait_for_batch(naming);
 

@@ -28,13 +28,14 @@ struct origin {
 	ARRAY(struct frame_job) jobs;
 	size_t jobs_done;
 	struct file_names *names;
-	bool lacks_names;
+	bool is_loaded, has_changed, lacks_names;
 };
 
 /* What the naming thread works with. */
 struct naming_context {
 	struct writer *writer;
-	struct naming_options options;
+	struct namer namer;
+	size_t nr_warnings;
 	struct locations found;
 	_Atomic bool abandoned; /* nobody waits any more, and the writer may be gone */
 };

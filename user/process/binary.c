@@ -239,6 +239,11 @@ static bool looks_rewritten(const struct entry *entry)
 	return !same || memcmp(binary->image, binary->contents, min_u64(binary->size, 1024)) != 0;
 }
 
+static bool is_memfd(const char *path)
+{
+	return !strncmp(path, "/memfd:", 7);
+}
+
 static bool serves(struct entry *entry, const struct mapping_report *report)
 {
 	if (!errand_is_done(&entry->errand))
@@ -249,7 +254,7 @@ static bool serves(struct entry *entry, const struct mapping_report *report)
 	if (!entry->watched && !entry->valid_until_ns && looks_rewritten(entry))
 		entry->valid_until_ns = 1;
 	/* Generated code in a file is written all the time. */
-	if (!entry->is_elf && !strncmp(report->path, "/memfd:", 7))
+	if (!entry->is_elf && is_memfd(report->path))
 		return true;
 	return !entry->valid_until_ns ||
 	       (report->time_ns && report->time_ns < entry->valid_until_ns);
@@ -342,6 +347,14 @@ bool binary_is_intact(struct binary *binary)
 	if (entry->watched && !entry->valid_until_ns)
 		return true;
 	return (!entry->watched || binary->module.build_id_size) && !looks_rewritten(entry);
+}
+
+bool binary_is_generated_code(struct binary *binary)
+{
+	struct entry *entry = entry_of(binary, binary);
+
+	return !binary_load(binary) && errand_is_done(&entry->errand) &&
+	       (entry->opened || is_memfd(binary->module.path));
 }
 
 const char *binary_problem(struct binary *binary)

@@ -49,6 +49,9 @@ bool binary_offset_of(const struct binary *binary, u64 address, u64 *offset);
 /* Any thread. False once the contents were rewritten or cut: discard what was just read. */
 bool binary_is_intact(struct binary *binary);
 
+/* Whether it is a runtime's scratch file, such as a memfd, and no ELF file. */
+bool binary_is_generated_code(struct binary *binary);
+
 /* Why binary_load() says no, as a clause for a hint. */
 const char *binary_problem(struct binary *binary);
 

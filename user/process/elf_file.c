@@ -6,6 +6,8 @@
 #include "base/cursor.h"
 
 #define MAX_SEGMENTS 1024
+/* Well clear of the sections that stay at 0. */
+#define OBJECT_START (1ULL << 30)
 
 static void start_libelf(void)
 {
@@ -57,6 +59,18 @@ const u8 *elf_bytes_at(Elf *elf, u64 offset, u64 size)
 	if (!bytes || offset > file_size || size > file_size - offset)
 		return NULL;
 	return (const u8 *)bytes + offset;
+}
+
+const u8 *elf_bytes_at_address(Elf *elf, u64 address, u64 size)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz)
+			return elf_bytes_at(elf, address - segment.p_vaddr + segment.p_offset,
+					    size);
+	}
+	return NULL;
 }
 
 const u8 *elf_section_bytes(Elf *elf, const char *name, GElf_Shdr *header)
@@ -113,6 +127,45 @@ bool elf_is_go(Elf *elf)
 
 	return elf_find_section(elf, ".go.buildinfo", &header) ||
 	       elf_find_section(elf, ".gopclntab", &header);
+}
+
+bool elf_sections_are_sound(Elf *elf)
+{
+	GElf_Ehdr file;
+	GElf_Shdr header;
+
+	if (!gelf_getehdr(elf, &file) || (file.e_shoff && !elf_nextscn(elf, NULL)))
+		return false;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (!gelf_getshdr(section, &header) ||
+		    (header.sh_type != SHT_NOBITS && header.sh_type != SHT_NULL &&
+		     !elf_bytes_at(elf, header.sh_offset, header.sh_size)))
+			return false;
+	}
+	return true;
+}
+
+u64 *elf_lay_out_sections(Elf *elf)
+{
+	size_t count = 0;
+	GElf_Shdr header;
+
+	elf_getshdrnum(elf, &count);
+
+	u64 *addresses = xcalloc(count, sizeof(*addresses)), next = OBJECT_START;
+
+	for (size_t i = 1; i < count; i++) {
+		if (!gelf_getshdr(elf_getscn(elf, i), &header) ||
+		    !(header.sh_flags & SHF_EXECINSTR) ||
+		    !strncmp(elf_section_name(elf, &header), ".init", 5))
+			continue;
+
+		u64 alignment = max_u64(header.sh_addralign, 1);
+
+		addresses[i] = (next + alignment - 1) & -alignment;
+		next = addresses[i] + header.sh_size;
+	}
+	return addresses;
 }
 
 void elf_code_segments(Elf *elf, struct code_segments *segments)

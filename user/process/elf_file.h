@@ -17,6 +17,8 @@ const char *elf_section_name(Elf *elf, const GElf_Shdr *header);
 Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header);
 /* A range of the file in place, or NULL if it lies outside. */
 const u8 *elf_bytes_at(Elf *elf, u64 offset, u64 size);
+/* The same by the address that it was linked for. */
+const u8 *elf_bytes_at_address(Elf *elf, u64 address, u64 size);
 /* A section's bytes as they are in the file, or NULL. */
 const u8 *elf_section_bytes(Elf *elf, const char *name, GElf_Shdr *header);
 
@@ -25,6 +27,14 @@ u8 elf_build_id(Elf *elf, u8 id[BUILD_ID_MAX]);
 u8 notes_build_id(const u8 *notes, size_t size, u8 id[BUILD_ID_MAX]);
 
 bool elf_is_go(Elf *elf);
+/* False if sections are promised that the file does not hold. */
+bool elf_sections_are_sound(Elf *elf);
+
+/*
+ * Addresses for an object file's sections, by their index. Code is laid out from a page's start as
+ * the kernel does a module's; all else is at 0. Release them with free().
+ */
+u64 *elf_lay_out_sections(Elf *elf);
 
 struct code_segment {
 	u64 offset, address, size;

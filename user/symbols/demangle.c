@@ -11,9 +11,11 @@
 
 #include "base/alloc.h"
 
-#define MAX_SYMBOL_LENGTH 16384
+#define MAX_SYMBOL_LENGTH 8192
 /* Back-references let a short symbol stand for a name of any length. */
-#define MAX_NAME_LENGTH 16384
+#define MAX_NAME_LENGTH 60000
+/* libiberty's own limit refuses all symbols over 1,024 bytes; MAX_SYMBOL_LENGTH bounds the stack. */
+#define CPLUS_OPTIONS (DMGL_ANSI | DMGL_NO_RECURSE_LIMIT)
 
 static bool is_clone_word(const char *word, size_t length)
 {
@@ -104,8 +106,8 @@ static struct function_name make_name(const char *symbol)
 		if (name) {
 			full = run(rust_demangle_callback, stem, DMGL_VERBOSE);
 		} else {
-			name = run(cplus_demangle_v3_callback, stem, DMGL_ANSI);
-			full = run(cplus_demangle_v3_callback, stem, DMGL_ANSI | DMGL_PARAMS);
+			name = run(cplus_demangle_v3_callback, stem, CPLUS_OPTIONS);
+			full = run(cplus_demangle_v3_callback, stem, CPLUS_OPTIONS | DMGL_PARAMS);
 		}
 	}
 	if (!name) {

@@ -1,21 +1,54 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "base/array.h"
-#include "recording/types.h"
+#include "symbols/debug_files.h"
+#include "symbols/locations.h"
 
-/* The functions at one address, outermost first. */
-struct locations {
-	struct location *items;
-	size_t count, capacity;
-};
-
-/* All that can name the code of one ELF file. One thread at a time uses it. */
+/* All that can name the code of one module: its own file and its debug files. */
 struct file_names;
 
-/* The bytes must outlive it. NULL if they are not ELF. */
-struct file_names *file_names_create(const u8 *bytes, size_t size);
+/* What the names of many modules have in common. One thread at a time uses it and them. */
+struct namer {
+	struct naming_options options;
+	u64 inflate_limit; /* for one module's compressed DWARF */
+	struct warnings warnings; /* the caller shows and frees them */
+	/* The modules whose DWARF is in memory, the one longest unused first. */
+	ARRAY(struct file_names *) loaded;
+};
+
+/* After all of its names are destroyed. */
+void namer_free(struct namer *namer);
+
+/*
+ * The module and the bytes must outlive it. Without the bytes, the module's own file is looked for
+ * along with its debug file. The PID, or 0, is a process in whose root to look.
+ */
+struct file_names *file_names_create(struct namer *namer, const struct module *module,
+				     const u8 *bytes, size_t size, u32 pid);
 void file_names_destroy(struct file_names *names);
 
-/* Finds none for code without a name. The strings last until the next call. */
-void file_names_at(struct file_names *names, u64 offset, struct locations *found);
+/* Until these are called, only the file's own symbols are used. Each says whether it found more. */
+bool file_names_load(struct file_names *names);
+bool file_names_fetch(struct file_names *names);
+
+/* Finds none for code without a name. The strings last until the next call on the namer. */
+void file_names_at_offset(struct file_names *names, u64 offset, struct locations *found);
+
+/*
+ * For the kernel and its modules, whose functions kallsyms has named. Offer run-time addresses and
+ * their functions to the first until it returns true: it works out where the code was loaded. The
+ * second then finds lines and inlined calls, but only if the debug file has that function there.
+ */
+bool file_names_place_kernel(struct file_names *names, u64 address, const char *function);
+void file_names_in_kernel(struct file_names *names, u64 address, const char *function,
+			  struct locations *found);
+
+/* The caller's check that the bytes were read whole, for the files that were opened here. */
+bool file_names_are_intact(const struct file_names *names);
+/* True once after much of the bytes was read, so that the caller can give back their pages. */
+bool file_names_take_release(struct file_names *names);
+
+/* Whether more than its exports are known. */
+bool file_names_has_all_symbols(const struct file_names *names);
+/* How to get the names that it lacks. Release it with free(). */
+char *file_names_hint(const struct file_names *names);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "process/elf_file.h"
+#include "symbols/demangle.h"
 
 /* How far to look back, past labels and aliases, for a function that encloses an address. */
 #define MAX_LOOK_BACK 256
@@ -28,52 +29,59 @@ static const char *string_table(Elf *elf, size_t index, size_t *size)
 	return strings && *size && !strings[*size - 1] ? (const char *)strings : NULL;
 }
 
-/* Assembly often gives no size or no type. */
+/* Assembly often gives no size or no type. False if it is not a place in code. */
 static bool size_label(Elf *elf, const GElf_Sym *from, struct symbol *symbol)
 {
 	GElf_Shdr home;
 
 	if (!gelf_getshdr(elf_getscn(elf, from->st_shndx), &home) ||
-	    !(home.sh_flags & SHF_EXECINSTR) || from->st_value - home.sh_addr >= home.sh_size)
+	    !(home.sh_flags & SHF_EXECINSTR) || from->st_value - home.sh_addr >= home.sh_size ||
+	    symbol->name[0] == '$' || symbol->name[0] == '.')
 		return false;
-	if (!from->st_size) {
-		symbol->is_label = true;
-		/* Between exports lie functions that have no symbol. */
-		symbol->size =
-			symbol->is_exported ?
-				1 :
-				min_u64(home.sh_addr + home.sh_size - from->st_value, UINT32_MAX);
-	}
+	if (from->st_size)
+		return true;
+	symbol->is_label = true;
+	symbol->size = min_u64(home.sh_addr + home.sh_size - from->st_value, UINT32_MAX);
+	/* Between exports lie functions that have no symbol. */
+	if (symbol->is_exported)
+		symbol->size = 1;
 	return true;
 }
 
-static void add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section,
-			const GElf_Shdr *header)
+static bool may_be_code(const GElf_Sym *symbol)
 {
-	bool exported = header->sh_type == SHT_DYNSYM;
+	int type = GELF_ST_TYPE(symbol->st_info);
+
+	return (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE) &&
+	       symbol->st_name && symbol->st_shndx != SHN_UNDEF && symbol->st_shndx != SHN_ABS;
+}
+
+/* Homes are the addresses of an object file's sections, or NULL. */
+static bool add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section,
+			const GElf_Shdr *header, const u64 *homes)
+{
+	bool exported = header->sh_type == SHT_DYNSYM, sound = true;
 	size_t strings_size;
 	const char *strings = string_table(elf, header->sh_link, &strings_size);
 	Elf_Data *data = elf_getdata(section, NULL), *versions = NULL;
 	GElf_Shdr versions_header;
+	GElf_Versym version;
 	GElf_Sym from;
 
 	if (!strings || !data)
-		return;
+		return false;
 	if (exported)
 		versions =
 			elf_getdata(elf_find_section(elf, ".gnu.version", &versions_header), NULL);
 	table->is_complete |= !exported;
 	for (int i = 1; gelf_getsym(data, i, &from); i++) {
-		int type = GELF_ST_TYPE(from.st_info);
-		GElf_Versym version;
-
-		if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
-		    from.st_shndx == SHN_UNDEF || from.st_shndx == SHN_ABS ||
-		    from.st_name >= strings_size)
+		sound &= from.st_name < strings_size;
+		if (from.st_name >= strings_size || !may_be_code(&from) ||
+		    (homes && (!elf_getscn(elf, from.st_shndx) || !homes[from.st_shndx])))
 			continue;
 
 		struct symbol symbol = {
-			.address = from.st_value,
+			.address = from.st_value + (homes ? homes[from.st_shndx] : 0),
 			.name = strings + from.st_name,
 			.size = min_u64(from.st_size, UINT32_MAX),
 			.binding = GELF_ST_BIND(from.st_info),
@@ -82,19 +90,20 @@ static void add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section,
 					  (version & VERSION_HIDDEN),
 		};
 
-		if ((type == STT_NOTYPE || !from.st_size) &&
-		    (!size_label(elf, &from, &symbol) || symbol.name[0] == '$' ||
-		     symbol.name[0] == '.'))
-			continue;
-		if (from.st_name)
+		if ((GELF_ST_TYPE(from.st_info) != STT_NOTYPE && from.st_size) ||
+		    size_label(elf, &from, &symbol))
 			symbol_table_add(table, symbol);
 	}
+	return sound;
 }
 
-void symbol_table_add_elf(struct symbol_table *table, Elf *elf)
+bool symbol_table_add_elf(struct symbol_table *table, Elf *elf)
 {
-	bool has_symtab = false, has_dynsym = false;
+	bool has_symtab = false, has_dynsym = false, sound = true;
+	GElf_Ehdr file;
 	GElf_Shdr header;
+	u64 *homes = gelf_getehdr(elf, &file) && file.e_type == ET_REL ? elf_lay_out_sections(elf) :
+									 NULL;
 
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		if (!gelf_getshdr(section, &header) ||
@@ -104,9 +113,11 @@ void symbol_table_add_elf(struct symbol_table *table, Elf *elf)
 		bool *seen = header.sh_type == SHT_SYMTAB ? &has_symtab : &has_dynsym;
 
 		if (!*seen)
-			add_section(table, elf, section, &header);
+			sound &= add_section(table, elf, section, &header, homes);
 		*seen = true;
 	}
+	free(homes);
+	return sound;
 }
 
 void symbol_table_free(struct symbol_table *table)
@@ -174,4 +185,41 @@ const struct symbol *symbol_table_find(struct symbol_table *table, u64 address)
 			best = symbol;
 	}
 	return best;
+}
+
+static bool is_named(const struct symbol *symbol, const char *name, size_t length)
+{
+	return !strncmp(symbol->name, name, length) && symbol_stem_length(symbol->name) == length;
+}
+
+const struct symbol *symbol_table_only_one_named(const struct symbol_table *table, const char *name)
+{
+	const struct symbol *found = NULL;
+	size_t length = strlen(name);
+
+	array_for_each(symbol, &table->symbols) {
+		if (!is_named(symbol, name, length))
+			continue;
+		if (found)
+			return NULL;
+		found = symbol;
+	}
+	return found;
+}
+
+bool symbol_table_has(struct symbol_table *table, u64 address, const char *name)
+{
+	const struct symbol *best = symbol_table_find(table, address), *symbol = best;
+
+	if (!best)
+		return false;
+	while (symbol > table->symbols.items && symbol[-1].address == best->address)
+		symbol--;
+	/* Labels inside the function count too, since kallsyms knows no sizes. */
+	for (; symbol < table->symbols.items + table->symbols.count && symbol->address <= address;
+	     symbol++) {
+		if (is_named(symbol, name, strlen(name)))
+			return true;
+	}
+	return false;
 }

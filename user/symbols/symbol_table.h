@@ -21,13 +21,19 @@ struct symbol_table {
 	bool is_complete; /* some file had a .symtab, and not just exports */
 };
 
-/* Both of a file's tables. The handle must outlive the table. */
-void symbol_table_add_elf(struct symbol_table *table, Elf *elf);
+/* Both of a file's tables; false if one is damaged. The handle must outlive the table. */
+bool symbol_table_add_elf(struct symbol_table *table, Elf *elf);
 void symbol_table_add(struct symbol_table *table, struct symbol symbol);
 void symbol_table_free(struct symbol_table *table);
 
 /* The symbol that covers an address; of several, the one that a programmer wrote. Or NULL. */
 const struct symbol *symbol_table_find(struct symbol_table *table, u64 address);
+
+/* These two compare names without a clone's suffix. NULL when there are none or several. */
+const struct symbol *symbol_table_only_one_named(const struct symbol_table *table,
+						 const char *name);
+/* Whether a function of that name, among any aliases, covers the address. */
+bool symbol_table_has(struct symbol_table *table, u64 address, const char *name);
 
 /* Below 0 if the first of two names for one function is the better one to show. */
 int symbol_compare_names(const char *first, const char *second);

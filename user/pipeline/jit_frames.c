@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "pipeline/jit_frames.h"
+
+#include <string.h>
+
+#include "process/errand.h"
+#include "symbols/jit_files.h"
+
+#define READ_PATIENCE_NS (20 * NS_PER_MS)
+#define LAST_READ_PATIENCE_NS (5 * NS_PER_SEC)
+/* Without times there is little to gain from reading for every batch of samples. */
+#define UNTIMED_READ_GAP_NS (100 * NS_PER_MS)
+#define SWEEP_NS NS_PER_SEC
+/*
+ * A jitdump may be written late. If it then shows that an address changed hands while one frame
+ * stood for it, that frame can have no name. So a frame stands for this long at most.
+ */
+#define MAX_SPAN_NS NS_PER_SEC
+
+struct jit_frame {
+	u64 address, first_ns, last_ns;
+	u32 frame;
+	struct jit_answer answer;
+	u64 codes_known; /* when that answer was given */
+	bool is_current, is_open; /* who holds it: by_address, open */
+};
+
+struct jit_process {
+	struct errand errand; /* while it runs, the files are its alone */
+	struct jit_files files;
+	u64 read_ns;
+	bool has_dump;
+
+	u32 module;
+	struct map by_address;
+	ARRAY(struct jit_frame *) open; /* those whose names may yet change */
+	u64 codes_reviewed;
+	bool lacks_names;
+};
+
+static void read_files(struct errand *errand)
+{
+	jit_files_read(&((struct jit_process *)errand)->files);
+}
+
+static void start_reading(struct jit_process *process)
+{
+	process->read_ns = monotonic_ns();
+	errand_start(&process->errand);
+}
+
+static struct jit_process *process_of(struct jit_frames *frames, const struct process_image *image)
+{
+	struct jit_process *process = map_get_pointer(&frames->by_serial, image->serial);
+
+	if (process)
+		return process;
+	process = xcalloc(1, sizeof(*process));
+	process->errand.run = read_files;
+	process->errand.lane = (uintptr_t)process;
+	jit_files_init(&process->files, image->pid);
+	process->module = writer_add_module(
+		frames->writer, &(struct module){ .kind = MODULE_JIT, .path = "[jit]" });
+	map_set_pointer(&frames->by_serial, image->serial, process);
+	array_push(&frames->living, process);
+	start_reading(process);
+	errand_wait(&process->errand, READ_PATIENCE_NS);
+	return process;
+}
+
+static u64 codes_known(const struct jit_process *process)
+{
+	return process->files.map.table.count + process->files.dump.table.count;
+}
+
+static struct jit_answer look_up(const struct jit_process *process, u64 address, u64 time_ns)
+{
+	struct jit_answer answer = jit_table_find(&process->files.dump.table, address, time_ns);
+
+	return answer.code ? answer : jit_table_find(&process->files.map.table, address, time_ns);
+}
+
+static bool is_same_function(const struct jit_code *first, const struct jit_code *second)
+{
+	return first == second || (first && second && !strcmp(first->name, second->name));
+}
+
+static void write_name(struct jit_frames *frames, const struct jit_frame *frame)
+{
+	const struct jit_code *code = frame->answer.code;
+	struct location location = { 0 };
+
+	if (code)
+		location = jit_location(code->name, &frames->scratch);
+	writer_name_frame(frames->writer, frame->frame, &location, code != NULL);
+	if (frames->scratch.total > 1 << 20)
+		arena_free(&frames->scratch);
+}
+
+/* The one function that was there for all of a frame's time, if any. */
+static const struct jit_code *code_throughout(const struct jit_process *process,
+					      const struct jit_frame *frame)
+{
+	struct jit_answer first = look_up(process, frame->address, frame->first_ns), later = first;
+
+	while (later.until_ns <= frame->last_ns) {
+		later = look_up(process, frame->address, later.until_ns);
+		if (!is_same_function(first.code, later.code))
+			return NULL;
+	}
+	return first.code;
+}
+
+/* Returns whether its name may still change. */
+static bool review_frame(struct jit_frames *frames, struct jit_process *process,
+			 struct jit_frame *frame)
+{
+	const struct jit_files *files = &process->files;
+	const struct jit_code *code =
+		files->dump.was_found ? code_throughout(process, frame) :
+		frame->answer.code    ? frame->answer.code :
+					look_up(process, frame->address, frame->first_ns).code;
+
+	if (!is_same_function(code, frame->answer.code)) {
+		frame->answer = (struct jit_answer){ .code = code };
+		write_name(frames, frame);
+	}
+	if (files->dump.was_found)
+		return frame->is_current || frame->last_ns >= files->dump_state.latest_ns;
+	return !code;
+}
+
+static void review(struct jit_frames *frames, struct jit_process *process, bool is_last)
+{
+	size_t kept = 0;
+
+	if (!is_last && process->codes_reviewed == codes_known(process))
+		return;
+	process->codes_reviewed = codes_known(process);
+	array_for_each(item, &process->open) {
+		struct jit_frame *frame = *item;
+
+		frame->is_open = review_frame(frames, process, frame) && !is_last;
+		process->lacks_names |= !frame->is_open && !frame->answer.code;
+		if (frame->is_open)
+			process->open.items[kept++] = frame;
+		else if (!frame->is_current)
+			free(frame);
+	}
+	process->open.count = kept;
+}
+
+/* Reads the files of processes that give no samples too, and so lets go of those that ended. */
+static void sweep(struct jit_frames *frames, u64 time_ns)
+{
+	size_t kept = 0;
+
+	frames->swept_ns = time_ns;
+	array_for_each(item, &frames->living) {
+		struct jit_process *process = *item;
+
+		if (errand_is_done(&process->errand)) {
+			review(frames, process, false);
+			if (process->files.has_ended)
+				continue;
+			if (time_ns > process->read_ns + SWEEP_NS)
+				start_reading(process);
+		}
+		frames->living.items[kept++] = process;
+	}
+	frames->living.count = kept;
+}
+
+/* Whether the files can be looked at; if so, they have been read since about that time. */
+static bool catch_up(struct jit_process *process, u64 time_ns)
+{
+	if (!errand_is_done(&process->errand))
+		return false;
+	process->has_dump = process->files.dump.was_found;
+	if (process->files.has_ended ||
+	    time_ns <= process->read_ns + (process->has_dump ? 0 : UNTIMED_READ_GAP_NS))
+		return true;
+	start_reading(process);
+	return errand_wait(&process->errand, READ_PATIENCE_NS);
+}
+
+static struct jit_frame *add_frame(struct jit_frames *frames, struct jit_process *process,
+				   struct jit_frame from)
+{
+	struct jit_frame *older = map_get_pointer(&process->by_address, from.address);
+	struct jit_frame *frame = xmemdup(&from, sizeof(from));
+
+	if (older && older->is_open)
+		older->is_current = false;
+	else
+		free(older);
+	frame->frame = writer_add_frame(frames->writer, process->module, frame->address);
+	frame->is_current = frame->is_open = true;
+	map_set_pointer(&process->by_address, frame->address, frame);
+	array_push(&process->open, frame);
+	if (frame->answer.code)
+		write_name(frames, frame);
+	return frame;
+}
+
+u32 jit_frames_get(struct jit_frames *frames, const struct process_image *image, u64 address,
+		   u64 time_ns)
+{
+	if (time_ns > frames->swept_ns + SWEEP_NS)
+		sweep(frames, time_ns);
+
+	struct jit_process *process = process_of(frames, image);
+	bool can_look = catch_up(process, time_ns);
+	struct jit_frame *frame = map_get_pointer(&process->by_address, address);
+	struct jit_frame fresh = { .address = address, .first_ns = time_ns, .last_ns = time_ns };
+
+	if (frame) {
+		fresh.answer = frame->answer;
+		fresh.codes_known = frame->codes_known;
+	}
+	if (can_look && (fresh.codes_known != codes_known(process) ||
+			 time_ns < fresh.answer.from_ns || time_ns >= fresh.answer.until_ns)) {
+		fresh.answer = look_up(process, address, time_ns);
+		fresh.codes_known = codes_known(process);
+	}
+	if (!frame || !is_same_function(frame->answer.code, fresh.answer.code) ||
+	    (process->has_dump && time_ns > frame->first_ns + MAX_SPAN_NS))
+		return add_frame(frames, process, fresh)->frame;
+	frame->answer = fresh.answer;
+	frame->codes_known = fresh.codes_known;
+	frame->first_ns = min_u64(frame->first_ns, time_ns);
+	frame->last_ns = max_u64(frame->last_ns, time_ns);
+	return frame->frame;
+}
+
+void jit_frames_finish(struct jit_frames *frames)
+{
+	array_for_each(process, &frames->living) {
+		if (errand_wait(&(*process)->errand, LAST_READ_PATIENCE_NS) &&
+		    !(*process)->files.has_ended)
+			start_reading(*process);
+	}
+	map_for_each(slot, &frames->by_serial) {
+		struct jit_process *process = slot->pointer;
+
+		if (!errand_wait(&process->errand, LAST_READ_PATIENCE_NS)) {
+			writer_hint_module(frames->writer, process->module,
+					   "the file system of its perf map did not answer");
+			continue;
+		}
+		review(frames, process, true);
+		if (process->lacks_names) {
+			char *hint = jit_files_hint(&process->files);
+
+			writer_hint_module(frames->writer, process->module, hint);
+			free(hint);
+		}
+	}
+}
+
+void jit_frames_free(struct jit_frames *frames)
+{
+	map_for_each(slot, &frames->by_serial) {
+		struct jit_process *process = slot->pointer;
+
+		if (!errand_cancel(&process->errand))
+			continue;
+		array_for_each(frame, &process->open) {
+			if (!(*frame)->is_current)
+				free(*frame);
+		}
+		map_for_each(current, &process->by_address)
+			free(current->pointer);
+		map_free(&process->by_address);
+		array_free(&process->open);
+		jit_files_deinit(&process->files);
+		free(process);
+	}
+	map_free(&frames->by_serial);
+	array_free(&frames->living);
+	arena_free(&frames->scratch);
+}

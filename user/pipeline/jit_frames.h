@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "base/arena.h"
+#include "base/map.h"
+#include "pipeline/frames.h"
+
+/*
+ * Frames in generated code. An address holds different code over time, so it has many frames, and
+ * the runtime may tell which code that was only much later. All zeroes but for the writer at first.
+ */
+struct jit_frames {
+	struct writer *writer;
+	struct map by_serial;
+	ARRAY(struct jit_process *) living;
+	u64 swept_ns;
+	struct arena scratch;
+};
+
+u32 jit_frames_get(struct jit_frames *frames, const struct process_image *process, u64 address,
+		   u64 time_ns);
+/* Reads the runtimes' files a last time. */
+void jit_frames_finish(struct jit_frames *frames);
+void jit_frames_free(struct jit_frames *frames);

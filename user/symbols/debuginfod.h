@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "recording/types.h"
+
+/* Whether DEBUGINFOD_URLS names a server. */
+bool debuginfod_is_wanted(void);
+
+/*
+ * Downloads a module's debug file into the user's cache, and returns its path or NULL. It tells of
+ * progress and failure on standard error. One thread at a time.
+ */
+char *debuginfod_fetch(const struct module *module);

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "base/error.h"
+
+/*
+ * Hands libdw just the sections that a job needs. Left to itself, it would inflate all of them,
+ * write to the ELF image, and open other files by the paths that it finds there.
+ */
+struct dwarf_file;
+
+enum dwarf_use {
+	DWARF_FOR_NAMES,
+	DWARF_FOR_UNWINDING, /* .debug_frame, for dwarf_getcfi() */
+};
+
+bool elf_has_dwarf(Elf *elf, enum dwarf_use use);
+
+/* The handle must outlive it. Fails if its sections would inflate to more than the limit. */
+struct dwarf_file *dwarf_file_open(Elf *elf, enum dwarf_use use, u64 memory_limit,
+				   struct error *err);
+void dwarf_file_close(struct dwarf_file *file);
+
+/* A fresh session or NULL, to be closed with dwarf_end() before the file is. */
+Dwarf *dwarf_file_begin(struct dwarf_file *file);
+/* What was inflated; 0 for NULL. */
+u64 dwarf_file_memory(const struct dwarf_file *file);

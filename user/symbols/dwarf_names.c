@@ -1,0 +1,321 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "symbols/dwarf_names.h"
+
+#include <dwarf.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/arena.h"
+#include "symbols/dwarf_unit.h"
+
+#define MAX_QUALIFIERS 32
+#define MAX_REFERENCES 8
+#define MAX_QUALIFIED_LENGTH 8192
+#define BYTES_PER_LINE 64
+
+struct dwarf_names {
+	Dwarf *dwarf, *shared;
+	struct demangler *demangler;
+	ARRAY(Dwarf_Die) roots;
+	struct ranges root_at; /* their values are positions of roots */
+	struct map units; /* by libdw's unit */
+	struct map functions; /* from an entry to a struct function_name */
+	struct map paths; /* from libdw's relative path to a full one */
+	struct arena arena;
+	u64 memory;
+	bool saw_damage;
+};
+
+struct dwarf_names *dwarf_names_create(struct dwarf_file *file, struct dwarf_file *shared,
+				       struct demangler *demangler)
+{
+	struct dwarf_names *names = xcalloc(1, sizeof(*names));
+	Dwarf_Die root;
+	int result = -1;
+
+	names->demangler = demangler;
+	names->dwarf = dwarf_file_begin(file);
+	names->shared = shared ? dwarf_file_begin(shared) : NULL;
+	if (names->dwarf && names->shared)
+		dwarf_setalt(names->dwarf, names->shared);
+	/* Clang writes no .debug_aranges, so the units are asked themselves. */
+	for (Dwarf_CU *unit = NULL;
+	     names->dwarf &&
+	     !(result = dwarf_get_units(names->dwarf, unit, &unit, NULL, NULL, &root, NULL));) {
+		size_t before = names->root_at.count;
+
+		if (root.addr)
+			dwarf_add_ranges(&root, UINT32_MAX - names->roots.count, &names->root_at);
+		if (names->root_at.count > before)
+			array_push(&names->roots, root);
+	}
+	names->saw_damage = result < 0;
+	ranges_index(&names->root_at);
+	return names;
+}
+
+void dwarf_names_destroy(struct dwarf_names *names)
+{
+	if (!names)
+		return;
+	map_for_each(slot, &names->units)
+		dwarf_unit_destroy(slot->pointer);
+	map_free(&names->units);
+	map_free(&names->functions);
+	map_free(&names->paths);
+	arena_free(&names->arena);
+	array_free(&names->roots);
+	array_free(&names->root_at);
+	dwarf_end(names->dwarf);
+	dwarf_end(names->shared);
+	free(names);
+}
+
+static u64 unit_size(Dwarf_Die *root)
+{
+	Dwarf_Off start = dwarf_dieoffset(root) - dwarf_cuoffset(root), next;
+
+	if (dwarf_nextcu(dwarf_cu_getdwarf(root->cu), start, &next, NULL, NULL, NULL, NULL))
+		return 0;
+	return next - start;
+}
+
+static struct dwarf_unit *unit_of(struct dwarf_names *names, Dwarf_Die *entry, bool for_lines)
+{
+	struct dwarf_unit *unit = map_get_pointer(&names->units, (uintptr_t)entry->cu);
+	Dwarf_Lines *lines;
+	size_t nr_lines;
+	Dwarf_Die root;
+
+	if (unit || !dwarf_diecu(entry, &root, NULL, NULL))
+		return unit;
+	unit = dwarf_unit_create(&root);
+	map_set_pointer(&names->units, (uintptr_t)entry->cu, unit);
+	names->memory += unit_size(&root) + unit->scopes.capacity * sizeof(struct scope) +
+			 unit->code.capacity * sizeof(struct range);
+	if (for_lines && dwarf_hasattr(&root, DW_AT_stmt_list)) {
+		if (dwarf_getsrclines(&root, &lines, &nr_lines))
+			names->saw_damage = true;
+		else
+			names->memory += nr_lines * BYTES_PER_LINE;
+	}
+	return unit;
+}
+
+static const char *string_of(Dwarf_Die *entry, unsigned int attribute)
+{
+	Dwarf_Attribute value;
+
+	return dwarf_formstring(dwarf_attr_integrate(entry, attribute, &value));
+}
+
+static u64 number_of(Dwarf_Die *entry, unsigned int attribute, u64 otherwise)
+{
+	Dwarf_Attribute value;
+	Dwarf_Word number;
+
+	return dwarf_formudata(dwarf_attr(entry, attribute, &value), &number) ? otherwise : number;
+}
+
+static bool follow(Dwarf_Die *entry, unsigned int attribute)
+{
+	Dwarf_Attribute value;
+	Dwarf_Die target;
+
+	if (!dwarf_formref_die(dwarf_attr(entry, attribute, &value), &target))
+		return false;
+	*entry = target;
+	return true;
+}
+
+/* Moves from an entry to the scope in which it was declared. */
+static bool go_outwards(struct dwarf_names *names, Dwarf_Die *entry)
+{
+	for (int i = 0; i < MAX_REFERENCES; i++) {
+		if (!follow(entry, DW_AT_abstract_origin) && !follow(entry, DW_AT_specification))
+			break;
+	}
+
+	struct dwarf_unit *unit = unit_of(names, entry, false);
+	const struct scope *scope = unit ? dwarf_unit_scope_of(unit, entry) : NULL;
+
+	if (!scope || !(scope = dwarf_unit_parent(unit, scope)))
+		return false;
+	*entry = dwarf_unit_entry(unit, scope);
+	return true;
+}
+
+static const char *mangled_name(Dwarf_Die *entry)
+{
+	const char *name = string_of(entry, DW_AT_linkage_name);
+
+	if (!name)
+		name = string_of(entry, DW_AT_MIPS_linkage_name);
+	/* In C it is an assembler's label, such as __GI_memcpy. */
+	return name && name[0] == '_' && (name[1] == 'Z' || name[1] == 'R') ? name : NULL;
+}
+
+static bool prepend(char *buffer, char **start, const char *text)
+{
+	size_t length = strlen(text);
+
+	if (length > (size_t)(*start - buffer))
+		return false;
+	*start -= length;
+	memmove(*start, text, length);
+	return true;
+}
+
+/* GCC gives no mangled name to what is local to a file, so its scopes are spelled out. */
+static const char *qualified_name(struct dwarf_names *names, Dwarf_Die entry, const char *name)
+{
+	char buffer[MAX_QUALIFIED_LENGTH], *start = buffer + sizeof(buffer) - 1, unnamed[48];
+	const char *mangled = NULL;
+
+	*start = '\0';
+	if (!prepend(buffer, &start, name))
+		return name;
+	for (int i = 0; !mangled && i < MAX_QUALIFIERS && go_outwards(names, &entry); i++) {
+		int tag = dwarf_tag(&entry);
+		const char *outer = string_of(&entry, DW_AT_name);
+
+		mangled = tag == DW_TAG_subprogram ? mangled_name(&entry) : NULL;
+		if (mangled) {
+			outer = demangle(names->demangler, mangled).name;
+		} else if (!outer && tag == DW_TAG_namespace) {
+			outer = "(anonymous namespace)";
+		} else if (!outer) {
+			snprintf(unnamed, sizeof(unnamed), "{%s at %u:%u}",
+				 !i && !strncmp(name, "operator", 8) ? "lambda" : "unnamed type",
+				 (u32)number_of(&entry, DW_AT_decl_line, 0),
+				 (u32)number_of(&entry, DW_AT_decl_column, 0));
+			outer = unnamed;
+		}
+		if (!prepend(buffer, &start, "::") || !prepend(buffer, &start, outer))
+			return name;
+	}
+	return arena_string(&names->arena, start);
+}
+
+static bool has_scoped_names(Dwarf_Die *root)
+{
+	switch (dwarf_srclang(root)) {
+	case DW_LANG_C_plus_plus:
+	case DW_LANG_C_plus_plus_03:
+	case DW_LANG_C_plus_plus_11:
+	case DW_LANG_C_plus_plus_14:
+	case DW_LANG_Rust:
+		return true;
+	default:
+		return false;
+	}
+}
+
+static struct function_name function_name(struct dwarf_names *names, struct dwarf_unit *unit,
+					  Dwarf_Die entry)
+{
+	follow(&entry, DW_AT_abstract_origin);
+
+	struct function_name *known = map_get_pointer(&names->functions, (uintptr_t)entry.addr);
+
+	if (known)
+		return *known;
+
+	const char *mangled = mangled_name(&entry), *name = string_of(&entry, DW_AT_name);
+
+	known = arena_alloc(&names->arena, sizeof(*known));
+	if (mangled)
+		*known = demangle(names->demangler, mangled);
+	else if (name && has_scoped_names(&unit->root))
+		*known = (struct function_name){ .name = qualified_name(names, entry, name) };
+	else
+		*known = (struct function_name){ .name = name };
+	map_set_pointer(&names->functions, (uintptr_t)entry.addr, known);
+	return *known;
+}
+
+static const char *full_path(struct dwarf_names *names, struct dwarf_unit *unit, const char *path)
+{
+	if (!path || path[0] == '/')
+		return path;
+
+	const char *known = map_get_pointer(&names->paths, (uintptr_t)path);
+
+	if (known)
+		return known;
+
+	/* Debian builds in relative folders, which libdw has then put in front already. */
+	const char *folder = string_of(&unit->root, DW_AT_comp_dir);
+
+	known = path;
+	if (folder && *folder && strncmp(path, folder, strlen(folder)) != 0) {
+		char *joined = xasprintf("%s/%s", folder, path);
+
+		known = arena_string(&names->arena, joined);
+		free(joined);
+	}
+	map_set_pointer(&names->paths, (uintptr_t)path, known);
+	return known;
+}
+
+static struct location line_at(struct dwarf_names *names, struct dwarf_unit *unit, u64 address)
+{
+	Dwarf_Line *line = dwarf_getsrc_die(&unit->root, address);
+	int number;
+
+	if (!line || dwarf_lineno(line, &number))
+		return (struct location){ 0 };
+	return (struct location){ .file = full_path(names, unit, dwarf_linesrc(line, NULL, NULL)),
+				  .line = number };
+}
+
+static struct location call_site(struct dwarf_names *names, struct dwarf_unit *unit, Dwarf_Die call)
+{
+	struct location site = { .line = number_of(&call, DW_AT_call_line, 0) };
+	Dwarf_Files *files;
+
+	if (!dwarf_getsrcfiles(&unit->root, &files, NULL))
+		site.file = full_path(
+			names, unit,
+			dwarf_filesrc(files, number_of(&call, DW_AT_call_file, -1), NULL, NULL));
+	return site;
+}
+
+void dwarf_names_at(struct dwarf_names *names, u64 address, struct locations *found)
+{
+	const struct range *range = ranges_find(&names->root_at, address);
+	/* Of the units that claim one copy of a template, the linker kept the first one's. */
+	struct dwarf_unit *unit =
+		range ? unit_of(names, &names->roots.items[UINT32_MAX - range->value], true) : NULL;
+
+	if (!unit)
+		return;
+
+	struct location here = line_at(names, unit, address);
+
+	for (const struct scope *scope = dwarf_unit_code_at(unit, address);
+	     scope && found->count < MAX_INLINE_DEPTH - 1; scope = dwarf_unit_parent(unit, scope)) {
+		Dwarf_Die entry = dwarf_unit_entry(unit, scope);
+		struct function_name name = function_name(names, unit, entry);
+
+		here.name = name.name;
+		here.full_name = name.full_name;
+		if (scope->tag != DW_TAG_inlined_subroutine)
+			break;
+		if (here.name)
+			array_push(found, here);
+		here = call_site(names, unit, entry);
+	}
+	array_push(found, here);
+	locations_reverse(found);
+}
+
+u64 dwarf_names_memory(const struct dwarf_names *names)
+{
+	return names->memory + names->arena.total;
+}
+
+bool dwarf_names_saw_damage(const struct dwarf_names *names)
+{
+	return names->saw_damage;
+}

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "symbols/function_names.h"
+
+#include "base/cursor.h"
+#include "process/elf_file.h"
+
+/* The start of the first function after an address, from the unwinder's index; or 0. */
+static u64 next_function(Elf *elf, u64 address)
+{
+	GElf_Shdr header;
+	const u8 *bytes = elf_section_bytes(elf, ".eh_frame_hdr", &header);
+
+	/* Version 1, with the encodings that every linker uses. */
+	if (!bytes || header.sh_size < 12 || memcmp(bytes, "\x01\x1b\x03\x3b", 4) != 0)
+		return 0;
+	for (struct cursor table = cursor_over(bytes + 12, header.sh_size - 12);
+	     cursor_left(&table) >= 8;) {
+		u64 start = header.sh_addr + (s32)cursor_fixed(&table, 8);
+
+		if (start > address)
+			return start;
+	}
+	return 0;
+}
+
+/* Some of the vdso's exports are one jump to a body that has no symbol. */
+static void follow_jumps(struct symbol_table *table, Elf *vdso)
+{
+	for (size_t i = 0, count = table->symbols.count; i < count; i++) {
+		struct symbol symbol = table->symbols.items[i];
+		const u8 *code = elf_bytes_at_address(vdso, symbol.address, symbol.size);
+		s32 distance;
+
+		if (!code || (symbol.size != 5 && symbol.size != 9) ||
+		    code[symbol.size - 5] != 0xe9)
+			continue;
+		memcpy(&distance, code + symbol.size - 4, sizeof(distance));
+		symbol.address += symbol.size + (s64)distance;
+
+		u64 end = next_function(vdso, symbol.address);
+
+		symbol.size = end - symbol.address;
+		if (end)
+			symbol_table_add(table, symbol);
+	}
+}
+
+void function_names_use_program(struct function_names *names, Elf *program, bool is_vdso)
+{
+	plt_init(&names->plt, program);
+	if (is_vdso)
+		follow_jumps(&names->symbols, program);
+}
+
+void function_names_free(struct function_names *names)
+{
+	symbol_table_free(&names->symbols);
+	demangler_free(&names->demangler);
+	string_table_free(&names->made);
+	map_free(&names->closure_numbers);
+}
+
+/* Takes over the text. */
+static const char *keep(struct function_names *names, char *text)
+{
+	const char *kept = string_table_intern(&names->made, text);
+
+	free(text);
+	return kept;
+}
+
+static struct function_name name_stub(struct function_names *names, struct plt_target target)
+{
+	if (!target.symbol && target.resolver) {
+		const struct symbol *resolver = symbol_table_find(&names->symbols, target.resolver);
+
+		target.symbol = resolver ? resolver->name : NULL;
+	}
+	if (!target.symbol)
+		return (struct function_name){ .name = "@plt" };
+
+	struct function_name name = demangle(&names->demangler, target.symbol);
+
+	return (struct function_name){ keep(names, xasprintf("%s@plt", name.name)),
+				       name.full_name ?
+					       keep(names, xasprintf("%s@plt", name.full_name)) :
+					       NULL };
+}
+
+/* In Rust's older mangling, the closures of one function differ only in the hash at the end. */
+static size_t closure_stem_length(const char *symbol)
+{
+	static const char mark[] = "closure$u7d$$u7d$17h";
+	size_t length = symbol_stem_length(symbol), hash = 17, tail = sizeof(mark) - 1 + hash;
+
+	if (length < tail || memcmp(symbol + length - tail, mark, sizeof(mark) - 1) != 0)
+		return 0;
+	return length - hash;
+}
+
+static void number_closures(struct function_names *names)
+{
+	struct map counts = { 0 };
+
+	map_free(&names->closure_numbers);
+	array_for_each(symbol, &names->symbols.symbols) {
+		size_t length = closure_stem_length(symbol->name);
+
+		if (!length || map_get(&names->closure_numbers, symbol->address))
+			continue;
+
+		u64 stem = hash_bytes(symbol->name, length), number = map_get(&counts, stem) + 1;
+
+		map_set(&counts, stem, number);
+		map_set(&names->closure_numbers, symbol->address, number);
+	}
+	map_free(&counts);
+	names->symbols_numbered = names->symbols.symbols.count;
+}
+
+struct function_name function_names_at(struct function_names *names, u64 address)
+{
+	struct plt_target target;
+
+	if (plt_find(&names->plt, address, &target))
+		return name_stub(names, target);
+
+	const struct symbol *symbol = symbol_table_find(&names->symbols, address);
+
+	if (!symbol)
+		return (struct function_name){ 0 };
+
+	struct function_name name = demangle(&names->demangler, symbol->name);
+
+	if (!closure_stem_length(symbol->name))
+		return name;
+	if (names->symbols_numbered != names->symbols.symbols.count)
+		number_closures(names);
+
+	u32 number = map_get(&names->closure_numbers, symbol->address);
+
+	if (number > 1)
+		name.name = keep(names, xasprintf("%s#%u", name.name, number));
+	return name;
+}
+
+struct function_name function_names_go(struct function_names *names, u64 address)
+{
+	const struct symbol *symbol = symbol_table_find(&names->symbols, address);
+
+	/* Go's own table has all names but those of generic functions, which it writes as f[...]. */
+	return (struct function_name){ .name = symbol && strchr(symbol->name, '[') ? symbol->name :
+										     NULL };
+}

@@ -1,0 +1,249 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "symbols/go_table.h"
+
+#include "base/cursor.h"
+#include "process/elf_file.h"
+
+#define MAGIC_1_18 0xfffffff0
+#define MAGIC_1_20 0xfffffff1
+
+/* Positions in a function's lists of tables. */
+#define INLINE_INDEX_TABLE 2
+#define INLINE_TREE_DATA 3
+
+/* Positions, in words, in the runtime's description of a module. */
+#define MODULE_TEXT 22
+#define MODULE_FUNCTION_DATA_1_18 38
+#define MODULE_FUNCTION_DATA_1_20 40
+#define MODULE_WORDS 44
+
+struct go_table {
+	Elf *elf;
+	struct cursor all;
+	bool is_1_20;
+	u64 nr_functions, text;
+	u64 names, units, files, values, functions; /* offsets in the table */
+	u64 function_data; /* an address; 0 if it was not found */
+};
+
+struct function {
+	u64 entry;
+	u32 name, file_table, line_table, unit;
+	u32 inline_table, inline_tree;
+};
+
+static struct cursor at_offset(const struct go_table *table, u64 offset)
+{
+	struct cursor cursor = table->all;
+
+	cursor_take(&cursor, offset);
+	return cursor;
+}
+
+static u64 number_at(struct cursor cursor, u64 offset, size_t size)
+{
+	cursor_take(&cursor, offset);
+	return cursor_fixed(&cursor, size);
+}
+
+static const char *string_at(const struct go_table *table, u64 offset)
+{
+	struct cursor cursor = at_offset(table, offset);
+	const char *text = cursor_string(&cursor);
+
+	return *text ? text : NULL;
+}
+
+/* The description starts with the table's address and that of its names. */
+static void read_module(struct go_table *table, u64 address, size_t word)
+{
+	static const char *const homes[] = { ".go.module", ".noptrdata" };
+	GElf_Shdr header;
+
+	for (size_t i = 0; i < ARRAY_SIZE(homes); i++) {
+		const u8 *bytes = elf_section_bytes(table->elf, homes[i], &header);
+
+		for (u64 at = 0; bytes && at + MODULE_WORDS * word <= header.sh_size; at += word) {
+			struct cursor module = cursor_over(bytes + at, MODULE_WORDS * word);
+			size_t position = table->is_1_20 ? MODULE_FUNCTION_DATA_1_20 :
+							   MODULE_FUNCTION_DATA_1_18;
+
+			if (number_at(module, 0, word) != address ||
+			    number_at(module, word, word) != address + table->names)
+				continue;
+			table->text = number_at(module, MODULE_TEXT * word, word);
+			/* With a section of its own (Go 1.26), the description has other fields. */
+			if (i)
+				table->function_data = number_at(module, position * word, word);
+			return;
+		}
+	}
+}
+
+static bool read_header(struct go_table *table, struct cursor cursor, u64 address)
+{
+	table->all = cursor;
+
+	u32 magic = cursor_fixed(&cursor, 4), quantum = cursor_fixed(&cursor, 3);
+	size_t word = cursor_fixed(&cursor, 1);
+
+	if ((magic != MAGIC_1_18 && magic != MAGIC_1_20) || quantum != 1 << 16 ||
+	    (word != 4 && word != 8))
+		return false;
+	table->is_1_20 = magic == MAGIC_1_20;
+	table->nr_functions = cursor_fixed(&cursor, word);
+	cursor_take(&cursor, word);
+	table->text = cursor_fixed(&cursor, word);
+	table->names = cursor_fixed(&cursor, word);
+	table->units = cursor_fixed(&cursor, word);
+	table->files = cursor_fixed(&cursor, word);
+	table->values = cursor_fixed(&cursor, word);
+	table->functions = cursor_fixed(&cursor, word);
+	if (cursor.failed || table->nr_functions > cursor_left(&cursor) / 8 ||
+	    table->functions > cursor_left(&table->all))
+		return false;
+	read_module(table, address, word);
+	return table->text;
+}
+
+struct go_table *go_table_open(Elf *elf)
+{
+	/* The system's linker merges the table into the last of these. */
+	static const char *const homes[] = { ".gopclntab", ".data.rel.ro.gopclntab",
+					     ".data.rel.ro" };
+	GElf_Shdr header;
+
+	for (size_t i = 0; i < ARRAY_SIZE(homes); i++) {
+		const u8 *bytes = elf_section_bytes(elf, homes[i], &header);
+
+		for (u64 at = 0; bytes && at < header.sh_size; at += 8) {
+			struct go_table table = { .elf = elf };
+
+			if (read_header(&table, cursor_over(bytes + at, header.sh_size - at),
+					header.sh_addr + at))
+				return xmemdup(&table, sizeof(table));
+		}
+	}
+	return NULL;
+}
+
+static bool read_function(const struct go_table *table, u64 offset, struct function *function)
+{
+	struct cursor cursor = at_offset(table, table->functions + offset);
+
+	function->entry = table->text + cursor_fixed(&cursor, 4);
+	function->name = cursor_fixed(&cursor, 4);
+	cursor_take(&cursor, 12);
+	function->file_table = cursor_fixed(&cursor, 4);
+	function->line_table = cursor_fixed(&cursor, 4);
+
+	u64 nr_tables = cursor_fixed(&cursor, 4);
+
+	function->unit = cursor_fixed(&cursor, 4);
+	cursor_take(&cursor, table->is_1_20 ? 7 : 3);
+
+	u64 nr_data = cursor_fixed(&cursor, 1);
+
+	function->inline_table =
+		nr_tables > INLINE_INDEX_TABLE ? number_at(cursor, 4 * INLINE_INDEX_TABLE, 4) : 0;
+	function->inline_tree = nr_data > INLINE_TREE_DATA ?
+					number_at(cursor, 4 * (nr_tables + INLINE_TREE_DATA), 4) :
+					UINT32_MAX;
+	return !cursor.failed;
+}
+
+static bool find_function(const struct go_table *table, u64 address, struct function *function)
+{
+	struct cursor index = at_offset(table, table->functions);
+	u64 after = 0;
+
+	/* Pairs of a start and a record's offset, then the end of the last function. */
+	for (u64 end = table->nr_functions + 1; after < end;) {
+		u64 middle = after + (end - after) / 2;
+
+		if (table->text + number_at(index, 8 * middle, 4) <= address)
+			after = middle + 1;
+		else
+			end = middle;
+	}
+	return after && after <= table->nr_functions &&
+	       read_function(table, number_at(index, 8 * after - 4, 4), function);
+}
+
+/* A table is pairs of a change in the value and the bytes of code that it holds for. -1 if none. */
+static s32 value_at(const struct go_table *table, const struct function *function, u32 offset,
+		    u64 address)
+{
+	struct cursor cursor = at_offset(table, table->values + offset);
+	u32 value = -1;
+
+	for (u64 end = function->entry; offset;) {
+		u32 change = cursor_uleb(&cursor);
+
+		if (cursor.failed || (!change && end != function->entry))
+			break;
+		value += change >> 1 ^ -(change & 1);
+		end += cursor_uleb(&cursor);
+		if (address < end)
+			return (s32)value;
+	}
+	return -1;
+}
+
+static struct location source_at(const struct go_table *table, const struct function *function,
+				 u64 address)
+{
+	s32 file = value_at(table, function, function->file_table, address);
+	s32 line = value_at(table, function, function->line_table, address);
+
+	if (file < 0 || line < 0)
+		return (struct location){ 0 };
+
+	u64 offset = number_at(table->all, table->units + 4 * ((u64)function->unit + file), 4);
+
+	return (struct location){ .file = string_at(table, table->files + offset), .line = line };
+}
+
+/* Gives the inlined function's name, and moves the address to an instruction of its call. */
+static const char *inlined_call(const struct go_table *table, const struct function *function,
+				u64 index, u64 *address)
+{
+	size_t size = table->is_1_20 ? 16 : 20, name_at = table->is_1_20 ? 4 : 12;
+	const u8 *bytes = elf_bytes_at_address(
+		table->elf, table->function_data + function->inline_tree + index * size, size);
+
+	if (!bytes || !table->function_data || function->inline_tree == UINT32_MAX)
+		return NULL;
+
+	struct cursor call = cursor_over(bytes, size);
+
+	*address = function->entry + number_at(call, name_at + 4, 4);
+	return string_at(table, table->names + number_at(call, name_at, 4));
+}
+
+void go_table_at(const struct go_table *table, u64 address, struct locations *found)
+{
+	struct function function;
+	struct location here;
+
+	if (!find_function(table, address, &function))
+		return;
+	for (;;) {
+		s32 index = value_at(table, &function, function.inline_table, address);
+
+		here = source_at(table, &function, address);
+		if (index < 0)
+			break;
+		here.name = inlined_call(table, &function, index, &address);
+		if (!here.name || found->count == MAX_INLINE_DEPTH - 1) {
+			/* The line is that of a function which we cannot name. */
+			found->count = 0;
+			here = (struct location){ 0 };
+			break;
+		}
+		array_push(found, here);
+	}
+	here.name = string_at(table, table->names + function.name);
+	array_push(found, here);
+	locations_reverse(found);
+}

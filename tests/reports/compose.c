@@ -136,11 +136,14 @@ static void add_line(char *line, u64 period_ns)
 int main(int argc, char **argv)
 {
 	static const struct module modules[] = {
-		[PROGRAM] = { MODULE_FILE, "/opt/app/server", { 0xab, 0xcd, 0xef, 1 }, 4 },
-		[KERNEL] = { MODULE_KERNEL, "[kernel]", { 0 }, 0 },
-		[LIBC] = { MODULE_FILE, "/lib/libc.so.6", { 0 }, 0 },
-		[PYTHON] = { MODULE_INTERPRETED, "/opt/app/views.py", { 0 }, 0 },
-		[STRIPPED] = { MODULE_FILE, "/opt/a b/lib;\033<foo> 2.so", { 0 }, 0 },
+		[PROGRAM] = { MODULE_FILE,
+			      "/opt/app/server",
+			      { 0xab, 0xcd, 0xef, 1 },
+			      .build_id_size = 4 },
+		[KERNEL] = { .kind = MODULE_KERNEL, .path = "[kernel]" },
+		[LIBC] = { .kind = MODULE_FILE, .path = "/lib/libc.so.6" },
+		[PYTHON] = { .kind = MODULE_INTERPRETED, .path = "/opt/app/views.py" },
+		[STRIPPED] = { .kind = MODULE_FILE, .path = "/opt/a b/lib;\033<foo> 2.so" },
 	};
 	struct error err = { "usage: compose FILE MODE HZ < SCRIPT" };
 	char *line = NULL;

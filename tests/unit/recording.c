@@ -27,7 +27,8 @@ static struct writer *start(int *fd, u32 nr_frames)
 
 	struct writer *writer = writer_create(*fd, &header, &err);
 
-	writer_add_module(writer, &(struct module){ MODULE_FILE, "/bin/x", { 1, 2 }, 2 });
+	writer_add_module(
+		writer, &(struct module){ MODULE_FILE, "/bin/x", { 1, 2 }, 2, 1, { { 4, 5, 6 } } });
 	writer_add_thread(writer, &(struct thread){ 7, 7, "one" });
 	writer_add_thread(writer, &(struct thread){ 7, 8, "two" });
 	for (u32 i = 0; i < nr_frames; i++)
@@ -149,6 +150,7 @@ Test(recording, samples_come_back_as_written)
 	cr_assert_eq(recording->frames.items[5].address, -(u64)5);
 	cr_assert_str_eq(recording->frames.items[900].locations[1].full_name, "g()");
 	cr_assert_eq(recording->modules.items[0].module.build_id[1], 2);
+	cr_assert_eq(recording->modules.items[0].module.segments[0].address, 5);
 	reader_close(reader);
 }
 

@@ -131,9 +131,9 @@ void print_threads(struct sink *sink, const struct profile *profile, size_t limi
 
 static void print_wait(struct sink *sink, const struct wait_row *row, bool idle, u64 whole_ns)
 {
-	char *who = idle ? xasprintf("%s%s: ", row->thread, row->nr_threads > 1 ? ", ..." : "") :
+	char *who = idle ? xasprintf("%s%s: ", row->thread, row->mixed_names ? ", ..." : "") :
 			   xstrdup("");
-	char *place = xasprintf("%s%s%s%s", row->waker, *row->waker ? " " : "", who, row->place);
+	char *place = xasprintf("%s%s", who, row->place);
 	char kind[16];
 
 	if (idle)
@@ -149,9 +149,21 @@ static void print_wait(struct sink *sink, const struct wait_row *row, bool idle,
 	free(who);
 }
 
+static void print_waker(struct sink *sink, const struct wait_row *row, u64 whole_ns)
+{
+	sink_style(sink, STYLE_BOLD);
+	fprintf(sink->out, "%6.1f%% %10s  ", percent_of(row->waker_ns, whole_ns),
+		format_duration(row->waker_ns).text);
+	sink_cell(sink, STYLE_BOLD, *row->waker ? row->waker : "[no waker]", sink_room(sink, 21),
+		  false);
+	fputs(":\n", sink->out);
+}
+
 void print_waits(struct sink *sink, const struct profile *profile, bool idle, u64 whole_ns,
 		 size_t limit)
 {
+	bool by_waker = profile->view->wakers && !idle;
+	size_t in_group = 0, left_out = 0;
 	struct wait_table table;
 
 	wait_table_build(&table, profile, idle);
@@ -163,11 +175,20 @@ void print_waits(struct sink *sink, const struct profile *profile, bool idle, u6
 			  0, false);
 		fputc('\n', sink->out);
 	}
-	for (size_t i = 0; i < table.rows.count && (!limit || i < limit); i++)
-		print_wait(sink, &table.rows.items[i], idle, whole_ns);
-	if (limit && table.rows.count > limit)
-		fprintf(sink->out, "%20s(%s more)\n", "",
-			format_count(table.rows.count - limit).text);
+	for (size_t i = 0; i < table.rows.count; i++) {
+		const struct wait_row *row = &table.rows.items[i];
+
+		if (by_waker && (!i || row[-1].waker != row->waker)) {
+			print_waker(sink, row, whole_ns);
+			in_group = 0;
+		}
+		if (!limit || in_group++ < limit)
+			print_wait(sink, row, idle, whole_ns);
+		else
+			left_out++;
+	}
+	if (left_out)
+		fprintf(sink->out, "%20s(%s more)\n", "", format_count(left_out).text);
 	wait_table_free(&table);
 }
 

@@ -36,10 +36,6 @@ bool elf_sections_are_sound(Elf *elf);
  */
 u64 *elf_lay_out_sections(Elf *elf);
 
-struct code_segment {
-	u64 offset, address, size;
-};
-
 struct code_segments {
 	struct code_segment *items;
 	size_t count, capacity;

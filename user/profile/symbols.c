@@ -8,7 +8,7 @@
 void symbols_init(struct symbols *symbols, const struct view *view)
 {
 	*symbols = (struct symbols){ .view = view };
-	array_push(&symbols->files, (struct code_file){ { MODULE_UNKNOWN, "", { 0 }, 0 }, "", "" });
+	array_push(&symbols->files, (struct code_file){ { .path = "" }, "", "" });
 }
 
 void symbols_deinit(struct symbols *symbols)

@@ -69,8 +69,24 @@ static int compare_rows(const void *left, const void *right)
 {
 	const struct wait_row *a = left, *b = right;
 
+	if (a->waker != b->waker)
+		return a->waker_ns != b->waker_ns ? compare_u64(b->waker_ns, a->waker_ns) :
+						    strcmp(a->waker, b->waker);
 	return a->tally.ns != b->tally.ns ? compare_u64(b->tally.ns, a->tally.ns) :
 					    strcmp(a->place, b->place);
+}
+
+static void sort_rows(struct wait_table *table)
+{
+	struct map ns_of = { 0 };
+
+	array_for_each(row, &table->rows)
+		map_set(&ns_of, (uintptr_t)row->waker,
+			map_get(&ns_of, (uintptr_t)row->waker) + row->tally.ns);
+	array_for_each(row, &table->rows)
+		row->waker_ns = map_get(&ns_of, (uintptr_t)row->waker);
+	array_sort(&table->rows, compare_rows);
+	map_free(&ns_of);
 }
 
 void wait_table_build(struct wait_table *table, const struct profile *profile, bool idle)
@@ -88,7 +104,7 @@ void wait_table_build(struct wait_table *table, const struct profile *profile, b
 		profile_path(profile, trace, &path);
 
 		const char *waker =
-			trace->waker ? symbol_at(symbols, trace->waker_site)->label : "";
+			trace->waker && !idle ? symbol_at(symbols, trace->waker_site)->label : "";
 		char *place = place_of(symbols, &path);
 		char *key = xasprintf("%u\n%s\n%s", trace->state, waker, place);
 		u64 index = string_table_add(&keys, key);
@@ -100,14 +116,17 @@ void wait_table_build(struct wait_table *table, const struct profile *profile, b
 					   .thread = trace_thread_name(profile, trace),
 					   .waker = waker,
 					   .state = trace->state });
-		tally_add(&table->rows.items[index].tally, &trace->tally);
-		table->rows.items[index].nr_threads +=
-			!map_get(&counted_tasks, index << 32 | trace->task);
+
+		struct wait_row *row = &table->rows.items[index];
+
+		tally_add(&row->tally, &trace->tally);
+		row->mixed_names |= row->thread != trace_thread_name(profile, trace);
+		row->nr_threads += !map_get(&counted_tasks, index << 32 | trace->task);
 		map_set(&counted_tasks, index << 32 | trace->task, 1);
 		free(place);
 		free(key);
 	}
-	array_sort(&table->rows, compare_rows);
+	sort_rows(table);
 	array_free(&path.sites);
 	map_free(&counted_tasks);
 	string_table_free(&keys);

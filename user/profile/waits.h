@@ -10,10 +10,12 @@ struct wait_row {
 	const char *waker; /* "" if there was none, or without --wakers */
 	u8 state;
 	u32 nr_threads;
+	bool mixed_names; /* of those threads */
 	struct tally tally;
+	u64 waker_ns; /* of all rows with its waker */
 };
 
-/* The longest first. */
+/* Grouped by waker; the longest first. */
 struct wait_table {
 	ARRAY(struct wait_row) rows;
 	struct string_table strings;

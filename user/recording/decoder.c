@@ -126,6 +126,12 @@ static void decode_module(struct decoder *decoder, struct cursor *cursor)
 
 	const void *build_id = cursor_take(cursor, module.build_id_size);
 
+	module.nr_segments = take_below(cursor, MODULE_MAX_SEGMENTS + 1);
+	for (size_t i = 0; i < module.nr_segments; i++) {
+		module.segments[i].offset = cursor_uleb(cursor);
+		module.segments[i].address = cursor_uleb(cursor);
+		module.segments[i].size = cursor_uleb(cursor);
+	}
 	if (cursor->failed)
 		return;
 	memcpy(module.build_id, build_id, module.build_id_size);

@@ -36,12 +36,20 @@ enum module_kind {
 };
 
 #define BUILD_ID_MAX 32
+#define MODULE_MAX_SEGMENTS 4
+
+struct code_segment {
+	u64 offset, address, size;
+};
 
 struct module {
 	enum module_kind kind;
 	const char *path; /* as the target saw it; "[kernel]", "[vdso]", "[unknown]" */
 	u8 build_id[BUILD_ID_MAX];
 	u8 build_id_size;
+	/* Where its code was linked: a debug file alone no longer tells. */
+	u8 nr_segments;
+	struct code_segment segments[MODULE_MAX_SEGMENTS];
 };
 
 /* One function at an address. An address has several where calls were inlined. */

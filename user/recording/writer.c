@@ -116,12 +116,21 @@ u32 writer_add_module(struct writer *writer, const struct module *module)
 {
 	struct records *records = &writer->modules;
 	size_t id_size = min_u64(module->build_id_size, BUILD_ID_MAX);
+	size_t nr_segments = min_u64(module->nr_segments, MODULE_MAX_SEGMENTS);
 
-	records_reserve(records, 2 * VARINT_MAX + string_room(module->path) + id_size);
+	records_reserve(records,
+			(3 + 3 * nr_segments) * VARINT_MAX + string_room(module->path) + id_size);
 
 	u8 *at = put_string(put_varint(records->at, module->kind), module->path);
 
-	records->at = mempcpy(put_varint(at, id_size), module->build_id, id_size);
+	at = mempcpy(put_varint(at, id_size), module->build_id, id_size);
+	at = put_varint(at, nr_segments);
+	for (size_t i = 0; i < nr_segments; i++) {
+		at = put_varint(at, module->segments[i].offset);
+		at = put_varint(at, module->segments[i].address);
+		at = put_varint(at, module->segments[i].size);
+	}
+	records->at = at;
 	return writer->nr_modules++;
 }
 

@@ -1,0 +1,156 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Unwind tables, and the step from a frame to its caller. The module and the tool both compile
+ * this, so it calls neither the kernel nor libc. It is no part of the device's ABI: a tool and a
+ * module that disagree on HRS_TABLE_FORMAT fall back to copying stacks.
+ */
+#ifndef HRSAMPLER_STEP_H
+#define HRSAMPLER_STEP_H
+
+#include <linux/types.h>
+#ifndef __KERNEL__
+#include <stdbool.h>
+#include <sys/cdefs.h>
+#endif
+
+#define HRS_TABLE_FORMAT 1
+
+/* The frame address (CFA) is the caller's stack pointer; the return address lies just below it. */
+enum hrs_rule_kind {
+	HRS_RULE_SP, /* CFA = sp + cfa_offset */
+	HRS_RULE_BP, /* CFA = bp + cfa_offset */
+	HRS_RULE_SIGNAL, /* sp points at a ucontext */
+	HRS_RULE_ROOT,
+	HRS_RULE_NONE, /* no unwind information */
+	HRS_RULE_COMPLEX, /* needs more than sp and bp */
+	HRS_RULE_KINDS,
+};
+
+struct hrs_rule {
+	__u32 cfa_offset;
+	__s16 bp_offset; /* where the caller's bp is saved, from the CFA; 0 if bp is unchanged */
+	__u16 kind;
+};
+
+/* A rule holds from its offset in the file up to the next row's. */
+struct hrs_row {
+	__u32 offset;
+	__u32 rule; /* from the top: 20 bits of CFA words, 8 of words down to bp, 4 of kind */
+};
+
+#define HRS_MAX_CFA_OFFSET (0xfffff * 8)
+#define HRS_MIN_BP_OFFSET (-0xff * 8)
+
+/* The offsets must be whole words within the limits above. */
+static inline __u32 hrs_rule_pack(struct hrs_rule rule)
+{
+	return rule.cfa_offset / 8 << 12 | (__u32)(-rule.bp_offset / 8) << 4 | rule.kind;
+}
+
+static inline struct hrs_rule hrs_rule_unpack(__u32 packed)
+{
+	return (struct hrs_rule){
+		.cfa_offset = (packed >> 12) * 8,
+		.bp_offset = (__s16)(-8 * (int)(packed >> 4 & 0xff)),
+		.kind = packed & 0xf,
+	};
+}
+
+static inline struct hrs_rule hrs_frame_pointer_rule(void)
+{
+	return (struct hrs_rule){ .cfa_offset = 16, .bp_offset = -16, .kind = HRS_RULE_BP };
+}
+
+/* The step relies on this: in particular, an SP rule always raises the stack pointer. */
+static inline bool hrs_rows_are_valid(const struct hrs_row *rows, __u32 count)
+{
+	for (__u32 i = 0; i < count; i++) {
+		__u32 kind = rows[i].rule & 0xf;
+
+		if (kind >= HRS_RULE_KINDS || (kind == HRS_RULE_SP && !(rows[i].rule >> 12)))
+			return false;
+		if (i && rows[i].offset <= rows[i - 1].offset)
+			return false;
+	}
+	return true;
+}
+
+static inline struct hrs_rule hrs_rows_find(const struct hrs_row *rows, __u32 count, __u64 offset)
+{
+	if (!count || offset < rows->offset || offset >> 32)
+		return (struct hrs_rule){ .kind = HRS_RULE_NONE };
+	while (count > 1) {
+		__u32 half = count / 2;
+
+		if (rows[half].offset <= offset)
+			rows += half;
+		count -= half;
+	}
+	return hrs_rule_unpack(rows->rule);
+}
+
+struct hrs_frame {
+	__u64 pc; /* inside an instruction: 1 less than a return address */
+	__u64 sp;
+	__u64 bp;
+};
+
+enum hrs_step {
+	HRS_STEP_CALLER,
+	HRS_STEP_BY_RULE, /* the rule's kind says why there is no caller */
+	HRS_STEP_BAD_STACK,
+};
+
+/* The step reads up to this far on either side of a stack pointer. */
+#define HRS_STACK_MARGIN 4096
+
+enum hrs_ucontext_offset {
+	HRS_UCONTEXT_BP = 120,
+	HRS_UCONTEXT_SP = 160,
+	HRS_UCONTEXT_PC = 168,
+};
+
+typedef bool hrs_read_word(const void *memory, __u64 address, __u64 *word);
+
+static __always_inline bool hrs_sp_is_valid(__u64 sp, __u64 limit)
+{
+	return sp >= HRS_STACK_MARGIN && sp <= limit;
+}
+
+/*
+ * Turns a frame, whose sp must be valid, into its caller's. No read goes further than
+ * HRS_STACK_MARGIN past the limit. The module inlines all of this, its reader too, into a
+ * user-access window, in which nothing may be called.
+ */
+static __always_inline enum hrs_step hrs_step(struct hrs_frame *frame, const struct hrs_rule *rule,
+					      __u64 limit, hrs_read_word read, const void *memory)
+{
+	__u64 cfa;
+
+	if (__builtin_expect(rule->kind == HRS_RULE_SP, 1)) {
+		cfa = frame->sp + rule->cfa_offset;
+	} else if (rule->kind == HRS_RULE_BP) {
+		cfa = frame->bp + rule->cfa_offset;
+		if (cfa <= frame->sp)
+			return HRS_STEP_BAD_STACK;
+	} else if (rule->kind == HRS_RULE_SIGNAL) {
+		/* The interrupted code may be on another stack, and its pc is exact. */
+		if (!read(memory, frame->sp + HRS_UCONTEXT_PC, &frame->pc) ||
+		    !read(memory, frame->sp + HRS_UCONTEXT_BP, &frame->bp) ||
+		    !read(memory, frame->sp + HRS_UCONTEXT_SP, &frame->sp) ||
+		    !hrs_sp_is_valid(frame->sp, limit))
+			return HRS_STEP_BAD_STACK;
+		return HRS_STEP_CALLER;
+	} else {
+		return HRS_STEP_BY_RULE;
+	}
+	if (cfa > limit || !read(memory, cfa - 8, &frame->pc))
+		return HRS_STEP_BAD_STACK;
+	if (rule->bp_offset && !read(memory, cfa + rule->bp_offset, &frame->bp))
+		return HRS_STEP_BAD_STACK;
+	frame->pc--;
+	frame->sp = cfa;
+	return HRS_STEP_CALLER;
+}
+
+#endif

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef HRS_ARCH_H
+#define HRS_ARCH_H
+
+#include <linux/mm_types.h>
+#include <linux/ptrace.h>
+#include <linux/sched.h>
+
+#include <hrsampler/device.h>
+#include <hrsampler/step.h>
+
+/* Code in the last frame of a function may use this much below the stack pointer. */
+#define HRS_RED_ZONE 128
+
+/*
+ * From the registers, for the current task; without them, for a task that is kept off its CPU.
+ * Returns the depth, and adds HRS_SAMPLE_KERNEL_CUT to the flags if the root was not reached.
+ */
+unsigned int hrs_arch_kernel_stack(struct task_struct *task, struct pt_regs *regs,
+				   u64 frames[HRS_MAX_KERNEL_DEPTH], u8 *flags);
+
+void hrs_arch_user_registers(const struct pt_regs *regs, u64 values[HRS_NR_REGISTERS]);
+int hrs_arch_syscall(struct pt_regs *user_regs, u64 arguments[2]);
+/* Returns how many bytes were read before the first fault. */
+unsigned long hrs_arch_read_user(void *to, u64 address, unsigned long size);
+
+/* EFI calls run on page tables of their own, with interrupts on. */
+static inline bool hrs_arch_memory_is_loaded(const struct mm_struct *mm)
+{
+	return __va(read_cr3_pa()) == mm->pgd;
+}
+
+static inline bool hrs_arch_is_64_bit(struct pt_regs *user_regs)
+{
+	return user_64bit_mode(user_regs);
+}
+
+static inline struct hrs_frame hrs_arch_user_frame(const struct pt_regs *regs)
+{
+	return (struct hrs_frame){ .pc = regs->ip, .sp = regs->sp, .bp = regs->bp };
+}
+
+static inline u64 hrs_arch_thread_pointer(const struct task_struct *task)
+{
+	return task->thread.fsbase;
+}
+
+static inline u64 hrs_arch_vdso(const struct mm_struct *mm)
+{
+	return (unsigned long)mm->context.vdso;
+}
+
+#endif

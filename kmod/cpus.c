@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/cpuhotplug.h>
+#include <linux/slab.h>
+#include <linux/smp.h>
+
+#include "cpus.h"
+
+static enum cpuhp_state hotplug_state;
+
+void hrs_cpu_refresh(void *recording)
+{
+	struct hrs_recording *rec = recording;
+	struct hrs_cpu *cpu = this_cpu_ptr(rec->cpus);
+
+	lockdep_assert_irqs_disabled();
+	cpu->sampling = cpu->online && READ_ONCE(rec->phase) == HRS_STARTED &&
+			cpumask_test_cpu(cpu->number, rec->cpu_mask);
+	cpu->timed = cpu->sampling && rec->config.flags & HRS_CONFIG_RUNNING;
+	cpu->samples_idle =
+		cpu->timed && rec->config.scope == HRS_SCOPE_ALL && !hrs_records_waits(rec);
+	hrs_cpu_set_on_target(cpu, cpu->sampling && hrs_is_target(rec, current), hrs_now());
+	hrs_waits_deliver(cpu);
+}
+
+void hrs_cpus_refresh(struct hrs_recording *rec)
+{
+	on_each_cpu(hrs_cpu_refresh, rec, true);
+}
+
+static struct hrs_buffers *create_buffers(const struct hrs_recording *rec, int node)
+{
+	struct hrs_buffers *buffers = kvzalloc_node(sizeof(*buffers), GFP_KERNEL_ACCOUNT, node);
+
+	if (buffers && hrs_ring_init(&buffers->ring, rec->config.ring_bytes, node)) {
+		kvfree(buffers);
+		return NULL;
+	}
+	return buffers;
+}
+
+static int provide_buffers(struct hrs_recording *rec, unsigned int number)
+{
+	struct hrs_cpu *cpu = per_cpu_ptr(rec->cpus, number);
+	struct hrs_buffers *buffers;
+
+	/* A wait that began on a chosen CPU can end on any. */
+	if (cpu->buffers || !(hrs_records_waits(rec) || cpumask_test_cpu(number, rec->cpu_mask)))
+		return 0;
+	buffers = create_buffers(rec, cpu_to_node(number));
+	if (!buffers)
+		return -ENOMEM;
+	/* Pairs with hrs_cpu_buffers(). */
+	smp_store_release(&cpu->buffers, buffers);
+	return 0;
+}
+
+/* Hotplug's callbacks run on the CPU in question. */
+static void set_online(struct hrs_recording *rec, bool online)
+{
+	local_irq_disable();
+	this_cpu_ptr(rec->cpus)->online = online;
+	hrs_cpu_refresh(rec);
+	local_irq_enable();
+}
+
+static int cpu_comes_online(unsigned int number, struct hlist_node *node)
+{
+	struct hrs_recording *rec = container_of(node, struct hrs_recording, hotplug);
+
+	/* A lack of memory must not keep the CPU down: its samples are counted as lost. */
+	provide_buffers(rec, number);
+	set_online(rec, true);
+	if (READ_ONCE(rec->phase) != HRS_OPENED) {
+		WRITE_ONCE(rec->cpu_starts, rec->cpu_starts + 1);
+		hrs_reader_flush(&rec->reader);
+	}
+	return 0;
+}
+
+/* Even a pinned timer would be moved to another CPU, whose ring is not its to write. */
+static int cpu_goes_offline(unsigned int number, struct hlist_node *node)
+{
+	struct hrs_recording *rec = container_of(node, struct hrs_recording, hotplug);
+	struct hrs_cpu *cpu = per_cpu_ptr(rec->cpus, number);
+
+	set_online(rec, false);
+	hrtimer_cancel(&cpu->timer);
+	cpu->armed = false;
+	return 0;
+}
+
+int hrs_hotplug_register(void)
+{
+	int state = cpuhp_setup_state_multi(CPUHP_AP_ONLINE_DYN, "hrsampler:online",
+					    cpu_comes_online, cpu_goes_offline);
+
+	if (state < 0)
+		return state;
+	hotplug_state = state;
+	return 0;
+}
+
+void hrs_hotplug_unregister(void)
+{
+	cpuhp_remove_multi_state(hotplug_state);
+}
+
+int hrs_cpus_init(struct hrs_recording *rec)
+{
+	unsigned int number;
+
+	rec->cpus = alloc_percpu_gfp(struct hrs_cpu, GFP_KERNEL_ACCOUNT);
+	if (!rec->cpus)
+		return -ENOMEM;
+	for_each_possible_cpu(number) {
+		struct hrs_cpu *cpu = per_cpu_ptr(rec->cpus, number);
+
+		cpu->rec = rec;
+		cpu->number = number;
+		hrs_timer_init(cpu);
+		hrs_waits_init(cpu);
+	}
+	return 0;
+}
+
+void hrs_cpus_deinit(struct hrs_recording *rec)
+{
+	unsigned int number;
+
+	for_each_possible_cpu(number) {
+		struct hrs_buffers *buffers = per_cpu_ptr(rec->cpus, number)->buffers;
+
+		if (buffers)
+			hrs_ring_deinit(&buffers->ring);
+		kvfree(buffers);
+	}
+	free_percpu(rec->cpus);
+}
+
+int hrs_cpus_attach(struct hrs_recording *rec)
+{
+	unsigned int number;
+
+	/* Here rather than in the callback, so that the caller is charged and hears of a failure. */
+	for_each_online_cpu(number) {
+		if (provide_buffers(rec, number))
+			return -ENOMEM;
+	}
+	return cpuhp_state_add_instance(hotplug_state, &rec->hotplug);
+}
+
+void hrs_cpus_detach(struct hrs_recording *rec)
+{
+	unsigned int number;
+
+	cpuhp_state_remove_instance(hotplug_state, &rec->hotplug);
+	for_each_possible_cpu(number)
+		irq_work_sync(&per_cpu_ptr(rec->cpus, number)->wait_work);
+}
+
+void hrs_cpus_add_stats(struct hrs_recording *rec, struct hrs_stats *stats)
+{
+	unsigned int number;
+
+	for_each_possible_cpu(number) {
+		const struct hrs_cpu *cpu = per_cpu_ptr(rec->cpus, number);
+		const struct hrs_counters *count = &cpu->count;
+		u64 clock = READ_ONCE(cpu->target_clock);
+
+		if (clock & 1)
+			clock += 2 * hrs_now();
+		stats->cpu_ns += max_t(s64, clock, 0) / 2 + READ_ONCE(count->idle_work_ns);
+		stats->cost_ns += READ_ONCE(count->cost_ns);
+		stats->longest_ns = max(stats->longest_ns, READ_ONCE(count->longest_ns));
+		stats->samples += READ_ONCE(count->samples);
+		stats->lost += READ_ONCE(count->lost);
+		stats->lost_ns += READ_ONCE(count->lost_ns);
+		stats->missed += READ_ONCE(count->missed);
+		stats->missed_ns += READ_ONCE(count->missed_ns);
+		stats->stretched += READ_ONCE(count->stretched);
+		stats->hidden += READ_ONCE(count->hidden);
+	}
+}

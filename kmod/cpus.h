@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef HRS_CPUS_H
+#define HRS_CPUS_H
+
+#include <linux/hrtimer.h>
+#include <linux/irq_work.h>
+
+#include "recording.h"
+#include "ring.h"
+#include "timer.h"
+#include "waits.h"
+#include "walk.h"
+
+/* Made when a CPU is first online, and kept to the end, so that memory follows online CPUs. */
+struct hrs_buffers {
+	struct hrs_rule_cache rules;
+	struct hrs_ring ring;
+	struct hrs_held_wait held_wait;
+};
+
+struct hrs_counters {
+	u64 cost_ns, longest_ns, idle_work_ns;
+	u64 samples, lost, lost_ns, missed, missed_ns, stretched, hidden;
+};
+
+/* A recording's state on one CPU. Only that CPU changes it, with interrupts off. */
+struct hrs_cpu {
+	struct hrs_recording *rec;
+	struct hrs_buffers *buffers;
+	unsigned int number;
+	bool online;
+	bool sampling; /* online, chosen, and between the start and the stop */
+	bool timed; /* the same, and running threads are wanted */
+	bool samples_idle; /* the timer goes on without a target, to see softirqs in the idle task */
+	bool on_target; /* sampling, and the current task is a target */
+	bool armed;
+	bool holds_wait; /* in buffers->held_wait */
+
+	/*
+	 * Twice the targets' time here. While one runs, the time at which it came on is taken off
+	 * and bit 0 is set, so that another CPU gets a true total from a single load.
+	 */
+	u64 target_clock;
+	u64 switched_in_ns; /* of the current target, when waits are recorded */
+
+	u64 cell_ns, instant_ns; /* for which the timer is armed */
+	u32 width_ns; /* of that cell */
+	u32 due_width_ns;
+	u64 due_ns; /* the next instant, as waits that begin here see it */
+
+	struct hrs_counters count;
+	struct hrtimer timer;
+	struct irq_work wait_work;
+};
+
+int hrs_hotplug_register(void);
+void hrs_hotplug_unregister(void);
+
+int hrs_cpus_init(struct hrs_recording *rec);
+void hrs_cpus_deinit(struct hrs_recording *rec);
+int hrs_cpus_attach(struct hrs_recording *rec);
+/* No timer or wait's irq_work is left afterwards. */
+void hrs_cpus_detach(struct hrs_recording *rec);
+
+/* Makes every CPU act on the recording's phase and on whether its current task is a target. */
+void hrs_cpus_refresh(struct hrs_recording *rec);
+/* The same for this CPU alone. */
+void hrs_cpu_refresh(void *recording);
+void hrs_cpus_add_stats(struct hrs_recording *rec, struct hrs_stats *stats);
+
+/* For use from another CPU. */
+static inline struct hrs_buffers *hrs_cpu_buffers(const struct hrs_cpu *cpu)
+{
+	/* Pairs with cpu_comes_online(). */
+	return smp_load_acquire(&cpu->buffers);
+}
+
+static inline void hrs_cpu_set_on_target(struct hrs_cpu *cpu, bool on_target, u64 now)
+{
+	if (on_target != cpu->on_target) {
+		u64 change = on_target ? 1 - 2 * now : 2 * now - 1;
+
+		WRITE_ONCE(cpu->target_clock, cpu->target_clock + change);
+		cpu->on_target = on_target;
+	}
+	if (!cpu->armed && cpu->timed && (on_target || cpu->samples_idle))
+		hrs_timer_arm(cpu, now);
+}
+
+#endif

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/capability.h>
+#include <linux/fs.h>
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+#include <linux/security.h>
+#include <linux/uaccess.h>
+
+#include "cpus.h"
+#include "device.h"
+#include "params.h"
+#include "reader.h"
+#include "recording.h"
+
+/* Samples show any process's stack, so a profiler's capability alone is not enough. */
+static bool may_record(void)
+{
+	return capable(CAP_SYS_ADMIN) || (perfmon_capable() && capable(CAP_SYS_PTRACE));
+}
+
+static int device_open(struct inode *inode, struct file *file)
+{
+	struct hrs_recording *rec;
+
+	if (!may_record())
+		return -EPERM;
+	rec = hrs_recording_create(capable(CAP_SYSLOG) && !security_locked_down(LOCKDOWN_PERF));
+	if (!rec)
+		return -ENOMEM;
+	file->private_data = rec;
+	file->f_mode |= FMODE_NOWAIT;
+	return stream_open(inode, file);
+}
+
+static int device_release(struct inode *inode, struct file *file)
+{
+	hrs_recording_destroy(file->private_data);
+	return 0;
+}
+
+static int get_size(const void __user *arg, u32 *size)
+{
+	if (get_user(*size, (const u32 __user *)arg))
+		return -EFAULT;
+	return *size < 2 * sizeof(u32) || *size > PAGE_SIZE ? -EINVAL : 0;
+}
+
+/* A shorter argument is filled up with zeroes; a longer one must have zeroes in the excess. */
+static int get_argument(void *to, size_t own_size, const void __user *arg)
+{
+	u32 size;
+
+	return get_size(arg, &size) ?: copy_struct_from_user(to, own_size, arg, size);
+}
+
+/* The size at the start of the answer tells the caller how much was filled in. */
+static int put_answer(void __user *arg, void *answer, size_t own_size)
+{
+	u32 size;
+	int err = get_size(arg, &size);
+
+	if (err)
+		return err;
+	size = min_t(u32, size, own_size);
+	memcpy(answer, &size, sizeof(size));
+	return copy_to_user(arg, answer, size) ? -EFAULT : 0;
+}
+
+static int query(const struct hrs_recording *rec, void __user *arg)
+{
+	struct hrs_features features = {
+		.abi_version = HRS_ABI_VERSION,
+		.features =
+			HRS_FEATURE_WAITS | (rec->kernel_stacks ? HRS_FEATURE_KERNEL_STACKS : 0),
+		.table_format = HRS_TABLE_FORMAT,
+		.default_freq = READ_ONCE(hrs_freq),
+		.max_freq = hrs_max_freq,
+		.ring_bytes = hrs_ring_kb << 10,
+		.timer_resolution_ns = hrtimer_resolution,
+		.table_bytes = (u64)hrs_table_mb << 20,
+		.now_ns = hrs_now(),
+	};
+
+	return put_answer(arg, &features, sizeof(features));
+}
+
+static int answer_stats(struct hrs_recording *rec, void __user *arg)
+{
+	struct hrs_stats stats = {};
+
+	hrs_recording_stats(rec, &stats);
+	return put_answer(arg, &stats, sizeof(stats));
+}
+
+static int control(struct hrs_recording *rec, unsigned int command, unsigned long value)
+{
+	void __user *arg = (void __user *)value;
+	union {
+		struct hrs_config config;
+		struct hrs_target target;
+		struct hrs_table_upload upload;
+		struct hrs_map_request map;
+	} in;
+
+	lockdep_assert_held(&rec->lock);
+	if ((rec->phase == HRS_OPENED) != (command == HRS_IOC_CONFIGURE))
+		return -EBADFD;
+
+	switch (command) {
+	case HRS_IOC_CONFIGURE:
+		return get_argument(&in, sizeof(in.config), arg) ?:
+			       hrs_recording_configure(rec, &in.config);
+	case HRS_IOC_ADD_TARGET:
+		return get_argument(&in, sizeof(in.target), arg) ?:
+								   hrs_targets_add(rec, &in.target);
+	case HRS_IOC_START:
+		return hrs_recording_start(rec);
+	case HRS_IOC_STOP:
+		return hrs_recording_stop(rec);
+	case HRS_IOC_STATS:
+		return answer_stats(rec, arg);
+	case HRS_IOC_ADD_TABLE:
+		return get_argument(&in, sizeof(in.upload), arg) ?:
+			       hrs_tables_add(&rec->tables, &in.upload);
+	case HRS_IOC_DROP_TABLE:
+		return hrs_spaces_drop_table(rec, value);
+	case HRS_IOC_MAP:
+		return get_argument(&in, sizeof(in.map), arg) ?: hrs_spaces_map(rec, &in.map);
+	case HRS_IOC_STRETCH:
+		if (value > HRS_MAX_PERIOD_NS)
+			return -EINVAL;
+		WRITE_ONCE(rec->stretch_ns, value);
+		return 0;
+	default:
+		return -ENOTTY;
+	}
+}
+
+static long device_ioctl(struct file *file, unsigned int command, unsigned long value)
+{
+	struct hrs_recording *rec = file->private_data;
+	int result;
+
+	if (command == HRS_IOC_QUERY)
+		return query(rec, (void __user *)value);
+	if (command < HRS_IOC_QUERY || command > HRS_IOC_STRETCH)
+		return -ENOTTY;
+	/* Whoever is handed the descriptor may read the recording and end it, but not shape it. */
+	if (command != HRS_IOC_STATS && command != HRS_IOC_STOP && !may_record())
+		return -EPERM;
+	if (mutex_lock_killable(&rec->lock))
+		return -EINTR;
+	result = control(rec, command, value);
+	mutex_unlock(&rec->lock);
+	return result;
+}
+
+static const struct file_operations device_operations = {
+	.owner = THIS_MODULE,
+	.open = device_open,
+	.release = device_release,
+	.read_iter = hrs_reader_read,
+	.poll = hrs_reader_poll,
+	.unlocked_ioctl = device_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+};
+
+static struct miscdevice device = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = KBUILD_MODNAME,
+	.fops = &device_operations,
+	.mode = 0600,
+};
+
+int hrs_device_register(void)
+{
+	return misc_register(&device);
+}
+
+void hrs_device_unregister(void)
+{
+	misc_deregister(&device);
+}

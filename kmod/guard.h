@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef HRS_GUARD_H
+#define HRS_GUARD_H
+
+#include <linux/percpu.h>
+
+#include "cpus.h"
+
+/*
+ * One guard a CPU, over all recordings. When sampling takes more than half of the CPU it sets a
+ * floor under every period, so a recording at a low rate does not pay for another's high one.
+ */
+struct hrs_guard {
+	u32 floor_ns;
+	u32 overhead_ns; /* of entering and leaving an interrupt, which no handler can time */
+	/* Of the current window. */
+	u64 start_ns, busy_ns;
+	u32 shortest_width_ns, shortest_delay_ns;
+};
+
+DECLARE_PER_CPU(struct hrs_guard, hrs_guard);
+
+#define HRS_GUARD_WINDOW_NS (4 * NSEC_PER_MSEC)
+
+void hrs_guard_close_window(struct hrs_guard *guard, u64 now);
+
+/* The width of the cells to use on this CPU: a whole number of periods. */
+static inline u32 hrs_guard_width(const struct hrs_recording *rec)
+{
+	u32 floor = max(__this_cpu_read(hrs_guard.floor_ns), READ_ONCE(rec->stretch_ns));
+	u32 period = rec->config.period_ns;
+
+	return likely(floor <= period) ? period : roundup(floor, period);
+}
+
+/* How long after its time a timer's handler began. The least of these is the cost of entry. */
+static inline void hrs_guard_note_delay(u64 delay_ns)
+{
+	if (delay_ns < __this_cpu_read(hrs_guard.shortest_delay_ns))
+		__this_cpu_write(hrs_guard.shortest_delay_ns, delay_ns);
+}
+
+static inline void hrs_guard_charge(struct hrs_cpu *cpu, u64 begin, u64 end, u32 width_ns)
+{
+	struct hrs_guard *guard = this_cpu_ptr(&hrs_guard);
+	/* The fast clock can step back by a little when it is adjusted. */
+	u64 spent = max_t(s64, end - begin, 0);
+
+	if (unlikely(spent > cpu->count.longest_ns))
+		cpu->count.longest_ns = spent;
+	spent += guard->overhead_ns;
+	cpu->count.cost_ns += spent;
+	guard->busy_ns += spent;
+	if (unlikely(width_ns < guard->shortest_width_ns))
+		guard->shortest_width_ns = width_ns;
+	if (unlikely(end > guard->start_ns + HRS_GUARD_WINDOW_NS))
+		hrs_guard_close_window(guard, end);
+}
+
+#endif

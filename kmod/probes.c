@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/binfmts.h>
+#include <linux/tracepoint.h>
+
+#include "cpus.h"
+#include "probes.h"
+#include "waits.h"
+
+/* This runs at every switch on the machine, so one between other tasks reads no clock. */
+static __always_inline void note_switch(struct hrs_recording *rec, struct task_struct *prev,
+					bool is_target, unsigned int prev_state)
+{
+	struct hrs_cpu *cpu = this_cpu_ptr(rec->cpus);
+
+	is_target = is_target && cpu->sampling;
+	if (is_target != cpu->on_target || (is_target && !cpu->armed))
+		hrs_cpu_set_on_target(cpu, is_target, hrs_now());
+	if (unlikely(prev_state & TASK_DEAD))
+		hrs_targets_died(rec, prev);
+}
+
+static void on_switch_by_table(void *data, bool preempt, struct task_struct *prev,
+			       struct task_struct *next, unsigned int prev_state)
+{
+	struct hrs_recording *rec = data;
+
+	note_switch(rec, prev, hrs_threads_find(&rec->threads, next) >= 0, prev_state);
+}
+
+static void on_switch_by_scope(void *data, bool preempt, struct task_struct *prev,
+			       struct task_struct *next, unsigned int prev_state)
+{
+	note_switch(data, prev, hrs_in_scope(data, next), prev_state);
+}
+
+static void on_new_task(void *data, struct task_struct *task, unsigned long clone_flags)
+{
+	hrs_targets_forked(data, task);
+}
+
+static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct linux_binprm *bprm)
+{
+	hrs_targets_execed(data);
+}
+
+/* No run queue is locked here, so work can be queued. */
+static void on_cgroup_attach(void *data, struct cgroup *to, const char *path,
+			     struct task_struct *task, bool whole_process)
+{
+	struct hrs_recording *rec = data;
+
+	queue_work(system_highpri_wq, &rec->targets.moved);
+}
+
+enum probe {
+	SWITCH_BY_TABLE,
+	SWITCH_BY_SCOPE,
+	SWITCH_WITH_WAITS,
+	WAKING,
+	NEW_TASK,
+	EXEC,
+	CGROUP_ATTACH,
+	NR_PROBES,
+};
+
+/* Switches come first: no task may enter the table while its death could go unseen. */
+static struct {
+	const char *name;
+	void *function;
+	struct tracepoint *tracepoint;
+} probes[NR_PROBES] = {
+	[SWITCH_BY_TABLE] = { "sched_switch", on_switch_by_table },
+	[SWITCH_BY_SCOPE] = { "sched_switch", on_switch_by_scope },
+	[SWITCH_WITH_WAITS] = { "sched_switch", hrs_waits_on_switch },
+	[WAKING] = { "sched_waking", hrs_waits_on_waking },
+	[NEW_TASK] = { "task_newtask", on_new_task },
+	[EXEC] = { "sched_process_exec", on_exec },
+	[CGROUP_ATTACH] = { "cgroup_attach_task", on_cgroup_attach },
+};
+
+static void match_tracepoint(struct tracepoint *tracepoint, void *unused)
+{
+	for (int i = 0; i < NR_PROBES; i++) {
+		if (!strcmp(tracepoint->name, probes[i].name))
+			probes[i].tracepoint = tracepoint;
+	}
+}
+
+int hrs_probes_find(void)
+{
+	for_each_kernel_tracepoint(match_tracepoint, NULL);
+	for (int i = 0; i < NR_PROBES; i++) {
+		if (!probes[i].tracepoint) {
+			pr_err("this kernel lacks the tracepoint %s\n", probes[i].name);
+			return -ENODEV;
+		}
+	}
+	return 0;
+}
+
+static unsigned long probes_needed(const struct hrs_recording *rec)
+{
+	bool by_table = rec->config.scope == HRS_SCOPE_TARGETS;
+	unsigned long needed = by_table ? BIT(NEW_TASK) | BIT(EXEC) : 0;
+
+	if (rec->config.scope == HRS_SCOPE_CGROUP)
+		needed |= BIT(CGROUP_ATTACH);
+	if (hrs_records_waits(rec))
+		return needed | BIT(SWITCH_WITH_WAITS) | BIT(WAKING) | BIT(NEW_TASK);
+	return needed | BIT(by_table ? SWITCH_BY_TABLE : SWITCH_BY_SCOPE);
+}
+
+int hrs_probes_register(struct hrs_recording *rec)
+{
+	unsigned long needed = probes_needed(rec);
+	unsigned int i;
+
+	for_each_set_bit(i, &needed, NR_PROBES) {
+		int err = tracepoint_probe_register(probes[i].tracepoint, probes[i].function, rec);
+
+		if (err) {
+			hrs_probes_unregister(rec);
+			return err;
+		}
+		rec->probes |= BIT(i);
+	}
+	return 0;
+}
+
+void hrs_probes_unregister(struct hrs_recording *rec)
+{
+	for (int i = NR_PROBES - 1; i >= 0; i--) {
+		if (rec->probes & BIT(i))
+			tracepoint_probe_unregister(probes[i].tracepoint, probes[i].function, rec);
+	}
+	rec->probes = 0;
+	tracepoint_synchronize_unregister();
+}

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef HRS_READER_H
+#define HRS_READER_H
+
+#include <linux/fs.h>
+#include <linux/irq_work.h>
+#include <linux/mutex.h>
+#include <linux/poll.h>
+
+struct hrs_reader {
+	struct mutex lock; /* one read at a time; guards next_cpu and the rings' tails */
+	wait_queue_head_t waiters;
+	struct irq_work wake;
+	u32 watermark; /* a ring with this much in it is worth a read */
+	unsigned int next_cpu;
+	bool ringing; /* a wake-up has been sent since the rings were last looked at */
+	bool flushing; /* any amount is worth a read */
+	bool finished; /* nothing more will be written */
+};
+
+void hrs_reader_init(struct hrs_reader *reader);
+
+ssize_t hrs_reader_read(struct kiocb *iocb, struct iov_iter *to);
+__poll_t hrs_reader_poll(struct file *file, poll_table *table);
+
+/* From any context: makes all that is in the rings readable. */
+void hrs_reader_flush(struct hrs_reader *reader);
+/* From process context. */
+void hrs_reader_finish(struct hrs_reader *reader);
+
+/* From any context. A wake-up that is missed in a race is sent again by the next record. */
+static inline void hrs_reader_ring(struct hrs_reader *reader)
+{
+	if (READ_ONCE(reader->ringing))
+		return;
+	WRITE_ONCE(reader->ringing, true);
+	irq_work_queue(&reader->wake);
+}
+
+#endif

@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/random.h>
+#include <linux/sched/task.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "cpus.h"
+#include "params.h"
+#include "probes.h"
+#include "recording.h"
+#include "sweep.h"
+
+#define KNOWN_FLAGS \
+	(HRS_CONFIG_RUNNING | HRS_CONFIG_WAITING | HRS_CONFIG_NO_JITTER | HRS_CONFIG_ALWAYS_COPY)
+/* Small enough that a new process's first copies reach the tool at once. */
+#define HIGHEST_WATERMARK (128U << 10)
+
+/* All that is done from time to time, and the end of a recording, which can take a while. */
+static void tick(struct work_struct *work)
+{
+	struct hrs_recording *rec = container_of(work, struct hrs_recording, tick.work);
+	bool ended = READ_ONCE(rec->end_ns) != U64_MAX;
+	bool swept = !hrs_records_waits(rec) || hrs_sweep(rec, ended);
+
+	if (ended && swept) {
+		hrs_cpus_refresh(rec);
+		hrs_reader_finish(&rec->reader);
+		return;
+	}
+	/* An ioctl that holds the lock may be waiting for a target; the next tick will do. */
+	if (mutex_trylock(&rec->lock)) {
+		hrs_spaces_reap(&rec->spaces);
+		mutex_unlock(&rec->lock);
+	}
+	hrs_reader_flush(&rec->reader);
+	queue_delayed_work(system_unbound_wq, &rec->tick,
+			   swept ? msecs_to_jiffies(rec->config.flush_ms) : 1);
+}
+
+struct hrs_recording *hrs_recording_create(bool kernel_stacks)
+{
+	struct hrs_recording *rec = kzalloc(sizeof(*rec), GFP_KERNEL_ACCOUNT);
+
+	if (!rec)
+		return NULL;
+	if (!zalloc_cpumask_var(&rec->cpu_mask, GFP_KERNEL) || hrs_cpus_init(rec)) {
+		free_cpumask_var(rec->cpu_mask);
+		kfree(rec);
+		return NULL;
+	}
+	rec->kernel_stacks = kernel_stacks;
+	rec->pid_ns = get_pid_ns(task_active_pid_ns(current));
+	rec->start_ns = U64_MAX;
+	rec->end_ns = U64_MAX;
+	mutex_init(&rec->lock);
+	INIT_DELAYED_WORK(&rec->tick, tick);
+	hrs_tables_init(&rec->tables);
+	hrs_reader_init(&rec->reader);
+	return rec;
+}
+
+/*
+ * The file is gone, so no ioctl or read is running. What else can touch the recording ends in
+ * this order, each before what it could start:
+ *  - the tick goes first, since its sweep counts on the probes to keep threads off their CPUs;
+ *  - probes arm timers and queue irq_works and the targets' work;
+ *  - that work arms timers;
+ *  - timers and the waits' irq_works write to rings and queue the reader's irq_work.
+ * The address spaces' notifiers touch only their own space, which outlives them.
+ */
+void hrs_recording_destroy(struct hrs_recording *rec)
+{
+	if (rec->phase != HRS_OPENED) {
+		cancel_delayed_work_sync(&rec->tick);
+		hrs_probes_unregister(rec);
+		hrs_targets_deinit(rec);
+		hrs_cpus_detach(rec);
+	}
+	irq_work_sync(&rec->reader.wake);
+	hrs_spaces_deinit(&rec->spaces);
+	hrs_tables_deinit(&rec->tables);
+	hrs_threads_deinit(&rec->threads);
+	hrs_cpus_deinit(rec);
+	free_cpumask_var(rec->cpu_mask);
+	put_pid_ns(rec->pid_ns);
+	kfree(rec);
+}
+
+static bool config_is_valid(const struct hrs_config *config)
+{
+	u32 ring = config->ring_bytes;
+
+	if (ring && (!is_power_of_2(ring) || ring < HRS_MIN_RING_BYTES || ring > hrs_ring_kb << 10))
+		return false;
+	return !config->reserved && !(config->flags & ~KNOWN_FLAGS) &&
+	       config->flags & (HRS_CONFIG_RUNNING | HRS_CONFIG_WAITING) &&
+	       config->scope <= HRS_SCOPE_CGROUP && config->max_depth &&
+	       config->max_depth <= HRS_MAX_USER_DEPTH && config->flush_ms >= 10 &&
+	       config->flush_ms <= 10000;
+}
+
+static int take_cpu_mask(struct cpumask *mask, const struct hrs_config *config)
+{
+	if (!config->cpu_mask) {
+		cpumask_copy(mask, cpu_possible_mask);
+		return 0;
+	}
+	cpumask_clear(mask);
+	if (copy_from_user(cpumask_bits(mask), u64_to_user_ptr(config->cpu_mask),
+			   min_t(size_t, config->cpu_mask_bytes, cpumask_size())))
+		return -EFAULT;
+	return cpumask_and(mask, mask, cpu_possible_mask) ? 0 : -ENODEV;
+}
+
+int hrs_recording_configure(struct hrs_recording *rec, const struct hrs_config *config)
+{
+	int err;
+
+	if (!config_is_valid(config))
+		return -EINVAL;
+	if (config->period_ns < NSEC_PER_SEC / hrs_max_freq ||
+	    config->period_ns > HRS_MAX_PERIOD_NS)
+		return -ERANGE;
+	err = take_cpu_mask(rec->cpu_mask, config);
+	if (err)
+		return err;
+
+	rec->config = *config;
+	if (!config->ring_bytes)
+		rec->config.ring_bytes = hrs_ring_kb << 10;
+	rec->reader.watermark = min(rec->config.ring_bytes / 4, HIGHEST_WATERMARK);
+	rec->room_needed =
+		sizeof(struct hrs_wait) + (HRS_MAX_KERNEL_DEPTH + config->max_depth) * sizeof(u64);
+	rec->grid.seed = get_random_u64();
+	rec->grid.jitter_mask = config->flags & HRS_CONFIG_NO_JITTER ? 0 : U64_MAX;
+
+	err = hrs_targets_init(rec);
+	if (err)
+		return err;
+	err = hrs_cpus_attach(rec);
+	if (err)
+		goto drop_targets;
+	err = hrs_probes_register(rec);
+	if (err)
+		goto detach;
+	hrs_targets_scan(rec);
+	WRITE_ONCE(rec->phase, HRS_CONFIGURED);
+	return 0;
+
+detach:
+	hrs_cpus_detach(rec);
+drop_targets:
+	hrs_targets_deinit(rec);
+	hrs_threads_deinit(&rec->threads);
+	return err;
+}
+
+int hrs_recording_start(struct hrs_recording *rec)
+{
+	if (rec->phase != HRS_CONFIGURED)
+		return -EBADFD;
+	WRITE_ONCE(rec->start_ns, hrs_now());
+	WRITE_ONCE(rec->phase, HRS_STARTED);
+	hrs_cpus_refresh(rec);
+	queue_delayed_work(system_unbound_wq, &rec->tick, msecs_to_jiffies(rec->config.flush_ms));
+	return 0;
+}
+
+int hrs_recording_stop(struct hrs_recording *rec)
+{
+	if (rec->phase != HRS_STARTED)
+		return -EBADFD;
+	WRITE_ONCE(rec->end_ns, hrs_now());
+	WRITE_ONCE(rec->phase, HRS_STOPPED);
+	hrs_cpus_refresh(rec);
+	mod_delayed_work(system_unbound_wq, &rec->tick, 0);
+	return 0;
+}
+
+void hrs_recording_stats(struct hrs_recording *rec, struct hrs_stats *stats)
+{
+	stats->threads = hrs_targets_alive(rec);
+	stats->table_bytes = rec->tables.bytes;
+	if (rec->phase == HRS_CONFIGURED)
+		return;
+	stats->start_ns = rec->start_ns;
+	stats->end_ns = min(rec->end_ns, hrs_now());
+	hrs_cpus_add_stats(rec, stats);
+	hrs_threads_add_stats(&rec->threads, stats);
+}
+
+struct task_struct *hrs_get_task(const struct hrs_recording *rec, u32 id)
+{
+	struct task_struct *task = NULL;
+
+	rcu_read_lock();
+	if (id <= PID_MAX_LIMIT)
+		task = get_pid_task(find_pid_ns(id, rec->pid_ns), PIDTYPE_PID);
+	rcu_read_unlock();
+	return task;
+}

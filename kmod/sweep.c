@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/kthread.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/task.h>
+
+#include "cpus.h"
+#include "sample.h"
+#include "sweep.h"
+#include "waits.h"
+
+#define SWEEP_EVERY_NS (400 * NSEC_PER_MSEC)
+#define LONG_WAIT_NS (400 * NSEC_PER_MSEC)
+
+struct visit {
+	struct hrs_recording *rec;
+	struct hrs_thread *thread;
+	struct task_struct *task;
+	bool closing;
+};
+
+/* Without the thread's lock this is a hint, which saves taking hold of most threads. */
+static bool is_due(const struct visit *visit, u64 now)
+{
+	const struct hrs_thread *thread = visit->thread;
+	u64 out = READ_ONCE(thread->out_ns);
+
+	if (!READ_ONCE(thread->is_off))
+		return false;
+	if (visit->closing)
+		return out < visit->rec->end_ns;
+	return !READ_ONCE(thread->was_read) &&
+	       (out < visit->rec->start_ns || out + LONG_WAIT_NS < now);
+}
+
+/* on_cpu is cleared last in a switch, when the task's kernel stack is at rest. */
+static bool is_at_rest(const struct visit *visit)
+{
+	/* Pairs with the scheduler's finish_task(). */
+	return READ_ONCE(visit->thread->is_off) && !smp_load_acquire(&visit->task->on_cpu) &&
+	       hrs_threads_state(&visit->rec->threads, visit->task) == visit->thread;
+}
+
+static bool hold(const struct visit *visit, struct hrs_held_wait *held, u32 *switches)
+{
+	struct hrs_thread *thread = visit->thread;
+	struct hrs_wait *wait = &held->wait;
+	u64 now = hrs_now();
+	bool wanted;
+
+	raw_spin_lock(&thread->lock);
+	wanted = is_at_rest(visit) && is_due(visit, now) &&
+		 hrs_wait_measure(visit->rec, thread, task_is_running(visit->task), now, wait) &&
+		 (!visit->closing || hrs_wait_total_weight(wait) || thread->was_read);
+	if (wanted)
+		hrs_wait_hold(visit->rec, thread, visit->task, held);
+	*switches = thread->switches;
+	raw_spin_unlock(&thread->lock);
+
+	if (wanted && !visit->closing) {
+		wait->flags |= HRS_WAIT_OPEN;
+		wait->sample.weight_ns = 0;
+		wait->blocked_weight_ns = 0;
+		wait->runnable_weight_ns = 0;
+	}
+	return wanted;
+}
+
+/* False if the thread has run meanwhile: then its own switch has reported the wait. */
+static bool settle(const struct visit *visit, u32 switches)
+{
+	struct hrs_thread *thread = visit->thread;
+	bool unmoved;
+
+	raw_spin_lock(&thread->lock);
+	unmoved = thread->switches == switches;
+	if (unmoved && visit->closing) {
+		thread->out_ns = visit->rec->end_ns;
+	} else if (unmoved) {
+		thread->was_read = true;
+		thread->due_ns = 0;
+	}
+	raw_spin_unlock(&thread->lock);
+	return unmoved;
+}
+
+/* The user stack is read without the lock, which would keep a CPU spinning in its scheduler. */
+static bool read_wait(const struct visit *visit)
+{
+	struct hrs_cpu *cpu = this_cpu_ptr(visit->rec->cpus);
+	struct hrs_buffers *buffers = cpu->buffers;
+	struct hrs_sample *sample;
+	u32 switches;
+
+	/* The recording may follow this worker too, and hold a wait of its own. */
+	hrs_waits_deliver(cpu);
+	if (!buffers || hrs_ring_used(&buffers->ring) > buffers->ring.size / 4)
+		return false;
+	if (hold(visit, &buffers->held_wait, &switches)) {
+		sample = hrs_wait_build(cpu, &buffers->held_wait, true);
+		if (settle(visit, switches) && sample)
+			hrs_sample_commit(cpu, sample, buffers->held_wait.width_ns);
+	}
+	return true;
+}
+
+/* Borrowing the memory lets the timer's no-fault reads serve here, and takes none of its locks. */
+static bool read_in_its_memory(const struct visit *visit)
+{
+	struct mm_struct *mm = get_task_mm(visit->task);
+	bool had_room;
+
+	if (mm)
+		kthread_use_mm(mm);
+	local_irq_disable();
+	had_room = read_wait(visit);
+	local_irq_enable();
+	if (mm) {
+		kthread_unuse_mm(mm);
+		mmput(mm);
+	}
+	return had_room;
+}
+
+static bool visit_slot(struct hrs_recording *rec, unsigned int at, bool closing, u64 now)
+{
+	struct hrs_threads *threads = &rec->threads;
+	struct visit visit = { .rec = rec, .thread = &threads->states[at], .closing = closing };
+	bool had_room;
+
+	if (!is_due(&visit, now))
+		return true;
+	raw_spin_lock_irq(&threads->lock);
+	visit.task = threads->slots[at].task;
+	if (visit.task)
+		get_task_struct(visit.task);
+	raw_spin_unlock_irq(&threads->lock);
+	if (!visit.task)
+		return true;
+	had_room = read_in_its_memory(&visit);
+	put_task_struct(visit.task);
+	cond_resched();
+	return had_room;
+}
+
+/* Threads that have been dealt with are no longer due, so each call can start from the top. */
+bool hrs_sweep(struct hrs_recording *rec, bool ended)
+{
+	u64 now = hrs_now();
+	unsigned int at;
+
+	if (!ended && now < rec->next_sweep_ns)
+		return true;
+	for_each_set_bit(at, rec->threads.occupied, rec->threads.mask + 1) {
+		if (!visit_slot(rec, at, ended, now))
+			return false;
+	}
+	rec->next_sweep_ns = now + SWEEP_EVERY_NS;
+	return true;
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef HRS_SWEEP_H
+#define HRS_SWEEP_H
+
+#include <linux/types.h>
+
+struct hrs_recording;
+
+/*
+ * Reads waits that are still going on: long ones once, so that they show before they end, and at
+ * the end of the recording all of them, to close them. It never overfills a ring: it returns
+ * false instead, and goes on from there when it is called again.
+ */
+bool hrs_sweep(struct hrs_recording *rec, bool ended);
+
+#endif

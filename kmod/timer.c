@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <asm/irq_regs.h>
+
+#include "compat.h"
+#include "guard.h"
+#include "sample.h"
+#include "timer.h"
+
+/* Hard, or PREEMPT_RT would run it in a thread, where the interrupted registers are gone. */
+#define TIMER_MODE HRTIMER_MODE_ABS_PINNED_HARD
+
+/*
+ * A timer that is due again before its interrupt has returned is run again at once, and after
+ * three such rounds the kernel holds back every timer of the CPU.
+ */
+#define SHORTEST_GAP_NS 1000
+
+static void aim_at(struct hrs_cpu *cpu, u64 cell, u32 width)
+{
+	cpu->cell_ns = cell;
+	cpu->width_ns = width;
+	cpu->instant_ns = hrs_grid_instant(&cpu->rec->grid, cell, width);
+}
+
+void hrs_timer_arm(struct hrs_cpu *cpu, u64 now)
+{
+	u32 width = hrs_guard_width(cpu->rec);
+
+	lockdep_assert_irqs_disabled();
+	aim_at(cpu, hrs_grid_next_cell(&cpu->rec->grid, now, width), width);
+	cpu->armed = true;
+	hrtimer_start(&cpu->timer, cpu->instant_ns, TIMER_MODE);
+}
+
+/* Whole cells that have gone by are counted and never made up: that would starve the CPU. */
+static void advance(struct hrs_cpu *cpu, u64 now)
+{
+	u32 width = hrs_guard_width(cpu->rec);
+	u64 cell = cpu->cell_ns + cpu->width_ns;
+
+	if (unlikely(now >= cell + width)) {
+		u64 missed = (now - cell) / width;
+
+		cell += missed * width;
+		if (cpu->on_target) {
+			cpu->count.missed += missed;
+			cpu->count.missed_ns += missed * width;
+		}
+	}
+	aim_at(cpu, cell, width);
+	hrtimer_set_expires(&cpu->timer, max(cpu->instant_ns, now + SHORTEST_GAP_NS));
+}
+
+static enum hrtimer_restart on_timer(struct hrtimer *timer)
+{
+	struct hrs_cpu *cpu = container_of(timer, struct hrs_cpu, timer);
+	u64 begin, end;
+
+	if (!cpu->on_target && !cpu->samples_idle) {
+		cpu->armed = false;
+		return HRTIMER_NORESTART;
+	}
+
+	begin = hrs_now();
+	if (likely(cpu->on_target)) {
+		hrs_guard_note_delay(begin - hrtimer_get_expires(timer));
+		/* An instant from before the thread came on is counted in its wait. */
+		if (likely(cpu->instant_ns >= cpu->switched_in_ns))
+			hrs_sample_running(cpu, get_irq_regs(), begin);
+	} else if (in_serving_softirq()) {
+		cpu->count.idle_work_ns += cpu->width_ns;
+		hrs_sample_running(cpu, get_irq_regs(), begin);
+	}
+	end = hrs_now();
+	hrs_guard_charge(cpu, begin, end, cpu->width_ns);
+	advance(cpu, end);
+	return HRTIMER_RESTART;
+}
+
+void hrs_timer_init(struct hrs_cpu *cpu)
+{
+	hrs_hrtimer_setup(&cpu->timer, on_timer, TIMER_MODE);
+}

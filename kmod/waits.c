@@ -1,0 +1,292 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A switch stores a time and a state, and nothing more, unless the wait that it ends has covered
+ * an instant of the grid. Only then are stacks taken, so the cost follows the rate and not the
+ * switches. The thread has not run since it blocked, so its stacks are still those that blocked.
+ * The kernel's is read in the probe. The user's is read by a hard irq_work, which lands as soon
+ * as the switch is over and the thread's own memory is loaded.
+ */
+#include <linux/sched/jobctl.h>
+#include <linux/sched/task_stack.h>
+
+#include "arch.h"
+#include "guard.h"
+#include "sample.h"
+#include "waits.h"
+
+void hrs_waits_begin_thread(const struct hrs_recording *rec, struct hrs_thread *thread,
+			    struct task_struct *task)
+{
+	unsigned int state = READ_ONCE(task->__state);
+
+	/* If it is on a CPU after all, its next switch puts that right, and the sweep looks. */
+	raw_spin_lock(&thread->lock);
+	thread->switches++;
+	thread->is_off = task != current;
+	thread->was_read = false;
+	thread->cpu = task_cpu(task);
+	thread->state = state & (TASK_NEW | TASK_WAKING) ? TASK_RUNNING : state;
+	thread->width_ns = rec->config.period_ns;
+	thread->owed_ns = 0;
+	thread->out_ns = hrs_now();
+	thread->due_ns = 0;
+	thread->woken_ns = 0;
+	raw_spin_unlock(&thread->lock);
+}
+
+/* A thread changes these fields of its own only while it runs, so they are as it left them. */
+static u32 describe_state(unsigned int state, const struct task_struct *task)
+{
+	u32 flags = HRS_WAIT_BLOCKED;
+
+	if (state == TASK_RUNNING)
+		return 0;
+	/* frozen alone is also set in vfork, where a cgroup's freezer need not wait for the task. */
+	if (state & (__TASK_STOPPED | __TASK_TRACED | TASK_FROZEN) ||
+	    (task->frozen && task->jobctl & JOBCTL_TRAP_FREEZE))
+		flags |= HRS_WAIT_STOPPED;
+	if (state & TASK_UNINTERRUPTIBLE)
+		flags |= HRS_WAIT_UNINTERRUPTIBLE;
+	if (state & (TASK_NOLOAD | TASK_PARKED))
+		flags |= HRS_WAIT_IDLE;
+	if (state & TASK_RTLOCK_WAIT)
+		flags |= HRS_WAIT_RT_LOCK;
+	if (task->in_iowait)
+		flags |= HRS_WAIT_IO;
+	return flags;
+}
+
+/*
+ * A wake-up from before the switch is either this wait's, which raced with it, or that of an
+ * earlier sleep which never got off the CPU. Only in the first case is the task runnable now.
+ */
+bool hrs_wait_measure(const struct hrs_recording *rec, const struct hrs_thread *thread,
+		      bool is_runnable, u64 now, struct hrs_wait *wait)
+{
+	u64 start = max(thread->out_ns, READ_ONCE(rec->start_ns));
+	u64 end = min(now, READ_ONCE(rec->end_ns));
+	u64 woken = READ_ONCE(thread->woken_ns);
+
+	if (start >= end || !cpumask_test_cpu(thread->cpu, rec->cpu_mask))
+		return false;
+	if (thread->state == TASK_RUNNING)
+		woken = start;
+	else if (!woken || (woken < thread->out_ns && !is_runnable))
+		woken = end;
+	woken = clamp(woken, start, end);
+	*wait = (struct hrs_wait){
+		.sample = { .time_ns = end, .weight_ns = thread->owed_ns, .cpu = thread->cpu },
+		.start_ns = start,
+		.woken_ns = woken,
+		.blocked_weight_ns = hrs_grid_weight(&rec->grid, start, woken, thread->width_ns),
+		.runnable_weight_ns = hrs_grid_weight(&rec->grid, woken, end, thread->width_ns),
+	};
+	return true;
+}
+
+void hrs_wait_hold(const struct hrs_recording *rec, const struct hrs_thread *thread,
+		   struct task_struct *task, struct hrs_held_wait *held)
+{
+	struct hrs_wait *wait = &held->wait;
+	/* Pairs with hrs_waits_on_waking(). */
+	u64 woken = smp_load_acquire(&thread->woken_ns);
+
+	lockdep_assert_held(&thread->lock);
+	held->task = task;
+	held->width_ns = thread->width_ns;
+	held->user_regs = *task_pt_regs(task);
+	held->kernel_flags = 0;
+	held->nr_kernel = 0;
+	if (rec->kernel_stacks)
+		held->nr_kernel =
+			hrs_arch_kernel_stack(task, NULL, held->kernel_frames, &held->kernel_flags);
+
+	wait->flags = describe_state(thread->state, task);
+	wait->syscall = -1;
+	if (!(task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER)))
+		wait->syscall = hrs_arch_syscall(&held->user_regs, wait->arguments);
+	if (wait->flags && woken && wait->woken_ns < wait->sample.time_ns) {
+		wait->flags |= thread->waker.flag;
+		wait->waker_pid = thread->waker.pid;
+		wait->waker_tid = thread->waker.tid;
+		memcpy(wait->waker_comm, thread->waker.comm, sizeof(wait->waker_comm));
+	}
+}
+
+struct hrs_sample *hrs_wait_build(struct hrs_cpu *cpu, struct hrs_held_wait *held, bool in_place)
+{
+	const struct hrs_wait *from = &held->wait;
+	struct hrs_sample *sample = hrs_sample_begin(cpu, held->task, hrs_wait_total_weight(from));
+	struct hrs_wait *wait = (struct hrs_wait *)sample;
+	struct hrs_sample begun;
+
+	if (!sample)
+		return NULL;
+	begun = *sample;
+	*wait = *from;
+	*sample = begun;
+	sample->record = (struct hrs_record){ sizeof(*wait), HRS_RECORD_WAIT, sizeof(*wait) };
+	sample->time_ns = from->sample.time_ns;
+	sample->weight_ns = from->sample.weight_ns;
+	sample->cpu = from->sample.cpu;
+	sample->flags = held->kernel_flags;
+	sample->nr_kernel = held->nr_kernel;
+	memcpy(hrs_sample_end(sample), held->kernel_frames, held->nr_kernel * sizeof(u64));
+	sample->record.size += held->nr_kernel * sizeof(u64);
+	hrs_sample_add_user_stack(cpu, sample, held->task, in_place ? &held->user_regs : NULL);
+	return sample;
+}
+
+/* On hardware the irq_work can be late enough for the thread to be back in its program. */
+static bool is_still_in_place(const struct hrs_held_wait *held)
+{
+	struct hrs_frame then = hrs_arch_user_frame(&held->user_regs);
+	struct hrs_frame now = hrs_arch_user_frame(task_pt_regs(current));
+
+	return now.pc == then.pc && now.sp == then.sp && now.bp == then.bp;
+}
+
+/* The next switch delivers a wait that is still held, so its task is the current one. */
+void hrs_waits_deliver(struct hrs_cpu *cpu)
+{
+	struct hrs_held_wait *held;
+	struct hrs_sample *sample;
+
+	if (!cpu->holds_wait)
+		return;
+	held = &cpu->buffers->held_wait;
+	sample = hrs_wait_build(cpu, held, is_still_in_place(held));
+	if (sample)
+		hrs_sample_commit(cpu, sample, held->width_ns);
+	hrs_guard_charge(cpu, cpu->switched_in_ns, hrs_now(), held->width_ns);
+	cpu->holds_wait = false;
+}
+
+static void deliver_from_interrupt(struct irq_work *work)
+{
+	hrs_waits_deliver(container_of(work, struct hrs_cpu, wait_work));
+}
+
+void hrs_waits_init(struct hrs_cpu *cpu)
+{
+	cpu->wait_work = IRQ_WORK_INIT_HARD(deliver_from_interrupt);
+}
+
+static noinline void sample_wait(struct hrs_cpu *cpu, struct hrs_thread *thread,
+				 struct task_struct *task, u64 now)
+{
+	struct hrs_wait wait;
+
+	if (!hrs_wait_measure(cpu->rec, thread, true, now, &wait))
+		return;
+	/* One that was reported as open is closed even if it has no weight. */
+	if (!hrs_wait_total_weight(&wait) && !thread->was_read)
+		return;
+	if (!cpu->buffers) {
+		cpu->count.lost++;
+		cpu->count.lost_ns += hrs_wait_total_weight(&wait);
+		return;
+	}
+	cpu->buffers->held_wait.wait = wait;
+	hrs_wait_hold(cpu->rec, thread, task, &cpu->buffers->held_wait);
+	cpu->holds_wait = true;
+	irq_work_queue(&cpu->wait_work);
+}
+
+static noinline void find_next_instant(struct hrs_cpu *cpu, u64 now)
+{
+	const struct hrs_grid *grid = &cpu->rec->grid;
+	u32 width = hrs_guard_width(cpu->rec);
+
+	cpu->due_ns = hrs_grid_instant(grid, hrs_grid_next_cell(grid, now, width), width);
+	cpu->due_width_ns = width;
+}
+
+/* No lock: nobody else touches the state of a thread that is on a CPU. */
+static void switch_out(struct hrs_cpu *cpu, struct hrs_thread *thread, unsigned int state, u64 now)
+{
+	if (unlikely(now > cpu->due_ns))
+		find_next_instant(cpu, now);
+	thread->cpu = cpu->number;
+	thread->state = state;
+	thread->out_ns = now;
+	thread->due_ns = cpu->due_ns;
+	thread->width_ns = cpu->due_width_ns;
+	thread->owed_ns = 0;
+	thread->was_read = false;
+
+	/* The timer is due but held off by the scheduler, and would find the next task. */
+	if (unlikely(cpu->instant_ns < now && cpu->armed && cpu->on_target &&
+		     cpu->instant_ns >= cpu->switched_in_ns)) {
+		thread->owed_ns = cpu->width_ns;
+		thread->due_ns = 0;
+	}
+	WRITE_ONCE(thread->is_off, true);
+}
+
+static void switch_in(struct hrs_cpu *cpu, struct hrs_thread *thread, struct task_struct *task,
+		      u64 now)
+{
+	raw_spin_lock(&thread->lock);
+	if (unlikely(now > thread->due_ns) && thread->is_off)
+		sample_wait(cpu, thread, task, now);
+	thread->is_off = false;
+	thread->switches++;
+	thread->woken_ns = 0;
+	raw_spin_unlock(&thread->lock);
+	cpu->switched_in_ns = now;
+}
+
+void hrs_waits_on_switch(void *recording, bool preempt, struct task_struct *prev,
+			 struct task_struct *next, unsigned int prev_state)
+{
+	struct hrs_recording *rec = recording;
+	struct hrs_cpu *cpu = this_cpu_ptr(rec->cpus);
+	struct hrs_thread *leaving = hrs_threads_state(&rec->threads, prev);
+	struct hrs_thread *coming = hrs_threads_state(&rec->threads, next);
+	u64 now;
+
+	if (unlikely(cpu->holds_wait))
+		hrs_waits_deliver(cpu);
+	if (unlikely(prev_state & TASK_DEAD)) {
+		hrs_targets_died(rec, prev);
+		leaving = NULL;
+	}
+	if (!leaving && !coming && !cpu->on_target)
+		return;
+
+	now = hrs_now();
+	if (leaving) {
+		/*
+		 * prev_state is stale when a pending signal kept the task runnable. A task that is
+		 * being woken already has had its wake-up noted, and comes to the same.
+		 */
+		bool runnable = preempt || READ_ONCE(prev->__state) == TASK_RUNNING;
+
+		switch_out(cpu, leaving, runnable ? TASK_RUNNING : prev_state, now);
+	}
+	if (coming)
+		switch_in(cpu, coming, next, now);
+	hrs_cpu_set_on_target(cpu, coming && cpu->sampling, now);
+}
+
+/* The task's pi_lock lets one waker in at a time. */
+void hrs_waits_on_waking(void *recording, struct task_struct *task)
+{
+	struct hrs_recording *rec = recording;
+	struct hrs_thread *thread = hrs_threads_state(&rec->threads, task);
+
+	if (!thread || task == current)
+		return;
+	if (in_task()) {
+		thread->waker.flag = HRS_WAIT_WOKEN_BY_THREAD;
+		hrs_task_ids(rec, current, &thread->waker.pid, &thread->waker.tid);
+		memcpy(thread->waker.comm, current->comm, sizeof(thread->waker.comm));
+		if (unlikely(!thread->waker.tid))
+			thread->waker = (struct hrs_waker){};
+	} else {
+		thread->waker = (struct hrs_waker){ HRS_WAIT_WOKEN_BY_INTERRUPT };
+	}
+	/* Pairs with hrs_wait_hold(). */
+	smp_store_release(&thread->woken_ns, hrs_now());
+}

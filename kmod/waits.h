@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef HRS_WAITS_H
+#define HRS_WAITS_H
+
+#include <linux/ptrace.h>
+
+#include "threads.h"
+
+/* A wait between the moment at which its thread is seen off the CPU and its user stack is read. */
+struct hrs_held_wait {
+	struct task_struct *task;
+	u32 width_ns;
+	u8 kernel_flags;
+	u16 nr_kernel;
+	struct hrs_wait wait; /* of its sample, only the time, the weight and the CPU are set */
+	struct pt_regs user_regs;
+	u64 kernel_frames[HRS_MAX_KERNEL_DEPTH];
+};
+
+struct hrs_cpu;
+struct hrs_recording;
+
+void hrs_waits_init(struct hrs_cpu *cpu);
+void hrs_waits_begin_thread(const struct hrs_recording *rec, struct hrs_thread *thread,
+			    struct task_struct *task);
+
+/* Probes. */
+void hrs_waits_on_switch(void *recording, bool preempt, struct task_struct *prev,
+			 struct task_struct *next, unsigned int prev_state);
+void hrs_waits_on_waking(void *recording, struct task_struct *task);
+
+/* Writes out the wait that this CPU holds, if any. */
+void hrs_waits_deliver(struct hrs_cpu *cpu);
+
+/* Fills in the times and weights up to now. False if no part of it is in the recording. */
+bool hrs_wait_measure(const struct hrs_recording *rec, const struct hrs_thread *thread,
+		      bool is_runnable, u64 now, struct hrs_wait *wait);
+/* Adds the kernel stack and the user registers. The thread must be locked and off its CPU. */
+void hrs_wait_hold(const struct hrs_recording *rec, const struct hrs_thread *thread,
+		   struct task_struct *task, struct hrs_held_wait *held);
+/* Builds its record in this CPU's ring, without committing it. NULL if it was counted as lost. */
+struct hrs_sample *hrs_wait_build(struct hrs_cpu *cpu, struct hrs_held_wait *held, bool in_place);
+
+static inline u64 hrs_wait_total_weight(const struct hrs_wait *wait)
+{
+	return wait->sample.weight_ns + wait->blocked_weight_ns + wait->runnable_weight_ns;
+}
+
+#endif

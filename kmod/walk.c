@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/uaccess.h>
+
+#include "arch.h"
+#include "cpus.h"
+#include "sample.h"
+#include "walk.h"
+
+static __always_inline bool read_user_word(const void *unused, u64 address, u64 *word)
+{
+	unsafe_get_user(*word, (const u64 __user *)address, fault);
+	return true;
+fault:
+	return false;
+}
+
+static __always_inline struct hrs_cached_rule *entry_for(struct hrs_rule_cache *cache, u64 key)
+{
+	/* The low bits of code addresses differ most, and a multiplication carries them upwards. */
+	return &cache->entries[(u32)key * GOLDEN_RATIO_32 >> (32 - HRS_RULE_CACHE_BITS)];
+}
+
+struct walk {
+	struct hrs_frame frame; /* already written out */
+	u64 *next, *end;
+	struct hrs_rule_cache *cache;
+	u64 salt, limit;
+};
+
+/*
+ * Steps for as long as the cache has the rules, in one user-access window, and returns
+ * HRS_USER_NO_TABLE at a miss. Kept apart so that all of its state stays in registers.
+ */
+static noinline enum hrs_user_stack follow_cached_rules(struct walk *walk)
+{
+	struct hrs_rule_cache *cache = walk->cache;
+	u64 salt = walk->salt, limit = walk->limit, *next = walk->next, *end = walk->end;
+	struct hrs_frame frame = walk->frame;
+	enum hrs_user_stack result;
+
+	if (!user_access_begin((const void __user *)NULL, limit + HRS_STACK_MARGIN))
+		return HRS_USER_BAD_STACK;
+	for (;;) {
+		u64 key = frame.pc ^ salt;
+		const struct hrs_cached_rule *entry = entry_for(cache, key);
+		enum hrs_step step;
+
+		if (unlikely(entry->key != key)) {
+			result = HRS_USER_NO_TABLE;
+			break;
+		}
+		step = hrs_step(&frame, &entry->rule, limit, read_user_word, NULL);
+		if (unlikely(step != HRS_STEP_CALLER)) {
+			if (step == HRS_STEP_BAD_STACK)
+				result = HRS_USER_BAD_STACK;
+			else if (entry->rule.kind == HRS_RULE_ROOT)
+				result = HRS_USER_WHOLE;
+			else if (entry->rule.kind == HRS_RULE_NONE)
+				result = HRS_USER_NO_RULE;
+			else
+				result = HRS_USER_COMPLEX_RULE;
+			break;
+		}
+		if (unlikely(next == end)) {
+			result = HRS_USER_TOO_DEEP;
+			break;
+		}
+		*next++ = frame.pc;
+	}
+	user_access_end();
+	walk->frame = frame;
+	walk->next = next;
+	return result;
+}
+
+/* Each round either ends the walk or gains a frame, so max_depth bounds it. */
+static enum hrs_user_stack follow_rules(struct walk *walk, const struct hrs_space *space)
+{
+	for (;;) {
+		enum hrs_user_stack result = follow_cached_rules(walk);
+		u64 key = walk->frame.pc ^ walk->salt;
+		struct hrs_rule rule;
+
+		if (likely(result != HRS_USER_NO_TABLE) ||
+		    !hrs_space_find_rule(space, walk->frame.pc, &rule))
+			return result;
+		*entry_for(walk->cache, key) = (struct hrs_cached_rule){ key, rule };
+	}
+}
+
+void hrs_walk(struct hrs_cpu *cpu, struct hrs_sample *sample, struct pt_regs *regs)
+{
+	u64 *frames = hrs_sample_end(sample);
+	struct walk walk = {
+		.frame = hrs_arch_user_frame(regs),
+		.next = frames + 1,
+		.end = frames + cpu->rec->config.max_depth,
+		.cache = &cpu->buffers->rules,
+		.limit = TASK_SIZE_MAX - HRS_STACK_MARGIN,
+	};
+	const struct hrs_space *space;
+
+	frames[0] = walk.frame.pc;
+	rcu_read_lock();
+	space = hrs_spaces_find(&cpu->rec->spaces, current->mm);
+	if (unlikely(!hrs_arch_is_64_bit(regs))) {
+		sample->user_stack = HRS_USER_32_BIT;
+	} else if (unlikely(!space)) {
+		sample->user_stack = HRS_USER_NO_TABLE;
+	} else if (unlikely(!hrs_sp_is_valid(walk.frame.sp, walk.limit))) {
+		sample->user_stack = HRS_USER_BAD_STACK;
+	} else {
+		walk.salt = hrs_space_salt(space);
+		sample->user_stack = follow_rules(&walk, space);
+	}
+	rcu_read_unlock();
+	sample->nr_user = walk.next - frames;
+	sample->record.size += (walk.next - frames) * sizeof(u64);
+}

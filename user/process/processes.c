@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "process/processes.h"
+
+#include <errno.h>
+#include <search.h>
+#include <signal.h>
+
+/* Ranges that overlap are equal, so a search for one finds any in its way. */
+static int compare_ranges(const void *left, const void *right)
+{
+	const struct mapping *a = left, *b = right;
+
+	return a->end <= b->start ? -1 : a->start >= b->end;
+}
+
+static struct code_range *find_overlap(struct address_space *space, u64 start, u64 end)
+{
+	struct code_range **node = tfind(&(struct mapping){ .start = start, .end = end },
+					 &space->ranges, compare_ranges);
+
+	return node ? *node : NULL;
+}
+
+static void insert(struct address_space *space, struct mapping mapping, u64 start, u64 end)
+{
+	struct code_range *range;
+
+	if (start >= end)
+		return;
+	mapping.offset += start - mapping.start;
+	mapping.start = start;
+	mapping.end = end;
+	mapping.until_ns = UINT64_MAX;
+	range = xmemdup(&(struct code_range){ .mapping = mapping }, sizeof(*range));
+	if (!tsearch(range, &space->ranges, compare_ranges))
+		free(range);
+}
+
+static void free_spaces(struct address_space *space)
+{
+	while (space) {
+		struct address_space *earlier = space->earlier;
+
+		tdestroy(space->ranges, free);
+		array_free(&space->replaced);
+		free(space);
+		space = earlier;
+	}
+}
+
+void processes_free(struct processes *processes)
+{
+	map_for_each(slot, &processes->by_pid)
+		free_spaces(slot->pointer);
+	map_free(&processes->by_pid);
+}
+
+struct address_space *processes_begin(struct processes *processes, u32 pid, u64 time_ns)
+{
+	struct address_space *space = xcalloc(1, sizeof(*space));
+
+	space->pid = pid;
+	space->serial = space->version = ++processes->last_serial;
+	space->from_ns = time_ns;
+	space->earlier = map_get_pointer(&processes->by_pid, pid);
+	map_set_pointer(&processes->by_pid, pid, space);
+	return space;
+}
+
+static void inherit_range(const void *node, VISIT visit, void *child)
+{
+	const struct mapping *mapping = *(const struct mapping *const *)node;
+
+	if (visit == postorder || visit == leaf)
+		insert(child, *mapping, mapping->start, mapping->end);
+}
+
+void processes_fork(struct processes *processes, u32 parent, u32 child, u64 time_ns)
+{
+	const struct address_space *from = processes_find(processes, parent, time_ns);
+	struct address_space *to = processes_begin(processes, child, time_ns);
+
+	if (from)
+		twalk_r(from->ranges, inherit_range, to);
+}
+
+static bool is_same_code(const struct mapping *a, const struct mapping *b)
+{
+	return a->binary == b->binary &&
+	       (!a->binary || a->start - a->offset == b->start - b->offset);
+}
+
+void processes_map(struct processes *processes, u32 pid, const struct mapping *mapping)
+{
+	struct address_space *space = map_get_pointer(&processes->by_pid, pid);
+	struct mapping new = *mapping;
+	struct code_range *old;
+
+	if (new.start >= new.end)
+		return;
+	if (!space)
+		space = processes_begin(processes, pid, 0);
+	while ((old = find_overlap(space, new.start, new.end))) {
+		bool same = is_same_code(&old->mapping, &new);
+
+		/* mprotect and a second look at /proc tell of what is known already. */
+		if (same && old->mapping.start <= new.start && old->mapping.end >= new.end)
+			return;
+		tdelete(old, &space->ranges, compare_ranges);
+		insert(space, old->mapping, old->mapping.start, new.start);
+		insert(space, old->mapping, new.end, old->mapping.end);
+		old->mapping.until_ns = new.from_ns;
+		array_push(&space->replaced, *old);
+		free(old);
+		if (!same) {
+			space->replaced_ns = max_u64(space->replaced_ns, new.from_ns);
+			space->version = ++processes->last_serial;
+		}
+	}
+	insert(space, new, new.start, new.end);
+}
+
+void processes_note_leader_exit(struct processes *processes, u32 pid, u64 time_ns)
+{
+	struct address_space *space = processes_find(processes, pid, time_ns);
+
+	if (space)
+		space->leader_exit_ns = time_ns;
+}
+
+struct code_range *space_find_range(struct address_space *space, u64 address, u64 time_ns)
+{
+	struct code_range *range =
+		address < UINT64_MAX ? find_overlap(space, address, address + 1) : NULL;
+
+	if (range && range->mapping.from_ns <= time_ns)
+		return range;
+	for (size_t i = space->replaced.count; i--;) {
+		const struct mapping *old = &space->replaced.items[i].mapping;
+
+		if (address >= old->start && address < old->end && time_ns >= old->from_ns &&
+		    time_ns < old->until_ns)
+			return &space->replaced.items[i];
+	}
+	return NULL;
+}
+
+static void forget_the_past(struct address_space *space, u64 horizon_ns)
+{
+	for (; space; space = space->earlier) {
+		size_t kept = 0;
+
+		array_for_each(range, &space->replaced) {
+			if (range->mapping.until_ns >= horizon_ns)
+				space->replaced.items[kept++] = *range;
+		}
+		space->replaced.count = kept;
+		if (space->from_ns < horizon_ns) {
+			free_spaces(space->earlier);
+			space->earlier = NULL;
+		}
+	}
+}
+
+/* Other threads can outlive the first, so its exit only says when to start looking. */
+static bool is_over(struct address_space *space, u64 horizon_ns, u64 now_ns)
+{
+	if (!space->leader_exit_ns || space->leader_exit_ns >= horizon_ns)
+		return false;
+	if (space->gone_ns)
+		return space->gone_ns < horizon_ns;
+	if (kill((pid_t)space->pid, 0) && errno == ESRCH)
+		space->gone_ns = now_ns;
+	return false;
+}
+
+void processes_collect(struct processes *processes, u64 horizon_ns, u64 now_ns,
+		       void (*gone)(void *context, u32 pid), void *context)
+{
+	ARRAY(struct address_space *) over = { 0 };
+
+	map_for_each(slot, &processes->by_pid) {
+		struct address_space *space = slot->pointer;
+
+		forget_the_past(space, horizon_ns);
+		if (is_over(space, horizon_ns, now_ns))
+			array_push(&over, space);
+	}
+	array_for_each(space, &over) {
+		gone(context, (*space)->pid);
+		map_remove(&processes->by_pid, (*space)->pid);
+		free_spaces(*space);
+	}
+	array_free(&over);
+}

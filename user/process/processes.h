@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "base/array.h"
+#include "base/map.h"
+#include "process/mapping.h"
+
+/*
+ * Address spaces over time. Changes are applied as they come, ahead of the samples, and samples
+ * ask for the state at their own time. So neither needs sorting against the other.
+ */
+
+struct code_range {
+	struct mapping mapping;
+	u64 next_offer_ns; /* the module has not been told of it for samples from this time on */
+};
+
+/* A process from its start or an exec until its next exec or its end. */
+struct address_space {
+	u32 pid;
+	u64 serial;
+	u64 from_ns;
+	struct address_space *earlier; /* under the same PID */
+
+	void *ranges; /* a tsearch tree of those that are mapped now */
+	ARRAY(struct code_range) replaced;
+	u64 replaced_ns; /* when the last of those went */
+	u64 version; /* new with every replacement, and never shared with another space */
+
+	u64 leader_exit_ns; /* 0 while its first thread lives */
+	u64 gone_ns; /* by when all of it was gone; 0 until that is seen */
+	u64 next_rescan_ns;
+	u32 copies; /* samples that took the slow path */
+};
+
+struct processes {
+	struct map by_pid;
+	u64 last_serial;
+};
+
+void processes_free(struct processes *processes);
+
+/* NULL if nothing is known of the process at that time. */
+static inline struct address_space *processes_find(const struct processes *processes, u32 pid,
+						   u64 time_ns)
+{
+	struct address_space *space = map_get_pointer(&processes->by_pid, pid);
+
+	while (space && space->from_ns > time_ns)
+		space = space->earlier;
+	return space;
+}
+
+/* An empty space, as after an exec. */
+struct address_space *processes_begin(struct processes *processes, u32 pid, u64 time_ns);
+void processes_fork(struct processes *processes, u32 parent, u32 child, u64 time_ns);
+/* There is no word of unmappings: a mapping lasts until another takes its place. */
+void processes_map(struct processes *processes, u32 pid, const struct mapping *mapping);
+void processes_note_leader_exit(struct processes *processes, u32 pid, u64 time_ns);
+
+/* Frees what no sample after the horizon can need, and tells of each process that is gone. */
+void processes_collect(struct processes *processes, u64 horizon_ns, u64 now_ns,
+		       void (*gone)(void *context, u32 pid), void *context);
+
+struct code_range *space_find_range(struct address_space *space, u64 address, u64 time_ns);

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "process/procfs.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+
+#include "base/map.h"
+#include "base/units.h"
+
+static const char *after_prefix(const char *line, const char *prefix)
+{
+	return strncmp(line, prefix, strlen(prefix)) ? NULL : line + strlen(prefix);
+}
+
+bool procfs_status(u32 id, struct task_status *status)
+{
+	char path[40], line[256];
+	const char *value;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%u/status", id);
+	file = fopen(path, "re");
+	if (!file)
+		return false;
+	*status = (struct task_status){ 0 };
+	while (!status->threads && fgets(line, sizeof(line), file)) {
+		if ((value = after_prefix(line, "Name:\t")))
+			snprintf(status->name, sizeof(status->name), "%.*s",
+				 (int)strcspn(value, "\n"), value);
+		else if ((value = after_prefix(line, "Tgid:")))
+			status->pid = strtoul(value, NULL, 10);
+		else if ((value = after_prefix(line, "PPid:")))
+			status->parent = strtoul(value, NULL, 10);
+		else if ((value = after_prefix(line, "Threads:")))
+			status->threads = strtoul(value, NULL, 10);
+	}
+	fclose(file);
+	return status->pid;
+}
+
+static void list_ids(const char *folder, struct pid_list *ids)
+{
+	DIR *dir = opendir(folder);
+	u64 id;
+
+	if (!dir)
+		return;
+	for (struct dirent *entry; (entry = readdir(dir));) {
+		if (parse_count(entry->d_name, &id))
+			array_push(ids, (u32)id);
+	}
+	closedir(dir);
+}
+
+void procfs_list_processes(struct pid_list *pids)
+{
+	list_ids("/proc", pids);
+}
+
+/* stat is much cheaper to make than status. The name in it may hold anything, brackets too. */
+static u32 parent_of(u32 pid)
+{
+	char path[40], text[160];
+	const char *name_end;
+	size_t size;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%u/stat", pid);
+	file = fopen(path, "re");
+	if (!file)
+		return 0;
+	size = fread(text, 1, sizeof(text) - 1, file);
+	fclose(file);
+	text[size] = '\0';
+	name_end = strrchr(text, ')');
+	return name_end && strlen(name_end) > 4 ? strtoul(name_end + 4, NULL, 10) : 0;
+}
+
+void procfs_add_descendants(struct pid_list *pids)
+{
+	struct map parents = { 0 }, roots = { 0 };
+	struct pid_list all = { 0 };
+
+	array_for_each(pid, pids)
+		map_set(&roots, *pid, true);
+	procfs_list_processes(&all);
+	array_for_each(pid, &all) {
+		u32 parent = parent_of(*pid);
+
+		if (parent)
+			map_set(&parents, *pid, parent);
+	}
+	array_for_each(pid, &all) {
+		u64 ancestor = *pid;
+
+		/* The bound is for a loop, which reused PIDs could make. */
+		for (size_t left = all.count; left && ancestor && !map_get(&roots, ancestor);
+		     left--)
+			ancestor = map_get(&parents, ancestor);
+		if (ancestor != *pid && map_get(&roots, ancestor))
+			array_push(pids, *pid);
+	}
+	array_free(&all);
+	map_free(&parents);
+	map_free(&roots);
+}
+
+/* START-END PERMS OFFSET MAJOR:MINOR INODE PATH */
+static bool parse_code_mapping(char *line, struct mapping_report *report)
+{
+	char *at = line + strcspn(line, " ");
+	unsigned int major;
+
+	if (strnlen(at, 6) < 6 || at[3] != 'x')
+		return false;
+	report->offset = strtoull(at + 5, &at, 16);
+	major = strtoul(at, &at, 16);
+	if (*at != ':')
+		return false;
+	report->device = makedev(major, strtoul(at + 1, &at, 16));
+	report->inode = strtoull(at, &at, 10);
+	at += strspn(at, " ");
+	at[strcspn(at, "\n")] = '\0';
+	report->path = at;
+	report->start = strtoull(line, &at, 16);
+	report->end = strtoull(at + 1, NULL, 16);
+	return true;
+}
+
+/* Returns whether the thread has any memory. */
+static bool read_maps(u32 pid, u32 tid, void (*found)(void *, const struct mapping_report *),
+		      void *context)
+{
+	struct mapping_report report = { .pid = pid, .tid = tid };
+	char path[40], *line = NULL;
+	size_t capacity = 0;
+	bool any = false;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%u/maps", tid);
+	file = fopen(path, "re");
+	if (!file)
+		return false;
+	for (; getline(&line, &capacity, file) > 0; any = true) {
+		if (parse_code_mapping(line, &report))
+			found(context, &report);
+	}
+	free(line);
+	fclose(file);
+	return any;
+}
+
+void procfs_read_mappings(u32 pid,
+			  void (*found)(void *context, const struct mapping_report *report),
+			  void *context)
+{
+	struct pid_list threads = { 0 };
+	char folder[40];
+
+	if (read_maps(pid, pid, found, context))
+		return;
+	/* The first thread may have exited and left the others running. */
+	snprintf(folder, sizeof(folder), "/proc/%u/task", pid);
+	list_ids(folder, &threads);
+	array_for_each(tid, &threads) {
+		if (*tid != pid && read_maps(pid, *tid, found, context))
+			break;
+	}
+	array_free(&threads);
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "base/array.h"
+#include "process/mapping.h"
+
+/* What /proc says of processes. Any of them may be gone by the time it is asked about. */
+
+struct task_status {
+	char name[64];
+	u32 pid, parent, threads;
+};
+
+/* Takes a thread's id as well as a process's. */
+bool procfs_status(u32 id, struct task_status *status);
+
+struct pid_list {
+	u32 *items;
+	size_t count, capacity;
+};
+
+void procfs_list_processes(struct pid_list *pids);
+/* Appends every descendant of those listed. */
+void procfs_add_descendants(struct pid_list *pids);
+
+/* Reports each executable mapping, with time 0. */
+void procfs_read_mappings(u32 pid,
+			  void (*found)(void *context, const struct mapping_report *report),
+			  void *context);

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include <hrsampler/step.h>
+
+#include "process/binary.h"
+
+/* The rules of a whole file in the module's compact form. */
+struct rows {
+	struct hrs_row *items;
+	size_t count, capacity;
+};
+
+/* Roughly how many bytes must be read to build it; 0 if the file can have no table. */
+size_t rows_source_size(struct binary *binary);
+
+/* False if the file yields no rules. The caller frees the rows either way. */
+bool rows_build(struct binary *binary, struct rows *table);
+
+/* For the builders. Offsets must not fall, and a row replaces one at the same offset. */
+void rows_append(struct rows *table, u64 offset, struct hrs_rule rule);

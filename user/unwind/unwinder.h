@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "process/processes.h"
+#include "unwind/machine.h"
+
+/* Unwinds copied stacks with all of DWARF's call frame information, and remembers the rules. */
+struct unwinder;
+
+struct unwinder *unwinder_create(void);
+void unwinder_destroy(struct unwinder *unwinder);
+
+struct unwound {
+	u64 *frames; /* leaf first, as the module gives them */
+	struct code_range **ranges; /* of each frame; NULL outside any */
+	u32 depth, max_depth;
+	bool is_whole;
+	bool met_unknown_code; /* an address lay in no known mapping */
+};
+
+void unwind(struct unwinder *unwinder, struct machine *machine, struct address_space *space,
+	    u64 time_ns, struct unwound *stack);

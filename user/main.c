@@ -11,6 +11,7 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+	{ "record", cmd_record, "Sample running programs into a recording" },
 	{ "report", cmd_report,
 	  "Show where the time went, as a table, a flame graph or an export" },
 	{ "info", cmd_info, "Show the target, host, mode, account and threads of a recording" },

@@ -15,6 +15,14 @@ int fail(struct error *err, const char *format, ...)
 	return -1;
 }
 
+void make_printable(char *text)
+{
+	for (; *text; text++) {
+		if ((u8)*text < ' ' || *text == 0x7f)
+			*text = '?';
+	}
+}
+
 void notice(const char *format, ...)
 {
 	char line[1024];
@@ -23,10 +31,7 @@ void notice(const char *format, ...)
 	va_start(args, format);
 	vsnprintf(line, sizeof(line), format, args);
 	va_end(args);
-	for (char *at = line; *at; at++) {
-		if ((u8)*at < ' ' || *at == 0x7f)
-			*at = '?';
-	}
+	make_printable(line);
 	/* On a terminal, a progress line may be in the way. */
 	fprintf(stderr, "%shrsample: %s\n", isatty(STDERR_FILENO) ? "\r\033[K" : "", line);
 }

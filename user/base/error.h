@@ -14,5 +14,8 @@ struct error {
 /* Returns -1, so that "return fail(err, ...)" reads well. %m is errno's text. */
 int fail(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* Replaces control characters, which a target's names may hold. */
+void make_printable(char *text);
+
 /* One line on standard error after "hrsample: ", with control characters made harmless. */
 void notice(const char *format, ...) PRINTF_LIKE(1, 2);

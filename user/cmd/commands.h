@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#define HRSAMPLE_VERSION "0.1.0"
+#include "base/version.h"
 
 enum exit_status {
 	STATUS_DONE = 0,

@@ -187,6 +187,7 @@ const char *counter_name(enum counter counter)
 		[COUNT_COPY_32_BIT] = "copy_32_bit",
 		[COUNT_CHECKED] = "checked",
 		[COUNT_CHECK_MISMATCHES] = "check_mismatches",
+		[COUNT_TABLE_BYTES] = "table_bytes",
 	};
 
 	_Static_assert(ARRAY_SIZE(names) == COUNTER_COUNT, "each counter needs a name");

@@ -152,6 +152,8 @@ enum counter {
 	COUNT_CHECKED,
 	COUNT_CHECK_MISMATCHES,
 
+	COUNT_TABLE_BYTES, /* the most that the module held at a flush */
+
 	COUNTER_COUNT,
 };
 

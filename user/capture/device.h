@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include <hrsampler/device.h>
+
+#include "base/error.h"
+
+/* One open of /dev/hrsampler, which is one recording. */
+struct device {
+	int fd;
+	struct hrs_features features;
+	u64 clock_shift_ns; /* from our monotonic clock to the kernel's, in a time namespace */
+};
+
+int device_open(struct device *device, struct error *err);
+void device_close(struct device *device);
+
+/* Fills in the size, and takes smaller rings if memory is short. */
+int device_configure(struct device *device, struct hrs_config *config, struct error *err);
+int device_add_target(struct device *device, u32 id, u32 flags, struct error *err);
+int device_start(struct device *device, struct error *err);
+/* Safe in a signal handler. The rings can then be read to their end. */
+void device_stop(const struct device *device);
+void device_stats(const struct device *device, struct hrs_stats *stats);
+void device_stretch(const struct device *device, u64 shortest_period_ns);
+
+u64 device_now(const struct device *device);

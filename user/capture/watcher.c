@@ -1,0 +1,306 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "capture/watcher.h"
+
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "base/background.h"
+#include "base/cursor.h"
+#include "base/map.h"
+#include "capture/perf_rings.h"
+#include "process/procfs.h"
+
+struct watcher {
+	const struct device *device;
+	struct binaries *binaries;
+	enum watch watch;
+	int epoll_fd, quit_fd;
+	bool has_thread;
+	pthread_t thread;
+
+	pthread_mutex_t lock; /* for all that follows */
+	struct perf_rings rings;
+	struct map followed; /* PID to the time since which it is */
+	struct changes changes;
+	u64 last_record_ns;
+	u64 blind_since_ns; /* records were lost from about then on; 0 if none were */
+	u64 lost;
+};
+
+static bool is_followed(const struct watcher *watcher, u32 pid)
+{
+	return pid && (watcher->watch == WATCH_ALL || map_get(&watcher->followed, pid));
+}
+
+static void add_mapping(struct watcher *watcher, const struct mapping_report *report, u64 since_ns)
+{
+	struct mapping mapping = {
+		.start = report->start,
+		.end = report->end,
+		.offset = report->offset,
+		.from_ns = since_ns,
+		.binary = binaries_get(watcher->binaries, report),
+	};
+
+	array_push(&watcher->changes, (struct change){ .kind = CHANGE_MAPPING,
+						       .pid = report->pid,
+						       .time_ns = since_ns,
+						       .mapping = mapping });
+}
+
+static void on_mmap(struct watcher *watcher, struct cursor *body, u64 time_ns)
+{
+	struct mapping_report report = { .time_ns = time_ns };
+	u32 major;
+
+	report.pid = cursor_fixed(body, 4);
+	report.tid = cursor_fixed(body, 4);
+	report.start = cursor_fixed(body, 8);
+	report.end = report.start + cursor_fixed(body, 8);
+	report.offset = cursor_fixed(body, 8);
+	major = cursor_fixed(body, 4);
+	report.device = makedev(major, cursor_fixed(body, 4));
+	report.inode = cursor_fixed(body, 8);
+	report.inode_generation = cursor_fixed(body, 8);
+	cursor_take(body, 8); /* protection and flags */
+	report.path = cursor_string(body);
+	if (!body->failed && is_followed(watcher, report.pid))
+		add_mapping(watcher, &report, time_ns);
+}
+
+static void on_task(struct watcher *watcher, struct cursor *body, bool is_fork, u64 time_ns)
+{
+	u32 pid = cursor_fixed(body, 4), parent = cursor_fixed(body, 4),
+	    tid = cursor_fixed(body, 4);
+	struct change change = {
+		.kind = CHANGE_THREAD_EXIT, .pid = pid, .other = tid, .time_ns = time_ns
+	};
+
+	if (!pid || (is_fork && pid != tid))
+		return;
+	if (is_fork && (watcher->watch == WATCH_CHOSEN || !is_followed(watcher, parent)) &&
+	    watcher->watch != WATCH_ALL) {
+		/* A stranger has got the PID of a process that we followed. */
+		if (map_get(&watcher->followed, pid) < time_ns)
+			map_remove(&watcher->followed, pid);
+		return;
+	}
+	if (is_fork) {
+		map_set(&watcher->followed, pid, time_ns);
+		change.kind = CHANGE_FORK;
+		change.other = parent;
+	}
+	array_push(&watcher->changes, change);
+}
+
+static void on_kernel_code(struct watcher *watcher, struct cursor *body, u64 time_ns)
+{
+	struct change change = { .kind = CHANGE_KERNEL_CODE, .time_ns = time_ns };
+
+	change.mapping.start = cursor_fixed(body, 8);
+	change.mapping.end = change.mapping.start + cursor_fixed(body, 4);
+	cursor_take(body, 2); /* its type */
+	if (!(cursor_fixed(body, 2) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER))
+		change.name = xstrdup(cursor_string(body));
+	array_push(&watcher->changes, change);
+}
+
+static void on_record(void *context, const struct perf_event_header *record, u64 time_ns)
+{
+	struct cursor body = cursor_over(record + 1, record->size - sizeof(*record));
+	struct watcher *watcher = context;
+	u32 pid;
+
+	switch (record->type) {
+	case PERF_RECORD_MMAP2:
+		on_mmap(watcher, &body, time_ns);
+		break;
+	case PERF_RECORD_COMM:
+		pid = cursor_fixed(&body, 4);
+		if (record->misc & PERF_RECORD_MISC_COMM_EXEC && is_followed(watcher, pid))
+			array_push(&watcher->changes, (struct change){ .kind = CHANGE_EXEC,
+								       .pid = pid,
+								       .time_ns = time_ns });
+		break;
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		on_task(watcher, &body, record->type == PERF_RECORD_FORK, time_ns);
+		break;
+	case PERF_RECORD_KSYMBOL:
+		on_kernel_code(watcher, &body, time_ns);
+		break;
+	case PERF_RECORD_LOST:
+		cursor_take(&body, 8); /* the event's id */
+		watcher->lost += cursor_fixed(&body, 8);
+		watcher->blind_since_ns = watcher->blind_since_ns	  ?:
+						  watcher->last_record_ns ?:
+									    time_ns;
+		break;
+	default:
+		break;
+	}
+	watcher->last_record_ns = time_ns;
+}
+
+struct snapshot {
+	struct watcher *watcher;
+	u64 since_ns;
+};
+
+static void on_snapshot_mapping(void *context, const struct mapping_report *report)
+{
+	const struct snapshot *snapshot = context;
+
+	add_mapping(snapshot->watcher, report, snapshot->since_ns);
+}
+
+/* Records that are still in the rings are applied on top of this, which leads to the same state. */
+static void take_snapshot(struct watcher *watcher, u32 pid, u64 since_ns)
+{
+	procfs_read_mappings(pid, on_snapshot_mapping, &(struct snapshot){ watcher, since_ns });
+}
+
+/* Returns whether records are left that were written meanwhile. */
+static bool collect(struct watcher *watcher)
+{
+	bool more =
+		perf_rings_read(&watcher->rings, device_now(watcher->device), on_record, watcher);
+
+	if (watcher->blind_since_ns) {
+		map_for_each(slot, &watcher->followed)
+			take_snapshot(watcher, slot->key, watcher->blind_since_ns);
+		watcher->blind_since_ns = 0;
+	}
+	return more;
+}
+
+static void *run(void *argument)
+{
+	struct watcher *watcher = argument;
+	struct epoll_event event = { 0 };
+
+	setpriority(PRIO_PROCESS, gettid(), -10);
+	for (bool more = false; !event.data.u32;) {
+		epoll_wait(watcher->epoll_fd, &event, 1, more ? 1 : -1);
+		pthread_mutex_lock(&watcher->lock);
+		more = collect(watcher);
+		pthread_mutex_unlock(&watcher->lock);
+	}
+	return NULL;
+}
+
+static void open_rings(struct watcher *watcher, struct perf_rings *rings)
+{
+	int failure = perf_rings_open(rings, watcher->epoll_fd);
+
+	if (failure)
+		notice("perf_event_open failed (%s), so short-lived processes and code that is loaded from "
+		       "now on may lack names; allow it for whole results",
+		       strerror(failure));
+}
+
+struct watcher *watcher_start(const struct device *device, struct binaries *binaries,
+			      enum watch watch)
+{
+	struct watcher *watcher = xcalloc(1, sizeof(*watcher));
+	struct epoll_event quit = { .events = EPOLLIN, .data.u32 = 1 };
+
+	watcher->device = device;
+	watcher->binaries = binaries;
+	watcher->watch = watch;
+	watcher->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	watcher->quit_fd = eventfd(0, EFD_CLOEXEC);
+	pthread_mutex_init(&watcher->lock, NULL);
+	open_rings(watcher, &watcher->rings);
+	/* Without the thread, the rings are still read with each block of samples. */
+	watcher->has_thread =
+		!epoll_ctl(watcher->epoll_fd, EPOLL_CTL_ADD, watcher->quit_fd, &quit) &&
+		background_start(&watcher->thread, "hrsample-watch", run, watcher);
+	return watcher;
+}
+
+void watcher_destroy(struct watcher *watcher)
+{
+	if (!watcher)
+		return;
+	if (watcher->has_thread) {
+		eventfd_write(watcher->quit_fd, 1);
+		pthread_join(watcher->thread, NULL);
+	}
+	perf_rings_close(&watcher->rings);
+	close(watcher->epoll_fd);
+	close(watcher->quit_fd);
+	array_for_each(change, &watcher->changes)
+		free(change->name);
+	array_free(&watcher->changes);
+	map_free(&watcher->followed);
+	free(watcher);
+}
+
+static void start_following(struct watcher *watcher, u32 pid)
+{
+	collect(watcher);
+	map_set(&watcher->followed, pid, device_now(watcher->device));
+}
+
+void watcher_expect(struct watcher *watcher, u32 pid)
+{
+	pthread_mutex_lock(&watcher->lock);
+	start_following(watcher, pid);
+	pthread_mutex_unlock(&watcher->lock);
+}
+
+void watcher_follow(struct watcher *watcher, u32 pid, u64 since_ns)
+{
+	pthread_mutex_lock(&watcher->lock);
+	start_following(watcher, pid);
+	take_snapshot(watcher, pid, since_ns);
+	pthread_mutex_unlock(&watcher->lock);
+}
+
+void watcher_forget(struct watcher *watcher, u32 pid)
+{
+	pthread_mutex_lock(&watcher->lock);
+	map_remove(&watcher->followed, pid);
+	pthread_mutex_unlock(&watcher->lock);
+}
+
+void watcher_reopen(struct watcher *watcher, u64 since_ns)
+{
+	struct perf_rings fresh = { 0 };
+
+	/* The two sets overlap for a moment. A record that comes twice does no harm. */
+	pthread_mutex_lock(&watcher->lock);
+	open_rings(watcher, &fresh);
+	collect(watcher);
+	perf_rings_close(&watcher->rings);
+	watcher->rings = fresh;
+	watcher->blind_since_ns = since_ns;
+	collect(watcher);
+	pthread_mutex_unlock(&watcher->lock);
+}
+
+void watcher_take(struct watcher *watcher, struct changes *changes)
+{
+	struct changes emptied = { .items = changes->items, .capacity = changes->capacity };
+
+	pthread_mutex_lock(&watcher->lock);
+	collect(watcher);
+	*changes = watcher->changes;
+	watcher->changes = emptied;
+	pthread_mutex_unlock(&watcher->lock);
+}
+
+u64 watcher_lost(struct watcher *watcher)
+{
+	u64 lost;
+
+	pthread_mutex_lock(&watcher->lock);
+	lost = watcher->lost;
+	pthread_mutex_unlock(&watcher->lock);
+	return lost;
+}

@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "cmd/commands.h"
+#include "cmd/record_file.h"
+#include "cmd/record_options.h"
+#include "cmd/record_signals.h"
+#include "recording/account.h"
+
+struct record {
+	struct record_options options;
+	const char *output;
+	struct child child;
+	struct record_file file;
+	struct session *session;
+	struct error err;
+};
+
+static void print_help(void)
+{
+	printf("Usage: hrsample record [OPTION...] TARGET\n\n"
+	       "Samples the stacks of running programs into a recording. It needs root and the module.\n\n"
+	       "Targets:\n%s\nOptions:\n"
+	       "  -o, --output FILE        default " DEFAULT_RECORDING
+	       "; an older one is kept as FILE.old\n%s\n"
+	       "Examples:\n"
+	       "  hrsample record -p \"$(pidof redis-server)\" -d 10\n"
+	       "  hrsample record -F 997 --mode wall -- ./server --port 8080\n",
+	       record_targets_help, record_options_help);
+}
+
+static int take_option(void *context, int option, const char *value, struct error *err)
+{
+	struct record *record = context;
+
+	(void)option;
+	record->output = value;
+	return *value ? 0 : fail(err, "-o was given an empty name; give it a file's");
+}
+
+static void announce(const struct record *record)
+{
+	const struct recording_header *header = session_header(record->session);
+	const struct record_options *options = &record->options;
+	char *line, *until;
+
+	if (options->duration_ns)
+		until = xasprintf("for %.6g s", (double)options->duration_ns / 1e9);
+	else if (options->command)
+		until = xasprintf("until %s exits", options->session.target == TARGET_COMMAND ?
+							    "it" :
+							    options->session.command_name);
+	else
+		until = xstrdup("until Ctrl-C");
+	line = xasprintf("Recording %s of %s at %s Hz %s.", mode_time_name(header->mode),
+			 header->target, format_rate(header->asked_hz).text, until);
+	make_printable(line);
+	fprintf(stderr, "%s\n", line);
+	free(line);
+	free(until);
+}
+
+static void show_progress(const struct record *record)
+{
+	const u64 *count = session_account(record->session)->count;
+
+	fprintf(stderr, "\r%.0f s, %s samples, %s lost, %s\033[K",
+		(double)count[COUNT_ELAPSED_NS] / 1e9,
+		format_count(count[COUNT_RUNNING_SAMPLES] + count[COUNT_WAIT_SAMPLES]).text,
+		format_count(count[COUNT_LOST_SAMPLES]).text,
+		format_size(session_bytes_written(record->session)).text);
+}
+
+static void print_account(const struct record *record)
+{
+	const struct recording_header *header = session_header(record->session);
+	const struct account *account = session_account(record->session);
+	const char *why_empty = account_why_empty(header, account);
+
+	account_print(stderr, header, account);
+	fprintf(stderr, " Wrote %s (%s).\n",
+		strcmp(record->output, "-") ? record->output : "standard output",
+		format_size(session_bytes_written(record->session)).text);
+	if (why_empty)
+		notice("%s", why_empty);
+}
+
+static int run_session(struct record *record)
+{
+	/* A command's own output would be garbled by it, and a background job has no terminal to show it on. */
+	bool shows_progress = isatty(STDERR_FILENO) &&
+			      record->options.session.target != TARGET_COMMAND &&
+			      tcgetpgrp(STDERR_FILENO) == getpgrp();
+	u64 shown_ns = 0;
+	int result;
+
+	while ((result = session_step(record->session, &record->err)) > 0) {
+		u64 elapsed_ns = session_account(record->session)->count[COUNT_ELAPSED_NS];
+
+		if (shows_progress && elapsed_ns != shown_ns)
+			show_progress(record);
+		shown_ns = elapsed_ns;
+	}
+	if (shows_progress && shown_ns)
+		fputs("\r\033[K", stderr);
+	return result ?: session_finish(record->session, &record->err);
+}
+
+/* Returns our own exit status, as if there were no command. */
+static int record_session(struct record *record)
+{
+	struct error *err = &record->err;
+	bool is_usage_error;
+	int status;
+
+	record->session = session_open(&record->options.session, &is_usage_error, err);
+	if (!record->session)
+		return is_usage_error ? STATUS_USAGE : STATUS_FAILED;
+	if (record_file_open(&record->file, record->output, err))
+		return STATUS_FAILED;
+	if (endings_interrupted()) {
+		fail(err, "interrupted before sampling began; nothing was recorded");
+		return STATUS_FAILED;
+	}
+	if (session_start(record->session, record->file.fd, err))
+		return STATUS_FAILED;
+	endings_stop_session(record->session, record->options.duration_ns);
+	status = record->child.pid ? child_release(&record->child, err) : STATUS_DONE;
+	if (status)
+		return status;
+	if (record_file_publish(&record->file, err))
+		return STATUS_FAILED;
+	announce(record);
+	if (run_session(record))
+		return STATUS_FAILED;
+	print_account(record);
+	return STATUS_DONE;
+}
+
+static int start_child(struct record *record)
+{
+	struct record_options *options = &record->options;
+
+	if (!options->command)
+		return 0;
+	set_out_of_memory_status(STATUS_FAILED_WITH_COMMAND);
+	if (child_fork(&record->child, options->command, options->as_root, &record->err))
+		return -1;
+	if (options->session.target == TARGET_COMMAND)
+		array_push(&options->session.ids, (u32)record->child.pid);
+	return 0;
+}
+
+static int record_and_wait(struct record *record)
+{
+	int status, child_status = 0;
+
+	reserve_standard_descriptors();
+	if (start_child(record)) {
+		notice("%s", record->err.text);
+		return STATUS_FAILED_WITH_COMMAND;
+	}
+	endings_catch(&record->child);
+	status = record_session(record);
+	endings_stop_session(NULL, 0);
+	if (record_file_close(&record->file, status ? &(struct error){ "" } : &record->err) &&
+	    !status)
+		status = STATUS_FAILED;
+	if (status)
+		notice("%s", record->err.text);
+	session_close(record->session);
+
+	if (!record->options.command)
+		return status;
+	child_status = child_wait(&record->child);
+	return !status				   ? child_status :
+	       status < STATUS_FAILED_WITH_COMMAND ? STATUS_FAILED_WITH_COMMAND :
+						     status;
+}
+
+int cmd_record(int argc, char **argv)
+{
+	static const struct option longs[] = { { "output", required_argument, NULL, 'o' }, { 0 } };
+	struct record record = { .output = DEFAULT_RECORDING,
+				 .file = { .fd = -1, .earlier_fd = -1 } };
+	struct own_options own = {
+		.letters = "o:", .longs = longs, .take = take_option, .context = &record
+	};
+	int parsed = record_options_parse(&record.options, argc, argv, &own, &record.err),
+	    status = STATUS_DONE;
+
+	if (parsed == OPTIONS_ASK_FOR_HELP) {
+		print_help();
+	} else if (parsed) {
+		notice("%s", record.err.text);
+		status = STATUS_USAGE;
+	} else {
+		status = record_and_wait(&record);
+	}
+	record_options_free(&record.options);
+	return status;
+}

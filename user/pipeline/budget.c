@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "pipeline/budget.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+
+/* Until there is a measurement. The first samples are copies, so it errs on the dear side. */
+#define GUESSED_SAMPLE_NS 10000
+#define SHORTEST_WINDOW_NS (50 * NS_PER_MS)
+#define FEWEST_SAMPLES 10
+/* Some of the cost escapes measurement: context switch probes, and the caches that a sample fills. */
+#define HEADROOM 0.9
+
+void budget_init(struct budget *budget, double percent, u64 period_ns)
+{
+	*budget = (struct budget){ .share = HEADROOM * percent / 100, .period_ns = period_ns };
+	budget->stretch_ns = (u64)fmin(GUESSED_SAMPLE_NS / budget->share, HRS_MAX_PERIOD_NS);
+}
+
+bool budget_adjust(struct budget *budget, const struct hrs_stats *stats, u64 recorder_ns)
+{
+	double period = (double)max_u64(budget->stretch_ns, budget->period_ns);
+	double cost = (double)(stats->cost_ns - budget->cost_ns);
+	double recorder = (double)(recorder_ns - budget->recorder_ns);
+	double cpu = (double)stats->cpu_ns - (double)budget->cpu_ns;
+	bool is_first = !budget->time_ns;
+
+	if (!is_first && (stats->end_ns < budget->time_ns + SHORTEST_WINDOW_NS ||
+			  stats->samples < budget->samples + FEWEST_SAMPLES))
+		return false;
+	budget->cost_ns = stats->cost_ns;
+	budget->recorder_ns = recorder_ns;
+	budget->cpu_ns = stats->cpu_ns;
+	budget->samples = stats->samples;
+	budget->time_ns = stats->end_ns;
+	if (is_first)
+		return false;
+
+	/*
+	 * The recorder has costs that no rate would lower, such as a new file's table. They are
+	 * counted only up to the module's own, and the period at most quadruples in one step.
+	 */
+	cost += fmin(recorder, cost);
+	period *= fmin(cost / fmax(cpu, 1) / budget->share, 4);
+	budget->stretch_ns = (u64)fmin(period, HRS_MAX_PERIOD_NS);
+	return true;
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include <hrsampler/device.h>
+
+#include "base/types.h"
+
+/* Holds the cost of a recording under a share of the targets' CPU time, for --max-overhead. */
+struct budget {
+	double share;
+	u64 period_ns; /* as asked */
+	u64 stretch_ns; /* the shortest period that the budget allows */
+	/* At the latest adjustment. */
+	u64 cost_ns, recorder_ns, cpu_ns, samples, time_ns;
+};
+
+void budget_init(struct budget *budget, double percent, u64 period_ns);
+/* The recorder's time is that of the threads that handle samples. Returns whether stretch_ns changed. */
+bool budget_adjust(struct budget *budget, const struct hrs_stats *stats, u64 recorder_ns);

@@ -1,0 +1,299 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "pipeline/pipeline.h"
+
+#include "base/clock.h"
+#include "pipeline/stacks.h"
+#include "pipeline/wait_kind.h"
+
+/* A record may still be in the making on another CPU when the rings are found empty. */
+#define HORIZON_LAG_NS (500 * NS_PER_MS)
+#define COLLECT_EVERY_NS NS_PER_SEC
+#define RESCAN_EVERY_NS NS_PER_SEC
+
+struct pipeline {
+	struct pipeline_setup setup;
+	struct processes processes;
+	struct threads threads;
+	struct wait_kinds wait_kinds;
+	struct changes changes;
+	struct address_space *last_space;
+	u64 drained_ns, next_collection_ns;
+	u32 cpu_starts;
+	struct stacks stacks;
+};
+
+struct pipeline *pipeline_create(const struct pipeline_setup *setup)
+{
+	struct pipeline *pipeline = xcalloc(1, sizeof(*pipeline));
+	struct stacks *stacks = &pipeline->stacks;
+
+	pipeline->setup = *setup;
+	pipeline->drained_ns = setup->start_ns;
+	pipeline->threads.writer = setup->writer;
+	pipeline->threads.filter = setup->thread_filter;
+	stacks->writer = setup->writer;
+	stacks->frames = frames_create(setup->writer, setup->naming);
+	stacks->account = setup->account;
+	stacks->unwinder = unwinder_create();
+	stacks->uploads.device = setup->device;
+	stacks->uses_walk = setup->uses_walk;
+	stacks->max_depth = setup->max_depth;
+	pipeline->wait_kinds.frames = stacks->frames;
+	return pipeline;
+}
+
+void pipeline_finish(struct pipeline *pipeline)
+{
+	frames_finish(pipeline->stacks.frames);
+}
+
+void pipeline_destroy(struct pipeline *pipeline)
+{
+	if (!pipeline)
+		return;
+	frames_destroy(pipeline->stacks.frames);
+	unwinder_destroy(pipeline->stacks.unwinder);
+	uploads_free(&pipeline->stacks.uploads);
+	map_free(&pipeline->wait_kinds.by_kernel_address);
+	threads_free(&pipeline->threads);
+	processes_free(&pipeline->processes);
+	array_free(&pipeline->changes);
+	free(pipeline);
+}
+
+static void apply_change(struct pipeline *pipeline, const struct change *change)
+{
+	struct processes *processes = &pipeline->processes;
+
+	switch (change->kind) {
+	case CHANGE_MAPPING:
+		processes_map(processes, change->pid, &change->mapping);
+		break;
+	case CHANGE_FORK:
+		processes_fork(processes, change->other, change->pid, change->time_ns);
+		break;
+	case CHANGE_EXEC:
+		processes_begin(processes, change->pid, change->time_ns);
+		break;
+	case CHANGE_THREAD_EXIT:
+		threads_note_exit(&pipeline->threads, change->other, change->time_ns);
+		if (change->other == change->pid)
+			processes_note_leader_exit(processes, change->pid, change->time_ns);
+		break;
+	case CHANGE_KERNEL_CODE:
+		frames_kernel_code_changed(pipeline->stacks.frames, change->mapping.start,
+					   change->mapping.end - change->mapping.start,
+					   change->name, change->time_ns);
+		free(change->name);
+		break;
+	}
+}
+
+/* Code is reported before it can run, so this covers every sample that has been read. */
+static void catch_up(struct pipeline *pipeline)
+{
+	watcher_take(pipeline->setup.watcher, &pipeline->changes);
+	array_for_each(change, &pipeline->changes)
+		apply_change(pipeline, change);
+	pipeline->last_space = NULL;
+}
+
+/* perf has no word for mremap, nor for a process that joined the targets unseen. */
+static void rescan(struct pipeline *pipeline, u32 pid, u64 since_ns)
+{
+	watcher_follow(pipeline->setup.watcher, pid, since_ns);
+	catch_up(pipeline);
+}
+
+static __attribute__((noinline)) struct address_space *find_space(struct pipeline *pipeline,
+								  const struct hrs_sample *raw)
+{
+	struct processes *processes = &pipeline->processes;
+	struct address_space *newest = map_get_pointer(&processes->by_pid, raw->pid), *space;
+
+	if (!newest) {
+		/* Its exit may have gone unseen too. */
+		processes_begin(processes, raw->pid, 0)->leader_exit_ns = raw->time_ns;
+		rescan(pipeline, raw->pid, 0);
+	}
+	space = processes_find(processes, raw->pid, raw->time_ns);
+	if (space == newest)
+		pipeline->last_space = space;
+	return space;
+}
+
+static inline struct stack_result resolve(struct pipeline *pipeline, const struct hrs_sample *raw,
+					  struct live_thread *thread)
+{
+	struct address_space *space = pipeline->last_space;
+	struct stack_result result = { 0 };
+
+	if (unlikely(!space || space->pid != raw->pid || space->from_ns > raw->time_ns))
+		space = raw->nr_user ? find_space(pipeline, raw) : NULL;
+	if (likely(thread->is_wanted))
+		result = stacks_resolve(&pipeline->stacks, raw, thread, space);
+	else
+		stacks_pass_over(&pipeline->stacks, raw, space);
+	if (unlikely(pipeline->stacks.met_unknown_code)) {
+		pipeline->stacks.met_unknown_code = false;
+		if (space && space == pipeline->last_space &&
+		    raw->time_ns >= space->next_rescan_ns) {
+			space->next_rescan_ns = raw->time_ns + RESCAN_EVERY_NS;
+			rescan(pipeline, raw->pid, raw->time_ns);
+		}
+	}
+	return result;
+}
+
+static inline void write_sample(struct pipeline *pipeline, struct sample *sample,
+				const struct stack_result *stack)
+{
+	u64 *count = pipeline->setup.account->count, start_ns = pipeline->setup.start_ns;
+	bool is_running = sample->state == STATE_RUNNING;
+
+	sample->time_ns = max_u64(sample->time_ns, start_ns) - start_ns;
+	sample->stack = stack->stack;
+	sample->flags |= stack->flags;
+	writer_add_sample(pipeline->setup.writer, sample);
+	if (!sample->weight_ns)
+		return;
+	count[is_running ? COUNT_RUNNING_SAMPLES : COUNT_WAIT_SAMPLES]++;
+	count[is_running ? COUNT_RUNNING_NS : COUNT_WAIT_NS] += sample->weight_ns;
+	count[stack->outcome]++;
+	count[stack->path]++;
+	if (unlikely(stack->path == COUNT_PATH_COPY))
+		count[stack->reason]++;
+}
+
+static void on_sample(struct pipeline *pipeline, const struct hrs_sample *raw)
+{
+	struct live_thread *thread =
+		threads_get(&pipeline->threads, raw->pid, raw->tid, raw->comm, raw->time_ns);
+	struct sample sample = { .time_ns = raw->time_ns,
+				 .weight_ns = raw->weight_ns,
+				 .thread = thread->index,
+				 .cpu = raw->cpu };
+	struct stack_result stack = resolve(pipeline, raw, thread);
+
+	if (likely(thread->is_wanted))
+		write_sample(pipeline, &sample, &stack);
+	else
+		pipeline->setup.account->count[COUNT_FILTERED_SAMPLES]++;
+}
+
+static u32 waker_of(struct pipeline *pipeline, const struct hrs_wait *wait)
+{
+	struct threads *threads = &pipeline->threads;
+
+	if (wait->flags & HRS_WAIT_WOKEN_BY_INTERRUPT)
+		return WAKER_INTERRUPT;
+	if (!(wait->flags & HRS_WAIT_WOKEN_BY_THREAD))
+		return WAKER_NONE;
+	return WAKER_THREAD +
+	       threads_index(threads, threads_get(threads, wait->waker_pid, wait->waker_tid,
+						  wait->waker_comm, wait->woken_ns));
+}
+
+/* One record can hold three samples: running in the scheduler, blocked, and then runnable. */
+static void on_wait(struct pipeline *pipeline, const struct hrs_wait *wait)
+{
+	const struct hrs_sample *raw = &wait->sample;
+	struct live_thread *thread =
+		threads_get(&pipeline->threads, raw->pid, raw->tid, raw->comm, raw->time_ns);
+	const struct sample common = { .time_ns = wait->start_ns,
+				       .thread = thread->index,
+				       .cpu = raw->cpu };
+	bool is_open = wait->flags & HRS_WAIT_OPEN;
+	/* Such a record is there to open a long wait, or to close it. */
+	bool is_weightless =
+		!wait->blocked_weight_ns && !wait->runnable_weight_ns && !raw->weight_ns;
+	bool was_blocked = wait->flags & HRS_WAIT_BLOCKED;
+	struct stack_result stack = resolve(pipeline, raw, thread);
+	struct sample sample = common;
+
+	if (!thread->is_wanted) {
+		pipeline->setup.account->count[COUNT_FILTERED_SAMPLES] += !!raw->weight_ns;
+		return;
+	}
+	if (raw->weight_ns) {
+		sample.weight_ns = raw->weight_ns;
+		write_sample(pipeline, &sample, &stack);
+	}
+	if (wait->blocked_weight_ns || (is_weightless && was_blocked)) {
+		sample = common;
+		sample.state = wait_kind(&pipeline->wait_kinds, wait, kernel_frames_of(raw));
+		sample.flags = is_open ? SAMPLE_OPEN : 0;
+		sample.weight_ns = wait->blocked_weight_ns;
+		sample.duration_ns = is_open ? 0 : wait->woken_ns - wait->start_ns;
+		sample.waker = waker_of(pipeline, wait);
+		write_sample(pipeline, &sample, &stack);
+	}
+	if (wait->runnable_weight_ns || (is_weightless && !was_blocked)) {
+		sample = common;
+		sample.state = STATE_RUNNABLE;
+		sample.flags = is_open ? SAMPLE_OPEN : 0;
+		sample.time_ns = wait->woken_ns;
+		sample.weight_ns = wait->runnable_weight_ns;
+		sample.duration_ns = is_open ? 0 : raw->time_ns - wait->woken_ns;
+		write_sample(pipeline, &sample, &stack);
+	}
+}
+
+static void forget_process(void *watcher, u32 pid)
+{
+	watcher_forget(watcher, pid);
+}
+
+static void on_drained(struct pipeline *pipeline, const struct hrs_drained *drained)
+{
+	u64 horizon_ns = max_u64(drained->time_ns, HORIZON_LAG_NS) - HORIZON_LAG_NS;
+
+	if (drained->cpu_starts != pipeline->cpu_starts) {
+		pipeline->cpu_starts = drained->cpu_starts;
+		watcher_reopen(pipeline->setup.watcher, pipeline->drained_ns);
+		catch_up(pipeline);
+	}
+	pipeline->drained_ns = drained->time_ns;
+	if (drained->time_ns < pipeline->next_collection_ns)
+		return;
+	pipeline->next_collection_ns = drained->time_ns + COLLECT_EVERY_NS;
+	processes_collect(&pipeline->processes, horizon_ns, device_now(pipeline->setup.device),
+			  forget_process, pipeline->setup.watcher);
+	threads_collect(&pipeline->threads, horizon_ns);
+	pipeline->last_space = NULL;
+}
+
+static bool holds_sample(const struct hrs_record *record, size_t fixed_size)
+{
+	const struct hrs_sample *raw = (const void *)record;
+
+	return record->fixed_size >= fixed_size && raw->nr_kernel <= HRS_MAX_KERNEL_DEPTH &&
+	       raw->nr_user <= HRS_MAX_USER_DEPTH &&
+	       record->fixed_size + (raw->nr_kernel + raw->nr_user) * sizeof(u64) <= record->size;
+}
+
+const struct hrs_drained *pipeline_feed(struct pipeline *pipeline, const struct block *block)
+{
+	const u8 *at = block->bytes, *end = at + block->size;
+	const struct hrs_drained *drained = NULL;
+
+	catch_up(pipeline);
+	while (at < end) {
+		const struct hrs_record *record = (const void *)at;
+
+		if (unlikely(record->size < sizeof(*record) || record->size > (size_t)(end - at)))
+			break;
+		if (likely(record->type == HRS_RECORD_SAMPLE &&
+			   holds_sample(record, sizeof(struct hrs_sample)))) {
+			on_sample(pipeline, (const void *)record);
+		} else if (record->type == HRS_RECORD_WAIT &&
+			   holds_sample(record, sizeof(struct hrs_wait))) {
+			on_wait(pipeline, (const void *)record);
+		} else if (record->type == HRS_RECORD_DRAINED && record->size >= sizeof(*drained)) {
+			drained = (const void *)record;
+			on_drained(pipeline, drained);
+		}
+		at += record->size;
+	}
+	return drained;
+}

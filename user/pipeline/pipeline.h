@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "capture/drain.h"
+#include "capture/watcher.h"
+#include "recording/writer.h"
+#include "symbols/options.h"
+
+/* From the module's records to a recording's samples. */
+struct pipeline;
+
+struct pipeline_setup {
+	const struct device *device;
+	struct watcher *watcher;
+	struct writer *writer;
+	struct account *account; /* it adds what it alone can count */
+	const struct naming_options *naming;
+	const char *thread_filter;
+	u64 start_ns;
+	u32 max_depth;
+	bool uses_walk;
+};
+
+struct pipeline *pipeline_create(const struct pipeline_setup *setup);
+/* Waits for the last names. */
+void pipeline_finish(struct pipeline *pipeline);
+void pipeline_destroy(struct pipeline *pipeline);
+
+/* Returns the block's last word on the state of the rings, or NULL if it has none. */
+const struct hrs_drained *pipeline_feed(struct pipeline *pipeline, const struct block *block);

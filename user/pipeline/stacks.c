@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "pipeline/stacks.h"
+
+#include "base/cursor.h"
+
+#define KERNEL_VERSION_TAG 0
+
+struct user_stack {
+	const u64 *frames; /* leaf first */
+	u32 depth;
+	bool is_whole;
+};
+
+static struct cached_frame *cache_slot(struct stacks *stacks, u64 address, u32 version)
+{
+	return &stacks->cache[((u32)address * 0x9e3779b1U + version) >> (32 - FRAME_CACHE_BITS)];
+}
+
+/* Versions are spread out, since forked processes have their code at the same addresses. */
+static u32 version_tag(const struct address_space *space)
+{
+	return (u32)space->version * 0x85ebca6bU;
+}
+
+/* Sets *lasting to false if the address may give another frame later. */
+static __attribute__((noinline)) u32 look_up_user_frame(struct stacks *stacks,
+							struct address_space *space, u64 address,
+							u64 time_ns, bool *lasting)
+{
+	struct code_range *range = space_find_range(space, address, time_ns);
+	struct frame_ref ref =
+		frames_user(stacks->frames, &(struct process_image){ space->pid, space->serial },
+			    range ? &range->mapping : NULL, address, time_ns);
+
+	if (range && ref.lasting && time_ns >= space->replaced_ns)
+		*cache_slot(stacks, address, version_tag(space)) =
+			(struct cached_frame){ address, version_tag(space), ref.frame };
+	else
+		*lasting = false;
+	return ref.frame;
+}
+
+/* Fills in numbers from the end backwards, which turns the stack round. Returns whether all last. */
+static inline bool number_user_frames(struct stacks *stacks, struct address_space *space,
+				      const u64 *frames, u32 count, u64 time_ns, u32 *end)
+{
+	/* The cache holds the present; a sample from before the latest change may differ from it. */
+	bool cached = time_ns >= space->replaced_ns, lasting = true;
+	u32 version = version_tag(space);
+
+	for (const u64 *at = frames; at < frames + count; at++) {
+		const struct cached_frame *slot = cache_slot(stacks, *at, version);
+
+		if (likely(slot->address == *at && slot->version == version && cached))
+			*--end = slot->frame;
+		else
+			*--end = look_up_user_frame(stacks, space, *at, time_ns, &lasting);
+	}
+	return lasting;
+}
+
+static void number_kernel_frames(struct stacks *stacks, const struct hrs_sample *raw, u32 *end)
+{
+	const u64 *frames = kernel_frames_of(raw);
+
+	for (const u64 *at = frames; at < frames + raw->nr_kernel; at++) {
+		struct cached_frame *slot = cache_slot(stacks, *at, KERNEL_VERSION_TAG);
+		struct frame_ref ref;
+
+		if (likely(slot->address == *at && slot->version == KERNEL_VERSION_TAG && *at)) {
+			*--end = slot->frame;
+			continue;
+		}
+		ref = frames_kernel(stacks->frames, *at, raw->time_ns);
+		if (ref.lasting)
+			*slot = (struct cached_frame){ *at, KERNEL_VERSION_TAG, ref.frame };
+		*--end = ref.frame;
+	}
+}
+
+/* Most samples have the callers of the one before, and then only the leaf is looked up. */
+static void number_user_stack(struct stacks *stacks, const struct user_stack *user,
+			      struct live_thread *thread, struct address_space *space, u64 time_ns)
+{
+	size_t callers = user->depth - 1;
+	u32 *end = stacks->numbers + user->depth;
+
+	if (thread->addresses.count == user->depth && thread->space_version == space->version &&
+	    time_ns >= space->replaced_ns &&
+	    !memcmp(thread->addresses.items + 1, user->frames + 1, callers * sizeof(u64))) {
+		memcpy(stacks->numbers, thread->trail.frames.items, callers * sizeof(u32));
+		number_user_frames(stacks, space, user->frames, 1, time_ns, end);
+	} else if (number_user_frames(stacks, space, user->frames, user->depth, time_ns, end)) {
+		array_reserve(&thread->addresses, user->depth);
+		memcpy(thread->addresses.items, user->frames, user->depth * sizeof(u64));
+		thread->addresses.count = user->depth;
+		thread->space_version = space->version;
+	} else {
+		thread->addresses.count = 0;
+	}
+}
+
+/* False if the sample holds no copy. */
+static bool load_copy(struct machine *machine, const struct hrs_sample *raw)
+{
+	const u8 *sections = (const u8 *)(kernel_frames_of(raw) + raw->nr_kernel + raw->nr_user);
+	struct cursor rest = { .at = sections, .end = (const u8 *)raw + raw->record.size };
+	bool has_registers = false;
+
+	while (cursor_left(&rest) >= sizeof(struct hrs_section)) {
+		const struct hrs_section *section = (const void *)rest.at;
+
+		if (section->size < sizeof(*section) || section->size % 8 ||
+		    !cursor_take(&rest, section->size))
+			break;
+		if (section->type == HRS_SECTION_REGISTERS &&
+		    section->size >= sizeof(struct hrs_registers)) {
+			machine_init(machine, (const void *)section,
+				     raw->user_stack == HRS_USER_32_BIT);
+			has_registers = true;
+		} else if (section->type == HRS_SECTION_STACK && has_registers) {
+			machine_add_run(machine, (const void *)section);
+		}
+	}
+	return has_registers;
+}
+
+/* A copy that ran out of bytes can vouch only for the frames that it reached. */
+static void check_walk(struct account *account, const struct user_stack *walked,
+		       const struct unwound *unwound, bool copy_ran_out)
+{
+	bool same_end = walked->depth == unwound->depth && walked->is_whole == unwound->is_whole;
+
+	if (unwound->depth > walked->depth || (!same_end && !copy_ran_out) ||
+	    memcmp(walked->frames, unwound->frames, unwound->depth * sizeof(u64)) != 0)
+		account->count[COUNT_CHECK_MISMATCHES]++;
+	else if (!same_end)
+		return;
+	account->count[COUNT_CHECKED]++;
+}
+
+static void offer_tables(struct stacks *stacks, const struct hrs_sample *raw,
+			 struct address_space *space, const struct user_stack *walked,
+			 const struct unwound *unwound)
+{
+	u64 last = walked->frames[walked->depth - 1];
+	struct code_range *stop = space_find_range(space, last, raw->time_ns);
+
+	uploads_note_copy(&stacks->uploads, space);
+	if (stop)
+		uploads_offer(&stacks->uploads, space, stop, last, true, raw);
+	for (u32 i = 0; i < unwound->depth; i++) {
+		struct code_range *range = unwound->ranges[i];
+
+		if (range && (!i || range != unwound->ranges[i - 1]))
+			uploads_offer(&stacks->uploads, space, range, unwound->frames[i], false,
+				      raw);
+	}
+}
+
+static enum counter reason_for_copy(const struct stacks *stacks, enum hrs_user_stack outcome)
+{
+	if (!stacks->uses_walk)
+		return COUNT_COPY_ASKED;
+	switch (outcome) {
+	case HRS_USER_NO_RULE:
+		return COUNT_COPY_NO_RULE;
+	case HRS_USER_COMPLEX_RULE:
+		return COUNT_COPY_COMPLEX_RULE;
+	case HRS_USER_BAD_STACK:
+		return COUNT_COPY_BAD_STACK;
+	case HRS_USER_32_BIT:
+		return COUNT_COPY_32_BIT;
+	default:
+		return COUNT_COPY_NO_TABLE;
+	}
+}
+
+/* For a sample that the walk could not finish, or one that is to be checked. */
+static __attribute__((noinline)) void use_copy(struct stacks *stacks, const struct hrs_sample *raw,
+					       struct address_space *space, struct user_stack *user,
+					       struct stack_result *result)
+{
+	struct unwound unwound = { stacks->unwound_frames, stacks->unwound_ranges,
+				   .max_depth = stacks->max_depth };
+	struct machine machine;
+
+	if (load_copy(&machine, raw))
+		unwind(stacks->unwinder, &machine, space, raw->time_ns, &unwound);
+	if (raw->user_stack <= HRS_USER_TOO_DEEP) {
+		if (unwound.depth)
+			check_walk(stacks->account, user, &unwound, machine.read_outside);
+		return;
+	}
+	stacks->met_unknown_code = unwound.met_unknown_code;
+	if (stacks->uses_walk && raw->user_stack == HRS_USER_NO_TABLE)
+		offer_tables(stacks, raw, space, user, &unwound);
+	result->path = unwound.depth ? COUNT_PATH_COPY : COUNT_PATH_DROPPED;
+	result->reason = reason_for_copy(stacks, raw->user_stack);
+	/* A walk that got beyond the end of the copy is the better of the two. */
+	if (unwound.depth && (unwound.depth >= user->depth || !machine.read_outside))
+		*user = (struct user_stack){ unwound.frames, unwound.depth, unwound.is_whole };
+}
+
+struct stack_result stacks_resolve(struct stacks *stacks, const struct hrs_sample *raw,
+				   struct live_thread *thread, struct address_space *space)
+{
+	struct user_stack user = { kernel_frames_of(raw) + raw->nr_kernel, raw->nr_user,
+				   raw->user_stack == HRS_USER_WHOLE };
+	struct stack_result result = { .outcome = COUNT_COMPLETE, .path = COUNT_PATH_WALK };
+
+	if (likely(user.depth && space)) {
+		if (unlikely(!user.is_whole || (const u8 *)(user.frames + user.depth) !=
+						       (const u8 *)raw + raw->record.size))
+			use_copy(stacks, raw, space, &user, &result);
+		number_user_stack(stacks, &user, thread, space, raw->time_ns);
+	} else {
+		user.is_whole = raw->user_stack == HRS_USER_NONE;
+		user.depth = thread->addresses.count = 0;
+		result.path = raw->user_stack <= HRS_USER_EXEC_OR_EXIT ? COUNT_PATH_NONE :
+									 COUNT_PATH_DROPPED;
+	}
+	if (raw->nr_kernel)
+		number_kernel_frames(stacks, raw, stacks->numbers + user.depth + raw->nr_kernel);
+
+	if (unlikely(raw->user_stack == HRS_USER_EXEC_OR_EXIT)) {
+		result.outcome = COUNT_EXEC_OR_EXIT;
+		result.flags = SAMPLE_EXEC_OR_EXIT;
+	} else if (unlikely(!user.is_whole || raw->flags & HRS_SAMPLE_KERNEL_CUT)) {
+		result.outcome = COUNT_TRUNCATED;
+		result.flags = SAMPLE_TRUNCATED;
+	}
+	result.stack = writer_intern_stack(stacks->writer, &thread->trail, stacks->numbers,
+					   user.depth + raw->nr_kernel);
+	return result;
+}
+
+void stacks_pass_over(struct stacks *stacks, const struct hrs_sample *raw,
+		      struct address_space *space)
+{
+	struct user_stack walked = { kernel_frames_of(raw) + raw->nr_kernel, raw->nr_user, false };
+
+	if (stacks->uses_walk && raw->user_stack == HRS_USER_NO_TABLE && walked.depth && space)
+		offer_tables(stacks, raw, space, &walked, &(struct unwound){ 0 });
+}

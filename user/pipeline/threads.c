@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "pipeline/threads.h"
+
+#include <fnmatch.h>
+
+#include "base/clock.h"
+
+#define NO_INDEX UINT32_MAX
+/* Of a thread that puts each request's name in its own. */
+#define MOST_NAMES 64
+
+static void free_thread(struct live_thread *thread)
+{
+	map_free(&thread->index_by_name);
+	array_free(&thread->trail.frames);
+	array_free(&thread->addresses);
+	free(thread);
+}
+
+void threads_free(struct threads *threads)
+{
+	map_for_each(slot, &threads->by_tid)
+		free_thread(slot->pointer);
+	map_free(&threads->by_tid);
+}
+
+static void name_of(const struct live_thread *thread, char name[COMM_SIZE + 1])
+{
+	memcpy(name, thread->comm, COMM_SIZE);
+	name[COMM_SIZE] = '\0';
+}
+
+/* The kernel cuts names to 15 bytes, and people type the whole one. */
+static bool matches(const char *glob, const char *name)
+{
+	size_t length = strlen(name);
+
+	return !fnmatch(glob, name, 0) || !strcmp(glob, name) ||
+	       (length == COMM_SIZE - 1 && !strncmp(glob, name, length));
+}
+
+u32 threads_index(struct threads *threads, struct live_thread *thread)
+{
+	char name[COMM_SIZE + 1];
+	u64 key, known;
+
+	if (thread->index != NO_INDEX)
+		return thread->index;
+	name_of(thread, name);
+	key = hash_bytes(name, strlen(name));
+	known = map_get(&thread->index_by_name, key);
+	if (!known) {
+		known = writer_add_thread(threads->writer,
+					  &(struct thread){ thread->pid, thread->tid, name }) +
+			1ULL;
+		if (thread->index_by_name.count == MOST_NAMES)
+			map_free(&thread->index_by_name);
+		map_set(&thread->index_by_name, key, known);
+	}
+	thread->index = known - 1;
+	return thread->index;
+}
+
+struct live_thread *threads_find_or_add(struct threads *threads, u32 pid, u32 tid, const char *comm)
+{
+	struct live_thread *thread = map_get_pointer(&threads->by_tid, tid);
+	char name[COMM_SIZE + 1];
+
+	if (thread && thread->pid == pid && !memcmp(thread->comm, comm, COMM_SIZE))
+		return thread;
+	if (!thread) {
+		thread = xcalloc(1, sizeof(*thread));
+		map_set_pointer(&threads->by_tid, tid, thread);
+	}
+	if (thread->pid != pid)
+		map_free(&thread->index_by_name);
+	thread->pid = pid;
+	thread->tid = tid;
+	thread->index = NO_INDEX;
+	memcpy(thread->comm, comm, COMM_SIZE);
+	name_of(thread, name);
+	thread->is_wanted = !threads->filter || matches(threads->filter, name);
+	if (thread->is_wanted)
+		threads_index(threads, thread);
+	return thread;
+}
+
+void threads_note_exit(struct threads *threads, u32 tid, u64 time_ns)
+{
+	struct live_thread *thread = map_get_pointer(&threads->by_tid, tid);
+
+	/* Its samples may be yet to come, and will not make a name of zeroes match. */
+	if (!thread) {
+		thread = xcalloc(1, sizeof(*thread));
+		thread->pid = UINT32_MAX;
+		map_set_pointer(&threads->by_tid, tid, thread);
+	}
+	thread->exit_ns = time_ns;
+}
+
+void threads_collect(struct threads *threads, u64 horizon_ns)
+{
+	ARRAY(u32) gone = { 0 };
+
+	map_for_each(slot, &threads->by_tid) {
+		struct live_thread *thread = slot->pointer;
+
+		/* Seen long after its exit, it is another thread with the same id. */
+		if (thread->seen_ns > thread->exit_ns + NS_PER_SEC)
+			thread->exit_ns = 0;
+		if (thread->exit_ns && max_u64(thread->exit_ns, thread->seen_ns) < horizon_ns) {
+			array_push(&gone, (u32)slot->key);
+			free_thread(thread);
+		}
+	}
+	array_for_each(tid, &gone)
+		map_remove(&threads->by_tid, *tid);
+	array_free(&gone);
+	threads->last = NULL;
+}

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include <string.h>
+
+#include "base/map.h"
+#include "recording/writer.h"
+
+#define COMM_SIZE 16
+
+/* What the pipeline keeps of a live thread, most of it to make its next sample cheap. */
+struct live_thread {
+	u32 pid, tid;
+	char comm[COMM_SIZE];
+	u32 index; /* in the recording, under that name */
+	bool is_wanted; /* by --thread */
+	struct map index_by_name; /* plus 1 */
+	u64 seen_ns, exit_ns;
+
+	struct stack_trail trail;
+	/* Its latest user stack, leaf first, if the frames in the trail will hold for it again. */
+	ARRAY(u64) addresses;
+	u64 space_version;
+};
+
+struct threads {
+	struct writer *writer;
+	const char *filter; /* a glob, or NULL */
+	struct map by_tid;
+	struct live_thread *last;
+};
+
+void threads_free(struct threads *threads);
+
+struct live_thread *threads_find_or_add(struct threads *threads, u32 pid, u32 tid,
+					const char *comm);
+
+static inline struct live_thread *threads_get(struct threads *threads, u32 pid, u32 tid,
+					      const char comm[COMM_SIZE], u64 time_ns)
+{
+	struct live_thread *thread = threads->last;
+
+	if (unlikely(!thread || thread->tid != tid || thread->pid != pid ||
+		     memcmp(thread->comm, comm, COMM_SIZE) != 0))
+		thread = threads->last = threads_find_or_add(threads, pid, tid, comm);
+	thread->seen_ns = time_ns;
+	return thread;
+}
+
+/* Its number in the recording. A thread that --thread leaves out gets one only when it is needed. */
+u32 threads_index(struct threads *threads, struct live_thread *thread);
+
+void threads_note_exit(struct threads *threads, u32 tid, u64 time_ns);
+/* Frees those that have exited and were last seen before the horizon. */
+void threads_collect(struct threads *threads, u64 horizon_ns);

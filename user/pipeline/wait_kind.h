@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include <hrsampler/device.h>
+
+#include "base/map.h"
+#include "pipeline/frames.h"
+
+/* Tells what a blocked thread was waiting for. docs/waits.md gives the rules. */
+struct wait_kinds {
+	struct frames *frames;
+	struct map by_kernel_address; /* what the function there says, plus 1 */
+};
+
+enum state wait_kind(struct wait_kinds *kinds, const struct hrs_wait *wait,
+		     const u64 *kernel_frames);

@@ -106,8 +106,6 @@ static void name_jobs(struct origin *origin, struct naming_context *context, siz
 		origin->lacks_names |= !context->found.count;
 		if (context->found.count)
 			write_names(context, job->frame);
-		if (origin->binary && origin->names && file_names_take_release(origin->names))
-			binary_release_pages(origin->binary);
 	}
 	if (origin->binary && was_unchanged && !check_unchanged(origin, context)) {
 		origin->lacks_names = true;

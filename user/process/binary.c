@@ -374,7 +374,7 @@ u32 binary_first_pid(const struct binary *binary)
 
 void binary_release_pages(const struct binary *binary)
 {
-	file_view_release_pages(&entry_of(binary, binary)->view);
+	file_view_release_pages(binary->image);
 }
 
 bool binary_address_of(const struct binary *binary, u64 offset, u64 *address)

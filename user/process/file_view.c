@@ -98,10 +98,12 @@ bool file_view_lost_bytes(const struct file_view *view)
 	return view->guard && view->guard->lost_bytes;
 }
 
-void file_view_release_pages(const struct file_view *view)
+void file_view_release_pages(const void *bytes)
 {
-	if (view->guard)
-		madvise((void *)view->bytes, view->size, MADV_DONTNEED);
+	for (struct guarded_range *range = all_ranges; bytes && range; range = range->next) {
+		if (range->start == bytes)
+			madvise((void *)bytes, range->size, MADV_DONTNEED);
+	}
 }
 
 bool file_is_remote(int fd)

@@ -19,8 +19,8 @@ bool file_view_map(struct file_view *view, int fd, size_t size);
 void file_view_unmap(struct file_view *view);
 
 bool file_view_lost_bytes(const struct file_view *view);
-/* Gives back the pages that were read; they come in again when needed. */
-void file_view_release_pages(const struct file_view *view);
+/* If these are a view's bytes, gives back its pages; they come in again when needed. */
+void file_view_release_pages(const void *bytes);
 
 /* Whether reading the file depends on a server, which may stop answering. This call may block. */
 bool file_is_remote(int fd);

@@ -8,9 +8,9 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "base/cursor.h"
 #include "base/units.h"
 #include "process/elf_file.h"
+#include "process/file_view.h"
 
 #define COMPRESSED_BY_ZSTD 2
 
@@ -22,6 +22,8 @@ static const char *const section_names[][10] = {
 
 struct dwarf_file {
 	Elf *picked;
+	const void *image;
+	struct cursor sections[ARRAY_SIZE(section_names[0])];
 	char names[256];
 	size_t names_size;
 	ARRAY(u8 *) buffers;
@@ -215,11 +217,13 @@ static int pick_sections(struct dwarf_file *file, Elf *elf, const char *const *s
 			if (header.e_type == ET_REL)
 				relocate(elf, section, buffer);
 			bytes = buffer;
+			dwarf_file_release_pages(file);
 		}
 		/* libdw 0.188 trusts the last string of a section to end. */
 		if (section->inflated_size && bytes[section->inflated_size - 1] &&
 		    (!strcmp(stems[i], "str") || !strcmp(stems[i], "line_str")))
 			return fail(err, "its section .debug_%s is damaged", stems[i]);
+		file->sections[i] = cursor_over(bytes, section->inflated_size);
 		if (!add_section(file, stems[i], SHT_PROGBITS, bytes, section->inflated_size))
 			return fail(err, "its section .debug_%s is too large", stems[i]);
 	}
@@ -231,6 +235,7 @@ struct dwarf_file *dwarf_file_open(Elf *elf, enum dwarf_use use, u64 memory_limi
 {
 	struct dwarf_file *file = xcalloc(1, sizeof(*file));
 
+	file->image = elf_rawfile(elf, NULL);
 	if (!pick_sections(file, elf, section_names[use], memory_limit, err))
 		return file;
 	dwarf_file_close(file);
@@ -256,4 +261,20 @@ Dwarf *dwarf_file_begin(struct dwarf_file *file)
 u64 dwarf_file_memory(const struct dwarf_file *file)
 {
 	return file ? file->memory : 0;
+}
+
+struct cursor dwarf_file_section(const struct dwarf_file *file, const char *stem)
+{
+	const char *const *stems = section_names[DWARF_FOR_NAMES];
+
+	for (size_t i = 0; file && stems[i]; i++) {
+		if (!strcmp(stems[i], stem) && file->sections[i].at)
+			return file->sections[i];
+	}
+	return cursor_over("", 0);
+}
+
+void dwarf_file_release_pages(const struct dwarf_file *file)
+{
+	file_view_release_pages(file->image);
 }

@@ -3,6 +3,7 @@
 
 #include <elfutils/libdw.h>
 
+#include "base/cursor.h"
 #include "base/error.h"
 
 /*
@@ -27,3 +28,7 @@ void dwarf_file_close(struct dwarf_file *file);
 Dwarf *dwarf_file_begin(struct dwarf_file *file);
 /* What was inflated; 0 for NULL. */
 u64 dwarf_file_memory(const struct dwarf_file *file);
+/* Of .debug_STEM; empty if it is missing, or the file is NULL. */
+struct cursor dwarf_file_section(const struct dwarf_file *file, const char *stem);
+/* Gives back the pages of the image that were read; they come in again when needed. */
+void dwarf_file_release_pages(const struct dwarf_file *file);

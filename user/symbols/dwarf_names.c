@@ -7,24 +7,44 @@
 
 #include "base/arena.h"
 #include "symbols/dwarf_unit.h"
+#include "symbols/line_table.h"
 
 #define MAX_QUALIFIERS 32
 #define MAX_REFERENCES 8
 #define MAX_QUALIFIED_LENGTH 8192
-#define BYTES_PER_LINE 64
+/* The kernel maps this much around a page that is touched. */
+#define BYTES_PER_TOUCH (64 << 10)
+#define MAX_TOUCHED (128 << 20)
+
+struct unit {
+	struct dwarf_unit entries;
+	struct line_table lines;
+	bool has_lines;
+};
 
 struct dwarf_names {
+	struct dwarf_file *file;
 	Dwarf *dwarf, *shared;
+	struct line_sections line_sections;
 	struct demangler *demangler;
 	ARRAY(Dwarf_Die) roots;
 	struct ranges root_at; /* their values are positions of roots */
 	struct map units; /* by libdw's unit */
 	struct map functions; /* from an entry to a struct function_name */
-	struct map paths; /* from libdw's relative path to a full one */
 	struct arena arena;
-	u64 memory;
+	u64 memory, touched;
 	bool saw_damage;
 };
+
+/* Keeps the pages of a huge file from adding up in our resident set. */
+static void touch(struct dwarf_names *names, u64 bytes)
+{
+	names->touched += bytes;
+	if (names->touched > MAX_TOUCHED) {
+		names->touched = 0;
+		dwarf_file_release_pages(names->file);
+	}
+}
 
 struct dwarf_names *dwarf_names_create(struct dwarf_file *file, struct dwarf_file *shared,
 				       struct demangler *demangler)
@@ -33,7 +53,12 @@ struct dwarf_names *dwarf_names_create(struct dwarf_file *file, struct dwarf_fil
 	Dwarf_Die root;
 	int result = -1;
 
+	names->file = file;
 	names->demangler = demangler;
+	names->line_sections = (struct line_sections){ dwarf_file_section(file, "line"),
+						       dwarf_file_section(file, "str"),
+						       dwarf_file_section(file, "line_str"),
+						       dwarf_file_section(shared, "str") };
 	names->dwarf = dwarf_file_begin(file);
 	names->shared = shared ? dwarf_file_begin(shared) : NULL;
 	if (names->dwarf && names->shared)
@@ -44,6 +69,7 @@ struct dwarf_names *dwarf_names_create(struct dwarf_file *file, struct dwarf_fil
 	     !(result = dwarf_get_units(names->dwarf, unit, &unit, NULL, NULL, &root, NULL));) {
 		size_t before = names->root_at.count;
 
+		touch(names, 2 * BYTES_PER_TOUCH);
 		if (root.addr)
 			dwarf_add_ranges(&root, UINT32_MAX - names->roots.count, &names->root_at);
 		if (names->root_at.count > before)
@@ -58,11 +84,15 @@ void dwarf_names_destroy(struct dwarf_names *names)
 {
 	if (!names)
 		return;
-	map_for_each(slot, &names->units)
-		dwarf_unit_destroy(slot->pointer);
+	map_for_each(slot, &names->units) {
+		struct unit *unit = slot->pointer;
+
+		dwarf_unit_deinit(&unit->entries);
+		line_table_deinit(&unit->lines);
+		free(unit);
+	}
 	map_free(&names->units);
 	map_free(&names->functions);
-	map_free(&names->paths);
 	arena_free(&names->arena);
 	array_free(&names->roots);
 	array_free(&names->root_at);
@@ -80,26 +110,25 @@ static u64 unit_size(Dwarf_Die *root)
 	return next - start;
 }
 
-static struct dwarf_unit *unit_of(struct dwarf_names *names, Dwarf_Die *entry, bool for_lines)
+static struct unit *unit_of(struct dwarf_names *names, Dwarf_Die *entry)
 {
-	struct dwarf_unit *unit = map_get_pointer(&names->units, (uintptr_t)entry->cu);
-	Dwarf_Lines *lines;
-	size_t nr_lines;
+	struct unit *unit = map_get_pointer(&names->units, (uintptr_t)entry->cu);
 	Dwarf_Die root;
 
 	if (unit || !dwarf_diecu(entry, &root, NULL, NULL))
 		return unit;
-	unit = dwarf_unit_create(&root);
+	unit = xcalloc(1, sizeof(*unit));
+	unit->entries.root = root;
 	map_set_pointer(&names->units, (uintptr_t)entry->cu, unit);
-	names->memory += unit_size(&root) + unit->scopes.capacity * sizeof(struct scope) +
-			 unit->code.capacity * sizeof(struct range);
-	if (for_lines && dwarf_hasattr(&root, DW_AT_stmt_list)) {
-		if (dwarf_getsrclines(&root, &lines, &nr_lines))
-			names->saw_damage = true;
-		else
-			names->memory += nr_lines * BYTES_PER_LINE;
-	}
+	touch(names, unit_size(&root));
 	return unit;
+}
+
+/* Moves what a unit's indexes have taken lately into the total. */
+static void count_memory(struct dwarf_names *names, struct unit *unit)
+{
+	names->memory += unit->entries.memory;
+	unit->entries.memory = 0;
 }
 
 static const char *string_of(Dwarf_Die *entry, unsigned int attribute)
@@ -136,13 +165,15 @@ static bool go_outwards(struct dwarf_names *names, Dwarf_Die *entry)
 			break;
 	}
 
-	struct dwarf_unit *unit = unit_of(names, entry, false);
-	const struct scope *scope = unit ? dwarf_unit_scope_of(unit, entry) : NULL;
+	struct unit *unit = unit_of(names, entry);
 
-	if (!scope || !(scope = dwarf_unit_parent(unit, scope)))
+	if (!unit)
 		return false;
-	*entry = dwarf_unit_entry(unit, scope);
-	return true;
+
+	bool moved = dwarf_unit_go_out(&unit->entries, entry);
+
+	count_memory(names, unit);
+	return moved;
 }
 
 static const char *mangled_name(Dwarf_Die *entry)
@@ -211,7 +242,7 @@ static bool has_scoped_names(Dwarf_Die *root)
 	}
 }
 
-static struct function_name function_name(struct dwarf_names *names, struct dwarf_unit *unit,
+static struct function_name function_name(struct dwarf_names *names, struct unit *unit,
 					  Dwarf_Die entry)
 {
 	follow(&entry, DW_AT_abstract_origin);
@@ -226,7 +257,7 @@ static struct function_name function_name(struct dwarf_names *names, struct dwar
 	known = arena_alloc(&names->arena, sizeof(*known));
 	if (mangled)
 		*known = demangle(names->demangler, mangled);
-	else if (name && has_scoped_names(&unit->root))
+	else if (name && has_scoped_names(&unit->entries.root))
 		*known = (struct function_name){ .name = qualified_name(names, entry, name) };
 	else
 		*known = (struct function_name){ .name = name };
@@ -234,77 +265,60 @@ static struct function_name function_name(struct dwarf_names *names, struct dwar
 	return *known;
 }
 
-static const char *full_path(struct dwarf_names *names, struct dwarf_unit *unit, const char *path)
+static struct location line_at(struct dwarf_names *names, struct unit *unit, u64 address)
 {
-	if (!path || path[0] == '/')
-		return path;
+	Dwarf_Die *root = &unit->entries.root;
+	u32 file, line;
 
-	const char *known = map_get_pointer(&names->paths, (uintptr_t)path);
-
-	if (known)
-		return known;
-
-	/* Debian builds in relative folders, which libdw has then put in front already. */
-	const char *folder = string_of(&unit->root, DW_AT_comp_dir);
-
-	known = path;
-	if (folder && *folder && strncmp(path, folder, strlen(folder)) != 0) {
-		char *joined = xasprintf("%s/%s", folder, path);
-
-		known = arena_string(&names->arena, joined);
-		free(joined);
+	if (!unit->has_lines && dwarf_hasattr(root, DW_AT_stmt_list)) {
+		names->saw_damage |= !line_table_init(&unit->lines, &names->line_sections,
+						      number_of(root, DW_AT_stmt_list, -1),
+						      string_of(root, DW_AT_comp_dir));
+		names->memory += line_table_memory(&unit->lines);
+		touch(names, line_table_memory(&unit->lines));
 	}
-	map_set_pointer(&names->paths, (uintptr_t)path, known);
-	return known;
-}
-
-static struct location line_at(struct dwarf_names *names, struct dwarf_unit *unit, u64 address)
-{
-	Dwarf_Line *line = dwarf_getsrc_die(&unit->root, address);
-	int number;
-
-	if (!line || dwarf_lineno(line, &number))
+	unit->has_lines = true;
+	if (!line_table_find(&unit->lines, address, &file, &line))
 		return (struct location){ 0 };
-	return (struct location){ .file = full_path(names, unit, dwarf_linesrc(line, NULL, NULL)),
-				  .line = number };
+	return (struct location){ .file = line_table_path(&unit->lines, file, &names->arena),
+				  .line = line };
 }
 
-static struct location call_site(struct dwarf_names *names, struct dwarf_unit *unit, Dwarf_Die call)
+static struct location call_site(struct dwarf_names *names, struct unit *unit, Dwarf_Die *call)
 {
-	struct location site = { .line = number_of(&call, DW_AT_call_line, 0) };
-	Dwarf_Files *files;
-
-	if (!dwarf_getsrcfiles(&unit->root, &files, NULL))
-		site.file = full_path(
-			names, unit,
-			dwarf_filesrc(files, number_of(&call, DW_AT_call_file, -1), NULL, NULL));
-	return site;
+	return (struct location){
+		.file = line_table_path(&unit->lines, number_of(call, DW_AT_call_file, -1),
+					&names->arena),
+		.line = number_of(call, DW_AT_call_line, 0),
+	};
 }
 
 void dwarf_names_at(struct dwarf_names *names, u64 address, struct locations *found)
 {
 	const struct range *range = ranges_find(&names->root_at, address);
 	/* Of the units that claim one copy of a template, the linker kept the first one's. */
-	struct dwarf_unit *unit =
-		range ? unit_of(names, &names->roots.items[UINT32_MAX - range->value], true) : NULL;
+	struct unit *unit =
+		range ? unit_of(names, &names->roots.items[UINT32_MAX - range->value]) : NULL;
+	Dwarf_Die calls[MAX_INLINE_DEPTH];
 
 	if (!unit)
 		return;
 
 	struct location here = line_at(names, unit, address);
+	size_t count = dwarf_unit_calls_at(&unit->entries, address, calls, ARRAY_SIZE(calls));
 
-	for (const struct scope *scope = dwarf_unit_code_at(unit, address);
-	     scope && found->count < MAX_INLINE_DEPTH - 1; scope = dwarf_unit_parent(unit, scope)) {
-		Dwarf_Die entry = dwarf_unit_entry(unit, scope);
-		struct function_name name = function_name(names, unit, entry);
+	count_memory(names, unit);
+	touch(names, (count + 1) * BYTES_PER_TOUCH);
+	for (size_t i = 0; i < count; i++) {
+		struct function_name name = function_name(names, unit, calls[i]);
 
 		here.name = name.name;
 		here.full_name = name.full_name;
-		if (scope->tag != DW_TAG_inlined_subroutine)
+		if (i + 1 == count)
 			break;
 		if (here.name)
 			array_push(found, here);
-		here = call_site(names, unit, entry);
+		here = call_site(names, unit, &calls[i]);
 	}
 	array_push(found, here);
 	locations_reverse(found);

@@ -19,6 +19,6 @@ void dwarf_names_destroy(struct dwarf_names *names);
  */
 void dwarf_names_at(struct dwarf_names *names, u64 address, struct locations *found);
 
-/* A rough figure for what the indexes have taken so far, libdw's and the file's pages too. */
+/* A rough figure for what the indexes have taken so far. */
 u64 dwarf_names_memory(const struct dwarf_names *names);
 bool dwarf_names_saw_damage(const struct dwarf_names *names);

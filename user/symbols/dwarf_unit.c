@@ -7,6 +7,30 @@
 /* Entries may share one long list of ranges, which would otherwise multiply without bound. */
 #define MAX_RANGES (4 << 20)
 
+enum kind {
+	OTHER = 0,
+	NAMESPACE = 1 << 0,
+	TYPE = 1 << 1,
+	FUNCTION = 1 << 2,
+	BLOCK = 1 << 3,
+	INLINED_CALL = 1 << 4,
+};
+
+struct scope {
+	void *entry; /* its place in .debug_info */
+	u32 parent; /* a position plus 1; 0 at the top */
+};
+
+struct scope_index {
+	ARRAY(struct scope) scopes; /* those that have code, in the file's order */
+	struct ranges code; /* their values are positions of scopes */
+};
+
+struct entries {
+	void **items;
+	size_t count, capacity;
+};
+
 void dwarf_add_ranges(Dwarf_Die *entry, u32 value, struct ranges *ranges)
 {
 	Dwarf_Addr base, start, end;
@@ -19,146 +43,216 @@ void dwarf_add_ranges(Dwarf_Die *entry, u32 value, struct ranges *ranges)
 	}
 }
 
-enum interest {
-	SKIP,
-	LOOK_INSIDE,
-	KEEP,
-	KEEP_WITH_CODE,
-};
-
-static enum interest interest_in(int tag)
+static enum kind kind_of(Dwarf_Die *entry)
 {
-	switch (tag) {
-	case DW_TAG_subprogram:
-	case DW_TAG_inlined_subroutine:
-		return KEEP_WITH_CODE;
+	switch (dwarf_tag(entry)) {
 	case DW_TAG_namespace:
 	case DW_TAG_module:
+		return NAMESPACE;
 	case DW_TAG_class_type:
 	case DW_TAG_structure_type:
 	case DW_TAG_union_type:
-		return KEEP;
 	case DW_TAG_enumeration_type: /* Rust's have methods */
+		return TYPE;
+	case DW_TAG_subprogram:
+		return FUNCTION;
 	case DW_TAG_lexical_block:
 	case DW_TAG_try_block:
 	case DW_TAG_catch_block:
-		return LOOK_INSIDE;
+		return BLOCK;
+	case DW_TAG_inlined_subroutine:
+		return INLINED_CALL;
 	default:
-		return SKIP;
+		return OTHER;
 	}
+}
+
+/* A damaged sibling pointer could lead backwards. */
+static bool go_to_sibling(Dwarf_Die *entry)
+{
+	const void *before = entry->addr;
+
+	return !dwarf_siblingof(entry, entry) && entry->addr > before;
 }
 
 struct level {
 	Dwarf_Die entry;
 	u32 parent;
-	bool is_discarded;
 };
 
-/* Returns whether to look at its children, and if so, fills in their level. */
-static bool visit(struct dwarf_unit *unit, struct level *level, struct level *below)
+/* Returns the position, plus 1, of the scope that the entry's children are in. */
+static u32 add_scope(struct scope_index *index, struct level *level)
 {
-	int tag = dwarf_tag(&level->entry);
-	enum interest interest = interest_in(tag);
+	size_t before = index->code.count;
 
-	if (interest == SKIP)
-		return false;
-	below->parent = level->parent;
-	below->is_discarded = level->is_discarded;
-	if (interest >= KEEP) {
-		array_push(&unit->scopes, (struct scope){ level->entry.addr, level->parent, tag });
-		below->parent = unit->scopes.count;
-	}
-	if (interest == KEEP_WITH_CODE && (tag == DW_TAG_subprogram || !level->is_discarded)) {
-		size_t before = unit->code.count;
-
-		dwarf_add_ranges(&level->entry, unit->scopes.count - 1, &unit->code);
-		/* Calls inlined into a discarded function keep their offsets from address 0. */
-		if (tag == DW_TAG_subprogram)
-			below->is_discarded = unit->code.count == before;
-	}
-	return !dwarf_child(&level->entry, &below->entry);
+	if (dwarf_hasattr(&level->entry, DW_AT_low_pc) ||
+	    dwarf_hasattr(&level->entry, DW_AT_ranges))
+		dwarf_add_ranges(&level->entry, index->scopes.count, &index->code);
+	if (index->code.count == before)
+		return level->parent;
+	array_push(&index->scopes, (struct scope){ level->entry.addr, level->parent });
+	return index->scopes.count;
 }
 
-/* Moves to the next sibling of the entry, or else of its nearest ancestor that has one. */
-static bool advance(struct level *levels, size_t *depth)
+/* Indexes the entries of one kind below a root, looking inside those of some kinds. */
+static struct scope_index *make_index(struct dwarf_unit *unit, Dwarf_Die *root, enum kind wanted,
+				      unsigned int entered)
 {
-	for (;;) {
-		Dwarf_Die *entry = &levels[*depth].entry, next = { 0 };
-		int result = dwarf_siblingof(entry, &next);
-
-		if (!result && next.addr > entry->addr) {
-			*entry = next;
-			return true;
-		}
-		if (result <= 0 || !*depth)
-			return false;
-		--*depth;
-	}
-}
-
-struct dwarf_unit *dwarf_unit_create(Dwarf_Die *root)
-{
-	struct dwarf_unit *unit = xcalloc(1, sizeof(*unit));
+	struct scope_index *index = xcalloc(1, sizeof(*index));
 	struct level levels[MAX_NESTING + 1];
 	const void *furthest = root->addr;
-	size_t depth = 0;
+	size_t depth = !dwarf_child(root, &levels[0].entry);
 
-	unit->root = *root;
-	levels[0] = (struct level){ 0 };
-	/* A damaged sibling pointer could lead back over entries that were seen. */
-	for (bool more = !dwarf_child(root, &levels[0].entry);
-	     more && levels[depth].entry.addr > furthest;) {
-		furthest = levels[depth].entry.addr;
-		if (visit(unit, &levels[depth], &levels[depth + 1]) && depth + 1 < MAX_NESTING)
+	levels[0].parent = 0;
+	while (depth && levels[depth - 1].entry.addr > furthest) {
+		struct level *level = &levels[depth - 1];
+		enum kind kind = kind_of(&level->entry);
+
+		furthest = level->entry.addr;
+		levels[depth].parent = kind == wanted ? add_scope(index, level) : level->parent;
+		if ((kind & entered) && depth < MAX_NESTING &&
+		    !dwarf_child(&level->entry, &levels[depth].entry))
 			depth++;
 		else
-			more = advance(levels, &depth);
+			while (depth && !go_to_sibling(&levels[depth - 1].entry))
+				depth--;
 	}
-	ranges_index(&unit->code);
-	return unit;
+	ranges_index(&index->code);
+	unit->memory += sizeof(*index) + index->scopes.capacity * sizeof(struct scope) +
+			index->code.capacity * sizeof(struct range);
+	return index;
 }
 
-void dwarf_unit_destroy(struct dwarf_unit *unit)
+static void free_index(struct scope_index *index)
 {
-	array_free(&unit->scopes);
-	array_free(&unit->code);
-	free(unit);
+	if (!index)
+		return;
+	array_free(&index->scopes);
+	array_free(&index->code);
+	free(index);
 }
 
-const struct scope *dwarf_unit_code_at(const struct dwarf_unit *unit, u64 address)
+void dwarf_unit_deinit(struct dwarf_unit *unit)
 {
-	const struct range *range = ranges_find(&unit->code, address);
-	u32 innermost = range ? range->value : 0;
+	free_index(unit->outline);
+	free_index(unit->whole);
+	map_for_each(slot, &unit->bodies)
+		free_index(slot->pointer);
+	map_for_each(slot, &unit->children) {
+		array_free((struct entries *)slot->pointer);
+		free(slot->pointer);
+	}
+	map_free(&unit->bodies);
+	map_free(&unit->children);
+}
+
+static const struct scope *innermost_at(const struct scope_index *index, u64 address)
+{
+	const struct range *range = ranges_find(&index->code, address);
+	u32 innermost = 0;
 
 	if (!range)
 		return NULL;
 	/* A compiler may cut a caller's range finer than that of a call inside it. */
 	for (int steps = 0; range && steps < MAX_NESTING; steps++) {
 		innermost = max_u64(innermost, range->value);
-		range = ranges_find_outer(&unit->code, range, address);
+		range = ranges_find_outer(&index->code, range, address);
 	}
-	return &unit->scopes.items[innermost];
+	return &index->scopes.items[innermost];
 }
 
-static int by_entry(const void *key, const void *scope)
+static Dwarf_Die entry_at(const struct dwarf_unit *unit, void *place)
 {
-	return compare_u64((uintptr_t)key, (uintptr_t)((const struct scope *)scope)->entry);
+	return (Dwarf_Die){ .addr = place, .cu = unit->root.cu };
 }
 
-const struct scope *dwarf_unit_scope_of(const struct dwarf_unit *unit, const Dwarf_Die *entry)
+static const struct scope *function_at(struct dwarf_unit *unit, u64 address)
 {
-	if (!unit->scopes.count)
-		return NULL;
-	return bsearch(entry->addr, unit->scopes.items, unit->scopes.count, sizeof(struct scope),
-		       by_entry);
+	if (!unit->outline)
+		unit->outline = make_index(unit, &unit->root, FUNCTION, NAMESPACE);
+
+	const struct scope *function = innermost_at(unit->outline, address);
+
+	if (function)
+		return function;
+	/* GCC puts a lambda's code inside its type, inside the function around it. */
+	if (!unit->whole)
+		unit->whole = make_index(unit, &unit->root, FUNCTION,
+					 NAMESPACE | TYPE | FUNCTION | BLOCK);
+	return innermost_at(unit->whole, address);
 }
 
-const struct scope *dwarf_unit_parent(const struct dwarf_unit *unit, const struct scope *scope)
+size_t dwarf_unit_calls_at(struct dwarf_unit *unit, u64 address, Dwarf_Die *calls, size_t room)
 {
-	return scope->parent ? &unit->scopes.items[scope->parent - 1] : NULL;
+	const struct scope *function = function_at(unit, address);
+	size_t count = 0;
+
+	if (!function)
+		return 0;
+
+	Dwarf_Die entry = entry_at(unit, function->entry);
+	struct scope_index *body = map_get_pointer(&unit->bodies, (uintptr_t)entry.addr);
+
+	if (!body) {
+		body = make_index(unit, &entry, INLINED_CALL, BLOCK | INLINED_CALL);
+		map_set_pointer(&unit->bodies, (uintptr_t)entry.addr, body);
+	}
+	for (const struct scope *call = innermost_at(body, address); call && count + 1 < room;
+	     call = call->parent ? &body->scopes.items[call->parent - 1] : NULL)
+		calls[count++] = entry_at(unit, call->entry);
+	calls[count++] = entry;
+	return count;
 }
 
-Dwarf_Die dwarf_unit_entry(const struct dwarf_unit *unit, const struct scope *scope)
+static const struct entries *children_of(struct dwarf_unit *unit, Dwarf_Die *parent)
 {
-	return (Dwarf_Die){ .addr = scope->entry, .cu = unit->root.cu };
+	struct entries *children = map_get_pointer(&unit->children, (uintptr_t)parent->addr);
+	Dwarf_Die child;
+
+	if (children)
+		return children;
+	children = xcalloc(1, sizeof(*children));
+	for (bool more = !dwarf_child(parent, &child); more; more = go_to_sibling(&child)) {
+		if (kind_of(&child) != OTHER)
+			array_push(children, child.addr);
+	}
+	map_set_pointer(&unit->children, (uintptr_t)parent->addr, children);
+	unit->memory += sizeof(*children) + children->capacity * sizeof(void *);
+	return children;
+}
+
+/* The last one that starts at or before a place, or NULL. */
+static void *child_around(const struct entries *children, const void *place)
+{
+	size_t after = 0;
+
+	for (size_t end = children->count; after < end;) {
+		size_t middle = after + (end - after) / 2;
+
+		if (children->items[middle] <= place)
+			after = middle + 1;
+		else
+			end = middle;
+	}
+	return after ? children->items[after - 1] : NULL;
+}
+
+bool dwarf_unit_go_out(struct dwarf_unit *unit, Dwarf_Die *entry)
+{
+	Dwarf_Die here = unit->root, around = { 0 };
+
+	for (int depth = 0; depth < MAX_NESTING; depth++) {
+		void *child = child_around(children_of(unit, &here), entry->addr);
+
+		if (!child)
+			break;
+		if (child == entry->addr) {
+			*entry = around.addr ? around : *entry;
+			return around.addr;
+		}
+		here = entry_at(unit, child);
+		if (kind_of(&here) != BLOCK)
+			around = here;
+	}
+	return false;
 }

@@ -3,31 +3,29 @@
 
 #include <elfutils/libdw.h>
 
+#include "base/map.h"
 #include "symbols/ranges.h"
 
-/* A namespace, a type, a function or an inlined call. */
-struct scope {
-	void *entry; /* its place in .debug_info */
-	u32 parent; /* a position plus 1; 0 at the top */
-	u32 tag;
-};
-
-/* One pass over a compilation unit, since libdw would make that pass for every address. */
+/*
+ * Finds the entries of a compilation unit, for which libdw would walk the whole unit each time.
+ * Most of a unit is declarations and functions that never run, so parts are indexed as needed.
+ * All zeroes but for the root at first.
+ */
 struct dwarf_unit {
 	Dwarf_Die root;
-	ARRAY(struct scope) scopes; /* in the file's order */
-	struct ranges code; /* their values are positions of scopes */
+	struct scope_index *outline, *whole;
+	struct map bodies; /* by their function's entry */
+	struct map children; /* by their parent's entry */
+	u64 memory;
 };
 
-struct dwarf_unit *dwarf_unit_create(Dwarf_Die *root);
-void dwarf_unit_destroy(struct dwarf_unit *unit);
+void dwarf_unit_deinit(struct dwarf_unit *unit);
 
-/* Each returns NULL when there is none. */
-const struct scope *dwarf_unit_code_at(const struct dwarf_unit *unit, u64 address);
-const struct scope *dwarf_unit_scope_of(const struct dwarf_unit *unit, const Dwarf_Die *entry);
-const struct scope *dwarf_unit_parent(const struct dwarf_unit *unit, const struct scope *scope);
+/* The inlined calls at an address, innermost first, and last their function. Returns how many. */
+size_t dwarf_unit_calls_at(struct dwarf_unit *unit, u64 address, Dwarf_Die *calls, size_t room);
 
-Dwarf_Die dwarf_unit_entry(const struct dwarf_unit *unit, const struct scope *scope);
+/* Moves an entry of this unit to the namespace, type or function around it; false at the top. */
+bool dwarf_unit_go_out(struct dwarf_unit *unit, Dwarf_Die *entry);
 
 /* Adds an entry's ranges, but for those of code that the linker threw away. */
 void dwarf_add_ranges(Dwarf_Die *entry, u32 value, struct ranges *ranges);

@@ -26,7 +26,7 @@ struct file_names {
 	const struct debug_file *with_dwarf;
 	struct dwarf_file *dwarf_file, *shared_dwarf_file;
 	struct dwarf_names *dwarf;
-	bool is_damaged, should_release;
+	bool is_damaged;
 
 	u64 slide;
 	bool has_slide;
@@ -95,9 +95,7 @@ static void forget_indexes(struct file_names *names)
 {
 	dwarf_names_destroy(names->dwarf);
 	names->dwarf = NULL;
-	file_view_release_pages(&names->program.view);
-	file_view_release_pages(&names->debug.view);
-	names->should_release = true;
+	dwarf_file_release_pages(names->dwarf_file);
 }
 
 static void unlist(struct file_names *names)
@@ -362,14 +360,6 @@ bool file_names_are_intact(const struct file_names *names)
 	return !file_view_lost_bytes(&names->program.view) &&
 	       !file_view_lost_bytes(&names->debug.view) &&
 	       !file_view_lost_bytes(&names->shared.view);
-}
-
-bool file_names_take_release(struct file_names *names)
-{
-	bool should = names->should_release;
-
-	names->should_release = false;
-	return should;
 }
 
 bool file_names_has_all_symbols(const struct file_names *names)

@@ -35,6 +35,12 @@ static const struct format {
 	{ "text", write_text, CONTENT_PROSE, false, { ".txt", ".text" } },
 	{ "tree", write_tree, CONTENT_PROSE, false, { ".tree" } },
 	{ "folded", write_folded, CONTENT_DATA, false, { ".folded", ".collapsed" } },
+	{ "svg", write_svg, CONTENT_DATA, false, { ".svg" } },
+	{ "html", write_html, CONTENT_DATA, true, { ".html", ".htm" } },
+	{ "speedscope", write_speedscope, CONTENT_DATA, true, { ".speedscope.json", ".speedscope" } },
+	{ "pprof", write_pprof, CONTENT_BINARY, false, { ".pprof", ".pb.gz", ".pprof.gz" } },
+	{ "firefox", write_firefox, CONTENT_DATA, true, { ".firefox.json", ".firefox" } },
+	{ "perf-script", write_perf_script, CONTENT_DATA, true, { ".perf", ".perf-script" } },
 	{ "json", write_json, CONTENT_DATA, false, { ".json" } },
 };
 

@@ -7,7 +7,8 @@ struct builder {
 	struct table *table;
 	const struct symbols *symbols;
 	enum grouping grouping;
-	u32 *row_of_symbol, *row_of_file; /* plus 1 */
+	u32 *row_of_symbol; /* plus 1 */
+	struct map row_of_group;
 	const struct trace **counted; /* for each row, the latest trace in its total */
 };
 
@@ -23,7 +24,6 @@ static struct builder start(struct table *table, const struct profile *profile,
 		.symbols = symbols,
 		.grouping = grouping,
 		.row_of_symbol = xcalloc(symbols->symbols.count, sizeof(u32)),
-		.row_of_file = xcalloc(symbols->files.count, sizeof(u32)),
 		.counted = xcalloc(symbols->symbols.count, sizeof(struct trace *)),
 	};
 }
@@ -33,14 +33,16 @@ static u32 add_row(struct builder *builder, u32 index)
 	const struct symbol *symbol = &builder->symbols->symbols.items[index];
 	const char *module = file_of_symbol(builder->symbols, symbol)->name;
 	bool by_file = builder->grouping == BY_MODULE && symbol->file;
+	/* Labels are interned and aligned, so these keys cannot meet. */
+	u64 group = by_file ? symbol->file : (uintptr_t)symbol->label + (symbol->kind == SYMBOL_KERNEL);
 
-	if (by_file && builder->row_of_file[symbol->file])
-		return builder->row_of_file[symbol->file];
+	if ((by_file || builder->grouping == BY_NAME) && map_get(&builder->row_of_group, group))
+		return map_get(&builder->row_of_group, group);
 	array_push(&builder->table->rows, (struct row){ .name = by_file ? module : symbol->label,
 							.module = by_file ? "" : module,
 							.kind = symbol->kind,
 							.symbol = index });
-	builder->row_of_file[symbol->file] = builder->table->rows.count;
+	map_set(&builder->row_of_group, group, builder->table->rows.count);
 	return builder->table->rows.count;
 }
 
@@ -84,7 +86,7 @@ static void finish(struct builder *builder)
 {
 	array_sort(&builder->table->rows, compare_by_self);
 	free(builder->row_of_symbol);
-	free(builder->row_of_file);
+	map_free(&builder->row_of_group);
 	free(builder->counted);
 }
 

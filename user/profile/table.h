@@ -7,6 +7,7 @@ enum grouping {
 	BY_FUNCTION, /* by line, if the view has lines */
 	BY_MODULE,
 	BY_THREAD,
+	BY_NAME, /* functions of one name are one, unless only one is the kernel's */
 };
 
 struct row {

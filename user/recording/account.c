@@ -188,6 +188,7 @@ const char *counter_name(enum counter counter)
 		[COUNT_CHECKED] = "checked",
 		[COUNT_CHECK_MISMATCHES] = "check_mismatches",
 		[COUNT_TABLE_BYTES] = "table_bytes",
+		[COUNT_WHOLE_RUN] = "whole_run",
 	};
 
 	_Static_assert(ARRAY_SIZE(names) == COUNTER_COUNT, "each counter needs a name");

@@ -153,6 +153,7 @@ enum counter {
 	COUNT_CHECK_MISMATCHES,
 
 	COUNT_TABLE_BYTES, /* the most that the module held at a flush */
+	COUNT_WHOLE_RUN, /* 1 if the recording holds a command from its start to its exit */
 
 	COUNTER_COUNT,
 };

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "output/diff.h"
+
+#include "base/text.h"
+#include "output/summary.h"
+#include "recording/account.h"
+
+static struct short_text format_ns(double ns)
+{
+	return format_duration((u64)fmin(fabs(ns), 1e19));
+}
+
+struct short_text format_change(double ns)
+{
+	struct short_text out = { "0" };
+
+	if (fabs(ns) >= 500)
+		snprintf(out.text, sizeof(out.text), "%c%.30s", ns < 0 ? '-' : '+', format_ns(ns).text);
+	return out;
+}
+
+char *diff_verdict(const struct comparison *comparison)
+{
+	const struct change *total = &comparison->total;
+	const char *what = mode_time_name(comparison->profiles[0]->header.mode);
+
+	if (comparison->basis == BASIS_SHARE)
+		return xasprintf("Shares of %s are compared: B's times are scaled to A's total of %s.",
+				 what, format_ns(total->before_ns).text);
+	return xasprintf("Total %s %s: %s in A, %s in B, %+.1f%% +/- %.1f: %s.", what,
+			 comparison->basis == BASIS_RUN ? "of the whole run" :
+							  "with B scaled to A's length",
+			 format_ns(total->before_ns).text, format_ns(total->after_ns).text,
+			 100 * change_ns(total) / total->before_ns,
+			 100 * total->error_ns / total->before_ns,
+			 !change_is_real(total) ? "within sampling error" :
+			 change_ns(total) > 0	? "it grew" :
+						  "it shrank");
+}
+
+static void print_side(struct sink *sink, char letter, const struct profile *profile)
+{
+	char *path = text_clean(profile->sources.items[0].recording->path);
+	char *occasion = summary_occasion(profile);
+
+	sink_wrap(sink, STYLE_PLAIN, 3, "%c: %s, %s, %s; %s samples at %s Hz, %s lost", letter, path,
+		  profile->header.target, occasion, format_count(profile->total.samples).text,
+		  format_rate(profile->header.asked_hz).text,
+		  format_count(profile->account.count[COUNT_LOST_SAMPLES]).text);
+	free(path);
+	free(occasion);
+}
+
+static void print_change(struct sink *sink, const struct comparison *comparison,
+			 const struct change *change, bool with_error)
+{
+	bool real = change_is_real(change), shares = comparison->basis == BASIS_SHARE;
+	double to_percent = 100 / comparison->total.before_ns;
+
+	sink_style(sink, !real ? STYLE_FAINT : change_ns(change) > 0 ? STYLE_RED : STYLE_BLUE);
+	if (shares)
+		fprintf(sink->out, " %+10.1f%c", change_ns(change) * to_percent, real ? ' ' : '~');
+	else
+		fprintf(sink->out, " %10s%c", format_change(change_ns(change)).text, real ? ' ' : '~');
+	sink_style(sink, STYLE_PLAIN);
+	if (with_error && shares)
+		fprintf(sink->out, "%9.1f", change->error_ns * to_percent);
+	else if (with_error)
+		fprintf(sink->out, "%9s", format_ns(change->error_ns).text);
+}
+
+static void print_row(struct sink *sink, const struct comparison *comparison,
+		      const struct change_row *row, bool wide)
+{
+	const struct change *self = &row->self_change;
+	double to_percent = 100 / comparison->total.before_ns;
+
+	if (wide && comparison->basis == BASIS_SHARE)
+		fprintf(sink->out, "%8.1f%% %8.1f%%", self->before_ns * to_percent,
+			self->after_ns * to_percent);
+	else if (wide)
+		fprintf(sink->out, "%9s %9s", format_ns(self->before_ns).text,
+			format_ns(self->after_ns).text);
+	print_change(sink, comparison, self, true);
+	print_change(sink, comparison, &row->total_change, false);
+	fputs("  ", sink->out);
+	sink_cell(sink, style_of_kind(row->kind), row->name, sink_room(sink, wide ? 54 : 35), false);
+	fputc('\n', sink->out);
+}
+
+static size_t count_changed(const struct comparison *comparison)
+{
+	size_t count = 0;
+
+	array_for_each(row, &comparison->rows)
+		count += change_is_real(&row->self_change) || change_is_real(&row->total_change);
+	return count;
+}
+
+int write_diff_text(struct sink *sink, const struct comparison *comparison,
+		    const struct report_options *options, struct error *err)
+{
+	size_t count = comparison->rows.count, shown = options->limit ? min_u64(options->limit, count) : count;
+	bool wide = !sink->width || sink->width >= 80;
+	char *verdict = diff_verdict(comparison);
+
+	(void)err;
+	print_side(sink, 'A', comparison->profiles[0]);
+	print_side(sink, 'B', comparison->profiles[1]);
+	sink_wrap(sink, STYLE_BOLD, 0, "%s", verdict);
+	sink_wrap(sink, STYLE_PLAIN, 0,
+		  "%s of %s functions changed. ~ marks a change within sampling error, which allows "
+		  "for that many.",
+		  format_count(count_changed(comparison)).text, format_count(count).text);
+	fputc('\n', sink->out);
+	sink_cell(sink, STYLE_BOLD, wide ? "Self in A Self in B" : "", 0, false);
+	sink_cell(sink, STYLE_BOLD, "     Change       +/- With calls   Function", 0, false);
+	fputc('\n', sink->out);
+	for (size_t i = 0; i < shown; i++)
+		print_row(sink, comparison, &comparison->rows.items[i], wide);
+	if (shown < count)
+		fprintf(sink->out, "(%s more; --limit 0 shows all)\n", format_count(count - shown).text);
+	free(verdict);
+	return 0;
+}
+
+static void json_change(struct json *json, const char *key, const struct comparison *comparison,
+			const struct change *change)
+{
+	json_object(json, key);
+	json_number(json, "a_ns", round(change->before_ns));
+	json_number(json, "b_ns", round(change->after_ns));
+	json_number(json, "change_ns", round(change_ns(change)));
+	json_number(json, "error_ns", round(change->error_ns));
+	json_number(json, "change_percent", 100 * change_ns(change) / comparison->total.before_ns);
+	json_bool(json, "significant", change_is_real(change));
+	json_end_object(json);
+}
+
+int write_diff_json(struct sink *sink, const struct comparison *comparison,
+		    const struct report_options *options, struct error *err)
+{
+	static const char *const bases[] = { "run", "second", "share" };
+	struct json json = { .out = sink->out };
+
+	(void)err;
+	json_object(&json, NULL);
+	for (u32 side = 0; side < 2; side++) {
+		json_object(&json, side ? "b" : "a");
+		json_recording(&json, comparison->profiles[side]);
+		json_end_object(&json);
+	}
+	json_string(&json, "per", bases[comparison->basis]);
+	json_number(&json, "scale", comparison->scale);
+	json_change(&json, "total", comparison, &comparison->total);
+	json_array(&json, "rows");
+	for (size_t i = 0; i < comparison->rows.count && (!options->limit || i < options->limit); i++) {
+		const struct change_row *row = &comparison->rows.items[i];
+
+		json_object(&json, NULL);
+		json_string(&json, "name", row->name);
+		json_string(&json, "module", row->module);
+		json_string(&json, "kind", symbol_kind_name(row->kind));
+		json_change(&json, "self", comparison, &row->self_change);
+		json_change(&json, "total", comparison, &row->total_change);
+		json_end_object(&json);
+	}
+	json_end_array(&json);
+	json_end_object(&json);
+	fputc('\n', sink->out);
+	return 0;
+}

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/text.h"
+#include "output/diff.h"
+#include "output/flame_graph.h"
+
+#define GREY 0xdcdee2
+#define PALE_RED 0xf7c4bc
+#define RED 0xee6352
+#define PALE_BLUE 0xc3daf5
+#define BLUE 0x5b9be6
+
+/* One tree of both profiles' stacks, so that what vanished shows as well as what appeared. */
+struct merged {
+	const struct comparison *comparison;
+	struct string_table names;
+	struct call_tree tree;
+	ARRAY(struct tally) sides[2]; /* for each node */
+	double z;
+};
+
+static int add_side(struct merged *merged, u32 side, bool inverted, struct error *err)
+{
+	const struct profile *profile = merged->comparison->profiles[side];
+	u32 *keys = xcalloc(profile->symbols.sites.count, sizeof(*keys));
+	struct tree_options shape = { .inverted = inverted, .without_threads = true, .key_of_site = keys };
+
+	for (size_t i = 0; i < profile->symbols.sites.count; i++)
+		keys[i] = string_table_add(&merged->names, symbol_at(&profile->symbols, i)->label);
+
+	int result = call_tree_add(&merged->tree, profile, &shape, err);
+
+	array_for_each(node, &merged->tree.nodes) {
+		array_push(&merged->sides[side], (struct tally){ node->self_ns, 0, node->variance });
+		node->self_ns = 0;
+		node->variance = 0;
+	}
+	free(keys);
+	return result;
+}
+
+/* A box is as wide as its time in A and in B together. */
+static void sum_up(struct merged *merged)
+{
+	struct call_node *nodes = merged->tree.nodes.items;
+	size_t count = merged->tree.nodes.count;
+
+	while (merged->sides[0].count < count)
+		array_push(&merged->sides[0], (struct tally){ 0 });
+
+	struct tally *before = merged->sides[0].items, *after = merged->sides[1].items;
+	u32 *ranks = rank_names(merged->names.strings.items, merged->names.strings.count);
+
+	for (size_t i = 1; i < count; i++)
+		nodes[i].self_ns = before[i].ns + (u64)fmin((double)after[i].ns * merged->comparison->scale, 1e18);
+	for (size_t i = count; i-- > 1;) {
+		tally_add(&before[nodes[i].parent], &before[i]);
+		tally_add(&after[nodes[i].parent], &after[i]);
+	}
+	call_tree_link(&merged->tree, ranks);
+	merged->z = z_for(count);
+	free(ranks);
+}
+
+static void describe(const struct flame_graph *graph, u32 node, struct flame_box *box)
+{
+	const struct merged *merged = graph->context;
+	struct tally tallies[] = { merged->sides[0].items[node], merged->sides[1].items[node] };
+	struct change change = comparison_change(merged->comparison, tallies, merged->z);
+	double ns = change_ns(&change);
+	/* Full colour where the time doubled or halved. */
+	double strength = fmin(2 * fabs(ns) / fmax(fmax(change.before_ns, change.after_ns), 1), 1);
+
+	box->name = node ? merged->names.strings.items[graph->tree->nodes.items[node].key] : "all";
+	box->colour = !change_is_real(&change) ? GREY :
+		      ns > 0		       ? mix_colours(PALE_RED, RED, strength) :
+						 mix_colours(PALE_BLUE, BLUE, strength);
+	snprintf(box->details, sizeof(box->details), "%s in A, %s in B: %s%s",
+		 format_duration(tallies[0].ns).text,
+		 format_duration((u64)fmin(change.after_ns, 1e18)).text, format_change(ns).text,
+		 change_is_real(&change) ? "" : ", within sampling error");
+}
+
+static void draw(FILE *out, const struct merged *merged, bool inverted)
+{
+	const struct profile *const *profiles = merged->comparison->profiles;
+	char *paths = xasprintf("From %s (A) to %s (B)", profiles[0]->sources.items[0].recording->path,
+				profiles[1]->sources.items[0].recording->path);
+	char *title = text_clean(paths), *verdict = diff_verdict(merged->comparison);
+	struct flame_graph graph = { .title = title,
+				     .subtitle = verdict,
+				     .tree = &merged->tree,
+				     .root_on_top = inverted,
+				     .describe = describe,
+				     .context = merged };
+
+	array_push(&graph.legend, (struct flame_key){ "grew", RED });
+	array_push(&graph.legend, (struct flame_key){ "shrank", BLUE });
+	array_push(&graph.legend,
+		   (struct flame_key){ "within sampling error. Widths are of A and B together.", GREY });
+	flame_graph_write(out, &graph);
+	array_free(&graph.legend);
+	free(paths);
+	free(title);
+	free(verdict);
+}
+
+int write_diff_svg(struct sink *sink, const struct comparison *comparison,
+		   const struct report_options *options, struct error *err)
+{
+	struct merged merged = { .comparison = comparison };
+	int result = 0;
+
+	call_tree_init(&merged.tree);
+	for (u32 side = 0; side < 2 && !result; side++)
+		result = add_side(&merged, side, options->inverted, err);
+	if (!result) {
+		sum_up(&merged);
+		draw(sink->out, &merged, options->inverted);
+	}
+	call_tree_deinit(&merged.tree);
+	string_table_free(&merged.names);
+	array_free(&merged.sides[0]);
+	array_free(&merged.sides[1]);
+	return result;
+}

@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "output/flame_graph.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "output/markup.h"
+
+/* In pixels; svg.js reads the width and the margin from the root's box. */
+#define WIDTH 1200
+#define MARGIN 12
+#define TOP 88
+#define BOTTOM 34
+#define ROW 17
+#define CHARACTER 6.7
+
+/* Beyond this, a browser grows slow; the narrowest boxes are then left out. */
+#define MAX_BOXES 20000
+
+u32 mix_colours(u32 a, u32 b, double part)
+{
+	u32 mixed = 0;
+
+	for (u32 shift = 0; shift < 24; shift += 8)
+		mixed |= (u32)lround((a >> shift & 0xff) * (1 - part) + (b >> shift & 0xff) * part)
+			 << shift;
+	return mixed;
+}
+
+static u64 narrowest_ns(const struct call_tree *tree)
+{
+	size_t with_bits[64] = { 0 }, count = 0;
+
+	array_for_each(node, &tree->nodes)
+		with_bits[63 - __builtin_clzll(node->total_ns | 1)]++;
+	for (u32 bit = 63; bit-- > 0;) {
+		count += with_bits[bit];
+		/* One very deep stack must not take all the others with it. */
+		if (count > MAX_BOXES)
+			return min_u64(UINT64_C(2) << bit, tree->nodes.items[0].total_ns / WIDTH);
+	}
+	return 0;
+}
+
+static u32 next_box(const struct call_tree *tree, u32 node, u64 least_ns, u32 *depth)
+{
+	do
+		node = call_tree_next(tree, node, tree->nodes.items[node].total_ns < least_ns, depth);
+	while (node && tree->nodes.items[node].total_ns < least_ns);
+	return node;
+}
+
+static void write_fitted(FILE *out, const char *text, size_t characters)
+{
+	char *fitted = text_fit(text, characters);
+
+	markup_text(out, fitted);
+	free(fitted);
+}
+
+static void write_box(FILE *out, const struct flame_graph *graph, u32 node, u64 start_ns, u32 y)
+{
+	const struct call_node *nodes = graph->tree->nodes.items;
+	double scale = (WIDTH - 2.0 * MARGIN) / (double)max_u64(nodes[0].total_ns, 1);
+	double x = MARGIN + (double)start_ns * scale;
+	double width = node ? (double)nodes[node].total_ns * scale : WIDTH - 2.0 * MARGIN;
+	struct flame_box box = { 0 };
+
+	graph->describe(graph, node, &box);
+	fprintf(out, "<g data-at=\"%" PRIu64 "\" data-ns=\"%" PRIu64 "\"><title>", start_ns,
+		nodes[node].total_ns);
+	markup_text(out, box.name);
+	fputc('\n', out);
+	markup_text(out, box.details);
+	fprintf(out,
+		"</title><rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\" fill=\"#%06x\"/>"
+		"<text x=\"%.1f\" y=\"%u\">",
+		x, y, width, ROW - 1, box.colour, x + 3, y + ROW - 5);
+	if (width >= 6 + 5 * CHARACTER)
+		write_fitted(out, box.name, (size_t)((width - 6) / CHARACTER));
+	fputs("</text></g>\n", out);
+}
+
+static void write_heading(FILE *out, const struct flame_graph *graph, u32 height)
+{
+	double x = MARGIN;
+
+	fprintf(out,
+		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+		"<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %d %u\">\n"
+		"<style><![CDATA[\n%s]]></style>\n"
+		"<rect id=\"paper\" width=\"%d\" height=\"%u\"/>\n"
+		"<text id=\"heading\" x=\"%d\" y=\"26\">",
+		WIDTH, height, web_svg_css, WIDTH, height, MARGIN);
+	write_fitted(out, graph->title, 110);
+	fprintf(out, "</text>\n<text x=\"%d\" y=\"46\">", MARGIN);
+	write_fitted(out, graph->subtitle, 185);
+	fputs("</text>\n", out);
+	array_for_each(key, &graph->legend) {
+		fprintf(out,
+			"<rect x=\"%.0f\" y=\"61\" width=\"12\" height=\"12\" rx=\"2\" fill=\"#%06x\"/>"
+			"<text x=\"%.0f\" y=\"71\">%s</text>\n",
+			x, key->colour, x + 17, key->text);
+		x += 32 + CHARACTER * (double)text_width(key->text);
+	}
+	fprintf(out,
+		"<text id=\"reset\" class=\"control\" x=\"%d\" y=\"26\"></text>\n"
+		"<text id=\"search\" class=\"control\" x=\"%d\" y=\"26\"></text>\n"
+		"<text id=\"matched\" x=\"%d\" y=\"71\"></text>\n"
+		"<text id=\"status\" x=\"%d\" y=\"%u\"></text>\n",
+		WIDTH - MARGIN - 70, WIDTH - MARGIN, WIDTH - MARGIN, MARGIN, height - 12);
+}
+
+void flame_graph_write(FILE *out, const struct flame_graph *graph)
+{
+	const struct call_tree *tree = graph->tree;
+	const struct call_node *nodes = tree->nodes.items;
+	u64 least_ns = narrowest_ns(tree), *starts = xcalloc(tree->nodes.count, sizeof(*starts));
+	u32 depth = 0, deepest = 0, at = 0;
+
+	while ((at = next_box(tree, at, least_ns, &depth)))
+		deepest = max_u64(deepest, depth);
+	write_heading(out, graph, TOP + (deepest + 1) * ROW + BOTTOM);
+	fprintf(out, "<g id=\"boxes\" data-pruned=\"%s\">\n", least_ns ? "yes" : "no");
+	depth = 0;
+	do {
+		u64 start_ns = starts[at];
+
+		write_box(out, graph, at, start_ns,
+			  TOP + (graph->root_on_top ? depth : deepest - depth) * ROW);
+		for (u32 child = nodes[at].first_child; child; child = nodes[child].next_sibling) {
+			starts[child] = start_ns;
+			start_ns += nodes[child].total_ns;
+		}
+	} while ((at = next_box(tree, at, least_ns, &depth)));
+	fprintf(out, "</g>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", web_svg_js);
+	free(starts);
+}

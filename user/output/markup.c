@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "output/markup.h"
+
+#define WEB_FILE(name) ".incbin \"user/output/web/" name "\"\n"
+#define EMBED(symbol, files) \
+	__asm__(".pushsection .rodata\n.globl " #symbol "\n" #symbol ":\n" files ".byte 0\n.popsection")
+
+EMBED(web_page_html, WEB_FILE("page.html"));
+EMBED(web_page_css, WEB_FILE("page.css"));
+/* Each module comes after those that it imports. */
+EMBED(web_page_js, WEB_FILE("common.js") WEB_FILE("model.js") WEB_FILE("flame.js")
+			   WEB_FILE("strip.js") WEB_FILE("table.js") WEB_FILE("page.js"));
+EMBED(web_svg_css, WEB_FILE("svg.css"));
+EMBED(web_svg_js, WEB_FILE("svg.js"));
+
+void markup_text(FILE *out, const char *text)
+{
+	for (; *text; text++) {
+		if (*text == '<' || *text == '>' || *text == '&')
+			fputs(*text == '<' ? "&lt;" : *text == '>' ? "&gt;" : "&amp;", out);
+		else
+			putc_unlocked(*text, out);
+	}
+}

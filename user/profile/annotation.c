@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "profile/annotation.h"
+
+#include <string.h>
+
+#include "base/similar.h"
+
+static void count(struct spots *spots, struct spot place, const struct trace *trace, bool is_self,
+		  u64 key)
+{
+	if (!map_get(&spots->spot_of, key)) {
+		array_push(&spots->spots, place);
+		map_set(&spots->spot_of, key, spots->spots.count);
+	}
+
+	struct spot *spot = &spots->spots.items[map_get(&spots->spot_of, key) - 1];
+
+	spot->self_ns += is_self ? trace->tally.ns : 0;
+	spot->total_ns += spot->counted != trace ? trace->tally.ns : 0;
+	spot->counted = trace;
+}
+
+static void add_trace(struct annotation *annotation, const struct symbols *symbols,
+		      const bool *wanted, const struct trace *trace, const struct path *path)
+{
+	bool in_leaf_frame = true, found = false;
+
+	for (size_t i = path->sites.count; i-- > 0;) {
+		const struct site *site = &symbols->sites.items[path->sites.items[i]];
+		bool is_leaf = i + 1 == path->sites.count;
+
+		if (wanted[site->symbol]) {
+			struct spot place = { .source = site->source,
+					      .line = site->line,
+					      .file = symbols->symbols.items[site->symbol].file,
+					      .address = site->address };
+
+			count(&annotation->lines, place, trace, is_leaf,
+			      hash_u64((uintptr_t)site->source) + site->line);
+			count(&annotation->addresses, place, trace, in_leaf_frame,
+			      hash_u64(place.file) + site->address);
+			if (is_leaf)
+				tally_add(&annotation->self, &trace->tally);
+			annotation->inlined |= site->inlined;
+			in_leaf_frame = false;
+			found = true;
+		}
+		in_leaf_frame &= site->inlined;
+	}
+	if (found)
+		tally_add(&annotation->total, &trace->tally);
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+	const struct spot *a = left, *b = right;
+
+	return a->source != b->source ? strcmp(a->source, b->source) : compare_u64(a->line, b->line);
+}
+
+static int compare_addresses(const void *left, const void *right)
+{
+	const struct spot *a = left, *b = right;
+
+	return a->file != b->file ? compare_u64(a->file, b->file) :
+				    compare_u64(a->address, b->address);
+}
+
+static int explain_unknown(const struct symbols *symbols, const char *name, struct error *err)
+{
+	struct similar similar = { .typed = name };
+
+	array_for_each(symbol, &symbols->symbols) {
+		if (symbol_is_code(symbol) && strcmp(symbol->name, name) != 0)
+			similar_offer(&similar, symbol->name);
+	}
+	if (similar_list(&similar))
+		return fail(err, "no sample is in a function named '%s'; did you mean %s?", name,
+			    similar.text);
+	return fail(err, "no sample is in a function named '%s'; hrsample report --limit 0 lists them",
+		    name);
+}
+
+int annotation_build(struct annotation *annotation, const struct profile *profile, const char *name,
+		     struct error *err)
+{
+	const struct symbols *symbols = &profile->symbols;
+	bool *wanted = xcalloc(symbols->symbols.count, sizeof(*wanted));
+	struct path path = { 0 };
+
+	*annotation = (struct annotation){ 0 };
+	for (size_t i = 0; i < symbols->symbols.count; i++) {
+		const struct symbol *symbol = &symbols->symbols.items[i];
+
+		wanted[i] = symbol_is_code(symbol) &&
+			    (!strcmp(symbol->name, name) || !strcmp(symbol->label, name));
+		if (wanted[i])
+			annotation->name = symbol->name;
+	}
+	array_for_each(trace, &profile->traces) {
+		if (trace_is_idle(profile, trace))
+			continue;
+		tally_add(&annotation->whole, &trace->tally);
+		profile_path(profile, trace, &path);
+		add_trace(annotation, symbols, wanted, trace, &path);
+	}
+	array_sort(&annotation->lines.spots, compare_lines);
+	array_sort(&annotation->addresses.spots, compare_addresses);
+	array_free(&path.sites);
+	free(wanted);
+	if (annotation->total.ns)
+		return 0;
+	if (annotation->name && profile->nr_idle)
+		return fail(err, "only idle threads were in '%s'; add --idle", name);
+	return explain_unknown(symbols, name, err);
+}
+
+void annotation_free(struct annotation *annotation)
+{
+	array_free(&annotation->lines.spots);
+	map_free(&annotation->lines.spot_of);
+	array_free(&annotation->addresses.spots);
+	map_free(&annotation->addresses.spot_of);
+}

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "profile/comparison.h"
+
+#include <string.h>
+
+#include "profile/table.h"
+
+#define FALSE_ALARMS 0.05
+
+/* Bonferroni's correction: each comparison gets its part of the false alarms. */
+double z_for(size_t comparisons)
+{
+	double low = 0, high = 16;
+
+	for (int step = 0; step < 40; step++) {
+		double z = (low + high) / 2;
+
+		*(erfc(z / M_SQRT2) * (double)comparisons > FALSE_ALARMS ? &low : &high) = z;
+	}
+	return high;
+}
+
+enum basis basis_for(const struct profile *before, const struct profile *after)
+{
+	bool whole = before->account.count[COUNT_WHOLE_RUN] && after->account.count[COUNT_WHOLE_RUN];
+
+	return whole ? BASIS_RUN : BASIS_SECOND;
+}
+
+static double scale_for(const struct profile *before, const struct profile *after, enum basis basis)
+{
+	u64 to = basis == BASIS_SHARE ? before->total.ns : before->to_ns - before->from_ns;
+	u64 from = basis == BASIS_SHARE ? after->total.ns : after->to_ns - after->from_ns;
+
+	return basis == BASIS_RUN || !to || !from ? 1 : (double)to / (double)from;
+}
+
+struct change comparison_change(const struct comparison *comparison, const struct tally tallies[2],
+				double z)
+{
+	double scale = comparison->scale;
+	double before = (double)tallies[0].ns, after = (double)tallies[1].ns * scale;
+	double before_unit = (double)comparison->profiles[0]->header.period_ns;
+	double after_unit = (double)comparison->profiles[1]->header.period_ns * scale;
+	/* No samples at a low rate do not mean no time: both sides together tell what to expect. */
+	double pooled = (before / before_unit + after / after_unit) * before_unit * after_unit;
+	double variance = fmax(tallies[0].variance + tallies[1].variance * scale * scale, pooled);
+
+	/* The nearer a share is to the whole, the less it can move. */
+	if (comparison->basis == BASIS_SHARE)
+		variance *= 1 - fmin(before, after) / (double)comparison->profiles[0]->total.ns;
+	return (struct change){ before, after, fmax(z * sqrt(fmax(variance, 0)), 1000) };
+}
+
+double change_excess_percent(const struct comparison *comparison, const struct change *change)
+{
+	return 100 * fmax(change_ns(change) - change->error_ns, 0) / comparison->total.before_ns;
+}
+
+static void add_rows(struct comparison *comparison, u32 side)
+{
+	struct table table;
+
+	table_build(&table, comparison->profiles[side], BY_NAME);
+	array_for_each(row, &table.rows) {
+		char *key = xasprintf("%d%s", row->kind == SYMBOL_KERNEL, row->name);
+		u32 index = string_table_add(&comparison->names, key);
+
+		while (index >= comparison->rows.count)
+			array_push(&comparison->rows, (struct change_row){ .name = row->name,
+									   .module = row->module,
+									   .kind = row->kind });
+		comparison->rows.items[index].self[side] = row->self;
+		comparison->rows.items[index].total[side] = row->total;
+		free(key);
+	}
+	table_free(&table);
+}
+
+static int rank_of(const struct change_row *row)
+{
+	return change_is_real(&row->self_change) ? 0 : change_is_real(&row->total_change) ? 1 : 2;
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct change_row *a = left, *b = right;
+	bool by_total = rank_of(a) == 1;
+	double a_size = fabs(change_ns(by_total ? &a->total_change : &a->self_change));
+	double b_size = fabs(change_ns(by_total ? &b->total_change : &b->self_change));
+
+	if (rank_of(a) != rank_of(b))
+		return rank_of(a) - rank_of(b);
+	if (a_size != b_size)
+		return a_size < b_size ? 1 : -1;
+	if (a->self[0].ns != b->self[0].ns)
+		return compare_u64(b->self[0].ns, a->self[0].ns);
+	return strcmp(a->name, b->name);
+}
+
+void comparison_build(struct comparison *comparison, const struct profile *before,
+		      const struct profile *after, enum basis basis)
+{
+	*comparison = (struct comparison){ .profiles = { before, after },
+					   .basis = basis,
+					   .scale = scale_for(before, after, basis) };
+	add_rows(comparison, 0);
+	add_rows(comparison, 1);
+
+	double z = z_for(2 * comparison->rows.count + 1);
+
+	comparison->total =
+		comparison_change(comparison, (struct tally[]){ before->total, after->total }, z);
+	array_for_each(row, &comparison->rows) {
+		row->self_change = comparison_change(comparison, row->self, z);
+		row->total_change = comparison_change(comparison, row->total, z);
+	}
+	array_sort(&comparison->rows, compare_rows);
+}
+
+void comparison_free(struct comparison *comparison)
+{
+	array_free(&comparison->rows);
+	string_table_free(&comparison->names);
+}

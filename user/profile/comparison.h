@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "profile/call_tree.h"
+
+/* How the second profile's times are scaled to be set against the first's. */
+enum basis {
+	BASIS_RUN, /* not at all: each holds one whole piece of work */
+	BASIS_SECOND, /* to the first's length: each is a window on work that goes on */
+	BASIS_SHARE, /* to the first's total */
+};
+
+struct change {
+	double before_ns, after_ns;
+	double error_ns; /* chance exceeds this, in any of the changes compared, one time in 20 */
+};
+
+struct change_row {
+	const char *name, *module;
+	u8 kind; /* enum symbol_kind */
+	struct tally self[2], total[2];
+	struct change self_change, total_change;
+};
+
+/* Functions are matched by name, so that a program may be rebuilt or renamed in between. */
+struct comparison {
+	const struct profile *profiles[2];
+	enum basis basis;
+	double scale;
+	struct change total;
+	ARRAY(struct change_row) rows; /* changes beyond their error first, then by size */
+	struct string_table names;
+};
+
+/* Whole runs if both are, and windows otherwise. */
+enum basis basis_for(const struct profile *before, const struct profile *after);
+void comparison_build(struct comparison *comparison, const struct profile *before,
+		      const struct profile *after, enum basis basis);
+void comparison_free(struct comparison *comparison);
+
+/* How many standard errors a change must exceed when it is one of so many. */
+double z_for(size_t comparisons);
+struct change comparison_change(const struct comparison *comparison, const struct tally tallies[2],
+				double z);
+
+/* The part of the first's total by which a time grew beyond its error; 0 if it did not. */
+double change_excess_percent(const struct comparison *comparison, const struct change *change);
+
+static inline double change_ns(const struct change *change)
+{
+	return change->after_ns - change->before_ns;
+}
+
+static inline bool change_is_real(const struct change *change)
+{
+	return fabs(change_ns(change)) > change->error_ns;
+}

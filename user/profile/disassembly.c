@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "profile/disassembly.h"
+
+#include <capstone/capstone.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/cursor.h"
+#include "process/elf_file.h"
+#include "process/file_view.h"
+#include "symbols/symbol_table.h"
+
+/* Version 1; a pc-relative pointer, a 32-bit count, and 32-bit entries relative to the section. */
+#define USUAL_EH_FRAME_HDR 0x3b031b01
+
+struct disassembler {
+	struct file_view file;
+	Elf *elf;
+	struct code_segments segments;
+	struct symbol_table symbols;
+	csh capstone;
+	cs_insn *decoded;
+	/* What is left of the function */
+	const u8 *code;
+	size_t size;
+	u64 address;
+};
+
+static int open_file(struct disassembler *disassembler, const struct module *module,
+		     const char *path, struct error *err)
+{
+	u8 id[BUILD_ID_MAX];
+	struct stat file;
+
+	/* The path comes from a recording, and opening a device may set something off. */
+	if (stat(path, &file) || !S_ISREG(file.st_mode))
+		return fail(err, "%s is not on this machine; name a copy with --binary", path);
+
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+	if (fd < 0)
+		return fail(err, "cannot open %s: %m; name a copy with --binary", path);
+	if (file_view_map(&disassembler->file, fd, file.st_size))
+		disassembler->elf = elf_open_bytes(disassembler->file.bytes, disassembler->file.size);
+	close(fd);
+	if (!disassembler->elf || elf_build_id(disassembler->elf, id) != module->build_id_size ||
+	    memcmp(id, module->build_id, module->build_id_size) != 0)
+		return fail(err, "%s is not the file that was recorded; name that with --binary", path);
+	return 0;
+}
+
+static int start_capstone(struct disassembler *disassembler, const char *path, struct error *err)
+{
+	GElf_Ehdr header = { 0 };
+
+	gelf_getehdr(disassembler->elf, &header);
+
+	bool is_arm = header.e_machine == EM_AARCH64;
+	cs_mode mode = is_arm ? CS_MODE_ARM : header.e_machine == EM_386 ? CS_MODE_32 : CS_MODE_64;
+
+	if ((!is_arm && header.e_machine != EM_386 && header.e_machine != EM_X86_64) ||
+	    cs_open(is_arm ? CS_ARCH_ARM64 : CS_ARCH_X86, mode, &disassembler->capstone))
+		return fail(err, "%s is for a machine whose code cannot be shown", path);
+	if (!is_arm)
+		cs_option(disassembler->capstone, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
+	disassembler->decoded = cs_malloc(disassembler->capstone);
+	return disassembler->decoded ? 0 : fail(err, "out of memory");
+}
+
+struct disassembler *disassembler_open(const struct module *module, const char *path,
+				       struct error *err)
+{
+	struct disassembler *disassembler = xcalloc(1, sizeof(*disassembler));
+
+	if (open_file(disassembler, module, path, err) || start_capstone(disassembler, path, err)) {
+		disassembler_close(disassembler);
+		return NULL;
+	}
+	elf_code_segments(disassembler->elf, &disassembler->segments);
+	symbol_table_add_elf(&disassembler->symbols, disassembler->elf);
+	return disassembler;
+}
+
+void disassembler_close(struct disassembler *disassembler)
+{
+	if (disassembler->decoded)
+		cs_free(disassembler->decoded, 1);
+	if (disassembler->capstone)
+		cs_close(&disassembler->capstone);
+	symbol_table_free(&disassembler->symbols);
+	array_free(&disassembler->segments);
+	elf_end(disassembler->elf);
+	file_view_unmap(&disassembler->file);
+	free(disassembler);
+}
+
+/* A stripped file still lists where its functions begin, for unwinding. */
+static bool bounds_by_unwind_table(Elf *elf, u64 address, u64 *start, u64 *end)
+{
+	GElf_Shdr header;
+	const u8 *bytes = elf_section_bytes(elf, ".eh_frame_hdr", &header);
+
+	if (!bytes)
+		return false;
+
+	struct cursor table = cursor_over(bytes, header.sh_size);
+
+	if (cursor_fixed(&table, 4) != USUAL_EH_FRAME_HDR)
+		return false;
+	cursor_take(&table, 8);
+	for (*start = 0, *end = address + 16; cursor_left(&table) >= 8; cursor_take(&table, 4)) {
+		u64 next = header.sh_addr + (s32)cursor_fixed(&table, 4);
+
+		if (next > address) {
+			*end = next;
+			break;
+		}
+		*start = next;
+	}
+	return *start;
+}
+
+bool disassembler_seek(struct disassembler *disassembler, u64 offset)
+{
+	u64 address, start, end;
+
+	if (!segments_address_of(&disassembler->segments, offset, &address))
+		return false;
+
+	const struct symbol *symbol = symbol_table_find(&disassembler->symbols, address);
+
+	if (symbol) {
+		start = symbol->address;
+		end = start + symbol->size;
+	} else if (!bounds_by_unwind_table(disassembler->elf, address, &start, &end)) {
+		return false;
+	}
+	disassembler->address = start;
+	disassembler->size = end - start;
+	disassembler->code = elf_bytes_at(disassembler->elf, offset - (address - start), end - start);
+	return disassembler->code;
+}
+
+bool disassembler_next(struct disassembler *disassembler, struct instruction *instruction)
+{
+	const cs_insn *decoded = disassembler->decoded;
+
+	instruction->address = disassembler->address;
+	instruction->offset = disassembler->code - disassembler->file.bytes;
+	/* After an instruction that is not known, where the next begins is not known either. */
+	if (!cs_disasm_iter(disassembler->capstone, &disassembler->code, &disassembler->size,
+			    &disassembler->address, disassembler->decoded))
+		return false;
+	instruction->size = decoded->size;
+	snprintf(instruction->text, sizeof(instruction->text), *decoded->op_str ? "%-7s %s" : "%s%s",
+		 decoded->mnemonic, decoded->op_str);
+	return true;
+}

@@ -15,6 +15,9 @@ static const struct command {
 	{ "report", cmd_report,
 	  "Show where the time went, as a table, a flame graph or an export" },
 	{ "info", cmd_info, "Show the target, host, mode, account and threads of a recording" },
+	{ "diff", cmd_diff, "Show what changed between two recordings" },
+	{ "annotate", cmd_annotate, "Show a function's time by source line and instruction" },
+	{ "top", cmd_top, "Show live where the time goes" },
 	{ NULL, NULL, NULL },
 };
 

@@ -20,3 +20,6 @@ enum exit_status {
 int cmd_record(int argc, char **argv);
 int cmd_report(int argc, char **argv);
 int cmd_info(int argc, char **argv);
+int cmd_diff(int argc, char **argv);
+int cmd_annotate(int argc, char **argv);
+int cmd_top(int argc, char **argv);

@@ -118,8 +118,18 @@ static enum symbol_kind kind_of(enum module_kind kind)
 
 static const char *name_of_unnamed(struct symbols *symbols, const struct code_file *file)
 {
+	static const char *const labels[] = { "truncated", "garbage collection", "no stack" };
+	bool is_label = false;
+
 	if (file->name[0] == '[')
 		return file->name;
+	/* A stripped /bin/sleep must not read as the wait of that name. */
+	for (u32 state = STATE_RUNNABLE; state < STATE_COUNT; state++)
+		is_label |= !strcmp(file->name, state_name(state));
+	for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
+		is_label |= !strcmp(file->name, labels[i]);
+	if (is_label)
+		return keep(symbols, xasprintf("[%s]", file->module.path));
 	return keep(symbols, xasprintf("[%s]", *file->name ? file->name : "unknown"));
 }
 

@@ -19,6 +19,7 @@
 enum hrs_rule_kind {
 	HRS_RULE_SP, /* CFA = sp + cfa_offset */
 	HRS_RULE_BP, /* CFA = bp + cfa_offset */
+	HRS_RULE_OTHER_STACK, /* the same, but the code has switched stacks, so sp need not rise */
 	HRS_RULE_SIGNAL, /* sp points at a ucontext */
 	HRS_RULE_ROOT,
 	HRS_RULE_NONE, /* no unwind information */
@@ -132,6 +133,10 @@ static __always_inline enum hrs_step hrs_step(struct hrs_frame *frame, const str
 	} else if (rule->kind == HRS_RULE_BP) {
 		cfa = frame->bp + rule->cfa_offset;
 		if (cfa <= frame->sp)
+			return HRS_STEP_BAD_STACK;
+	} else if (rule->kind == HRS_RULE_OTHER_STACK) {
+		cfa = frame->bp + rule->cfa_offset;
+		if (cfa < HRS_STACK_MARGIN)
 			return HRS_STEP_BAD_STACK;
 	} else if (rule->kind == HRS_RULE_SIGNAL) {
 		/* The interrupted code may be on another stack, and its pc is exact. */

@@ -28,7 +28,8 @@ struct go_table {
 
 struct function {
 	u64 entry;
-	u32 name, file_table, line_table, unit;
+	u32 name, frame_table, file_table, line_table, unit;
+	u8 flags;
 	u32 inline_table, inline_tree;
 };
 
@@ -133,14 +134,17 @@ static bool read_function(const struct go_table *table, u64 offset, struct funct
 
 	function->entry = table->text + cursor_fixed(&cursor, 4);
 	function->name = cursor_fixed(&cursor, 4);
-	cursor_take(&cursor, 12);
+	cursor_take(&cursor, 8);
+	function->frame_table = cursor_fixed(&cursor, 4);
 	function->file_table = cursor_fixed(&cursor, 4);
 	function->line_table = cursor_fixed(&cursor, 4);
 
 	u64 nr_tables = cursor_fixed(&cursor, 4);
 
 	function->unit = cursor_fixed(&cursor, 4);
-	cursor_take(&cursor, table->is_1_20 ? 7 : 3);
+	cursor_take(&cursor, table->is_1_20 ? 5 : 1);
+	function->flags = cursor_fixed(&cursor, 1);
+	cursor_take(&cursor, 1);
 
 	u64 nr_data = cursor_fixed(&cursor, 1);
 
@@ -170,24 +174,66 @@ static bool find_function(const struct go_table *table, u64 address, struct func
 	       read_function(table, number_at(index, 8 * after - 4, 4), function);
 }
 
-/* A table is pairs of a change in the value and the bytes of code that it holds for. -1 if none. */
+/* A table is pairs of a change in the value and the bytes of code that it holds for. */
+struct stretch {
+	struct cursor rest;
+	u64 start, end;
+	u32 value;
+};
+
+static struct stretch before_first_stretch(const struct go_table *table,
+					   const struct function *function, u32 offset)
+{
+	struct stretch stretch = { at_offset(table, table->values + offset), 0, function->entry,
+				   -1 };
+
+	if (!offset)
+		cursor_fail(&stretch.rest);
+	return stretch;
+}
+
+static bool next_stretch(struct stretch *stretch)
+{
+	u32 change = cursor_uleb(&stretch->rest);
+
+	if (!change && stretch->start)
+		return false;
+	stretch->value += change >> 1 ^ -(change & 1);
+	stretch->start = stretch->end;
+	stretch->end += cursor_uleb(&stretch->rest);
+	return !stretch->rest.failed && stretch->end > stretch->start;
+}
+
+/* -1 if it has none. */
 static s32 value_at(const struct go_table *table, const struct function *function, u32 offset,
 		    u64 address)
 {
-	struct cursor cursor = at_offset(table, table->values + offset);
-	u32 value = -1;
-
-	for (u64 end = function->entry; offset;) {
-		u32 change = cursor_uleb(&cursor);
-
-		if (cursor.failed || (!change && end != function->entry))
-			break;
-		value += change >> 1 ^ -(change & 1);
-		end += cursor_uleb(&cursor);
-		if (address < end)
-			return (s32)value;
+	for (struct stretch at = before_first_stretch(table, function, offset);
+	     next_stretch(&at);) {
+		if (address < at.end)
+			return (s32)at.value;
 	}
 	return -1;
+}
+
+void go_table_frames(const struct go_table *table,
+		     void (*found)(void *context, const struct go_frame *frame), void *context)
+{
+	struct cursor index = at_offset(table, table->functions);
+	struct function function;
+
+	for (u64 i = 0; i < table->nr_functions; i++) {
+		u64 next = table->text + number_at(index, 8 * i + 8, 4);
+
+		if (!read_function(table, number_at(index, 8 * i + 4, 4), &function))
+			return;
+		for (struct stretch at =
+			     before_first_stretch(table, &function, function.frame_table);
+		     next_stretch(&at) && at.end <= next;)
+			found(context, &(struct go_frame){
+					       string_at(table, table->names + function.name) ?: "",
+					       at.start, at.end, at.value, function.flags });
+	}
 }
 
 static struct location source_at(const struct go_table *table, const struct function *function,

@@ -13,3 +13,18 @@ struct go_table *go_table_open(Elf *elf);
 
 /* Adds to an empty list. The strings lie in the file. */
 void go_table_at(const struct go_table *table, u64 address, struct locations *found);
+
+#define GO_TOP_FRAME 1
+#define GO_SWITCHES_STACK 2
+
+/* A stretch of a function in which the stack pointer is a fixed way below the return address. */
+struct go_frame {
+	const char *function;
+	u64 start, end;
+	u32 size;
+	u8 flags;
+};
+
+/* All of them, by rising address unless the file is damaged. */
+void go_table_frames(const struct go_table *table,
+		     void (*found)(void *context, const struct go_frame *frame), void *context);

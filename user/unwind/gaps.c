@@ -66,11 +66,15 @@ struct frame_rule *gap_rule(const struct binary *binary, u64 entry_offset, u64 o
 			    0)
 				return cloning_rule();
 		}
+		/* musl's clone, in the new thread: xor %ebp, %ebp; pop %rdi; call *%r9 */
+		if (find_around(binary, next, CODE("\x31\xed\x5f\x41\xff\xd1")) >= 0)
+			return rule_create(FRAME_ROOT, NULL, NULL, 0);
 		rule = scan_to_return(binary, next, !is_exact);
 		if (rule)
 			return rule;
 	}
 	if (entry_offset && offset - entry_offset < LONGEST_ENTRY_STUB)
 		return rule_create(FRAME_ROOT, NULL, NULL, 0);
-	return rule_create(FRAME_UNKNOWN, NULL, NULL, 0);
+	rule = is_exact || binary->is_32_bit ? NULL : scan_from_start(binary, next);
+	return rule ?: rule_create(FRAME_UNKNOWN, NULL, NULL, 0);
 }

@@ -3,6 +3,7 @@
 
 #include <hrsampler/step.h>
 
+#include "base/array.h"
 #include "process/binary.h"
 
 /* The rules of a whole file in the module's compact form. */

@@ -87,7 +87,7 @@ struct frame_rule *rule_from_compact(struct hrs_rule compact, const struct abi *
 {
 	/* A compact rule counts in 64-bit words. */
 	s64 shrink = 8 / abi->word;
-	struct recipe cfa = { .base = compact.kind == HRS_RULE_BP ? abi->bp : abi->sp,
+	struct recipe cfa = { .base = compact.kind == HRS_RULE_SP ? abi->sp : abi->bp,
 			      .offset = compact.cfa_offset / shrink };
 	struct recipe recipes[] = {
 		{ .number = abi->pc, .base = RECIPE_CFA, .loads = true, .offset = -abi->word },
@@ -97,10 +97,11 @@ struct frame_rule *rule_from_compact(struct hrs_rule compact, const struct abi *
 		  .offset = compact.bp_offset / shrink },
 	};
 
-	if (compact.kind != HRS_RULE_SP && compact.kind != HRS_RULE_BP)
+	if (compact.kind > HRS_RULE_OTHER_STACK)
 		return rule_create(compact.kind == HRS_RULE_ROOT ? FRAME_ROOT : FRAME_UNKNOWN, NULL,
 				   NULL, 0);
-	return rule_create(FRAME_CALLED, &cfa, recipes, compact.bp_offset ? 2 : 1);
+	return rule_create(compact.kind == HRS_RULE_OTHER_STACK ? FRAME_OTHER_STACK : FRAME_CALLED,
+			   &cfa, recipes, compact.bp_offset ? 2 : 1);
 }
 
 static bool follow(const struct recipe *recipe, struct machine *machine, u64 cfa, u64 *value)
@@ -143,5 +144,6 @@ bool rule_apply(const struct frame_rule *rule, struct machine *machine)
 	if (!(known >> abi->pc & 1) || !(known >> abi->sp & 1))
 		return false;
 	/* vfork and longjmp hold the return address in a register, and need not raise the stack. */
-	return rule->kind == FRAME_SIGNAL || !pc_was_on_stack || machine->registers[abi->sp] > sp;
+	return rule->kind == FRAME_SIGNAL || rule->kind == FRAME_OTHER_STACK || !pc_was_on_stack ||
+	       machine->registers[abi->sp] > sp;
 }

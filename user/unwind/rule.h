@@ -22,6 +22,7 @@ struct recipe {
 enum frame_kind {
 	FRAME_UNKNOWN,
 	FRAME_CALLED,
+	FRAME_OTHER_STACK, /* its caller may be on another */
 	FRAME_SIGNAL, /* its caller was interrupted, so that pc is exact */
 	FRAME_ROOT,
 	FRAME_CLONING, /* just after a clone system call: a root in the child, a leaf in the parent */
@@ -39,7 +40,7 @@ struct frame_rule {
 struct frame_rule *rule_create(enum frame_kind kind, const struct recipe *cfa,
 			       const struct recipe *recipes, u32 count);
 struct frame_rule *rule_from_libdw(Dwarf_Frame *frame, const struct abi *abi);
-/* For SP, BP and ROOT rules; the others give FRAME_UNKNOWN. */
+/* SIGNAL, NONE and COMPLEX give FRAME_UNKNOWN. */
 struct frame_rule *rule_from_compact(struct hrs_rule compact, const struct abi *abi);
 void rule_destroy(struct frame_rule *rule);
 

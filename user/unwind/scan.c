@@ -8,6 +8,8 @@
 
 #define MOST_INSTRUCTIONS 4000
 #define MOST_PUSHES 12
+#define FUNCTION_ALIGNMENT 16
+#define MOST_STARTS 32
 
 /* A value in terms of the registers at the start: base + offset, or the word stored there. */
 struct value {
@@ -208,9 +210,19 @@ static bool is_own_return(const struct path *path)
 	return at_call.base != sp.base || (((s64)sp.offset - at_call.offset) & 15) == 8;
 }
 
-static struct frame_rule *rule_at_return(const struct path *path)
+static struct recipe recipe_for(u8 number, struct value value)
 {
-	struct value sp = path->registers[DWARF_SP];
+	/* An empty expression fails, which leaves the register unknown. */
+	return (struct recipe){ .number = number,
+				.base = value.base == UNKNOWN_BASE ? RECIPE_EXPRESSION : value.base,
+				.loads = value.loaded,
+				.offset = value.offset };
+}
+
+/* From the caller's registers, with sp pointing at the return address. */
+static struct frame_rule *rule_for(const struct value *registers)
+{
+	struct recipe cfa = recipe_for(0, plus(registers[DWARF_SP], 8));
 	struct recipe recipes[HRS_NR_REGISTERS] = {
 		{ .number = DWARF_PC, .base = RECIPE_CFA, .loads = true, .offset = -8 },
 	};
@@ -218,20 +230,10 @@ static struct frame_rule *rule_at_return(const struct path *path)
 	u32 count = 1;
 
 	for (u8 number = 0; number < DWARF_PC; number++) {
-		struct value value = path->registers[number];
-
-		/* An empty expression fails, which leaves the register unknown. */
 		if (abi_x86_64.callee_saved >> number & 1)
-			recipes[count++] = (struct recipe){
-				.number = number,
-				.base = value.base == UNKNOWN_BASE ? RECIPE_EXPRESSION : value.base,
-				.loads = value.loaded,
-				.offset = value.offset,
-			};
+			recipes[count++] = recipe_for(number, registers[number]);
 	}
-	rule = rule_create(FRAME_CALLED,
-			   &(struct recipe){ .base = sp.base, .offset = (s64)sp.offset + 8 },
-			   recipes, count);
+	rule = rule_create(FRAME_CALLED, &cfa, recipes, count);
 	rule->is_inferred = true;
 	return rule;
 }
@@ -249,58 +251,120 @@ static bool decode(csh decoder, const struct binary *binary, u64 *offset, cs_ins
 	return cs_disasm_iter(decoder, &code, &left, offset, instruction);
 }
 
-static struct frame_rule *explore(csh decoder, const struct binary *binary, struct path path)
+#define ANY_RETURN 0
+
+/* Follows every branch until a path reaches the goal, which is an offset or ANY_RETURN. */
+static bool explore(csh decoder, const struct binary *binary, struct path *path, u64 goal)
 {
 	cs_insn *instruction = cs_malloc(decoder);
 	ARRAY(struct path) branches = { 0 };
-	struct frame_rule *rule = NULL;
 	struct map seen = { 0 };
+	bool reached = false;
 
-	while (instruction && !rule && seen.count < MOST_INSTRUCTIONS) {
+	while (instruction && !reached && seen.count < MOST_INSTRUCTIONS) {
 		enum progress progress = DEAD_END;
-		bool is_new = !map_get(&seen, path.offset);
+		bool is_new = !map_get(&seen, path->offset);
 
-		map_set(&seen, path.offset, true);
-		if (is_new && decode(decoder, binary, &path.offset, instruction)) {
+		map_set(&seen, path->offset, true);
+		if (is_new && decode(decoder, binary, &path->offset, instruction)) {
 			if (instruction->id != X86_INS_JMP &&
 			    cs_insn_group(decoder, instruction, X86_GRP_JUMP)) {
-				array_push(&branches, path);
+				array_push(&branches, *path);
 				branches.items[branches.count - 1].offset =
 					instruction->detail->x86.operands[0].imm;
 				continue;
 			}
-			progress = execute(&path, decoder, instruction);
+			progress = execute(path, decoder, instruction);
 		}
-		if (progress == RETURNS && is_own_return(&path))
-			rule = rule_at_return(&path);
-		else if (progress != GOES_ON && !branches.count)
+		reached = goal == ANY_RETURN ? progress == RETURNS && is_own_return(path) :
+					       progress == GOES_ON && path->offset == goal;
+		if (reached || progress == GOES_ON)
+			continue;
+		if (!branches.count)
 			break;
-		else if (progress != GOES_ON)
-			path = branches.items[--branches.count];
+		*path = branches.items[--branches.count];
 	}
 	if (instruction)
 		cs_free(instruction, 1);
 	array_free(&branches);
 	map_free(&seen);
-	return rule;
+	return reached;
+}
+
+static bool follow(const struct binary *binary, struct path *path, u64 from, bool follows_call,
+		   u64 goal)
+{
+	bool reached;
+	csh decoder;
+
+	*path = (struct path){ .offset = from, .sp_at_call = unknown };
+	for (u8 number = 0; number < HRS_NR_REGISTERS; number++)
+		path->registers[number].base = number;
+	if (follows_call)
+		path->sp_at_call = path->registers[DWARF_SP];
+	if (cs_open(CS_ARCH_X86, CS_MODE_64, &decoder) != CS_ERR_OK)
+		return false;
+	cs_option(decoder, CS_OPT_DETAIL, CS_OPT_ON);
+	reached = explore(decoder, binary, path, goal);
+	cs_close(&decoder);
+	return reached;
 }
 
 struct frame_rule *scan_to_return(const struct binary *binary, u64 offset, bool follows_call)
 {
-	struct path path = { .offset = offset, .sp_at_call = unknown };
-	struct frame_rule *rule;
-	csh decoder;
+	struct path path;
 
-	for (u8 number = 0; number < HRS_NR_REGISTERS; number++)
-		path.registers[number].base = number;
-	if (follows_call)
-		path.sp_at_call = path.registers[DWARF_SP];
-	if (cs_open(CS_ARCH_X86, CS_MODE_64, &decoder) != CS_ERR_OK)
-		return NULL;
-	cs_option(decoder, CS_OPT_DETAIL, CS_OPT_ON);
-	rule = explore(decoder, binary, path);
-	cs_close(&decoder);
-	return rule;
+	return follow(binary, &path, offset, follows_call, ANY_RETURN) ? rule_for(path.registers) :
+									 NULL;
+}
+
+/* Where a register's value from the function's start is now, with sp as the base. */
+static struct value original_of(const struct path *path, u8 number)
+{
+	struct value now = path->registers[number];
+
+	for (u32 i = 0; i < path->nr_pushes; i++) {
+		struct value place = path->pushes[i].place, value = path->pushes[i].value;
+
+		if (place.base == DWARF_SP && value.base == number && !value.loaded &&
+		    !value.offset)
+			return (struct value){ DWARF_SP, true,
+					       place.offset - path->registers[DWARF_SP].offset };
+	}
+	return now.base == number && !now.loaded && !now.offset ? now : unknown;
+}
+
+/* Whether the bytes before an offset are padding, a return, a jump or a call. */
+static bool can_end_function(const struct binary *binary, u64 offset)
+{
+	const u8 *end = binary->contents + offset;
+
+	return !end[-1] || end[-1] == 0x90 || end[-1] == 0xc3 || end[-1] == 0xcc ||
+	       end[-2] == 0xeb || end[-2] == 0xff || end[-5] == 0xe8 || end[-5] == 0xe9;
+}
+
+/* From anywhere but its function's start, a path has made too little room to align a call. */
+struct frame_rule *scan_from_start(const struct binary *binary, u64 return_offset)
+{
+	u64 start = (return_offset - 1) & -(u64)FUNCTION_ALIGNMENT;
+	struct value registers[HRS_NR_REGISTERS], sp;
+	struct path path;
+
+	for (u32 left = MOST_STARTS; left && start && start < binary->size;
+	     left--, start -= FUNCTION_ALIGNMENT) {
+		if (!can_end_function(binary, start) ||
+		    !follow(binary, &path, start, false, return_offset))
+			continue;
+		sp = path.registers[DWARF_SP];
+		if (!is_address(sp) || sp.base != DWARF_SP || sp.offset >= 0 ||
+		    sp.offset < -(1 << 20) || (sp.offset & 15) != 8)
+			continue;
+		for (u8 number = 0; number < HRS_NR_REGISTERS; number++)
+			registers[number] = original_of(&path, number);
+		registers[DWARF_SP] = (struct value){ DWARF_SP, false, -sp.offset };
+		return rule_for(registers);
+	}
+	return NULL;
 }
 
 /* The length of "call *operand", from its ModRM byte and the one after it. */

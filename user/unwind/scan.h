@@ -10,5 +10,8 @@
  */
 struct frame_rule *scan_to_return(const struct binary *binary, u64 offset, bool follows_call);
 
+/* For a call in a function that never returns: follows the way there from the function's start. */
+struct frame_rule *scan_from_start(const struct binary *binary, u64 return_offset);
+
 /* Whether a call instruction ends at the offset. */
 bool scan_follows_call(const struct binary *binary, u64 offset);

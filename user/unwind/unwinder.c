@@ -1,22 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "unwind/unwinder.h"
 
-#include <gelf.h>
 #include <string.h>
 
-#include "unwind/gaps.h"
+#include "unwind/file_rules.h"
 #include "unwind/scan.h"
 
 /* Beyond this the rules are forgotten and found again, which keeps memory flat. */
 #define MOST_RULES 100000
-
-struct file_rules {
-	struct binary *binary;
-	Elf *elf;
-	Dwarf_CFI *eh_frame;
-	u64 entry_offset;
-	struct map by_offset; /* twice the offset, plus 1 for a leaf's */
-};
+/* An open file takes about as much memory as this many. */
+#define RULES_PER_FILE 50
 
 struct unwinder {
 	struct map by_binary;
@@ -35,16 +28,8 @@ struct unwinder *unwinder_create(void)
 
 static void forget_files(struct unwinder *unwinder)
 {
-	map_for_each(slot, &unwinder->by_binary) {
-		struct file_rules *file = slot->pointer;
-
-		map_for_each(rule, &file->by_offset)
-			rule_destroy(rule->pointer);
-		map_free(&file->by_offset);
-		dwarf_cfi_end(file->eh_frame);
-		elf_end(file->elf);
-		free(file);
-	}
+	map_for_each(slot, &unwinder->by_binary)
+		file_rules_destroy(slot->pointer);
 	map_free(&unwinder->by_binary);
 	unwinder->nr_rules = 0;
 }
@@ -62,39 +47,13 @@ void unwinder_destroy(struct unwinder *unwinder)
 static struct file_rules *rules_of(struct unwinder *unwinder, struct binary *binary)
 {
 	struct file_rules *file = map_get_pointer(&unwinder->by_binary, binary->index);
-	GElf_Ehdr header;
 
-	if (file)
-		return file;
-	file = xcalloc(1, sizeof(*file));
-	map_set_pointer(&unwinder->by_binary, binary->index, file);
-	/* An open file takes as much memory as many rules. */
-	unwinder->nr_rules += 50;
-	file->binary = binary;
-	file->elf = binary_open_elf(binary);
-	if (!file->elf)
-		return file;
-	file->eh_frame = dwarf_getcfi_elf(file->elf);
-	if (gelf_getehdr(file->elf, &header) && header.e_entry)
-		binary_offset_of(binary, header.e_entry, &file->entry_offset);
+	if (!file) {
+		file = file_rules_create(binary);
+		map_set_pointer(&unwinder->by_binary, binary->index, file);
+		unwinder->nr_rules += RULES_PER_FILE;
+	}
 	return file;
-}
-
-static struct frame_rule *work_out_rule(struct file_rules *file, const struct abi *abi, u64 offset,
-					bool is_exact)
-{
-	struct frame_rule *rule;
-	Dwarf_Frame *frame;
-	u64 address;
-
-	if (!binary_address_of(file->binary, offset, &address) ||
-	    file->binary->is_32_bit != (abi == &abi_i386))
-		return rule_create(FRAME_UNKNOWN, NULL, NULL, 0);
-	if (!file->eh_frame || dwarf_cfi_addrframe(file->eh_frame, address, &frame))
-		return gap_rule(file->binary, file->entry_offset, offset, is_exact);
-	rule = rule_from_libdw(frame, abi);
-	free(frame);
-	return rule;
 }
 
 static u64 offset_in(const struct mapping *mapping, u64 address)
@@ -119,19 +78,16 @@ static const struct frame_rule *find_rule(struct unwinder *unwinder, const struc
 					  const struct mapping *mapping, u64 address, bool is_exact)
 {
 	struct file_rules *file = mapping->binary ? rules_of(unwinder, mapping->binary) : NULL;
-	u64 offset = offset_in(mapping, address), key = offset * 2 + is_exact;
-	struct frame_rule *rule;
+	const struct frame_rule *rule;
+	size_t known;
 
 	if (!file || (!file->elf && is_shared_memory(file->binary)))
 		return unwinder->frame_pointer[abi == &abi_i386];
-	if (!file->elf)
+	if (!file->elf || file->binary->is_32_bit != (abi == &abi_i386))
 		return NULL;
-	rule = map_get_pointer(&file->by_offset, key);
-	if (!rule) {
-		rule = work_out_rule(file, abi, offset, is_exact);
-		map_set_pointer(&file->by_offset, key, rule);
-		unwinder->nr_rules++;
-	}
+	known = file->by_offset.count;
+	rule = file_rules_find(file, offset_in(mapping, address), is_exact);
+	unwinder->nr_rules += file->by_offset.count - known;
 	return rule;
 }
 

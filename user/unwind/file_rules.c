@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "unwind/file_rules.h"
+
+#include "symbols/dwarf_file.h"
+#include "unwind/gaps.h"
+#include "unwind/go_rows.h"
+
+#define LARGEST_DEBUG_FRAME (64U << 20)
+
+struct file_rules *file_rules_create(struct binary *binary)
+{
+	struct file_rules *file = xcalloc(1, sizeof(*file));
+	GElf_Ehdr header;
+
+	file->binary = binary;
+	file->elf = binary_open_elf(binary);
+	if (!file->elf)
+		return file;
+	file->eh_frame = dwarf_getcfi_elf(file->elf);
+	go_to_rows(binary, file->elf, &file->go);
+	if (gelf_getehdr(file->elf, &header) && header.e_entry)
+		binary_offset_of(binary, header.e_entry, &file->entry_offset);
+	return file;
+}
+
+void file_rules_destroy(struct file_rules *file)
+{
+	map_for_each(rule, &file->by_offset)
+		rule_destroy(rule->pointer);
+	map_free(&file->by_offset);
+	array_free(&file->go);
+	dwarf_end(file->dwarf);
+	if (file->dwarf_file)
+		dwarf_file_close(file->dwarf_file);
+	dwarf_cfi_end(file->eh_frame);
+	elf_end(file->elf);
+	free(file);
+}
+
+static Dwarf_CFI *debug_frame(struct file_rules *file)
+{
+	if (!file->has_tried_debug_frame && elf_has_dwarf(file->elf, DWARF_FOR_UNWINDING)) {
+		file->dwarf_file = dwarf_file_open(file->elf, DWARF_FOR_UNWINDING,
+						   LARGEST_DEBUG_FRAME, &(struct error){ "" });
+		file->dwarf = file->dwarf_file ? dwarf_file_begin(file->dwarf_file) : NULL;
+	}
+	file->has_tried_debug_frame = true;
+	return dwarf_getcfi(file->dwarf);
+}
+
+static struct frame_rule *ask_libdw(Dwarf_CFI *information, u64 address, const struct abi *abi)
+{
+	struct frame_rule *rule;
+	Dwarf_Frame *frame;
+
+	if (!information || dwarf_cfi_addrframe(information, address, &frame))
+		return NULL;
+	rule = rule_from_libdw(frame, abi);
+	free(frame);
+	return rule;
+}
+
+static struct frame_rule *work_out(struct file_rules *file, u64 offset, bool is_exact)
+{
+	const struct abi *abi = file->binary->is_32_bit ? &abi_i386 : &abi_x86_64;
+	struct hrs_rule go = hrs_rows_find(file->go.items, file->go.count, offset);
+	u64 address;
+
+	if (!binary_address_of(file->binary, offset, &address))
+		return rule_create(FRAME_UNKNOWN, NULL, NULL, 0);
+	if (go.kind != HRS_RULE_NONE)
+		return rule_from_compact(go, abi);
+	return ask_libdw(file->eh_frame, address, abi)		  ?:
+		       ask_libdw(debug_frame(file), address, abi) ?:
+		       gap_rule(file->binary, file->entry_offset, offset, is_exact);
+}
+
+const struct frame_rule *file_rules_find(struct file_rules *file, u64 offset, bool is_exact)
+{
+	u64 key = offset * 2 + is_exact;
+	struct frame_rule *rule = map_get_pointer(&file->by_offset, key);
+
+	if (!rule) {
+		rule = work_out(file, offset, is_exact);
+		map_set_pointer(&file->by_offset, key, rule);
+	}
+	return rule;
+}

@@ -107,7 +107,14 @@ static int run_session(struct record *record)
 	}
 	if (shows_progress && shown_ns)
 		fputs("\r\033[K", stderr);
-	return result ?: session_finish(record->session, &record->err);
+	if (result)
+		return result;
+	if (record->options.session.target == TARGET_COMMAND && !endings_cut_short())
+		session_mark_whole_run(record->session);
+	endings_hold(true);
+	result = session_finish(record->session, &record->err);
+	endings_hold(false);
+	return result;
 }
 
 /* Returns our own exit status, as if there were no command. */

@@ -12,7 +12,7 @@
 /* Other threads block these signals, so a handler only ever interrupts the one that sets these. */
 static const struct child *volatile watched_child;
 static struct session *volatile running_session;
-static volatile sig_atomic_t must_stop, interrupted;
+static volatile sig_atomic_t must_stop, cut_short, interrupted;
 
 static void on_signal(int number, siginfo_t *info, void *context)
 {
@@ -22,7 +22,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
 	if (number == SIGCHLD) {
 		must_stop |= child_has_ended(watched_child);
 	} else {
-		must_stop = true;
+		must_stop = cut_short = true;
 		interrupted |= number != SIGALRM;
 		/* The terminal sends its own to the command as well. */
 		if (number != SIGALRM && watched_child->pid && info->si_code != SI_KERNEL)
@@ -68,6 +68,21 @@ void endings_stop_session(struct session *session, u64 duration_ns)
 	setitimer(ITIMER_REAL, &timer, NULL);
 	if (session && (must_stop || child_has_ended(watched_child)))
 		session_stop(session);
+}
+
+void endings_hold(bool hold)
+{
+	sigset_t held;
+
+	sigemptyset(&held);
+	sigaddset(&held, SIGINT);
+	sigaddset(&held, SIGTERM);
+	sigprocmask(hold ? SIG_BLOCK : SIG_UNBLOCK, &held, NULL);
+}
+
+bool endings_cut_short(void)
+{
+	return cut_short;
 }
 
 bool endings_interrupted(void)

@@ -10,6 +10,10 @@
 void endings_catch(const struct child *child);
 /* The session is stopped at any of these, also one that has come already. NULL takes it back. */
 void endings_stop_session(struct session *session, u64 duration_ns);
+/* Until it is undone, a further Ctrl-C or SIGTERM stays pending, which makes downloads give up. */
+void endings_hold(bool hold);
+/* Whether the duration ran out, or a signal came. */
+bool endings_cut_short(void);
 /* Whether a signal has asked for the end. */
 bool endings_interrupted(void);
 

@@ -276,6 +276,11 @@ void session_stop(struct session *session)
 	device_stop(&session->device);
 }
 
+void session_mark_whole_run(struct session *session)
+{
+	session->account.count[COUNT_WHOLE_RUN] = 1;
+}
+
 int session_finish(struct session *session, struct error *err)
 {
 	/* Naming can take a while, and the samples should be safe before it does. */

@@ -71,6 +71,8 @@ int session_step(struct session *session, struct error *err);
 void session_stop(struct session *session);
 /* Flushes now, for a reader that follows the recording. */
 int session_flush(struct session *session, struct error *err);
+/* Notes that it covered a command from its start to its exit, which diff wants to know. */
+void session_mark_whole_run(struct session *session);
 /* Waits for the last names, and completes the recording. */
 int session_finish(struct session *session, struct error *err);
 

@@ -14,10 +14,15 @@ fault:
 	return false;
 }
 
-static __always_inline struct hrs_cached_rule *entry_for(struct hrs_rule_cache *cache, u64 key)
+static __always_inline struct hrs_cached_rule *pair_for(struct hrs_rule_cache *cache, u64 key)
 {
 	/* The low bits of code addresses differ most, and a multiplication carries them upwards. */
-	return &cache->entries[(u32)key * GOLDEN_RATIO_32 >> (32 - HRS_RULE_CACHE_BITS)];
+	struct hrs_cached_rule *pair =
+		cache->pairs[(u32)key * GOLDEN_RATIO_32 >> (33 - HRS_RULE_CACHE_BITS)];
+
+	/* Or the compiler works the address out again for each field. */
+	OPTIMIZER_HIDE_VAR(pair);
+	return pair;
 }
 
 struct walk {
@@ -42,10 +47,10 @@ static noinline enum hrs_user_stack follow_cached_rules(struct walk *walk)
 		return HRS_USER_BAD_STACK;
 	for (;;) {
 		u64 key = frame.pc ^ salt;
-		const struct hrs_cached_rule *entry = entry_for(cache, key);
+		const struct hrs_cached_rule *entry = pair_for(cache, key);
 		enum hrs_step step;
 
-		if (unlikely(entry->key != key)) {
+		if (unlikely(entry->key != key) && (++entry)->key != key) {
 			result = HRS_USER_NO_TABLE;
 			break;
 		}
@@ -79,12 +84,15 @@ static enum hrs_user_stack follow_rules(struct walk *walk, const struct hrs_spac
 	for (;;) {
 		enum hrs_user_stack result = follow_cached_rules(walk);
 		u64 key = walk->frame.pc ^ walk->salt;
+		struct hrs_cached_rule *pair;
 		struct hrs_rule rule;
 
 		if (likely(result != HRS_USER_NO_TABLE) ||
 		    !hrs_space_find_rule(space, walk->frame.pc, &rule))
 			return result;
-		*entry_for(walk->cache, key) = (struct hrs_cached_rule){ key, rule };
+		pair = pair_for(walk->cache, key);
+		pair[1] = pair[0];
+		pair[0] = (struct hrs_cached_rule){ key, rule };
 	}
 }
 

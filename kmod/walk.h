@@ -7,17 +7,18 @@
 #include <hrsampler/device.h>
 #include <hrsampler/step.h>
 
-#define HRS_RULE_CACHE_BITS 12
+#define HRS_RULE_CACHE_BITS 13
 
 /*
  * Rules by address. A key is the address mixed with its address space's salt, which changes with
- * every unmapping. So entries hold values, never pointers, and need no invalidation.
+ * every unmapping. So entries hold values, never pointers, and need no invalidation. A key
+ * may stand in either entry of a pair, the newer one first.
  */
 struct hrs_rule_cache {
 	struct hrs_cached_rule {
 		u64 key;
 		struct hrs_rule rule;
-	} entries[1 << HRS_RULE_CACHE_BITS];
+	} pairs[1 << (HRS_RULE_CACHE_BITS - 1)][2];
 };
 
 struct hrs_cpu;

@@ -3,7 +3,9 @@
 
 #include "base/cursor.h"
 
-#define KERNEL_VERSION_TAG 0
+/* Address spaces have odd tags, and an empty slot has 0. */
+#define KERNEL_VERSION_TAG 2
+#define NO_VERSION_TAG 4
 
 struct user_stack {
 	const u64 *frames; /* leaf first */
@@ -13,13 +15,15 @@ struct user_stack {
 
 static struct cached_frame *cache_slot(struct stacks *stacks, u64 address, u32 version)
 {
-	return &stacks->cache[((u32)address * 0x9e3779b1U + version) >> (32 - FRAME_CACHE_BITS)];
+	size_t index = ((u32)address * 0x9e3779b1U + version) >> (32 - FRAME_CACHE_BITS);
+
+	return stacks->cache + index;
 }
 
 /* Versions are spread out, since forked processes have their code at the same addresses. */
 static u32 version_tag(const struct address_space *space)
 {
-	return (u32)space->version * 0x85ebca6bU;
+	return (2 * (u32)space->version + 1) * 0x85ebca6bU;
 }
 
 /* Sets *lasting to false if the address may give another frame later. */
@@ -45,17 +49,18 @@ static inline bool number_user_frames(struct stacks *stacks, struct address_spac
 				      const u64 *frames, u32 count, u64 time_ns, u32 *end)
 {
 	/* The cache holds the present; a sample from before the latest change may differ from it. */
-	bool cached = time_ns >= space->replaced_ns, lasting = true;
-	u32 version = version_tag(space);
+	u32 version = time_ns >= space->replaced_ns ? version_tag(space) : NO_VERSION_TAG;
+	const u64 *last = frames + count;
+	bool lasting = true;
 
-	for (const u64 *at = frames; at < frames + count; at++) {
-		const struct cached_frame *slot = cache_slot(stacks, *at, version);
+	do {
+		const struct cached_frame *slot = cache_slot(stacks, *frames, version);
 
-		if (likely(slot->address == *at && slot->version == version && cached))
+		if (likely(slot->address == *frames && slot->version == version))
 			*--end = slot->frame;
 		else
-			*--end = look_up_user_frame(stacks, space, *at, time_ns, &lasting);
-	}
+			*--end = look_up_user_frame(stacks, space, *frames, time_ns, &lasting);
+	} while (++frames != last);
 	return lasting;
 }
 
@@ -67,7 +72,7 @@ static void number_kernel_frames(struct stacks *stacks, const struct hrs_sample 
 		struct cached_frame *slot = cache_slot(stacks, *at, KERNEL_VERSION_TAG);
 		struct frame_ref ref;
 
-		if (likely(slot->address == *at && slot->version == KERNEL_VERSION_TAG && *at)) {
+		if (likely(slot->address == *at && slot->version == KERNEL_VERSION_TAG)) {
 			*--end = slot->frame;
 			continue;
 		}

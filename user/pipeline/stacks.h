@@ -19,7 +19,7 @@ struct stacks {
 	u32 max_depth;
 	bool met_unknown_code; /* in the latest stack */
 
-	/* Frames by address. A version of 0 is the kernel's. */
+	/* Frames by address. */
 	struct cached_frame {
 		u64 address;
 		u32 version, frame;

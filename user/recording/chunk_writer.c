@@ -8,6 +8,9 @@
 #define PAYLOAD_SIZE (1U << 20)
 #define WORTH_COMPRESSING 128
 #define COMPRESSION_LEVEL 1
+#define SKIMMING_LEVEL (-100)
+#define WORTH_SKIMMING (128U << 10)
+#define SKIMMED_BETWEEN_TRIES 15
 
 size_t string_room(const char *text)
 {
@@ -72,6 +75,22 @@ void chunk_writer_deinit(struct chunk_writer *chunks)
 	array_free(&chunks->pending);
 }
 
+/* Stacks that share nothing are dear to compress and gain little, so that is tried only at times. */
+static size_t compress_chunk(struct chunk_writer *chunks, enum chunk_type type, u8 *to, size_t room,
+			     const u8 *bytes, size_t size)
+{
+	size_t packed;
+
+	if (type == CHUNK_STACKS && chunks->stacks_to_skim) {
+		chunks->stacks_to_skim--;
+		return ZSTD_compressCCtx(chunks->zstd, to, room, bytes, size, SKIMMING_LEVEL);
+	}
+	packed = ZSTD_compressCCtx(chunks->zstd, to, room, bytes, size, COMPRESSION_LEVEL);
+	if (type == CHUNK_STACKS && size >= WORTH_SKIMMING && packed > size / 4 * 3)
+		chunks->stacks_to_skim = SKIMMED_BETWEEN_TRIES;
+	return packed;
+}
+
 void chunk_writer_add(struct chunk_writer *chunks, enum chunk_type type, const u8 *bytes,
 		      size_t size)
 {
@@ -80,8 +99,7 @@ void chunk_writer_add(struct chunk_writer *chunks, enum chunk_type type, const u
 	u8 *start = reserve(chunks, sizeof(head) + room), *stored = start + sizeof(head);
 
 	if (chunks->zstd && size >= WORTH_COMPRESSING)
-		packed = ZSTD_compressCCtx(chunks->zstd, stored, room, bytes, size,
-					   COMPRESSION_LEVEL);
+		packed = compress_chunk(chunks, type, stored, room, bytes, size);
 	if (!ZSTD_isError(packed) && packed < size)
 		head.stored_size = packed;
 	else if (size)

@@ -3,6 +3,8 @@
 
 #include <zstd.h>
 
+#include <string.h>
+
 #include "base/array.h"
 #include "base/error.h"
 #include "recording/format.h"
@@ -11,6 +13,16 @@
 
 static inline u8 *put_varint(u8 *at, u64 value)
 {
+	if (value < 0x80) {
+		*at = value;
+		return at + 1;
+	}
+	if (value < 0x4000) {
+		/* Adding the high part to itself moves it up a bit, clear of the first byte's mark. */
+		u16 bytes = value + (value & 0x3f80) + 0x80;
+
+		return mempcpy(at, &bytes, sizeof(bytes));
+	}
 	for (; value >= 0x80; value >>= 7)
 		*at++ = value | 0x80;
 	*at++ = value;
@@ -52,6 +64,7 @@ struct chunk_writer {
 	int failure; /* an errno: after a gap, later chunks would be of no use */
 	u64 bytes_written;
 	ZSTD_CCtx *zstd;
+	u32 stacks_to_skim; /* chunks */
 	ARRAY(u8) pending;
 };
 

@@ -38,7 +38,10 @@ export function formatTime(ns) {
  * @param {number} whole
  */
 export function formatShare(part, whole) {
-	return `${(whole ? (100 * part) / whole : 0).toFixed(1)}%`;
+	const percent = whole ? (100 * part) / whole : 0;
+
+	// C's printf takes a tie to the even digit, and the text report must read the same.
+	return `${(percent % 1 === 0.25 ? percent - 0.05 : percent).toFixed(1)}%`;
 }
 
 /**

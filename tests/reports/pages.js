@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Uses the html and svg of server.script, waits.script and hostile.script as a person would.
+import { expect, inBrowser, textShares } from "./browser.js";
+
+const box = (page, name) => page.locator("#boxes div").getByText(name, { exact: true }).first();
+const widthOf = async (locator) => (await locator.boundingBox()).width;
+const names = (page) => page.locator("#rows button").allTextContents();
+
+function tableOf(page) {
+	return page.$$eval("#rows tr", (rows) =>
+		Object.fromEntries(rows.map(({ cells }) => [cells[4].textContent, [0, 1].map((i) => cells[i].textContent.split("%")[0])])),
+	);
+}
+
+async function percentWide(page, name) {
+	return Math.round((100 * (await widthOf(box(page, name)))) / (await widthOf(box(page, "all"))));
+}
+
+async function drag(page, from, to) {
+	const { x, y, width } = await page.locator("#strip").boundingBox();
+
+	await page.mouse.move(x + from * width, y + 20);
+	await page.mouse.down();
+	await page.mouse.move(x + to * width, y + 20, { steps: 3 });
+	await page.mouse.up();
+}
+
+async function withMouse(page) {
+	expect("the account", await page.textContent("#account"), /^10,000 samples in 10.00 s/);
+	expect("the table is the text report's", await tableOf(page), textShares("server.data"));
+	expect("its error", await page.textContent("#rows small"), "±0.9");
+	expect("the legend", await page.locator("#legend li").allTextContents(), ["user", "kernel"]);
+	expect("walk's width, %", await percentWide(page, "walk"), 15);
+	await box(page, "walk").hover();
+	expect("its tooltip", await page.textContent("#tooltip"), /walk in server\n15.0% of all, 1.50 s/);
+	await box(page, "serve").click();
+	expect("zoomed to serve", [await percentWide(page, "serve"), await percentWide(page, "walk")], [100, 25]);
+	await page.fill("#search", "walk|^pars");
+	expect("a search counts recursion once", await page.textContent("#matched"), "Matched 59.0%, 5.90 s");
+	expect("boxes that it marks", await page.locator("#boxes .match").count(), 4);
+	await page.fill("#search", "(");
+	expect("half a regex", await page.textContent("#matched"), "No match");
+	await page.click("#reset");
+
+	await page.click("#invert");
+	expect("inverted, compress's width", await percentWide(page, "compress"), 26);
+	await page.click("#invert");
+	await page.click("th[data-key=total]");
+	expect("sorted by total", (await names(page)).slice(0, 3), ["main", "serve", "parse"]);
+	await page.click("th[data-key=name]");
+	expect("sorted by name", await names(page), (await names(page)).sort());
+
+	await drag(page, 0.5, 0.75);
+	expect("a dragged range", await page.textContent("#selection"), /^From 3 s to 4.5 s: 2.10 s/);
+	expect("its table", await tableOf(page), textShares("server.data", "--time", "3,4.5"));
+	await page.click("#reset");
+	await page.selectOption("#threads", { label: "worker (TID 101)" });
+	expect("one thread's table", await tableOf(page), textShares("server.data", "--tid", "101"));
+}
+
+async function withKeys(page) {
+	const paper = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+	const press = async (...keys) => {
+		for (const key of keys) await page.keyboard.press(key);
+	};
+
+	expect("the system's dark theme", await paper(), "rgb(21, 24, 29)");
+	await press("t");
+	expect("and the light one", await paper(), "rgb(255, 255, 255)");
+	await press("/", "t", "c", "p", "Enter");
+	expect("a search by keyboard", await page.textContent("#matched"), /^Matched 5.0%/);
+	await press("ArrowDown", "ArrowRight", "Enter");
+	expect("a zoom by keyboard", [await page.textContent("#details"), await percentWide(page, "worker")], ["worker: 36.0% of all, 3.60 s", 100]);
+	await press("Escape", "Shift+Tab", "ArrowRight", "ArrowRight", "Shift+ArrowRight");
+	expect("a range by keyboard", await page.textContent("#selection"), /^From 0.3 s to 0.9 s/);
+}
+
+async function withWaits(page) {
+	const colours = await page.$$eval("#legend li", (items) => items.map((item) => getComputedStyle(item, "::before").backgroundColor));
+
+	expect("colours of the legend, and different ones", [colours.length, new Set(colours).size], [9, 9]);
+	expect("idle threads are set aside", await tableOf(page), textShares("waits.data"));
+	await page.selectOption("#threads", { label: "All threads (4)" });
+	await drag(page, 0.375, 0.875);
+	expect("a range cuts waits", await tableOf(page), textShares("waits.data", "--idle", "--time", "1.5,3.5"));
+}
+
+async function withSvg(page) {
+	const shape = (name) => page.locator(`g:has(> title:text-matches("^${name}\\\\s")) > rect`).first();
+	const wide = async (name) => Math.round((100 * (await widthOf(shape(name)))) / (await widthOf(shape("all"))));
+
+	expect("svg: walk's width, %", await wide("walk"), 15);
+	await shape("serve").click();
+	expect("svg: zoomed to serve", [await wide("walk"), await shape("worker").isVisible()], [25, false]);
+	expect("svg: its status", await page.textContent("#status"), /^serve: 60.0% ± 1.0, 6.00 s/);
+	await page.click("#reset");
+	expect("svg: zoom reset", await wide("worker"), 36);
+	page.once("dialog", (dialog) => dialog.accept("walk|^pars"));
+	await page.click("#search");
+	expect("svg: a search", await page.textContent("#matched"), "Matched 59.0%");
+}
+
+const titlesOf = (page) => page.$$eval("#boxes title", (titles) => titles.map((title) => title.textContent.split("\n")[0]));
+
+const { errors, requests } = await inBrowser(async (open) => {
+	const hostile = Object.keys(textShares("hostile.data")).sort();
+
+	await withMouse(await open("server.html"));
+	await withKeys(await open("server.html", { colorScheme: "dark" }));
+	await withWaits(await open("waits.html"));
+	await withSvg(await open("server.svg"));
+	expect("html: hostile names stay text", (await names(await open("hostile.html"))).sort(), hostile);
+
+	const titles = await titlesOf(await open("hostile.svg"));
+
+	expect("svg: hostile names that are missing", hostile.filter((name) => !titles.includes(name)), []);
+	expect("html of no samples", await names(await open("empty.html")), []);
+	expect("svg of no samples", await titlesOf(await open("empty.svg")), ["all"]);
+
+	const fills = await (await open("diff.svg")).$$eval("#boxes g", (groups) =>
+		Object.fromEntries(groups.map(({ children: [title, rect] }) => [title.textContent.split("\n")[0], rect.getAttribute("fill")])),
+	);
+	const hue = (fill) => Math.sign(Math.trunc((parseInt(fill.slice(1, 3), 16) - parseInt(fill.slice(5), 16)) / 16)) || 0;
+
+	expect("diff: red, blue and grey", [fills.walk, fills.tcp_sendmsg, fills.next_token].map(hue), [1, -1, 0]);
+});
+
+expect("console errors", errors, []);
+expect("requests", requests, []);

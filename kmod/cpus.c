@@ -123,7 +123,7 @@ int hrs_cpus_init(struct hrs_recording *rec)
 	return 0;
 }
 
-void hrs_cpus_deinit(struct hrs_recording *rec)
+void hrs_cpus_free_buffers(struct hrs_recording *rec)
 {
 	unsigned int number;
 
@@ -133,7 +133,13 @@ void hrs_cpus_deinit(struct hrs_recording *rec)
 		if (buffers)
 			hrs_ring_deinit(&buffers->ring);
 		kvfree(buffers);
+		per_cpu_ptr(rec->cpus, number)->buffers = NULL;
 	}
+}
+
+void hrs_cpus_deinit(struct hrs_recording *rec)
+{
+	hrs_cpus_free_buffers(rec);
 	free_percpu(rec->cpus);
 }
 

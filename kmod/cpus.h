@@ -61,6 +61,7 @@ void hrs_cpus_deinit(struct hrs_recording *rec);
 int hrs_cpus_attach(struct hrs_recording *rec);
 /* No timer or wait's irq_work is left afterwards. */
 void hrs_cpus_detach(struct hrs_recording *rec);
+void hrs_cpus_free_buffers(struct hrs_recording *rec);
 
 /* Makes every CPU act on the recording's phase and on whether its current task is a target. */
 void hrs_cpus_refresh(struct hrs_recording *rec);
@@ -73,6 +74,38 @@ static inline struct hrs_buffers *hrs_cpu_buffers(const struct hrs_cpu *cpu)
 {
 	/* Pairs with cpu_comes_online(). */
 	return smp_load_acquire(&cpu->buffers);
+}
+
+static inline void hrs_cpu_count_lost(struct hrs_cpu *cpu, u64 weight_ns)
+{
+	cpu->count.lost++;
+	cpu->count.lost_ns += weight_ns;
+}
+
+/* Returns the time between the two. */
+static inline u64 hrs_cpu_add_cost(struct hrs_cpu *cpu, u64 begin, u64 end)
+{
+	/* The fast clock can step back by a little when it is adjusted. */
+	u64 spent = max_t(s64, end - begin, 0);
+
+	if (unlikely(spent > cpu->count.longest_ns))
+		cpu->count.longest_ns = spent;
+	cpu->count.cost_ns += spent;
+	return spent;
+}
+
+/*
+ * Wakes the reader from any context. A wake-up that is missed in a race is made good by the next
+ * record or tick. A CPU that is going down sends none: on PREEMPT_RT its irq_work would be stranded.
+ */
+static inline void hrs_cpu_ring_reader(struct hrs_cpu *cpu)
+{
+	struct hrs_reader *reader = &cpu->rec->reader;
+
+	if (READ_ONCE(reader->ringing) || !cpu->online)
+		return;
+	WRITE_ONCE(reader->ringing, true);
+	irq_work_queue(&reader->wake);
 }
 
 static inline void hrs_cpu_set_on_target(struct hrs_cpu *cpu, bool on_target, u64 now)

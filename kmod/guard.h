@@ -43,14 +43,9 @@ static inline void hrs_guard_note_delay(u64 delay_ns)
 static inline void hrs_guard_charge(struct hrs_cpu *cpu, u64 begin, u64 end, u32 width_ns)
 {
 	struct hrs_guard *guard = this_cpu_ptr(&hrs_guard);
-	/* The fast clock can step back by a little when it is adjusted. */
-	u64 spent = max_t(s64, end - begin, 0);
 
-	if (unlikely(spent > cpu->count.longest_ns))
-		cpu->count.longest_ns = spent;
-	spent += guard->overhead_ns;
-	cpu->count.cost_ns += spent;
-	guard->busy_ns += spent;
+	cpu->count.cost_ns += guard->overhead_ns;
+	guard->busy_ns += hrs_cpu_add_cost(cpu, begin, end) + guard->overhead_ns;
 	if (unlikely(width_ns < guard->shortest_width_ns))
 		guard->shortest_width_ns = width_ns;
 	if (unlikely(end > guard->start_ns + HRS_GUARD_WINDOW_NS))

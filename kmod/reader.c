@@ -19,7 +19,7 @@ void hrs_reader_init(struct hrs_reader *reader)
 void hrs_reader_flush(struct hrs_reader *reader)
 {
 	WRITE_ONCE(reader->flushing, true);
-	irq_work_queue(&reader->wake);
+	wake_up_interruptible(&reader->waiters);
 }
 
 void hrs_reader_finish(struct hrs_reader *reader)
@@ -35,6 +35,9 @@ static bool is_readable(struct hrs_recording *rec)
 	struct hrs_reader *reader = &rec->reader;
 	unsigned int number;
 
+	/* Pairs with hrs_recording_configure(), which frees the rings again if it fails. */
+	if (smp_load_acquire(&rec->phase) == HRS_OPENED)
+		return false;
 	WRITE_ONCE(reader->ringing, false);
 	if (READ_ONCE(reader->flushing) || READ_ONCE(reader->finished))
 		return true;

@@ -23,18 +23,8 @@ void hrs_reader_init(struct hrs_reader *reader);
 ssize_t hrs_reader_read(struct kiocb *iocb, struct iov_iter *to);
 __poll_t hrs_reader_poll(struct file *file, poll_table *table);
 
-/* From any context: makes all that is in the rings readable. */
+/* From process context. A flush makes all that is in the rings readable. */
 void hrs_reader_flush(struct hrs_reader *reader);
-/* From process context. */
 void hrs_reader_finish(struct hrs_reader *reader);
-
-/* From any context. A wake-up that is missed in a race is sent again by the next record. */
-static inline void hrs_reader_ring(struct hrs_reader *reader)
-{
-	if (READ_ONCE(reader->ringing))
-		return;
-	WRITE_ONCE(reader->ringing, true);
-	irq_work_queue(&reader->wake);
-}
 
 #endif

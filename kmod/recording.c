@@ -14,6 +14,27 @@
 	(HRS_CONFIG_RUNNING | HRS_CONFIG_WAITING | HRS_CONFIG_NO_JITTER | HRS_CONFIG_ALWAYS_COPY)
 /* Small enough that a new process's first copies reach the tool at once. */
 #define HIGHEST_WATERMARK (128U << 10)
+#define QUIET_TICKS 20
+
+/* Ticks slow down while they find nothing new: a target that sleeps should cost next to nothing. */
+static unsigned long until_next_tick(struct hrs_recording *rec, bool swept)
+{
+	unsigned long usual = msecs_to_jiffies(rec->config.flush_ms);
+	struct hrs_stats stats = {};
+
+	hrs_cpus_add_stats(rec, &stats);
+	if (stats.samples != rec->samples_at_tick || stats.cpu_ns != rec->cpu_ns_at_tick)
+		rec->quiet_ticks = 0;
+	else if (rec->quiet_ticks < QUIET_TICKS)
+		rec->quiet_ticks++;
+	rec->samples_at_tick = stats.samples;
+	rec->cpu_ns_at_tick = stats.cpu_ns;
+
+	/* An unfinished sweep waits only for the reader to make room. */
+	if (!swept)
+		return rec->quiet_ticks < QUIET_TICKS ? 1 : usual;
+	return rec->quiet_ticks < QUIET_TICKS ? usual : max_t(unsigned long, usual, HZ);
+}
 
 /* All that is done from time to time, and the end of a recording, which can take a while. */
 static void tick(struct work_struct *work)
@@ -33,8 +54,7 @@ static void tick(struct work_struct *work)
 		mutex_unlock(&rec->lock);
 	}
 	hrs_reader_flush(&rec->reader);
-	queue_delayed_work(system_unbound_wq, &rec->tick,
-			   swept ? msecs_to_jiffies(rec->config.flush_ms) : 1);
+	queue_delayed_work(system_unbound_wq, &rec->tick, until_next_tick(rec, swept));
 }
 
 struct hrs_recording *hrs_recording_create(bool kernel_stacks)
@@ -77,6 +97,9 @@ void hrs_recording_destroy(struct hrs_recording *rec)
 		hrs_cpus_detach(rec);
 	}
 	irq_work_sync(&rec->reader.wake);
+	/* There, older kernels touch an irq_work once more after it counts as done. */
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		synchronize_rcu();
 	hrs_spaces_deinit(&rec->spaces);
 	hrs_tables_deinit(&rec->tables);
 	hrs_threads_deinit(&rec->threads);
@@ -144,12 +167,16 @@ int hrs_recording_configure(struct hrs_recording *rec, const struct hrs_config *
 	if (err)
 		goto detach;
 	hrs_targets_scan(rec);
-	WRITE_ONCE(rec->phase, HRS_CONFIGURED);
+	/* Pairs with the reader's is_readable(). */
+	smp_store_release(&rec->phase, HRS_CONFIGURED);
 	return 0;
 
 detach:
+	/* Its work would arm timers. */
+	hrs_targets_deinit(rec);
 	hrs_cpus_detach(rec);
 drop_targets:
+	hrs_cpus_free_buffers(rec);
 	hrs_targets_deinit(rec);
 	hrs_threads_deinit(&rec->threads);
 	return err;

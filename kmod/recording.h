@@ -48,7 +48,8 @@ struct hrs_recording {
 	struct hlist_node hotplug;
 	unsigned long probes; /* a bit for each that is registered */
 	struct delayed_work tick;
-	u64 next_sweep_ns;
+	u64 next_sweep_ns, samples_at_tick, cpu_ns_at_tick;
+	unsigned int quiet_ticks;
 };
 
 struct hrs_recording *hrs_recording_create(bool kernel_stacks);

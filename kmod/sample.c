@@ -18,8 +18,7 @@ static __always_inline struct hrs_sample *begin(struct hrs_cpu *cpu, struct task
 
 	lockdep_assert_irqs_disabled();
 	if (unlikely(!buffers || hrs_ring_room(&buffers->ring) < cpu->rec->room_needed)) {
-		cpu->count.lost++;
-		cpu->count.lost_ns += total_weight_ns;
+		hrs_cpu_count_lost(cpu, total_weight_ns);
 		return NULL;
 	}
 	sample = hrs_ring_next_record(&buffers->ring);
@@ -71,7 +70,7 @@ static __always_inline void commit(struct hrs_cpu *cpu, struct hrs_sample *sampl
 	if (unlikely(width_ns != rec->config.period_ns))
 		cpu->count.stretched++;
 	if (unlikely(hrs_ring_used(ring) >= rec->reader.watermark))
-		hrs_reader_ring(&rec->reader);
+		hrs_cpu_ring_reader(cpu);
 }
 
 struct hrs_sample *hrs_sample_begin(struct hrs_cpu *cpu, struct task_struct *task,

@@ -40,19 +40,35 @@ static bool is_at_rest(const struct visit *visit)
 	       hrs_threads_state(&visit->rec->threads, visit->task) == visit->thread;
 }
 
+static void mark_done(const struct visit *visit)
+{
+	struct hrs_thread *thread = visit->thread;
+
+	lockdep_assert_held(&thread->lock);
+	if (visit->closing) {
+		thread->out_ns = visit->rec->end_ns;
+	} else {
+		thread->was_read = true;
+		thread->due_ns = 0;
+	}
+}
+
 static bool hold(const struct visit *visit, struct hrs_held_wait *held, u32 *switches)
 {
 	struct hrs_thread *thread = visit->thread;
 	struct hrs_wait *wait = &held->wait;
 	u64 now = hrs_now();
-	bool wanted;
+	bool is_ready, wanted;
 
 	raw_spin_lock(&thread->lock);
-	wanted = is_at_rest(visit) && is_due(visit, now) &&
+	is_ready = is_at_rest(visit) && is_due(visit, now);
+	wanted = is_ready &&
 		 hrs_wait_measure(visit->rec, thread, task_is_running(visit->task), now, wait) &&
 		 (!visit->closing || hrs_wait_total_weight(wait) || thread->was_read);
 	if (wanted)
 		hrs_wait_hold(visit->rec, thread, visit->task, held);
+	else if (is_ready)
+		mark_done(visit);
 	*switches = thread->switches;
 	raw_spin_unlock(&thread->lock);
 
@@ -73,12 +89,8 @@ static bool settle(const struct visit *visit, u32 switches)
 
 	raw_spin_lock(&thread->lock);
 	unmoved = thread->switches == switches;
-	if (unmoved && visit->closing) {
-		thread->out_ns = visit->rec->end_ns;
-	} else if (unmoved) {
-		thread->was_read = true;
-		thread->due_ns = 0;
-	}
+	if (unmoved)
+		mark_done(visit);
 	raw_spin_unlock(&thread->lock);
 	return unmoved;
 }
@@ -90,15 +102,18 @@ static bool read_wait(const struct visit *visit)
 	struct hrs_buffers *buffers = cpu->buffers;
 	struct hrs_sample *sample;
 	u32 switches;
+	u64 begin;
 
 	/* The recording may follow this worker too, and hold a wait of its own. */
 	hrs_waits_deliver(cpu);
 	if (!buffers || hrs_ring_used(&buffers->ring) > buffers->ring.size / 4)
 		return false;
+	begin = hrs_now();
 	if (hold(visit, &buffers->held_wait, &switches)) {
 		sample = hrs_wait_build(cpu, &buffers->held_wait, true);
 		if (settle(visit, switches) && sample)
 			hrs_sample_commit(cpu, sample, buffers->held_wait.width_ns);
+		hrs_cpu_add_cost(cpu, begin, hrs_now());
 	}
 	return true;
 }

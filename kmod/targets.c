@@ -149,7 +149,7 @@ static unsigned int match_table_to_scope(struct hrs_recording *rec)
 		if (hrs_in_scope(rec, task))
 			refused += hrs_threads_add(rec, task, 0) < 0;
 		else
-			hrs_threads_remove(&rec->threads, task);
+			hrs_waits_abandon(rec, task);
 	}
 	rcu_read_unlock();
 	return refused;
@@ -237,6 +237,8 @@ void hrs_targets_died(struct hrs_recording *rec, struct task_struct *task)
 {
 	if (READ_ONCE(rec->targets.awaiting_exec) == task)
 		WRITE_ONCE(rec->targets.awaiting_exec, NULL);
-	if (hrs_threads_remove(&rec->threads, task) && !hrs_targets_alive(rec))
-		hrs_reader_flush(&rec->reader);
+	if (hrs_threads_remove(&rec->threads, task) && !hrs_targets_alive(rec)) {
+		WRITE_ONCE(rec->reader.flushing, true);
+		hrs_cpu_ring_reader(this_cpu_ptr(rec->cpus));
+	}
 }

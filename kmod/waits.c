@@ -6,7 +6,6 @@
  * The kernel's is read in the probe. The user's is read by a hard irq_work, which lands as soon
  * as the switch is over and the thread's own memory is loaded.
  */
-#include <linux/sched/jobctl.h>
 #include <linux/sched/task_stack.h>
 
 #include "arch.h"
@@ -41,9 +40,9 @@ static u32 describe_state(unsigned int state, const struct task_struct *task)
 
 	if (state == TASK_RUNNING)
 		return 0;
-	/* frozen alone is also set in vfork, where a cgroup's freezer need not wait for the task. */
+	/* A cgroup's freezer sets frozen, and so does vfork, whose wait is not interruptible. */
 	if (state & (__TASK_STOPPED | __TASK_TRACED | TASK_FROZEN) ||
-	    (task->frozen && task->jobctl & JOBCTL_TRAP_FREEZE))
+	    (task->frozen && state & TASK_INTERRUPTIBLE))
 		flags |= HRS_WAIT_STOPPED;
 	if (state & TASK_UNINTERRUPTIBLE)
 		flags |= HRS_WAIT_UNINTERRUPTIBLE;
@@ -82,6 +81,22 @@ bool hrs_wait_measure(const struct hrs_recording *rec, const struct hrs_thread *
 		.runnable_weight_ns = hrs_grid_weight(&rec->grid, woken, end, thread->width_ns),
 	};
 	return true;
+}
+
+void hrs_waits_abandon(struct hrs_recording *rec, struct task_struct *task)
+{
+	struct hrs_thread *thread = hrs_threads_state(&rec->threads, task);
+	struct hrs_wait wait;
+
+	if (!thread)
+		return;
+	raw_spin_lock_irq(&thread->lock);
+	if (thread->is_off && !READ_ONCE(task->on_cpu) &&
+	    hrs_wait_measure(rec, thread, false, hrs_now(), &wait) && hrs_wait_total_weight(&wait))
+		hrs_cpu_count_lost(this_cpu_ptr(rec->cpus), hrs_wait_total_weight(&wait));
+	thread->is_off = false;
+	raw_spin_unlock_irq(&thread->lock);
+	hrs_threads_remove(&rec->threads, task);
 }
 
 void hrs_wait_hold(const struct hrs_recording *rec, const struct hrs_thread *thread,
@@ -183,8 +198,7 @@ static noinline void sample_wait(struct hrs_cpu *cpu, struct hrs_thread *thread,
 	if (!hrs_wait_total_weight(&wait) && !thread->was_read)
 		return;
 	if (!cpu->buffers) {
-		cpu->count.lost++;
-		cpu->count.lost_ns += hrs_wait_total_weight(&wait);
+		hrs_cpu_count_lost(cpu, hrs_wait_total_weight(&wait));
 		return;
 	}
 	cpu->buffers->held_wait.wait = wait;

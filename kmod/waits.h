@@ -24,6 +24,9 @@ void hrs_waits_init(struct hrs_cpu *cpu);
 void hrs_waits_begin_thread(const struct hrs_recording *rec, struct hrs_thread *thread,
 			    struct task_struct *task);
 
+/* For a thread that has left the scope. A wait that it is in counts as lost. */
+void hrs_waits_abandon(struct hrs_recording *rec, struct task_struct *task);
+
 /* Probes. */
 void hrs_waits_on_switch(void *recording, bool preempt, struct task_struct *prev,
 			 struct task_struct *next, unsigned int prev_state);

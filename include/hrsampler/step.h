@@ -118,6 +118,13 @@ static __always_inline bool hrs_sp_is_valid(__u64 sp, __u64 limit)
 	return sp >= HRS_STACK_MARGIN && sp <= limit;
 }
 
+/* 0 if it is past the limit. No branch, which a target could train to speculate on kernel memory. */
+static __always_inline __u64 hrs_confine(__u64 address, __u64 limit)
+{
+	__asm__("" : "+r"(address));
+	return address & ~(__u64)((__s64)(address | (limit - address)) >> 63);
+}
+
 /*
  * Turns a frame, whose sp must be valid, into its caller's. No read goes further than
  * HRS_STACK_MARGIN past the limit. The module inlines all of this, its reader too, into a
@@ -131,21 +138,21 @@ static __always_inline enum hrs_step hrs_step(struct hrs_frame *frame, const str
 	if (__builtin_expect(rule->kind == HRS_RULE_SP, 1)) {
 		cfa = frame->sp + rule->cfa_offset;
 	} else if (rule->kind == HRS_RULE_BP) {
-		cfa = frame->bp + rule->cfa_offset;
+		cfa = hrs_confine(frame->bp + rule->cfa_offset, limit);
 		if (cfa <= frame->sp)
 			return HRS_STEP_BAD_STACK;
 	} else if (rule->kind == HRS_RULE_OTHER_STACK) {
-		cfa = frame->bp + rule->cfa_offset;
+		cfa = hrs_confine(frame->bp + rule->cfa_offset, limit);
 		if (cfa < HRS_STACK_MARGIN)
 			return HRS_STEP_BAD_STACK;
 	} else if (rule->kind == HRS_RULE_SIGNAL) {
 		/* The interrupted code may be on another stack, and its pc is exact. */
 		if (!read(memory, frame->sp + HRS_UCONTEXT_PC, &frame->pc) ||
 		    !read(memory, frame->sp + HRS_UCONTEXT_BP, &frame->bp) ||
-		    !read(memory, frame->sp + HRS_UCONTEXT_SP, &frame->sp) ||
-		    !hrs_sp_is_valid(frame->sp, limit))
+		    !read(memory, frame->sp + HRS_UCONTEXT_SP, &frame->sp))
 			return HRS_STEP_BAD_STACK;
-		return HRS_STEP_CALLER;
+		frame->sp = hrs_confine(frame->sp, limit);
+		return hrs_sp_is_valid(frame->sp, limit) ? HRS_STEP_CALLER : HRS_STEP_BAD_STACK;
 	} else {
 		return HRS_STEP_BY_RULE;
 	}

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "process/binary.h"
@@ -125,11 +126,11 @@ void uploads_offer(struct uploads *uploads, const struct address_space *space,
 	} else if (!process_is_hot) {
 		return;
 	}
-	failed = ioctl(uploads->device->fd, HRS_IOC_MAP, &request);
+	failed = TEMP_FAILURE_RETRY(ioctl(uploads->device->fd, HRS_IOC_MAP, &request));
 	/* That thread is gone, but its process may not be. */
 	if (failed && errno == ESRCH && request.tid != sample->pid) {
 		request.tid = sample->pid;
-		failed = ioctl(uploads->device->fd, HRS_IOC_MAP, &request);
+		failed = TEMP_FAILURE_RETRY(ioctl(uploads->device->fd, HRS_IOC_MAP, &request));
 	}
 	range->next_offer_ns = device_now(uploads->device) + (failed ? RETRY_AFTER_NS : 0);
 }

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "unwind/unwinder.h"
 
-#include <string.h>
-
 #include "unwind/file_rules.h"
 #include "unwind/scan.h"
 
@@ -61,19 +59,6 @@ static u64 offset_in(const struct mapping *mapping, u64 address)
 	return address - mapping->start + mapping->offset;
 }
 
-/* Some runtimes put what they generate in shared memory, to map it twice. */
-static bool is_shared_memory(const struct binary *binary)
-{
-	static const char *const prefixes[] = { "/memfd:", "/dev/shm/", "/dev/zero", "/SYSV",
-						"/anon_hugepage" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
-		if (!strncmp(binary->module.path, prefixes[i], strlen(prefixes[i])))
-			return true;
-	}
-	return false;
-}
-
 static const struct frame_rule *find_rule(struct unwinder *unwinder, const struct abi *abi,
 					  const struct mapping *mapping, u64 address, bool is_exact)
 {
@@ -81,7 +66,7 @@ static const struct frame_rule *find_rule(struct unwinder *unwinder, const struc
 	const struct frame_rule *rule;
 	size_t known;
 
-	if (!file || (!file->elf && is_shared_memory(file->binary)))
+	if (!file || (!file->elf && binary_is_generated_code(file->binary)))
 		return unwinder->frame_pointer[abi == &abi_i386];
 	if (!file->elf || file->binary->is_32_bit != (abi == &abi_i386))
 		return NULL;

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 obj-m := hrsampler.o
 hrsampler-y := $(addprefix kmod/, main.o device.o recording.o cpus.o probes.o targets.o threads.o \
-	timer.o guard.o waits.o sweep.o sample.o walk.o copy.o ring.o reader.o spaces.o tables.o \
+	clock.o timer.o guard.o switches.o waits.o sweep.o sample.o walk.o copy.o ring.o reader.o spaces.o tables.o \
 	arch_x86.o)
 ccflags-y := -I$(src)/include

@@ -5,6 +5,7 @@
 #include <linux/mm_types.h>
 #include <linux/ptrace.h>
 #include <linux/sched.h>
+#include <asm/tsc.h>
 
 #include <hrsampler/device.h>
 #include <hrsampler/step.h>
@@ -43,6 +44,17 @@ static inline struct hrs_frame hrs_arch_user_frame(const struct pt_regs *regs)
 static inline u64 hrs_arch_thread_pointer(const struct task_struct *task)
 {
 	return task->thread.fsbase;
+}
+
+/* 0 unless the counter runs at a steady rate, through idle states too. */
+static inline u64 hrs_arch_cycles_khz(void)
+{
+	return check_tsc_unstable() ? 0 : tsc_khz;
+}
+
+static __always_inline u64 hrs_arch_cycles(void)
+{
+	return rdtsc();
 }
 
 static inline u64 hrs_arch_vdso(const struct mm_struct *mm)

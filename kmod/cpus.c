@@ -19,7 +19,8 @@ void hrs_cpu_refresh(void *recording)
 	cpu->samples_idle =
 		cpu->timed && rec->config.scope == HRS_SCOPE_ALL && !hrs_records_waits(rec);
 	hrs_cpu_set_on_target(cpu, cpu->sampling && hrs_is_target(rec, current), hrs_now());
-	hrs_waits_deliver(cpu);
+	if (hrs_records_waits(rec))
+		hrs_waits_refresh(cpu);
 }
 
 void hrs_cpus_refresh(struct hrs_recording *rec)

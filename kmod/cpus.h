@@ -41,6 +41,11 @@ struct hrs_cpu {
 	 * and bit 0 is set, so that another CPU gets a true total from a single load.
 	 */
 	u64 target_clock;
+	struct hrs_quick_clock clock;
+	/* For waits: the current task's state or NULL, if that is known without a search. */
+	struct hrs_thread *current_thread;
+	bool must_search;
+	bool switch_needs_care; /* set whenever must_search or holds_wait is */
 	u64 switched_in_ns; /* of the current target, when waits are recorded */
 
 	u64 cell_ns, instant_ns; /* for which the timer is armed */

@@ -3,7 +3,6 @@
 #define HRS_GRID_H
 
 #include <linux/math64.h>
-#include <linux/timekeeping.h>
 
 /*
  * Time is cut into cells of one period, and a hash of a cell's start picks the one instant in it
@@ -14,12 +13,6 @@ struct hrs_grid {
 	u64 seed;
 	u64 jitter_mask; /* 0 puts every instant at the same place in its cell */
 };
-
-/* The clock of perf's records, and safe under any lock. */
-static inline u64 hrs_now(void)
-{
-	return ktime_get_mono_fast_ns();
-}
 
 /* One to one, and every bit of the result depends on every bit given. */
 static inline u64 hrs_mix(u64 value)

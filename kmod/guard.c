@@ -13,7 +13,9 @@ DEFINE_PER_CPU(struct hrs_guard, hrs_guard);
 
 void hrs_guard_close_window(struct hrs_guard *guard, u64 now)
 {
-	u64 load = min_t(u64, 100 * guard->busy_ns / (now - guard->start_ns), 100);
+	/* Time in which no target ran must not hide what sampling does to one that runs. */
+	u64 load = min_t(u64, 100 * guard->busy_ns / min(now - guard->start_ns, guard->covered_ns),
+			 100);
 	u64 floor = guard->floor_ns;
 
 	if (load > RAISE_ABOVE)
@@ -27,6 +29,7 @@ void hrs_guard_close_window(struct hrs_guard *guard, u64 now)
 		guard->overhead_ns = 2 * min_t(u32, guard->shortest_delay_ns, LONGEST_ENTRY_NS);
 	guard->start_ns = now;
 	guard->busy_ns = 0;
+	guard->covered_ns = 0;
 	guard->shortest_width_ns = U32_MAX;
 	guard->shortest_delay_ns = U32_MAX;
 }

@@ -14,7 +14,7 @@ struct hrs_guard {
 	u32 floor_ns;
 	u32 overhead_ns; /* of entering and leaving an interrupt, which no handler can time */
 	/* Of the current window. */
-	u64 start_ns, busy_ns;
+	u64 start_ns, busy_ns, covered_ns;
 	u32 shortest_width_ns, shortest_delay_ns;
 };
 
@@ -40,12 +40,14 @@ static inline void hrs_guard_note_delay(u64 delay_ns)
 		__this_cpu_write(hrs_guard.shortest_delay_ns, delay_ns);
 }
 
-static inline void hrs_guard_charge(struct hrs_cpu *cpu, u64 begin, u64 end, u32 width_ns)
+static inline void hrs_guard_charge(struct hrs_cpu *cpu, u64 begin, u64 end, u32 width_ns,
+				    u64 weight_ns)
 {
 	struct hrs_guard *guard = this_cpu_ptr(&hrs_guard);
 
 	cpu->count.cost_ns += guard->overhead_ns;
 	guard->busy_ns += hrs_cpu_add_cost(cpu, begin, end) + guard->overhead_ns;
+	guard->covered_ns += weight_ns;
 	if (unlikely(width_ns < guard->shortest_width_ns))
 		guard->shortest_width_ns = width_ns;
 	if (unlikely(end > guard->start_ns + HRS_GUARD_WINDOW_NS))

@@ -6,7 +6,7 @@
 
 #include "cpus.h"
 #include "probes.h"
-#include "waits.h"
+#include "switches.h"
 
 /* This runs at every switch on the machine, so one between other tasks reads no clock. */
 static __always_inline void note_switch(struct hrs_recording *rec, struct task_struct *prev,
@@ -16,7 +16,7 @@ static __always_inline void note_switch(struct hrs_recording *rec, struct task_s
 
 	is_target = is_target && cpu->sampling;
 	if (is_target != cpu->on_target || (is_target && !cpu->armed))
-		hrs_cpu_set_on_target(cpu, is_target, hrs_now());
+		hrs_cpu_set_on_target(cpu, is_target, hrs_quick_now(&cpu->clock));
 	if (unlikely(prev_state & TASK_DEAD))
 		hrs_targets_died(rec, prev);
 }
@@ -25,8 +25,11 @@ static void on_switch_by_table(void *data, bool preempt, struct task_struct *pre
 			       struct task_struct *next, unsigned int prev_state)
 {
 	struct hrs_recording *rec = data;
+	enum hrs_glance glance =
+		hrs_threads_glance(&rec->threads, next, hrs_threads_home(&rec->threads, next));
 
-	note_switch(rec, prev, hrs_threads_find(&rec->threads, next) >= 0, prev_state);
+	note_switch(rec, prev, glance != HRS_ABSENT && hrs_threads_find(&rec->threads, next) >= 0,
+		    prev_state);
 }
 
 static void on_switch_by_scope(void *data, bool preempt, struct task_struct *prev,
@@ -73,8 +76,8 @@ static struct {
 } probes[NR_PROBES] = {
 	[SWITCH_BY_TABLE] = { "sched_switch", on_switch_by_table },
 	[SWITCH_BY_SCOPE] = { "sched_switch", on_switch_by_scope },
-	[SWITCH_WITH_WAITS] = { "sched_switch", hrs_waits_on_switch },
-	[WAKING] = { "sched_waking", hrs_waits_on_waking },
+	[SWITCH_WITH_WAITS] = { "sched_switch", hrs_switches_on_switch },
+	[WAKING] = { "sched_waking", hrs_switches_on_waking },
 	[NEW_TASK] = { "task_newtask", on_new_task },
 	[EXEC] = { "sched_process_exec", on_exec },
 	[CGROUP_ATTACH] = { "cgroup_attach_task", on_cgroup_attach },

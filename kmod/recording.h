@@ -8,6 +8,7 @@
 
 #include <hrsampler/device.h>
 
+#include "clock.h"
 #include "grid.h"
 #include "reader.h"
 #include "spaces.h"

@@ -40,11 +40,11 @@ static bool is_at_rest(const struct visit *visit)
 	       hrs_threads_state(&visit->rec->threads, visit->task) == visit->thread;
 }
 
+/* With the thread's lock. */
 static void mark_done(const struct visit *visit)
 {
 	struct hrs_thread *thread = visit->thread;
 
-	lockdep_assert_held(&thread->lock);
 	if (visit->closing) {
 		thread->out_ns = visit->rec->end_ns;
 	} else {
@@ -60,7 +60,7 @@ static bool hold(const struct visit *visit, struct hrs_held_wait *held, u32 *swi
 	u64 now = hrs_now();
 	bool is_ready, wanted;
 
-	raw_spin_lock(&thread->lock);
+	hrs_thread_lock(thread);
 	is_ready = is_at_rest(visit) && is_due(visit, now);
 	wanted = is_ready &&
 		 hrs_wait_measure(visit->rec, thread, task_is_running(visit->task), now, wait) &&
@@ -70,7 +70,7 @@ static bool hold(const struct visit *visit, struct hrs_held_wait *held, u32 *swi
 	else if (is_ready)
 		mark_done(visit);
 	*switches = thread->switches;
-	raw_spin_unlock(&thread->lock);
+	hrs_thread_unlock(thread);
 
 	if (wanted && !visit->closing) {
 		wait->flags |= HRS_WAIT_OPEN;
@@ -87,11 +87,11 @@ static bool settle(const struct visit *visit, u32 switches)
 	struct hrs_thread *thread = visit->thread;
 	bool unmoved;
 
-	raw_spin_lock(&thread->lock);
+	hrs_thread_lock(thread);
 	unmoved = thread->switches == switches;
 	if (unmoved)
 		mark_done(visit);
-	raw_spin_unlock(&thread->lock);
+	hrs_thread_unlock(thread);
 	return unmoved;
 }
 

@@ -12,7 +12,6 @@ int hrs_threads_init(struct hrs_threads *threads, bool with_states)
 {
 	u32 size = roundup_pow_of_two(2 * hrs_max_threads);
 
-	threads->bits = ilog2(size);
 	threads->mask = size - 1;
 	raw_spin_lock_init(&threads->lock);
 	threads->slots = kvcalloc(size, sizeof(*threads->slots), GFP_KERNEL_ACCOUNT);
@@ -24,7 +23,7 @@ int hrs_threads_init(struct hrs_threads *threads, bool with_states)
 		return -ENOMEM;
 	}
 	for (u32 i = 0; with_states && i < size; i++)
-		raw_spin_lock_init(&threads->states[i].lock);
+		threads->states[i].lock = (arch_spinlock_t)__ARCH_SPIN_LOCK_UNLOCKED;
 	return 0;
 }
 
@@ -34,6 +33,19 @@ void hrs_threads_deinit(struct hrs_threads *threads)
 	kvfree(threads->states);
 	kvfree(threads->occupied);
 	memset(threads, 0, sizeof(*threads));
+}
+
+int hrs_threads_find(const struct hrs_threads *threads, const struct task_struct *task)
+{
+	u32 at = hrs_threads_home(threads, task);
+
+	for (int left = HRS_LONGEST_PROBE; left; left--, at = (at + 1) & threads->mask) {
+		enum hrs_glance glance = hrs_threads_glance(threads, task, at);
+
+		if (glance != HRS_UNSETTLED)
+			return glance == HRS_AT_HOME ? at : -1;
+	}
+	return -1;
 }
 
 static void count_passers(struct hrs_threads *threads, const struct task_struct *task, u32 end,
@@ -63,10 +75,10 @@ static void vacate(struct hrs_threads *threads, u32 at)
 	lockdep_assert_held(&threads->lock);
 	if (threads->states) {
 		/* Whoever is reading its stack holds this, and counts on it to keep the task still. */
-		raw_spin_lock(&threads->states[at].lock);
+		hrs_thread_lock(&threads->states[at]);
 		threads->states[at].is_off = false;
 		threads->states[at].switches++;
-		raw_spin_unlock(&threads->states[at].lock);
+		hrs_thread_unlock(&threads->states[at]);
 	}
 	WRITE_ONCE(threads->slots[at].task, NULL);
 	count_passers(threads, task, at, -1);

@@ -27,8 +27,11 @@ struct hrs_waker {
 
 /* What is known of a thread's latest time off the CPU. */
 struct hrs_thread {
-	/* The thread takes this on its way onto a CPU, so a holder that sees it off keeps it off. */
-	raw_spinlock_t lock;
+	/*
+	 * The thread takes this on its way onto a CPU, so a holder that sees it off keeps it off.
+	 * It is the bare lock, since every switch pays for it: innermost, with interrupts off.
+	 */
+	arch_spinlock_t lock;
 	u32 switches;
 	bool is_off;
 	bool was_read; /* this wait has been reported as open */
@@ -46,7 +49,7 @@ struct hrs_threads {
 	struct hrs_thread_slot *slots;
 	struct hrs_thread *states; /* beside the slots, when waits are recorded */
 	unsigned long *occupied;
-	u32 bits, mask;
+	u32 mask;
 	raw_spinlock_t lock; /* for changes; taken before a thread's own */
 	u32 count;
 	u64 left_out, left_out_early, left_out_time_sum;
@@ -68,26 +71,42 @@ bool hrs_threads_remove(struct hrs_threads *threads, struct task_struct *task);
 void hrs_threads_leave_out(struct hrs_recording *rec, unsigned int count);
 void hrs_threads_add_stats(struct hrs_threads *threads, struct hrs_stats *stats);
 
-static inline u32 hrs_threads_home(const struct hrs_threads *threads,
-				   const struct task_struct *task)
+static __always_inline void hrs_thread_lock(struct hrs_thread *thread)
 {
-	return hash_ptr(task, threads->bits);
+	lockdep_assert_irqs_disabled();
+	arch_spin_lock(&thread->lock);
+}
+
+static __always_inline void hrs_thread_unlock(struct hrs_thread *thread)
+{
+	arch_spin_unlock(&thread->lock);
+}
+
+static __always_inline u32 hrs_threads_home(const struct hrs_threads *threads,
+					    const struct task_struct *task)
+{
+	return hash_ptr(task, 32) >> 8 & threads->mask;
 }
 
 /* Returns the task's slot, or -1. */
-static inline int hrs_threads_find(const struct hrs_threads *threads,
-				   const struct task_struct *task)
-{
-	u32 at = hrs_threads_home(threads, task);
+int hrs_threads_find(const struct hrs_threads *threads, const struct task_struct *task);
 
-	for (int left = HRS_LONGEST_PROBE; left; left--, at = (at + 1) & threads->mask) {
-		/* Pairs with hrs_threads_add(), so that the thread's state is ready. */
-		if (smp_load_acquire(&threads->slots[at].task) == task)
-			return at;
-		if (!READ_ONCE(threads->slots[at].passers))
-			break;
-	}
-	return -1;
+/* One look settles nearly every search. The probes inline that, and leave the rest to the above. */
+enum hrs_glance {
+	HRS_ABSENT,
+	HRS_AT_HOME,
+	HRS_UNSETTLED,
+};
+
+static __always_inline enum hrs_glance hrs_threads_glance(const struct hrs_threads *threads,
+							  const struct task_struct *task, u32 at)
+{
+	const struct hrs_thread_slot *slot = &threads->slots[at];
+
+	/* Pairs with hrs_threads_add(), so that the thread's state is ready. */
+	if (smp_load_acquire(&slot->task) == task)
+		return HRS_AT_HOME;
+	return READ_ONCE(slot->passers) ? HRS_UNSETTLED : HRS_ABSENT;
 }
 
 static inline struct hrs_thread *hrs_threads_state(const struct hrs_threads *threads,

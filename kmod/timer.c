@@ -61,7 +61,7 @@ static enum hrtimer_restart on_timer(struct hrtimer *timer)
 		return HRTIMER_NORESTART;
 	}
 
-	begin = hrs_now();
+	begin = hrs_quick_clock_set(&cpu->clock);
 	if (likely(cpu->on_target)) {
 		hrs_guard_note_delay(begin - hrtimer_get_expires(timer));
 		/* An instant from before the thread came on is counted in its wait. */
@@ -71,8 +71,8 @@ static enum hrtimer_restart on_timer(struct hrtimer *timer)
 		cpu->count.idle_work_ns += cpu->width_ns;
 		hrs_sample_running(cpu, get_irq_regs(), begin);
 	}
-	end = hrs_now();
-	hrs_guard_charge(cpu, begin, end, cpu->width_ns);
+	end = hrs_quick_now(&cpu->clock);
+	hrs_guard_charge(cpu, begin, end, cpu->width_ns, cpu->width_ns);
 	advance(cpu, end);
 	return HRTIMER_RESTART;
 }

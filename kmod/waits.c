@@ -19,7 +19,7 @@ void hrs_waits_begin_thread(const struct hrs_recording *rec, struct hrs_thread *
 	unsigned int state = READ_ONCE(task->__state);
 
 	/* If it is on a CPU after all, its next switch puts that right, and the sweep looks. */
-	raw_spin_lock(&thread->lock);
+	hrs_thread_lock(thread);
 	thread->switches++;
 	thread->is_off = task != current;
 	thread->was_read = false;
@@ -30,7 +30,7 @@ void hrs_waits_begin_thread(const struct hrs_recording *rec, struct hrs_thread *
 	thread->out_ns = hrs_now();
 	thread->due_ns = 0;
 	thread->woken_ns = 0;
-	raw_spin_unlock(&thread->lock);
+	hrs_thread_unlock(thread);
 }
 
 /* A thread changes these fields of its own only while it runs, so they are as it left them. */
@@ -90,12 +90,14 @@ void hrs_waits_abandon(struct hrs_recording *rec, struct task_struct *task)
 
 	if (!thread)
 		return;
-	raw_spin_lock_irq(&thread->lock);
+	local_irq_disable();
+	hrs_thread_lock(thread);
 	if (thread->is_off && !READ_ONCE(task->on_cpu) &&
 	    hrs_wait_measure(rec, thread, false, hrs_now(), &wait) && hrs_wait_total_weight(&wait))
 		hrs_cpu_count_lost(this_cpu_ptr(rec->cpus), hrs_wait_total_weight(&wait));
 	thread->is_off = false;
-	raw_spin_unlock_irq(&thread->lock);
+	hrs_thread_unlock(thread);
+	local_irq_enable();
 	hrs_threads_remove(&rec->threads, task);
 }
 
@@ -103,10 +105,9 @@ void hrs_wait_hold(const struct hrs_recording *rec, const struct hrs_thread *thr
 		   struct task_struct *task, struct hrs_held_wait *held)
 {
 	struct hrs_wait *wait = &held->wait;
-	/* Pairs with hrs_waits_on_waking(). */
+	/* Pairs with hrs_switches_on_waking(). */
 	u64 woken = smp_load_acquire(&thread->woken_ns);
 
-	lockdep_assert_held(&thread->lock);
 	held->task = task;
 	held->width_ns = thread->width_ns;
 	held->user_regs = *task_pt_regs(task);
@@ -120,7 +121,7 @@ void hrs_wait_hold(const struct hrs_recording *rec, const struct hrs_thread *thr
 	wait->syscall = -1;
 	if (!(task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER)))
 		wait->syscall = hrs_arch_syscall(&held->user_regs, wait->arguments);
-	if (wait->flags && woken && wait->woken_ns < wait->sample.time_ns) {
+	if (wait->flags && woken > thread->due_ns && wait->woken_ns < wait->sample.time_ns) {
 		wait->flags |= thread->waker.flag;
 		wait->waker_pid = thread->waker.pid;
 		wait->waker_tid = thread->waker.tid;
@@ -173,7 +174,8 @@ void hrs_waits_deliver(struct hrs_cpu *cpu)
 	sample = hrs_wait_build(cpu, held, is_still_in_place(held));
 	if (sample)
 		hrs_sample_commit(cpu, sample, held->width_ns);
-	hrs_guard_charge(cpu, cpu->switched_in_ns, hrs_now(), held->width_ns);
+	hrs_guard_charge(cpu, cpu->switched_in_ns, hrs_quick_now(&cpu->clock), held->width_ns,
+			 max_t(u64, hrs_wait_total_weight(&held->wait), held->width_ns));
 	cpu->holds_wait = false;
 }
 
@@ -184,11 +186,13 @@ static void deliver_from_interrupt(struct irq_work *work)
 
 void hrs_waits_init(struct hrs_cpu *cpu)
 {
+	cpu->must_search = true;
+	cpu->switch_needs_care = true;
 	cpu->wait_work = IRQ_WORK_INIT_HARD(deliver_from_interrupt);
 }
 
-static noinline void sample_wait(struct hrs_cpu *cpu, struct hrs_thread *thread,
-				 struct task_struct *task, u64 now)
+void hrs_waits_sample(struct hrs_cpu *cpu, struct hrs_thread *thread, struct task_struct *task,
+		      u64 now)
 {
 	struct hrs_wait wait;
 
@@ -204,103 +208,18 @@ static noinline void sample_wait(struct hrs_cpu *cpu, struct hrs_thread *thread,
 	cpu->buffers->held_wait.wait = wait;
 	hrs_wait_hold(cpu->rec, thread, task, &cpu->buffers->held_wait);
 	cpu->holds_wait = true;
+	cpu->switch_needs_care = true;
 	irq_work_queue(&cpu->wait_work);
 }
 
-static noinline void find_next_instant(struct hrs_cpu *cpu, u64 now)
+void hrs_waits_refresh(struct hrs_cpu *cpu)
 {
-	const struct hrs_grid *grid = &cpu->rec->grid;
-	u32 width = hrs_guard_width(cpu->rec);
+	struct hrs_recording *rec = cpu->rec;
 
-	cpu->due_ns = hrs_grid_instant(grid, hrs_grid_next_cell(grid, now, width), width);
-	cpu->due_width_ns = width;
-}
-
-/* No lock: nobody else touches the state of a thread that is on a CPU. */
-static void switch_out(struct hrs_cpu *cpu, struct hrs_thread *thread, unsigned int state, u64 now)
-{
-	if (unlikely(now > cpu->due_ns))
-		find_next_instant(cpu, now);
-	thread->cpu = cpu->number;
-	thread->state = state;
-	thread->out_ns = now;
-	thread->due_ns = cpu->due_ns;
-	thread->width_ns = cpu->due_width_ns;
-	thread->owed_ns = 0;
-	thread->was_read = false;
-
-	/* The timer is due but held off by the scheduler, and would find the next task. */
-	if (unlikely(cpu->instant_ns < now && cpu->armed && cpu->on_target &&
-		     cpu->instant_ns >= cpu->switched_in_ns)) {
-		thread->owed_ns = cpu->width_ns;
-		thread->due_ns = 0;
-	}
-	WRITE_ONCE(thread->is_off, true);
-}
-
-static void switch_in(struct hrs_cpu *cpu, struct hrs_thread *thread, struct task_struct *task,
-		      u64 now)
-{
-	raw_spin_lock(&thread->lock);
-	if (unlikely(now > thread->due_ns) && thread->is_off)
-		sample_wait(cpu, thread, task, now);
-	thread->is_off = false;
-	thread->switches++;
-	thread->woken_ns = 0;
-	raw_spin_unlock(&thread->lock);
-	cpu->switched_in_ns = now;
-}
-
-void hrs_waits_on_switch(void *recording, bool preempt, struct task_struct *prev,
-			 struct task_struct *next, unsigned int prev_state)
-{
-	struct hrs_recording *rec = recording;
-	struct hrs_cpu *cpu = this_cpu_ptr(rec->cpus);
-	struct hrs_thread *leaving = hrs_threads_state(&rec->threads, prev);
-	struct hrs_thread *coming = hrs_threads_state(&rec->threads, next);
-	u64 now;
-
-	if (unlikely(cpu->holds_wait))
-		hrs_waits_deliver(cpu);
-	if (unlikely(prev_state & TASK_DEAD)) {
-		hrs_targets_died(rec, prev);
-		leaving = NULL;
-	}
-	if (!leaving && !coming && !cpu->on_target)
-		return;
-
-	now = hrs_now();
-	if (leaving) {
-		/*
-		 * prev_state is stale when a pending signal kept the task runnable. A task that is
-		 * being woken already has had its wake-up noted, and comes to the same.
-		 */
-		bool runnable = preempt || READ_ONCE(prev->__state) == TASK_RUNNING;
-
-		switch_out(cpu, leaving, runnable ? TASK_RUNNING : prev_state, now);
-	}
-	if (coming)
-		switch_in(cpu, coming, next, now);
-	hrs_cpu_set_on_target(cpu, coming && cpu->sampling, now);
-}
-
-/* The task's pi_lock lets one waker in at a time. */
-void hrs_waits_on_waking(void *recording, struct task_struct *task)
-{
-	struct hrs_recording *rec = recording;
-	struct hrs_thread *thread = hrs_threads_state(&rec->threads, task);
-
-	if (!thread || task == current)
-		return;
-	if (in_task()) {
-		thread->waker.flag = HRS_WAIT_WOKEN_BY_THREAD;
-		hrs_task_ids(rec, current, &thread->waker.pid, &thread->waker.tid);
-		memcpy(thread->waker.comm, current->comm, sizeof(thread->waker.comm));
-		if (unlikely(!thread->waker.tid))
-			thread->waker = (struct hrs_waker){};
-	} else {
-		thread->waker = (struct hrs_waker){ HRS_WAIT_WOKEN_BY_INTERRUPT };
-	}
-	/* Pairs with hrs_wait_hold(). */
-	smp_store_release(&thread->woken_ns, hrs_now());
+	/* Until the start, and in a cgroup at any time, a task can enter the table while it runs. */
+	cpu->must_search =
+		READ_ONCE(rec->phase) < HRS_STARTED || rec->config.scope == HRS_SCOPE_CGROUP;
+	cpu->current_thread = hrs_threads_state(&rec->threads, current);
+	cpu->switch_needs_care = true;
+	hrs_waits_deliver(cpu);
 }

@@ -27,11 +27,12 @@ void hrs_waits_begin_thread(const struct hrs_recording *rec, struct hrs_thread *
 /* For a thread that has left the scope. A wait that it is in counts as lost. */
 void hrs_waits_abandon(struct hrs_recording *rec, struct task_struct *task);
 
-/* Probes. */
-void hrs_waits_on_switch(void *recording, bool preempt, struct task_struct *prev,
-			 struct task_struct *next, unsigned int prev_state);
-void hrs_waits_on_waking(void *recording, struct task_struct *task);
+/* At a switch to a thread whose wait may have weight. The thread must be locked. */
+void hrs_waits_sample(struct hrs_cpu *cpu, struct hrs_thread *thread, struct task_struct *task,
+		      u64 now);
 
+/* Takes note of the current task, and delivers what is held. */
+void hrs_waits_refresh(struct hrs_cpu *cpu);
 /* Writes out the wait that this CPU holds, if any. */
 void hrs_waits_deliver(struct hrs_cpu *cpu);
 

@@ -9,6 +9,8 @@
 #define GUESSED_SAMPLE_NS 10000
 #define SHORTEST_WINDOW_NS (50 * NS_PER_MS)
 #define FEWEST_SAMPLES 10
+#define REPAYMENT_NS 1e9
+#define LONGEST_REPAYMENT_NS 30e9
 /* Some of the cost escapes measurement: context switch probes, and the caches that a sample fills. */
 #define HEADROOM 0.9
 
@@ -25,6 +27,7 @@ bool budget_adjust(struct budget *budget, const struct hrs_stats *stats, u64 rec
 	double recorder = (double)(recorder_ns - budget->recorder_ns);
 	double cpu = (double)stats->cpu_ns - (double)budget->cpu_ns;
 	bool is_first = !budget->time_ns;
+	double share;
 
 	if (!is_first && (stats->end_ns < budget->time_ns + SHORTEST_WINDOW_NS ||
 			  stats->samples < budget->samples + FEWEST_SAMPLES))
@@ -38,11 +41,14 @@ bool budget_adjust(struct budget *budget, const struct hrs_stats *stats, u64 rec
 		return false;
 
 	/*
-	 * The recorder has costs that no rate would lower, such as a new file's table. They are
-	 * counted only up to the module's own, and the period at most quadruples in one step.
+	 * The recorder has costs that no rate would lower, such as a new file's table. They don't
+	 * count towards what a sample costs, but are paid off by sampling less for a while.
 	 */
+	budget->debt_ns = fmin(fmax(budget->debt_ns + cost + recorder - budget->share * cpu, 0),
+			       budget->share * LONGEST_REPAYMENT_NS);
+	share = fmax(budget->share - budget->debt_ns / REPAYMENT_NS, budget->share / 4);
 	cost += fmin(recorder, cost);
-	period *= fmin(cost / fmax(cpu, 1) / budget->share, 4);
+	period *= fmin(cost / fmax(cpu, 1) / share, 4);
 	budget->stretch_ns = (u64)fmin(period, HRS_MAX_PERIOD_NS);
 	return true;
 }

@@ -10,10 +10,11 @@ struct budget {
 	double share;
 	u64 period_ns; /* as asked */
 	u64 stretch_ns; /* the shortest period that the budget allows */
+	double debt_ns; /* spent beyond the share */
 	/* At the latest adjustment. */
 	u64 cost_ns, recorder_ns, cpu_ns, samples, time_ns;
 };
 
 void budget_init(struct budget *budget, double percent, u64 period_ns);
-/* The recorder's time is that of the threads that handle samples. Returns whether stretch_ns changed. */
+/* Takes the recorder's own CPU time. Returns whether stretch_ns changed. */
 bool budget_adjust(struct budget *budget, const struct hrs_stats *stats, u64 recorder_ns);

@@ -3,6 +3,7 @@
 
 #include <hrsampler/step.h>
 #include <math.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -90,6 +91,8 @@ static int prepare(struct session *session, bool *is_usage_error, struct error *
 	if (*is_usage_error || configure(session, err))
 		return -1;
 	raise_file_limit();
+	/* Large buffers are mostly untouched, and huge pages would make all of them resident. */
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	session->binaries = binaries_create();
 	session->watcher = watcher_start(&session->device, session->binaries,
 					 targets_watch(&session->targets));

@@ -148,8 +148,11 @@ enum state wait_kind(struct wait_kinds *kinds, const struct hrs_wait *wait,
 		return STATE_LOCK_WAIT;
 	if (wait->flags & HRS_WAIT_IO)
 		return STATE_IO_WAIT;
-	by_stack = kind_of_stack(kinds, kernel_frames, wait->sample.nr_kernel);
 	by_syscall = kind_of_syscall(wait);
+	/* Only an uninterruptible wait is likely to be for one of the kernel's own locks. */
+	if (by_syscall != NO_VERDICT && !(wait->flags & HRS_WAIT_UNINTERRUPTIBLE))
+		return by_syscall;
+	by_stack = kind_of_stack(kinds, kernel_frames, wait->sample.nr_kernel);
 	if (by_stack == STATE_LOCK_WAIT || (by_stack != NO_VERDICT && by_syscall == NO_VERDICT))
 		return by_stack;
 	if (by_syscall != NO_VERDICT)

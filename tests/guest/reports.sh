@@ -51,10 +51,33 @@ filters_check() {
 	done
 	expect_eq "a local time of day" "$(TZ=UTC+5 weight server '' --time 22:10:05,)" 1000
 	expect_eq "--user-only" "$(weight server ';write;$' --user-only)" 500
+}
 
-	changed fast '' 2000
-	expect_eq "two recordings at two rates" "$(weight server '' fast.data --unit us)" 15000000
-	expect_error "one recording twice" 1 'the same recording' hrsample report server.data server.data
+test_case many_recordings host
+many_recordings_check() {
+	local script=$TOP/tests/reports/server.script piece
+
+	compose first.data cpu 1000 web-1 0 <"$script"
+	compose second.data cpu 1000 web-1 6 <"$script"
+	compose overlap.data cpu 1000 web-1 4 <"$script"
+	compose fast.data cpu 2000 web-2 0 zone=eu=1 <"$script"
+	composed waits wall
+	expect_eq "two hosts at two rates, us" "$(weight first '' fast.data --unit us)" 15000000
+	expect_eq "two builds merge by name" "$(text_shares first fast.data)" "$(text_shares first)"
+	expect_eq "their threads stay apart" "$(hrsample report first.data fast.data -f json | jq '.threads | length')" 6
+	expect_match "the rate asked is their mean" "$(hrsample report first.data fast.data)" '1333 Hz of 1333 asked'
+	expect_eq "a time of day across two pieces" "$(weight second '' first.data --time 03:10:05Z,03:10:07Z)" 3400
+	expect_eq "labels" "$(info fast '.labels[0]')" zone=eu=1
+	expect_error "one file twice" 1 'the same recording' hrsample report first.data first.data
+	expect_error "an overlap" 1 'the same 2.00 s of one target' hrsample report first.data overlap.data
+	expect_error "two modes" 1 'cpu mode and waits.data in wall' hrsample report first.data waits.data
+	expect_eq "diff of one against three" "$(hrsample diff first.data --vs first.data second.data fast.data -f json |
+		jq -c '[.scale, .total.change_ns]')" '[0.4,0]'
+
+	for piece in {1..100}; do
+		compose "piece-$piece.data" cpu 1000 web-1 "$piece" <<<'100|t|running|10|main'
+	done
+	expect_eq "more pieces than descriptors" "$(ulimit -Sn 32 && hrsample report piece-*.data -f folded)" 't;main 1000'
 }
 
 test_case waits host

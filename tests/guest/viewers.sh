@@ -62,6 +62,9 @@ pprof_check() {
 	expect_match "lines and inlines" "$(pprof -top -lines server.pb.gz)" '30.00%  next_token lex.h:7 \(inline\)'
 	expect_match "the build id" "$(pprof -top server.pb.gz)" 'Build ID: abcdef01'
 	expect_match "thread labels" "$(pprof -top -tagfocus thread=worker server.pb.gz)" 'for 3600ms, 36.00%'
+	compose other.data cpu 2000 web-2 0 zone=eu <"$TOP/tests/reports/server.script"
+	hrsample report server.data other.data -o both.pb.gz
+	expect_match "a recording's labels" "$(pprof -top -tagfocus zone=eu both.pb.gz)" 'for 5s, 33.33%'
 }
 
 test_case flamegraph_pl host

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * compose FILE cpu|wall|offcpu HZ < SCRIPT writes a recording whose profile is known exactly.
+ * compose FILE cpu|wall|offcpu HZ [HOST START-SECONDS [LABEL...]] < SCRIPT writes a recording whose
+ * profile is known exactly. Each host has a build of its own.
  *
  * A line is TID|THREAD|STATE|PERIODS|FRAME|FRAME..., and goes on where its thread's last one ended.
  * STATE is running, runnable, io, lock, sleep or stopped, with any of ,gc ,truncated ,irq ,by=TID.
@@ -135,7 +136,7 @@ static void add_line(char *line, u64 period_ns)
 
 int main(int argc, char **argv)
 {
-	static const struct module modules[] = {
+	static struct module modules[] = {
 		[PROGRAM] = { MODULE_FILE,
 			      "/opt/app/server",
 			      { 0xab, 0xcd, 0xef, 1 },
@@ -149,22 +150,26 @@ int main(int argc, char **argv)
 	char *line = NULL;
 	size_t size = 0;
 
-	if (argc != 4 || !number(argv[3]))
+	if (argc < 4 || argc > 6 + MAX_LABELS || !number(argv[3]))
 		goto failed;
 
+	u64 start_ns = argc > 5 ? number(argv[5]) * NS_PER_SEC : 0;
 	struct recording_header header = {
 		.mode = *argv[2] == 'c' ? MODE_CPU :
 			*argv[2] == 'w' ? MODE_WALL :
 					  MODE_OFFCPU,
 		.asked_hz = (double)number(argv[3]),
 		.period_ns = NS_PER_SEC / number(argv[3]),
-		.start_monotonic_ns = monotonic_ns(),
-		.start_realtime_ns = 1772334600 * NS_PER_SEC, /* 2026-03-01T03:10:00Z */
+		.start_monotonic_ns = NS_PER_SEC + start_ns,
+		.start_realtime_ns = 1772334600 * NS_PER_SEC + start_ns, /* 2026-03-01T03:10:00Z */
 		.nr_cpus = 2,
 		.target = "PID 100 (server)",
-		.host = "web-3",
+		.host = argc > 4 ? argv[4] : "web-1",
 	};
 
+	modules[PROGRAM].build_id[3] = header.host[strlen(header.host) - 1] - '0';
+	for (int i = 6; i < argc; i++)
+		header.labels[header.nr_labels++] = argv[i];
 	writer = writer_create(open(argv[1], O_WRONLY | O_CREAT | O_TRUNC, 0644), &header, &err);
 	if (!writer)
 		goto failed;

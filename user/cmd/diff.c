@@ -10,7 +10,8 @@
 #define DEFAULT_ROWS 30
 
 static const char help[] =
-	"Usage: hrsample diff [A B] [-f FORMAT] [-o OUT] [OPTION...]\n\n"
+	"Usage: hrsample diff [A B] [-f FORMAT] [-o OUT] [OPTION...]\n"
+	"       hrsample diff A... --vs B... [OPTION...]\n\n"
 	"Shows what changed from recording A to B, which are " DEFAULT_RECORDING
 	".old and " DEFAULT_RECORDING " unless named.\n\n"
 	"  -f, --format FORMAT  text, json or svg; without it, OUT's ending decides\n"
@@ -23,8 +24,19 @@ static const char help[] =
 	"                       error, by more than P% of A's total\n"
 	"  --inverted           the flame graph from the leaves\n";
 
-enum { FORMAT_TEXT, FORMAT_JSON, FORMAT_SVG };
-enum { OPTION_PER = 256, OPTION_NORMALIZE, OPTION_FAIL_ABOVE, OPTION_INVERTED, OPTION_STDIO };
+enum {
+	FORMAT_TEXT,
+	FORMAT_JSON,
+	FORMAT_SVG
+};
+enum {
+	OPTION_PER = 256,
+	OPTION_NORMALIZE,
+	OPTION_FAIL_ABOVE,
+	OPTION_INVERTED,
+	OPTION_STDIO,
+	OPTION_VS
+};
 
 static const struct option options[] = {
 	{ "format", required_argument, NULL, 'f' },
@@ -34,6 +46,7 @@ static const struct option options[] = {
 	{ "normalize", no_argument, NULL, OPTION_NORMALIZE },
 	{ "fail-above", required_argument, NULL, OPTION_FAIL_ABOVE },
 	{ "inverted", no_argument, NULL, OPTION_INVERTED },
+	{ "vs", no_argument, NULL, OPTION_VS },
 	{ "stdio", no_argument, NULL, OPTION_STDIO },
 	{ "help", no_argument, NULL, 'h' },
 	{ 0 },
@@ -41,7 +54,9 @@ static const struct option options[] = {
 
 /* A negative number is one that was not given. */
 struct request {
-	const char *paths[2], *output;
+	ARRAY(const char *) paths;
+	size_t first_of_b; /* 0 without --vs */
+	const char *output;
 	int format, basis;
 	double fail_above;
 	struct report_options options;
@@ -52,19 +67,28 @@ struct request {
 static int apply(struct request *request, int option, struct error *err)
 {
 	switch (option) {
+	case 1:
+		array_push(&request->paths, optarg);
+		return 0;
+	case OPTION_VS:
+		request->first_of_b = request->paths.count;
+		return request->first_of_b ?
+			       0 :
+			       fail(err, "--vs stands between the recordings of A and of B");
 	case 'o':
 		request->output = optarg;
 		return 0;
 	case 'f':
-		request->format = parse_choice("format of diff", optarg,
-					       (const char *[]){ "text", "json", "svg", NULL }, err);
+		request->format =
+			parse_choice("format of diff", optarg,
+				     (const char *[]){ "text", "json", "svg", NULL }, err);
 		return request->format < 0 ? -1 : 0;
 	case 'n':
 		request->has_limit = true;
 		return parse_limit(optarg, &request->options.limit, err);
 	case OPTION_PER:
-		request->basis =
-			parse_choice("--per", optarg, (const char *[]){ "run", "second", NULL }, err);
+		request->basis = parse_choice("--per", optarg,
+					      (const char *[]){ "run", "second", NULL }, err);
 		return request->basis < 0 ? -1 : 0;
 	case OPTION_FAIL_ABOVE:
 		return parse_percent("--fail-above", optarg, &request->fail_above, err);
@@ -78,17 +102,23 @@ static int apply(struct request *request, int option, struct error *err)
 
 static int parse(struct request *request, int argc, char **argv, struct error *err)
 {
-	for (int option;
-	     (option = next_view_option(argc, argv, "f:o:n:h", options, &request->view, err)) >= 0;) {
+	for (int option; (option = next_view_option(argc, argv, "-f:o:n:h", options, &request->view,
+						    err)) >= 0;) {
 		if (apply(request, option, err))
 			return -1;
 	}
-	if (argc - optind == 2) {
-		request->paths[0] = argv[optind];
-		request->paths[1] = argv[optind + 1];
-	} else if (optind < argc) {
-		return fail(err, "diff takes two recordings: the one before and the one after");
+	while (optind < argc)
+		array_push(&request->paths, argv[optind++]);
+	if (!request->paths.count) {
+		array_push(&request->paths, DEFAULT_RECORDING ".old");
+		array_push(&request->paths, DEFAULT_RECORDING);
 	}
+	if (!request->first_of_b && request->paths.count == 2)
+		request->first_of_b = 1;
+	if (!request->first_of_b || request->first_of_b == request->paths.count)
+		return fail(
+			err,
+			"diff takes two recordings, before and after, or several with --vs between");
 	if (request->normalize && request->basis >= 0)
 		return fail(err, "--normalize and --per exclude each other; give one");
 	if (request->normalize)
@@ -110,17 +140,20 @@ static int parse(struct request *request, int argc, char **argv, struct error *e
 static int load(const struct request *request, struct loaded_profile loaded[2], struct error *err)
 {
 	const struct profile *before = &loaded[0].profile, *after = &loaded[1].profile;
+	const char *const *paths[] = { request->paths.items,
+				       request->paths.items + request->first_of_b };
+	size_t counts[] = { request->first_of_b, request->paths.count - request->first_of_b };
 
 	for (u32 side = 0; side < 2; side++) {
-		if (profile_load(&loaded[side], &request->paths[side], 1, &request->view, err))
+		if (profile_load(&loaded[side], paths[side], counts[side], &request->view, err))
 			return -1;
 		if (!loaded[side].profile.total.ns)
 			return fail(err, "%s has no samples to compare; hrsample info says why",
-				    request->paths[side]);
+				    *paths[side]);
 	}
 	if (before->header.mode != after->header.mode)
 		return fail(err, "%s is in %s mode and %s in %s mode; record both with one --mode",
-			    request->paths[0], mode_name(before->header.mode), request->paths[1],
+			    *paths[0], mode_name(before->header.mode), *paths[1],
 			    mode_name(after->header.mode));
 	return 0;
 }
@@ -148,7 +181,8 @@ static bool find_regression(const struct comparison *comparison, double limit, s
 		}
 	}
 	if (name)
-		fail(found, "%.200s grew by %.1f%% of A's total beyond its error; --fail-above is %g",
+		fail(found,
+		     "%.200s grew by %.1f%% of A's total beyond its error; --fail-above is %g",
 		     name, worst, limit);
 	return name;
 }
@@ -177,7 +211,8 @@ static int diff(const struct request *request)
 	}
 	if (sink_close(&sink, result, &err))
 		status = exit_with(STATUS_FAILED, &err);
-	else if (request->fail_above >= 0 && find_regression(&comparison, request->fail_above, &err))
+	else if (request->fail_above >= 0 &&
+		 find_regression(&comparison, request->fail_above, &err))
 		status = exit_with(STATUS_REGRESSION, &err);
 	comparison_free(&comparison);
 	loaded_profile_free(&loaded[0]);
@@ -188,7 +223,6 @@ static int diff(const struct request *request)
 int cmd_diff(int argc, char **argv)
 {
 	struct request request = {
-		.paths = { DEFAULT_RECORDING ".old", DEFAULT_RECORDING },
 		.format = -1,
 		.basis = -1,
 		.fail_above = -1,
@@ -204,5 +238,6 @@ int cmd_diff(int argc, char **argv)
 	else
 		status = diff(&request);
 	view_free(&request.view);
+	array_free(&request.paths);
 	return status;
 }

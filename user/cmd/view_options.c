@@ -277,7 +277,8 @@ int next_view_option(int argc, char **argv, const char *letters, const struct op
 		options[count] = own[count];
 	if (view)
 		memcpy(options + count, view_options, sizeof(view_options));
-	snprintf(quiet_letters, sizeof(quiet_letters), ":%s", letters);
+	snprintf(quiet_letters, sizeof(quiet_letters), "%s:%s", *letters == '-' ? "-" : "",
+		 letters + (*letters == '-'));
 	for (;;) {
 		int option = getopt_long(argc, argv, quiet_letters, options, NULL);
 

@@ -72,7 +72,8 @@ static FILE *open_source(const struct page *page, const char *source)
 	if (!file)
 		print_remark(page, "The source is not there; name its folder with --source-dir.");
 	else if ((u64)status.st_mtime > page->profile->header.start_realtime_ns / NS_PER_SEC)
-		print_remark(page, "The source is newer than the recording; its lines may have moved.");
+		print_remark(page,
+			     "The source is newer than the recording; its lines may have moved.");
 	return file;
 }
 
@@ -112,7 +113,8 @@ static void print_source(const struct page *page, const struct spot *spot, const
 
 	for (; spot < end && !spot->line; spot++)
 		print_source_line(page, spot, 0, (char[]){ "(no line)" });
-	while (file && (spot < end || number < last_hit + CONTEXT) && getline(&text, &size, file) > 0) {
+	while (file && (spot < end || number < last_hit + CONTEXT) &&
+	       getline(&text, &size, file) > 0) {
 		bool hit = ++number == (spot < end ? spot->line : 0);
 
 		if (!(spot < end && number + CONTEXT >= spot->line) &&
@@ -142,8 +144,9 @@ static void print_lines(const struct page *page)
 		if (*spot->source)
 			print_source(page, spot, next);
 		else if (page->annotation->lines.spots.count == 1)
-			print_remark(page, "The recording has no source lines for it: build with -g, or "
-					   "add debug files with hrsample symbolize.");
+			print_remark(page,
+				     "The recording has no source lines for it: build with -g, or "
+				     "add debug files with hrsample symbolize.");
 	}
 }
 
@@ -159,10 +162,12 @@ static void print_instruction(const struct page *page, const struct listed *list
 	char *text = spot->line ? xasprintf("%-40s  %s:%u", listed->instruction.text,
 					    text_basename(spot->source), spot->line) :
 				  xstrdup(listed->instruction.text);
+	char *clean = text_clean(text);
 	int used = fprintf(page->sink->out, "%8" PRIx64 "  ", listed->instruction.address);
 
-	sink_cell(page->sink, style, text, sink_room(page->sink, 16 + used), false);
+	sink_cell(page->sink, style, clean, sink_room(page->sink, 16 + used), false);
 	fputc('\n', page->sink->out);
+	free(clean);
 	free(text);
 }
 
@@ -178,7 +183,8 @@ static const struct spot *print_function(const struct page *page, struct disasse
 	while (disassembler_next(disassembler, &instruction)) {
 		struct spot sum = { 0 };
 
-		for (; spot < end && spot->address < instruction.offset + instruction.size; spot++) {
+		for (; spot < end && spot->address < instruction.offset + instruction.size;
+		     spot++) {
 			sum = (struct spot){ .source = spot->source,
 					     .line = spot->line,
 					     .self_ns = sum.self_ns + spot->self_ns,
@@ -187,7 +193,8 @@ static const struct spot *print_function(const struct page *page, struct disasse
 		array_push(&list, (struct listed){ instruction, sum });
 	}
 
-	size_t context = list.count <= SHOWN_WHOLE && !page->annotation->inlined ? SHOWN_WHOLE : CONTEXT;
+	size_t context =
+		list.count <= SHOWN_WHOLE && !page->annotation->inlined ? SHOWN_WHOLE : CONTEXT;
 
 	for (size_t i = 0; spot > first && i < list.count; i++) {
 		size_t from = max_u64(i - min_u64(i, context), shown_until);
@@ -196,7 +203,8 @@ static const struct spot *print_function(const struct page *page, struct disasse
 			continue;
 		if (from > shown_until)
 			print_gap(page);
-		for (shown_until = from; shown_until < min_u64(i + context + 1, list.count); shown_until++)
+		for (shown_until = from; shown_until < min_u64(i + context + 1, list.count);
+		     shown_until++)
 			print_instruction(page, &list.items[shown_until]);
 	}
 	array_free(&list);
@@ -215,7 +223,8 @@ static struct disassembler *open_module(const struct page *page, const struct mo
 	if (!disassembler)
 		print_remark(page, err.text);
 	else if (!module->build_id_size)
-		print_remark(page, "The file has no build id: it may not be the one that was recorded.");
+		print_remark(page,
+			     "The file has no build id: it may not be the one that was recorded.");
 	return disassembler;
 }
 
@@ -231,19 +240,22 @@ static void print_module(const struct page *page, const struct spot *spot, const
 	struct disassembler *disassembler = open_module(page, module);
 
 	while (spot < end) {
-		const struct spot *next = disassembler && disassembler_seek(disassembler, spot->address) ?
-						  print_function(page, disassembler, spot, end) :
-						  spot;
+		const struct spot *next =
+			disassembler && disassembler_seek(disassembler, spot->address) ?
+				print_function(page, disassembler, spot, end) :
+				spot;
 
 		if (next == spot) {
-			struct listed bare = { .instruction.address = spot->address, .spot = *next++ };
+			struct listed bare = { .instruction.address = spot->address,
+					       .spot = *next++ };
 
 			/* Without the file, its segments still tell the address that objdump shows. */
 			for (size_t i = 0; i < module->nr_segments; i++) {
 				const struct code_segment *segment = &module->segments[i];
 
 				if (spot->address - segment->offset < segment->size)
-					bare.instruction.address += segment->address - segment->offset;
+					bare.instruction.address +=
+						segment->address - segment->offset;
 			}
 			print_instruction(page, &bare);
 		}
@@ -261,15 +273,18 @@ void write_annotation(struct sink *sink, const struct profile *profile,
 	struct page page = { sink, profile, annotation, options };
 	const struct tally *whole = &annotation->whole;
 
-	sink_wrap(sink, STYLE_BOLD, 0, "%s: %.1f%% +/- %.1f of the time itself, %.1f%% +/- %.1f with its calls",
+	sink_wrap(sink, STYLE_BOLD, 0,
+		  "%s: %.1f%% +/- %.1f of the time itself, %.1f%% +/- %.1f with its calls",
 		  annotation->name, percent_of(annotation->self.ns, whole->ns),
-		  tally_error(&annotation->self, whole), percent_of(annotation->total.ns, whole->ns),
+		  tally_error(&annotation->self, whole),
+		  percent_of(annotation->total.ns, whole->ns),
 		  tally_error(&annotation->total, whole));
-	sink_wrap(sink, STYLE_PLAIN, 0,
-		  "Shares below are of those %s (%s samples). A sample falls on the instruction that "
-		  "was next to run, so the slow one is often the one before.",
-		  format_duration(annotation->total.ns).text,
-		  format_count(annotation->total.samples).text);
+	sink_wrap(
+		sink, STYLE_PLAIN, 0,
+		"Shares below are of those %s (%s samples). A sample falls on the instruction that "
+		"was next to run, so the slow one is often the one before.",
+		format_duration(annotation->total.ns).text,
+		format_count(annotation->total.samples).text);
 	print_lines(&page);
 	for (const struct spot *next = spot; spot < end; spot = next) {
 		while (next < end && next->file == spot->file)

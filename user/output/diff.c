@@ -15,7 +15,8 @@ struct short_text format_change(double ns)
 	struct short_text out = { "0" };
 
 	if (fabs(ns) >= 500)
-		snprintf(out.text, sizeof(out.text), "%c%.30s", ns < 0 ? '-' : '+', format_ns(ns).text);
+		snprintf(out.text, sizeof(out.text), "%c%.30s", ns < 0 ? '-' : '+',
+			 format_ns(ns).text);
 	return out;
 }
 
@@ -25,26 +26,39 @@ char *diff_verdict(const struct comparison *comparison)
 	const char *what = mode_time_name(comparison->profiles[0]->header.mode);
 
 	if (comparison->basis == BASIS_SHARE)
-		return xasprintf("Shares of %s are compared: B's times are scaled to A's total of %s.",
-				 what, format_ns(total->before_ns).text);
-	return xasprintf("Total %s %s: %s in A, %s in B, %+.1f%% +/- %.1f: %s.", what,
-			 comparison->basis == BASIS_RUN ? "of the whole run" :
-							  "with B scaled to A's length",
-			 format_ns(total->before_ns).text, format_ns(total->after_ns).text,
-			 100 * change_ns(total) / total->before_ns,
-			 100 * total->error_ns / total->before_ns,
-			 !change_is_real(total) ? "within sampling error" :
-			 change_ns(total) > 0	? "it grew" :
-						  "it shrank");
+		return xasprintf(
+			"Shares of %s are compared: B's times are scaled to A's total of %s.", what,
+			format_ns(total->before_ns).text);
+	return xasprintf(
+		"Total %s %s: %s in A, %s in B, %+.1f%% +/- %.1f: %s.", what,
+		comparison->basis == BASIS_RUN ? "of whole runs" : "with B scaled to A's length",
+		format_ns(total->before_ns).text, format_ns(total->after_ns).text,
+		100 * change_ns(total) / total->before_ns, 100 * total->error_ns / total->before_ns,
+		!change_is_real(total) ? "within sampling error" :
+		change_ns(total) > 0   ? "it grew" :
+					 "it shrank");
+}
+
+char *diff_side_name(const struct profile *profile)
+{
+	char *first = text_clean(profile->sources.items[0].recording->path);
+
+	if (profile->sources.count == 1)
+		return first;
+
+	char *name = xasprintf("%s and %zu more", first, profile->sources.count - 1);
+
+	free(first);
+	return name;
 }
 
 static void print_side(struct sink *sink, char letter, const struct profile *profile)
 {
-	char *path = text_clean(profile->sources.items[0].recording->path);
+	char *path = diff_side_name(profile);
 	char *occasion = summary_occasion(profile);
 
-	sink_wrap(sink, STYLE_PLAIN, 3, "%c: %s, %s, %s; %s samples at %s Hz, %s lost", letter, path,
-		  profile->header.target, occasion, format_count(profile->total.samples).text,
+	sink_wrap(sink, STYLE_PLAIN, 3, "%c: %s, %s, %s; %s samples at %s Hz, %s lost", letter,
+		  path, profile->header.target, occasion, format_count(profile->total.samples).text,
 		  format_rate(profile->header.asked_hz).text,
 		  format_count(profile->account.count[COUNT_LOST_SAMPLES]).text);
 	free(path);
@@ -61,7 +75,8 @@ static void print_change(struct sink *sink, const struct comparison *comparison,
 	if (shares)
 		fprintf(sink->out, " %+10.1f%c", change_ns(change) * to_percent, real ? ' ' : '~');
 	else
-		fprintf(sink->out, " %10s%c", format_change(change_ns(change)).text, real ? ' ' : '~');
+		fprintf(sink->out, " %10s%c", format_change(change_ns(change)).text,
+			real ? ' ' : '~');
 	sink_style(sink, STYLE_PLAIN);
 	if (with_error && shares)
 		fprintf(sink->out, "%9.1f", change->error_ns * to_percent);
@@ -84,7 +99,8 @@ static void print_row(struct sink *sink, const struct comparison *comparison,
 	print_change(sink, comparison, self, true);
 	print_change(sink, comparison, &row->total_change, false);
 	fputs("  ", sink->out);
-	sink_cell(sink, style_of_kind(row->kind), row->name, sink_room(sink, wide ? 54 : 35), false);
+	sink_cell(sink, style_of_kind(row->kind), row->name, sink_room(sink, wide ? 54 : 35),
+		  false);
 	fputc('\n', sink->out);
 }
 
@@ -100,7 +116,8 @@ static size_t count_changed(const struct comparison *comparison)
 int write_diff_text(struct sink *sink, const struct comparison *comparison,
 		    const struct report_options *options, struct error *err)
 {
-	size_t count = comparison->rows.count, shown = options->limit ? min_u64(options->limit, count) : count;
+	size_t count = comparison->rows.count,
+	       shown = options->limit ? min_u64(options->limit, count) : count;
 	bool wide = !sink->width || sink->width >= 80;
 	char *verdict = diff_verdict(comparison);
 
@@ -108,10 +125,11 @@ int write_diff_text(struct sink *sink, const struct comparison *comparison,
 	print_side(sink, 'A', comparison->profiles[0]);
 	print_side(sink, 'B', comparison->profiles[1]);
 	sink_wrap(sink, STYLE_BOLD, 0, "%s", verdict);
-	sink_wrap(sink, STYLE_PLAIN, 0,
-		  "%s of %s functions changed. ~ marks a change within sampling error, which allows "
-		  "for that many.",
-		  format_count(count_changed(comparison)).text, format_count(count).text);
+	sink_wrap(
+		sink, STYLE_PLAIN, 0,
+		"%s of %s functions changed. ~ marks a change within sampling error, which allows "
+		"for that many.",
+		format_count(count_changed(comparison)).text, format_count(count).text);
 	fputc('\n', sink->out);
 	sink_cell(sink, STYLE_BOLD, wide ? "Self in A Self in B" : "", 0, false);
 	sink_cell(sink, STYLE_BOLD, "     Change       +/- With calls   Function", 0, false);
@@ -119,7 +137,8 @@ int write_diff_text(struct sink *sink, const struct comparison *comparison,
 	for (size_t i = 0; i < shown; i++)
 		print_row(sink, comparison, &comparison->rows.items[i], wide);
 	if (shown < count)
-		fprintf(sink->out, "(%s more; --limit 0 shows all)\n", format_count(count - shown).text);
+		fprintf(sink->out, "(%s more; --limit 0 shows all)\n",
+			format_count(count - shown).text);
 	free(verdict);
 	return 0;
 }
@@ -154,7 +173,8 @@ int write_diff_json(struct sink *sink, const struct comparison *comparison,
 	json_number(&json, "scale", comparison->scale);
 	json_change(&json, "total", comparison, &comparison->total);
 	json_array(&json, "rows");
-	for (size_t i = 0; i < comparison->rows.count && (!options->limit || i < options->limit); i++) {
+	for (size_t i = 0; i < comparison->rows.count && (!options->limit || i < options->limit);
+	     i++) {
 		const struct change_row *row = &comparison->rows.items[i];
 
 		json_object(&json, NULL);

@@ -13,3 +13,5 @@ diff_writer write_diff_text, write_diff_json, write_diff_svg;
 struct short_text format_change(double ns);
 /* What was compared, and how the total changed: one sentence, to be freed. */
 char *diff_verdict(const struct comparison *comparison);
+/* Its files, to be freed. */
+char *diff_side_name(const struct profile *profile);

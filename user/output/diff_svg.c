@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "base/text.h"
 #include "output/diff.h"
 #include "output/flame_graph.h"
 
@@ -22,7 +21,9 @@ static int add_side(struct merged *merged, u32 side, bool inverted, struct error
 {
 	const struct profile *profile = merged->comparison->profiles[side];
 	u32 *keys = xcalloc(profile->symbols.sites.count, sizeof(*keys));
-	struct tree_options shape = { .inverted = inverted, .without_threads = true, .key_of_site = keys };
+	struct tree_options shape = { .inverted = inverted,
+				      .without_threads = true,
+				      .key_of_site = keys };
 
 	for (size_t i = 0; i < profile->symbols.sites.count; i++)
 		keys[i] = string_table_add(&merged->names, symbol_at(&profile->symbols, i)->label);
@@ -30,7 +31,8 @@ static int add_side(struct merged *merged, u32 side, bool inverted, struct error
 	int result = call_tree_add(&merged->tree, profile, &shape, err);
 
 	array_for_each(node, &merged->tree.nodes) {
-		array_push(&merged->sides[side], (struct tally){ node->self_ns, 0, node->variance });
+		array_push(&merged->sides[side],
+			   (struct tally){ node->self_ns, 0, node->variance });
 		node->self_ns = 0;
 		node->variance = 0;
 	}
@@ -51,7 +53,8 @@ static void sum_up(struct merged *merged)
 	u32 *ranks = rank_names(merged->names.strings.items, merged->names.strings.count);
 
 	for (size_t i = 1; i < count; i++)
-		nodes[i].self_ns = before[i].ns + (u64)fmin((double)after[i].ns * merged->comparison->scale, 1e18);
+		nodes[i].self_ns = before[i].ns +
+				   (u64)fmin((double)after[i].ns * merged->comparison->scale, 1e18);
 	for (size_t i = count; i-- > 1;) {
 		tally_add(&before[nodes[i].parent], &before[i]);
 		tally_add(&after[nodes[i].parent], &after[i]);
@@ -83,9 +86,9 @@ static void describe(const struct flame_graph *graph, u32 node, struct flame_box
 static void draw(FILE *out, const struct merged *merged, bool inverted)
 {
 	const struct profile *const *profiles = merged->comparison->profiles;
-	char *paths = xasprintf("From %s (A) to %s (B)", profiles[0]->sources.items[0].recording->path,
-				profiles[1]->sources.items[0].recording->path);
-	char *title = text_clean(paths), *verdict = diff_verdict(merged->comparison);
+	char *before = diff_side_name(profiles[0]), *after = diff_side_name(profiles[1]);
+	char *title = xasprintf("From %s (A) to %s (B)", before, after);
+	char *verdict = diff_verdict(merged->comparison);
 	struct flame_graph graph = { .title = title,
 				     .subtitle = verdict,
 				     .tree = &merged->tree,
@@ -96,10 +99,12 @@ static void draw(FILE *out, const struct merged *merged, bool inverted)
 	array_push(&graph.legend, (struct flame_key){ "grew", RED });
 	array_push(&graph.legend, (struct flame_key){ "shrank", BLUE });
 	array_push(&graph.legend,
-		   (struct flame_key){ "within sampling error. Widths are of A and B together.", GREY });
+		   (struct flame_key){ "within sampling error. Widths are of A and B together.",
+				       GREY });
 	flame_graph_write(out, &graph);
 	array_free(&graph.legend);
-	free(paths);
+	free(before);
+	free(after);
 	free(title);
 	free(verdict);
 }

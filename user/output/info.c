@@ -80,6 +80,8 @@ void write_info_text(struct sink *sink, const struct profile *profile)
 	free(path);
 	print_field(sink, "Command", header->command_line);
 	print_field(sink, "Target", header->target);
+	for (u32 i = 0; i < recording->header.nr_labels; i++)
+		print_field(sink, "Label", profile->sources.items[0].labels[i]);
 	print_field(sink, "--thread", header->thread_filter);
 	print_made_field(sink, "Host",
 			 xasprintf("%s, Linux %s, %u CPU%s", header->host, header->kernel,
@@ -137,6 +139,10 @@ void write_info_json(struct sink *sink, const struct profile *profile)
 	json_bool(&json, "jitter", header->jitter);
 	json_string(&json, "unwind", header->unwind);
 	json_string(&json, "drain", header->drain);
+	json_array(&json, "labels");
+	for (u32 i = 0; i < recording->header.nr_labels; i++)
+		json_string(&json, NULL, profile->sources.items[0].labels[i]);
+	json_end_array(&json);
 	json_unclean(&json, "warning", recording->warning);
 	json_array(&json, "notes");
 	array_for_each(note, &profile->notes)

@@ -18,8 +18,10 @@ static char *without(char *text, const char *characters)
 static char *make_frame_line(const struct symbols *symbols, u32 site)
 {
 	const struct symbol *symbol = symbol_at(symbols, site);
-	const char *path = symbol->kind == SYMBOL_KERNEL ? "[kernel.kallsyms]" :
-							   file_of_symbol(symbols, symbol)->module.path;
+	const char *path =
+		symbol->kind == SYMBOL_KERNEL ?
+			"[kernel.kallsyms]" :
+			symbols->files.items[symbols->sites.items[site].file].module.path;
 	char *name = folded_name(symbol->label, "");
 	char *file = without(xstrdup(*path ? path : "[hrsample]"), " ()");
 	/* Readers drop a frame that begins with a parenthesis, as "(anonymous namespace)" does. */

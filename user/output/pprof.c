@@ -20,12 +20,35 @@ enum {
 	PROFILE_PERIOD,
 	PROFILE_COMMENT,
 };
-enum { VALUE_TYPE = 1, VALUE_UNIT };
-enum { SAMPLE_LOCATION_ID = 1, SAMPLE_VALUE, SAMPLE_LABEL };
-enum { LABEL_KEY = 1, LABEL_STR, LABEL_NUM };
-enum { LOCATION_ID = 1, LOCATION_MAPPING_ID, LOCATION_ADDRESS, LOCATION_LINE };
-enum { LINE_FUNCTION_ID = 1, LINE_LINE };
-enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILENAME = 4 };
+enum {
+	VALUE_TYPE = 1,
+	VALUE_UNIT
+};
+enum {
+	SAMPLE_LOCATION_ID = 1,
+	SAMPLE_VALUE,
+	SAMPLE_LABEL
+};
+enum {
+	LABEL_KEY = 1,
+	LABEL_STR,
+	LABEL_NUM
+};
+enum {
+	LOCATION_ID = 1,
+	LOCATION_MAPPING_ID,
+	LOCATION_ADDRESS,
+	LOCATION_LINE
+};
+enum {
+	LINE_FUNCTION_ID = 1,
+	LINE_LINE
+};
+enum {
+	FUNCTION_ID = 1,
+	FUNCTION_NAME,
+	FUNCTION_FILENAME = 4
+};
 enum {
 	MAPPING_ID = 1,
 	MAPPING_MEMORY_LIMIT = 3,
@@ -58,8 +81,8 @@ struct pprof {
 static void add_varint(struct message *message, u64 value)
 {
 	array_reserve(&message->bytes, message->bytes.count + VARINT_MAX);
-	message->bytes.count =
-		put_varint(message->bytes.items + message->bytes.count, value) - message->bytes.items;
+	message->bytes.count = put_varint(message->bytes.items + message->bytes.count, value) -
+			       message->bytes.items;
 }
 
 static void add_number(struct message *message, u32 field, u64 value)
@@ -195,7 +218,7 @@ static void add_location(struct pprof *pprof, u32 first)
 	while (end < symbols->sites.count && sites[end].inlined)
 		end++;
 	add_number(&pprof->part, LOCATION_ID, first + 1);
-	add_number(&pprof->part, LOCATION_MAPPING_ID, symbol_at(symbols, first)->file);
+	add_number(&pprof->part, LOCATION_MAPPING_ID, sites[first].file);
 	add_number(&pprof->part, LOCATION_ADDRESS, sites[first].address);
 	while (end-- > first) {
 		add_number(&pprof->detail, LINE_FUNCTION_ID, function_of(pprof, &sites[end]));
@@ -214,6 +237,18 @@ static void add_label(struct pprof *pprof, const char *key, const char *text, u6
 	else
 		add_number(&pprof->detail, LABEL_NUM, number);
 	add_message(&pprof->part, SAMPLE_LABEL, &pprof->detail);
+}
+
+static void add_source_labels(struct pprof *pprof, const struct source *source)
+{
+	add_label(pprof, "host", source->host, 0);
+	for (u32 i = 0; i < source->recording->header.nr_labels; i++) {
+		char *key = xstrdup(source->labels[i]), *value = key;
+
+		strsep(&value, "=");
+		add_label(pprof, key, value ? value : "", 0);
+		free(key);
+	}
 }
 
 static void add_sample(struct pprof *pprof, const struct trace *trace, struct path *path)
@@ -239,6 +274,7 @@ static void add_sample(struct pprof *pprof, const struct trace *trace, struct pa
 	add_label(pprof, "state", state_name(trace->state), 0);
 	add_label(pprof, "pid", NULL, task->pid);
 	add_label(pprof, "tid", NULL, task->tid);
+	add_source_labels(pprof, &profile->sources.items[trace->source]);
 	add_message(&pprof->top, PROFILE_SAMPLE, &pprof->part);
 }
 

@@ -25,11 +25,18 @@ char *summary_title(const struct profile *profile)
 
 char *summary_occasion(const struct profile *profile)
 {
-	const char *host = profile->sources.count > 1 ? "" : profile->header.host;
+	const char *host = profile->header.host;
 
-	return xasprintf(
-		"%s from %s%s%s", format_duration(profile->account.count[COUNT_ELAPSED_NS]).text,
-		format_date(profile->header.start_realtime_ns).text, *host ? " on " : "", host);
+	array_for_each(source, &profile->sources) {
+		if (source->host != profile->header.host)
+			host = "several hosts";
+	}
+	/* That is what Linux calls a host without a name. */
+	if (!strcmp(host, "(none)"))
+		host = "";
+	return xasprintf("%s from %s%s%s", format_duration(profile->span_ns).text,
+			 format_date(profile->header.start_realtime_ns).text, *host ? " on " : "",
+			 host);
 }
 
 char *summary_account(const struct profile *profile)
@@ -269,6 +276,7 @@ void json_threads(struct json *json, const struct profile *profile)
 		json_count(json, "pid", task->pid);
 		json_count(json, "tid", task->tid);
 		json_string(json, "name", task->name);
+		json_string(json, "host", task->host);
 		json_count(json, "samples", task->all.samples);
 		json_count(json, "running_ns", task->ns[STATE_RUNNING]);
 		json_count(json, "runnable_ns", task->ns[STATE_RUNNABLE]);

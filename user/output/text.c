@@ -107,7 +107,9 @@ static void print_heaviest_path(struct sink *sink, const struct profile *profile
 	for (u32 at = nodes[0].first_child; at; at = nodes[at].first_child) {
 		const struct call_node *node = &nodes[at], *next = &nodes[node->first_child];
 		double share = percent_of(node->total_ns, nodes[0].total_ns);
-		bool last = !node->first_child || next->total_ns < node->self_ns;
+		bool last = !node->first_child || next->total_ns < node->self_ns ||
+			    next->total_ns < node->total_ns / 10 ||
+			    next->total_ns < nodes[0].total_ns / 100;
 
 		if (!last && next->key == node->key) {
 			repeats++;

@@ -32,7 +32,7 @@ static void add_trace(struct annotation *annotation, const struct symbols *symbo
 		if (wanted[site->symbol]) {
 			struct spot place = { .source = site->source,
 					      .line = site->line,
-					      .file = symbols->symbols.items[site->symbol].file,
+					      .file = site->file,
 					      .address = site->address };
 
 			count(&annotation->lines, place, trace, is_leaf,
@@ -55,7 +55,8 @@ static int compare_lines(const void *left, const void *right)
 {
 	const struct spot *a = left, *b = right;
 
-	return a->source != b->source ? strcmp(a->source, b->source) : compare_u64(a->line, b->line);
+	return a->source != b->source ? strcmp(a->source, b->source) :
+					compare_u64(a->line, b->line);
 }
 
 static int compare_addresses(const void *left, const void *right)
@@ -77,7 +78,8 @@ static int explain_unknown(const struct symbols *symbols, const char *name, stru
 	if (similar_list(&similar))
 		return fail(err, "no sample is in a function named '%s'; did you mean %s?", name,
 			    similar.text);
-	return fail(err, "no sample is in a function named '%s'; hrsample report --limit 0 lists them",
+	return fail(err,
+		    "no sample is in a function named '%s'; hrsample report --limit 0 lists them",
 		    name);
 }
 

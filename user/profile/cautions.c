@@ -42,7 +42,8 @@ static void check_pile_up(struct cautions *cautions, const struct symbols *symbo
 			most = symbols->symbols.items[i].name;
 		}
 	}
-	if (percent_of(piled_ns, all_ns) >= PILE_UP_PERCENT)
+	if (percent_of(piled_ns, all_ns) >= PILE_UP_PERCENT &&
+	    percent_of(piled_ns, cautions->total.ns) >= 1)
 		array_push(
 			&cautions->sentences,
 			xasprintf("%.1f%% of the running time piles up where the kernel turns "
@@ -82,6 +83,7 @@ static void scan(struct cautions *cautions, const struct profile *profile, u64 *
 
 	array_for_each(trace, &profile->traces) {
 		const struct symbol *leaf = NULL;
+		u32 file = 0;
 
 		if (trace_is_idle(profile, trace))
 			continue;
@@ -89,13 +91,14 @@ static void scan(struct cautions *cautions, const struct profile *profile, u64 *
 		profile_path(profile, trace, &path);
 		array_for_each(site, &path.sites) {
 			leaf = symbol_at(symbols, *site);
-			if (leaf->unnamed && counted[leaf->file] != trace) {
-				counted[leaf->file] = trace;
-				files[leaf->file].total_ns += trace->tally.ns;
+			file = symbols->sites.items[*site].file;
+			if (leaf->unnamed && counted[file] != trace) {
+				counted[file] = trace;
+				files[file].total_ns += trace->tally.ns;
 			}
 		}
 		if (leaf && leaf->unnamed)
-			files[leaf->file].self_ns += trace->tally.ns;
+			files[file].self_ns += trace->tally.ns;
 		if (leaf && trace->state == STATE_RUNNING)
 			running_ns[leaf - symbols->symbols.items] += trace->tally.ns;
 	}

@@ -20,19 +20,31 @@ double z_for(size_t comparisons)
 	return high;
 }
 
+/* How many whole runs it holds; 0 if some recording is none. */
+static u64 runs_in(const struct profile *profile)
+{
+	u64 runs = profile->account.count[COUNT_WHOLE_RUN];
+
+	return runs == profile->sources.count ? runs : 0;
+}
+
 enum basis basis_for(const struct profile *before, const struct profile *after)
 {
-	bool whole = before->account.count[COUNT_WHOLE_RUN] && after->account.count[COUNT_WHOLE_RUN];
+	return runs_in(before) && runs_in(after) ? BASIS_RUN : BASIS_SECOND;
+}
 
-	return whole ? BASIS_RUN : BASIS_SECOND;
+static u64 measure_of(const struct profile *profile, enum basis basis)
+{
+	return basis == BASIS_RUN    ? runs_in(profile) :
+	       basis == BASIS_SECOND ? profile->covered_ns :
+				       profile->total.ns;
 }
 
 static double scale_for(const struct profile *before, const struct profile *after, enum basis basis)
 {
-	u64 to = basis == BASIS_SHARE ? before->total.ns : before->to_ns - before->from_ns;
-	u64 from = basis == BASIS_SHARE ? after->total.ns : after->to_ns - after->from_ns;
+	u64 to = measure_of(before, basis), from = measure_of(after, basis);
 
-	return basis == BASIS_RUN || !to || !from ? 1 : (double)to / (double)from;
+	return to && from ? (double)to / (double)from : 1;
 }
 
 struct change comparison_change(const struct comparison *comparison, const struct tally tallies[2],

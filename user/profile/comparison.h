@@ -5,7 +5,7 @@
 
 /* How the second profile's times are scaled to be set against the first's. */
 enum basis {
-	BASIS_RUN, /* not at all: each holds one whole piece of work */
+	BASIS_RUN, /* to the first's number of runs: each recording is a whole piece of work */
 	BASIS_SECOND, /* to the first's length: each is a window on work that goes on */
 	BASIS_SHARE, /* to the first's total */
 };

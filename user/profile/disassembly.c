@@ -10,6 +10,7 @@
 #include "base/cursor.h"
 #include "process/elf_file.h"
 #include "process/file_view.h"
+#include "symbols/demangle.h"
 #include "symbols/symbol_table.h"
 
 /* Version 1; a pc-relative pointer, a 32-bit count, and 32-bit entries relative to the section. */
@@ -20,6 +21,7 @@ struct disassembler {
 	Elf *elf;
 	struct code_segments segments;
 	struct symbol_table symbols;
+	struct demangler demangler;
 	csh capstone;
 	cs_insn *decoded;
 	/* What is left of the function */
@@ -43,11 +45,13 @@ static int open_file(struct disassembler *disassembler, const struct module *mod
 	if (fd < 0)
 		return fail(err, "cannot open %s: %m; name a copy with --binary", path);
 	if (file_view_map(&disassembler->file, fd, file.st_size))
-		disassembler->elf = elf_open_bytes(disassembler->file.bytes, disassembler->file.size);
+		disassembler->elf =
+			elf_open_bytes(disassembler->file.bytes, disassembler->file.size);
 	close(fd);
 	if (!disassembler->elf || elf_build_id(disassembler->elf, id) != module->build_id_size ||
 	    memcmp(id, module->build_id, module->build_id_size) != 0)
-		return fail(err, "%s is not the file that was recorded; name that with --binary", path);
+		return fail(err, "%s is not the file that was recorded; name that with --binary",
+			    path);
 	return 0;
 }
 
@@ -89,6 +93,7 @@ void disassembler_close(struct disassembler *disassembler)
 		cs_free(disassembler->decoded, 1);
 	if (disassembler->capstone)
 		cs_close(&disassembler->capstone);
+	demangler_free(&disassembler->demangler);
 	symbol_table_free(&disassembler->symbols);
 	array_free(&disassembler->segments);
 	elf_end(disassembler->elf);
@@ -139,8 +144,22 @@ bool disassembler_seek(struct disassembler *disassembler, u64 offset)
 	}
 	disassembler->address = start;
 	disassembler->size = end - start;
-	disassembler->code = elf_bytes_at(disassembler->elf, offset - (address - start), end - start);
+	disassembler->code =
+		elf_bytes_at(disassembler->elf, offset - (address - start), end - start);
 	return disassembler->code;
+}
+
+/* The function at whose start a direct call or jump lands, or NULL. */
+static const char *target_of(struct disassembler *disassembler, const char *operands)
+{
+	char *rest;
+	u64 address = strtoull(operands + (*operands == '#'), &rest, 16);
+	const struct symbol *symbol =
+		address && !*rest ? symbol_table_find(&disassembler->symbols, address) : NULL;
+
+	return symbol && symbol->address == address ?
+		       demangle(&disassembler->demangler, symbol->name).name :
+		       NULL;
 }
 
 bool disassembler_next(struct disassembler *disassembler, struct instruction *instruction)
@@ -154,7 +173,11 @@ bool disassembler_next(struct disassembler *disassembler, struct instruction *in
 			    &disassembler->address, disassembler->decoded))
 		return false;
 	instruction->size = decoded->size;
-	snprintf(instruction->text, sizeof(instruction->text), *decoded->op_str ? "%-7s %s" : "%s%s",
-		 decoded->mnemonic, decoded->op_str);
+
+	const char *target = target_of(disassembler, decoded->op_str);
+
+	snprintf(instruction->text, sizeof(instruction->text),
+		 *decoded->op_str ? "%-7s %.160s" : "%s%.160s", decoded->mnemonic,
+		 target ? target : decoded->op_str);
 	return true;
 }

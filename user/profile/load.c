@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/progress.h"
@@ -104,7 +105,7 @@ static int explain_nothing_left(const struct profile *profile, struct error *err
 		return fail(err, "no wait is as long as --min-wait; give a shorter time");
 	if (first == FILTER_TIME)
 		return fail(err, "--time matches no sample; the recording lasts %s from %s",
-			    format_duration(profile->account.count[COUNT_ELAPSED_NS]).text,
+			    format_duration(profile->span_ns).text,
 			    format_date(profile->header.start_realtime_ns).text);
 	/* Filters of stacks get their turn only if some sample passed all the others. */
 	if (!(profile->filters_passed & ~(FILTER_FOCUS - 1)))
@@ -134,8 +135,20 @@ static void read_samples(struct profile *profile, u32 source, struct reader *rea
 		if (count % 65536 == 0)
 			progress_set(recording->size, file.st_size);
 	}
+	reader_trim(reader);
 	if (recording->warning)
 		notice("warning: %s", recording->warning);
+}
+
+/* All headers are read before any sample, and a day of rotated pieces is many files. */
+static void allow_open_files(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 int profile_load(struct loaded_profile *loaded, const char *const *paths, size_t count,
@@ -145,6 +158,7 @@ int profile_load(struct loaded_profile *loaded, const char *const *paths, size_t
 
 	*loaded = (struct loaded_profile){ 0 };
 	profile_init(profile, view);
+	allow_open_files();
 	for (size_t i = 0; i < count; i++) {
 		struct reader *reader = reader_open(paths[i], err);
 

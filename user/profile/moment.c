@@ -2,10 +2,11 @@
 #include "profile/moment.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
+
+#define LEAD_SECONDS 7200
 
 static const char *take_time_of_day(const char *at, struct moment *moment)
 {
@@ -45,22 +46,17 @@ static time_t seconds_of(const struct moment *moment, struct tm fields)
 	return moment->has_zone ? timegm(&fields) - moment->fields.tm_gmtoff : mktime(&fields);
 }
 
-static time_t nearest_day(const struct moment *moment, time_t start)
+static time_t first_from(const struct moment *moment, time_t earliest)
 {
 	struct tm day = { 0 }, fields = moment->fields;
-	time_t best = 0;
 
-	gmtime_r(&start, &day);
+	gmtime_r(&earliest, &day);
 	fields.tm_year = day.tm_year;
 	fields.tm_mon = day.tm_mon;
-	for (fields.tm_mday = day.tm_mday - 1; fields.tm_mday <= day.tm_mday + 1;
-	     fields.tm_mday++) {
-		time_t seconds = seconds_of(moment, fields);
-
-		if (labs(seconds - start) < labs(best - start))
-			best = seconds;
-	}
-	return best;
+	fields.tm_mday = day.tm_mday - 1;
+	while (fields.tm_mday < day.tm_mday + 2 && seconds_of(moment, fields) < earliest)
+		fields.tm_mday++;
+	return seconds_of(moment, fields);
 }
 
 u64 moment_resolve(const struct moment *moment, u64 start_realtime_ns)
@@ -68,9 +64,10 @@ u64 moment_resolve(const struct moment *moment, u64 start_realtime_ns)
 	if (moment->kind <= MOMENT_SINCE_START)
 		return moment->ns;
 
-	time_t seconds = moment->kind == MOMENT_DATE ?
-				 seconds_of(moment, moment->fields) :
-				 nearest_day(moment, (time_t)(start_realtime_ns / NS_PER_SEC));
+	time_t seconds =
+		moment->kind == MOMENT_DATE ?
+			seconds_of(moment, moment->fields) :
+			first_from(moment, (time_t)(start_realtime_ns / NS_PER_SEC) - LEAD_SECONDS);
 	u64 ns = seconds < 0 ? 0 :
 			       min_u64(seconds, INT64_MAX / NS_PER_SEC) * NS_PER_SEC + moment->ns;
 

@@ -20,7 +20,7 @@ struct moment {
 
 /* "", 2.5, 500ms, 03:10:07.25, 2026-03-01T03:10:07Z, "2026-03-01 04:10+01:00" */
 bool moment_parse(const char *text, struct moment *moment);
-/* Since the start, and 0 if before it. A time of day is on the day that is nearest to the start. */
+/* Since the start, and 0 if before it. A time of day is the first from 2 hours before it on. */
 u64 moment_resolve(const struct moment *moment, u64 start_realtime_ns);
 
 /* 2026-03-01T03:10:07Z */

@@ -54,13 +54,13 @@ static void hide_interpreter(const struct symbols *symbols, struct path *path)
 		if (symbol_at(symbols, sites[i])->kind != SYMBOL_INTERPRETED)
 			continue;
 		if (!interpreter && caller->kind == SYMBOL_USER)
-			interpreter = caller->file;
+			interpreter = symbols->sites.items[sites[i - 1]].file;
 		last = i;
 	}
 	if (!interpreter)
 		return;
 	for (size_t i = 0; i < path->sites.count; i++) {
-		if (i > last || symbol_at(symbols, sites[i])->file != interpreter)
+		if (i > last || symbols->sites.items[sites[i]].file != interpreter)
 			sites[kept++] = sites[i];
 	}
 	path->sites.count = kept;

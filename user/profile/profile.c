@@ -2,11 +2,10 @@
 #include "profile/profile.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "profile/path.h"
+#include "profile/sources.h"
 #include "profile/tasks.h"
-#include "recording/account.h"
 
 #define TRACE_FLAGS (SAMPLE_TRUNCATED | SAMPLE_EXEC_OR_EXIT | SAMPLE_GARBAGE_COLLECTION)
 
@@ -29,61 +28,6 @@ void profile_deinit(struct profile *profile)
 	array_free(&profile->notes);
 	map_free(&profile->trace_of);
 	symbols_deinit(&profile->symbols);
-}
-
-static void take_header(struct profile *profile, const struct recording_header *from)
-{
-	struct recording_header *to = &profile->header;
-	const char **texts[] = { &to->target, &to->thread_filter, &to->unwind,
-				 &to->drain,  &to->command_line,  &to->host,
-				 &to->kernel, &to->tool_version };
-
-	*to = *from;
-	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
-		*texts[i] = symbols_clean(&profile->symbols, *texts[i]);
-}
-
-static int check_fit(const struct recording *known, const struct recording *added,
-		     struct error *err)
-{
-	const struct recording_header *a = &known->header, *b = &added->header;
-
-	if (a->mode != b->mode)
-		return fail(err, "%s is in %s mode and %s in %s mode; give files of one mode",
-			    known->path, mode_name(a->mode), added->path, mode_name(b->mode));
-	if (a->start_realtime_ns == b->start_realtime_ns &&
-	    a->start_monotonic_ns == b->start_monotonic_ns && !strcmp(a->host, b->host))
-		return fail(err, "%s and %s are the same recording; give it once", known->path,
-			    added->path);
-	return 0;
-}
-
-int profile_add_source(struct profile *profile, const struct recording *recording,
-		       struct error *err)
-{
-	struct recording_header *header = &profile->header;
-	const struct view *view = profile->view;
-
-	array_for_each(source, &profile->sources) {
-		if (check_fit(source->recording, recording, err))
-			return -1;
-	}
-	if (!profile->sources.count)
-		take_header(profile, &recording->header);
-	array_push(&profile->sources, (struct source){ .recording = recording });
-	if (recording->header.period_ns < header->period_ns) {
-		header->period_ns = recording->header.period_ns;
-		header->asked_hz = recording->header.asked_hz;
-	}
-	header->start_realtime_ns =
-		min_u64(header->start_realtime_ns, recording->header.start_realtime_ns);
-	array_for_each(source, &profile->sources)
-		source->offset_ns =
-			source->recording->header.start_realtime_ns - header->start_realtime_ns;
-	profile->from_ns = moment_resolve(&view->from, header->start_realtime_ns);
-	profile->to_ns =
-		view->to.kind ? moment_resolve(&view->to, header->start_realtime_ns) : UINT64_MAX;
-	return 0;
 }
 
 static bool has_memory(struct profile *profile)
@@ -180,29 +124,6 @@ void profile_add_sample(struct profile *profile, u32 source_index, const struct 
 		array_push(&profile->events, event);
 }
 
-static void sum_up_sources(struct profile *profile)
-{
-	u64 *count = profile->account.count, span_ns = 0, longest_ns = 0;
-
-	array_for_each(source, &profile->sources) {
-		const struct recording *recording = source->recording;
-		const u64 *more = recording->account.count;
-
-		for (u32 i = 0; i < COUNTER_COUNT; i++)
-			count[i] += more[i];
-		span_ns = max_u64(span_ns, source->offset_ns + more[COUNT_ELAPSED_NS]);
-		longest_ns = max_u64(longest_ns, more[COUNT_LONGEST_SAMPLE_NS]);
-		array_for_each(note, &recording->notes)
-			array_push(&profile->notes, symbols_clean(&profile->symbols, *note));
-		source->sites_of_frame =
-			xcalloc(recording->frames.count, sizeof(struct site_range));
-	}
-	count[COUNT_LONGEST_SAMPLE_NS] = longest_ns;
-	array_for_each(event, &profile->events)
-		span_ns = max_u64(span_ns, event->time_ns + max_u64(event->duration_ns, 1));
-	profile->to_ns = max_u64(min_u64(profile->to_ns, span_ns), profile->from_ns);
-}
-
 static void add_marks(struct profile *profile)
 {
 	struct symbols *symbols = &profile->symbols;
@@ -231,19 +152,20 @@ static u32 waker_site(struct profile *profile, const struct recording *recording
 	return site;
 }
 
-/* Only frames that some trace holds get their sites. */
-static void name_traces(struct profile *profile, u32 source_index)
+/* Gives sites to the frames that one source's traces hold. Returns where the next one's begin. */
+static size_t name_traces(struct profile *profile, size_t first)
 {
+	u32 source_index = profile->traces.items[first].source;
 	struct source *source = &profile->sources.items[source_index];
 	const struct recording *recording = source->recording;
 	struct symbols *symbols = &profile->symbols;
 	bool *named = xcalloc(recording->stacks.count, sizeof(*named));
 	u32 *thread_sites = xcalloc(recording->threads.count, sizeof(*thread_sites));
 
-	array_for_each(trace, &profile->traces) {
-		if (trace->source != source_index)
-			continue;
-
+	source->sites_of_frame = xcalloc(recording->frames.count, sizeof(struct site_range));
+	for (; first < profile->traces.count && profile->traces.items[first].source == source_index;
+	     first++) {
+		struct trace *trace = &profile->traces.items[first];
 		const char *name = recording->threads.items[trace->thread].name;
 
 		if (!thread_sites[trace->thread])
@@ -267,6 +189,7 @@ static void name_traces(struct profile *profile, u32 source_index)
 	}
 	free(named);
 	free(thread_sites);
+	return first;
 }
 
 static void filter_by_stack(struct profile *profile)
@@ -313,10 +236,11 @@ static bool events_are_sorted(const struct profile *profile)
 int profile_finish(struct profile *profile, struct error *err)
 {
 	map_free(&profile->trace_of);
-	sum_up_sources(profile);
+	if (sources_sum_up(profile, err))
+		return -1;
 	add_marks(profile);
-	for (u32 i = 0; i < profile->sources.count; i++)
-		name_traces(profile, i);
+	for (size_t first = 0; first < profile->traces.count;)
+		first = name_traces(profile, first);
 	if (profile->too_large)
 		return fail(err, "the profile needs more memory than there is; "
 				 "take a part of it with --time or --thread");

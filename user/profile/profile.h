@@ -9,6 +9,7 @@
 struct task {
 	u32 pid, tid;
 	const char *name; /* the latest */
+	const char *host;
 	struct tally all;
 	u64 ns[STATE_COUNT];
 	u64 heaviest_trace_ns;
@@ -40,6 +41,7 @@ struct site_range {
 struct source {
 	const struct recording *recording;
 	u64 offset_ns; /* from the profile's start to its own */
+	const char *host, *labels[MAX_LABELS]; /* clean */
 	ARRAY(u8) thread_refusals;
 	struct site_range *sites_of_frame;
 };
@@ -52,9 +54,12 @@ struct path {
 /* The samples of some recordings that a view lets through, gathered by stack. */
 struct profile {
 	const struct view *view;
-	struct recording_header header; /* the first source's, clean, at the highest rate of all */
+	struct recording_header
+		header; /* the first source's, clean, with the shortest period and the mean rate */
 	struct account account; /* of all sources */
-	u64 from_ns, to_ns; /* what --time leaves of the whole span */
+	u64 span_ns; /* from the first start to the last end */
+	u64 from_ns, to_ns; /* what --time leaves of that */
+	u64 covered_ns; /* the sources' lengths within it, added up */
 	ARRAY(struct source) sources;
 	struct symbols symbols;
 	ARRAY(struct trace) traces;
@@ -72,7 +77,7 @@ struct profile {
 	u32 state_sites[STATE_COUNT], truncated_site, gc_site, no_stack_site;
 };
 
-/* Add all sources, then their samples, then finish. The view and the recordings must outlive it. */
+/* Add all sources, then the samples of each in turn, then finish. Its inputs must outlive it. */
 void profile_init(struct profile *profile, const struct view *view);
 void profile_deinit(struct profile *profile);
 int profile_add_source(struct profile *profile, const struct recording *recording,

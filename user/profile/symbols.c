@@ -81,13 +81,14 @@ static u32 add_file(struct symbols *symbols, const struct recorded_module *recor
 static u32 add_symbol(struct symbols *symbols, struct symbol symbol)
 {
 	const struct view *view = symbols->view;
-	u64 key = (uintptr_t)symbol.label + hash_u64((u64)symbol.file << 8 | symbol.kind);
+	const char *file_name = file_of_symbol(symbols, &symbol)->name;
+	u64 key = (uintptr_t)symbol.label + hash_u64((uintptr_t)file_name + symbol.kind);
 
 	for (u32 found; (found = map_get(&symbols->symbol_of, key)); key++) {
 		const struct symbol *known = &symbols->symbols.items[found - 1];
 
-		if (known->label == symbol.label && known->file == symbol.file &&
-		    known->kind == symbol.kind)
+		if (known->label == symbol.label &&
+		    file_of_symbol(symbols, known)->name == file_name && known->kind == symbol.kind)
 			return found - 1;
 	}
 	if (pattern_matches(&view->focus, symbol.label) ||
@@ -161,6 +162,7 @@ static void add_site(struct symbols *symbols, u32 file_index, struct site site,
 	else
 		symbol.label = symbol.name;
 	site.symbol = add_symbol(symbols, symbol);
+	site.file = file_index;
 	site.source = symbol.source;
 	site.line = location->line;
 	array_push(&symbols->sites, site);

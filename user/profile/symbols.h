@@ -33,7 +33,7 @@ struct symbol {
 	const char *label; /* as it is shown */
 	const char *name; /* of the function alone */
 	const char *source; /* a source file of it, or "" */
-	u32 file;
+	u32 file; /* the first of that name: builds and copies of a file share their symbols */
 	u8 kind; /* enum symbol_kind */
 	bool unnamed;
 	u8 matches; /* FILTER_FOCUS and FILTER_IGNORE, moved down by MATCH_SHIFT */
@@ -45,7 +45,7 @@ struct symbol {
 struct site {
 	u64 address;
 	const char *source;
-	u32 symbol, line;
+	u32 symbol, file, line;
 	bool inlined; /* into the site before it */
 };
 

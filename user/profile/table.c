@@ -33,8 +33,9 @@ static u32 add_row(struct builder *builder, u32 index)
 	const struct symbol *symbol = &builder->symbols->symbols.items[index];
 	const char *module = file_of_symbol(builder->symbols, symbol)->name;
 	bool by_file = builder->grouping == BY_MODULE && symbol->file;
-	/* Labels are interned and aligned, so these keys cannot meet. */
-	u64 group = by_file ? symbol->file : (uintptr_t)symbol->label + (symbol->kind == SYMBOL_KERNEL);
+	/* Names are interned and aligned, so these keys cannot meet. */
+	u64 group = by_file ? (uintptr_t)module + 2 :
+			      (uintptr_t)symbol->label + (symbol->kind == SYMBOL_KERNEL);
 
 	if ((by_file || builder->grouping == BY_NAME) && map_get(&builder->row_of_group, group))
 		return map_get(&builder->row_of_group, group);

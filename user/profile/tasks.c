@@ -1,9 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "profile/tasks.h"
 
-static u64 key_of(u32 pid, u32 tid)
+#include <string.h>
+
+/* The host's name is interned. */
+static u64 key_of(const char *host, u32 pid, u32 tid)
 {
-	return (u64)pid << 32 | tid;
+	return hash_u64((uintptr_t)host) + ((u64)pid << 32 | tid);
+}
+
+static const char *host_of(const struct profile *profile, const struct trace *trace)
+{
+	return profile->sources.items[trace->source].host;
 }
 
 static const struct thread *thread_of(const struct profile *profile, const struct trace *trace)
@@ -17,13 +25,15 @@ static void gather(struct profile *profile, struct map *task_of)
 
 	array_for_each(trace, &profile->traces) {
 		const struct thread *thread = thread_of(profile, trace);
-		u64 key = key_of(thread->pid, thread->tid),
+		u64 key = key_of(host_of(profile, trace), thread->pid, thread->tid),
 		    age = (u64)trace->source << 32 | trace->thread;
 		u32 number = map_get(task_of, key);
 
 		if (!number) {
 			array_push(&profile->tasks,
-				   (struct task){ .pid = thread->pid, .tid = thread->tid });
+				   (struct task){ .pid = thread->pid,
+						  .tid = thread->tid,
+						  .host = host_of(profile, trace) });
 			number = profile->tasks.count;
 			map_set(task_of, key, number);
 		}
@@ -82,7 +92,7 @@ static int compare_tasks(const void *left, const void *right)
 		return compare_u64(b->ns[STATE_RUNNING], a->ns[STATE_RUNNING]);
 	if (a->all.samples != b->all.samples)
 		return compare_u64(b->all.samples, a->all.samples);
-	return compare_u64(key_of(a->pid, a->tid), key_of(b->pid, b->tid));
+	return a->tid != b->tid ? compare_u64(a->tid, b->tid) : strcmp(a->host, b->host);
 }
 
 void tasks_build(struct profile *profile)
@@ -94,11 +104,14 @@ void tasks_build(struct profile *profile)
 		find_idle(profile);
 	array_sort(&profile->tasks, compare_tasks);
 	array_for_each(task, &profile->tasks)
-		map_set(&task_of, key_of(task->pid, task->tid), task - profile->tasks.items + 1);
+		map_set(&task_of, key_of(task->host, task->pid, task->tid),
+			task - profile->tasks.items + 1);
 	array_for_each(trace, &profile->traces) {
 		const struct thread *thread = thread_of(profile, trace);
 
-		trace->task = map_get(&task_of, key_of(thread->pid, thread->tid)) - 1;
+		trace->task = map_get(&task_of,
+				      key_of(host_of(profile, trace), thread->pid, thread->tid)) -
+			      1;
 	}
 	map_free(&task_of);
 }

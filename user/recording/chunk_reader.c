@@ -78,6 +78,7 @@ int chunk_reader_init(struct chunk_reader *chunks, int fd, const char *path, u32
 void chunk_reader_deinit(struct chunk_reader *chunks)
 {
 	ZSTD_freeDCtx(chunks->zstd);
+	chunks->zstd = NULL;
 	array_free(&chunks->partial);
 	array_free(&chunks->unpacked);
 }

@@ -99,6 +99,8 @@ static void decode_header_field(struct decoder *decoder, struct cursor *cursor)
 
 	if (text)
 		*text = take_string(decoder, &value);
+	else if (field == FIELD_LABEL && header->nr_labels < MAX_LABELS)
+		header->labels[header->nr_labels++] = take_string(decoder, &value);
 	else if (field == FIELD_MODE)
 		header->mode = take_below(&value, MODE_OFFCPU + 1);
 	else if (field == FIELD_ASKED_MICROHERTZ)

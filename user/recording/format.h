@@ -61,6 +61,7 @@ enum header_field {
 	FIELD_HOST,
 	FIELD_KERNEL,
 	FIELD_TOOL_VERSION,
+	FIELD_LABEL, /* once for each */
 };
 
 /* A sample's first byte: what follows its time, in this order. */

@@ -149,18 +149,25 @@ struct reader *reader_follow(int fd, const char *name, struct error *err)
 	return create(fd, name, true, err);
 }
 
+void reader_trim(struct reader *reader)
+{
+	reader->stopped = true;
+	reader->samples = (struct cursor){ 0 };
+	chunk_reader_deinit(&reader->chunks);
+	decoder_deinit(&reader->decoder);
+	array_free(&reader->clocks);
+	array_free(&reader->clock_of_thread);
+	map_free(&reader->clock_of_tid);
+}
+
 void reader_close(struct reader *reader)
 {
 	if (!reader)
 		return;
 	if (!reader->following)
 		close(reader->chunks.fd);
-	chunk_reader_deinit(&reader->chunks);
-	decoder_deinit(&reader->decoder);
+	reader_trim(reader);
 	recording_free(&reader->recording);
-	array_free(&reader->clocks);
-	array_free(&reader->clock_of_thread);
-	map_free(&reader->clock_of_tid);
 	free(reader);
 }
 

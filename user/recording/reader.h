@@ -28,6 +28,8 @@ struct recording *reader_recording(struct reader *reader);
 bool reader_next(struct reader *reader, struct sample *sample);
 /* Passes over all samples, to get the tables alone. */
 void reader_skip_samples(struct reader *reader);
+/* Reads no more, and frees all but the recording. */
+void reader_trim(struct reader *reader);
 /* For a follower: the waits that were open at the latest flush. Start with *position at 0. */
 bool reader_next_open_wait(const struct reader *reader, size_t *position, struct sample *sample);
 

@@ -11,6 +11,8 @@ enum mode {
 	MODE_OFFCPU,
 };
 
+#define MAX_LABELS 32
+
 struct recording_header {
 	enum mode mode;
 	double asked_hz;
@@ -24,6 +26,8 @@ struct recording_header {
 	const char *unwind; /* "auto", "copy" or "check" */
 	const char *drain; /* "io_uring" or "read" */
 	const char *command_line, *host, *kernel, *tool_version;
+	const char *labels[MAX_LABELS]; /* KEY=VALUE */
+	u32 nr_labels;
 };
 
 enum module_kind {

@@ -74,6 +74,8 @@ static void add_header(struct chunk_writer *chunks, const struct recording_heade
 	add_text_field(&fields, FIELD_HOST, header->host);
 	add_text_field(&fields, FIELD_KERNEL, header->kernel);
 	add_text_field(&fields, FIELD_TOOL_VERSION, header->tool_version);
+	for (u32 i = 0; i < header->nr_labels; i++)
+		add_text_field(&fields, FIELD_LABEL, header->labels[i]);
 	chunk_writer_add_records(chunks, CHUNK_HEADER, &fields);
 	records_free(&fields);
 }

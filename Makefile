@@ -18,7 +18,7 @@ MODULE_SOURCES := $(wildcard Kbuild kmod/* include/hrsampler/*)
 
 # Commands are shown in short unless V=1.
 Q := $(if $(V),,@)
-show = $(if $(V),,@printf '  %-7s %s\n' $(1) $@)
+show = $(if $(V)$(findstring s,$(firstword -$(MAKEFLAGS))),,@printf '  %-7s %s\n' $(1) $@)
 
 MAKEFLAGS += --no-print-directory --no-builtin-rules
 .DELETE_ON_ERROR:

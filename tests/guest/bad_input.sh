@@ -79,6 +79,7 @@ test_case no_module_or_no_right tcg 6.12
 no_module_or_no_right_guest() {
 	keep_earlier_recording
 	expect_error "not root" 1 'sudo|root' as_user hrsample record -a
+	expect_error "another ABI" 1 'ABI.*insmod' hrsample-next-abi record -a
 	unload_module
 	refused "not loaded" 1 'insmod|modprobe' -a
 	refused "not loaded, with a command" 125 'insmod|modprobe' -- true

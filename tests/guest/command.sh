@@ -31,7 +31,7 @@ first_instruction_guest() {
 }
 first_instruction_check() {
 	expect_min "samples in the loader" "$(weight run ';_dl_start;')" 1
-	expect_eq "samples in hrsample's own code" "$(weight run ';cmd_record;.*;main;')" 0
+	expect_eq "samples in hrsample's own code" "$(weight run ';cmd_record;|^hrsample;.*;main;')" 0
 }
 
 test_case durations icount 6.1

@@ -78,17 +78,18 @@ in_step_check() {
 
 test_case short_bursts icount 6.1
 short_bursts_guest() {
-	record run -F 1000 -- bursts 50 1000 40
+	record run -F 1000 -- bursts 50 1000 60
 }
 short_bursts_check() {
 	expect_near "sampled CPU time, ns" "$(counter run running_ns)" "$(truth run cpu_ns)" 10%
 }
 
-# Ten times the usual limit on the rate, which would leave the target no time at all.
+# Ten times the usual limit on the rate, which would leave the target no time at all. The guard
+# limits the share of a CPU, so the target gets a priority at which the CPU is all its own.
 test_case overload_guard icount 6.12
 overload_guard_guest() {
 	reload_module max_freq=1000000
-	record run -F 1000000 -- deep_loop 0.1
+	record run -F 1000000 -- nice -n -20 deep_loop 0.1
 }
 overload_guard_check() {
 	expect_min "samples at a lowered rate" "$(counter run stretched_samples)" 1000

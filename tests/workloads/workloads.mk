@@ -19,3 +19,11 @@ WORKLOADS += $(BUILD)/workloads/redis-server
 $(BUILD)/workloads/redis-server:
 	@mkdir -p $(@D)
 	$(Q)ln -sf /usr/bin/redis-check-rdb $@
+
+# The tool as it will be once the device's ABI has moved on.
+WORKLOADS += $(BUILD)/workloads/hrsample-next-abi
+$(BUILD)/workloads/hrsample-next-abi: user/capture/device.c $(BUILD)/user/main.o $(TOOL_LIBRARY)
+	$(call show,LD)
+	@mkdir -p $(@D)
+	$(Q)sed 's/HRS_ABI_VERSION/(& + 1)/' $< | $(CC) $(LANGUAGE) $(INCLUDES) $(CFLAGS) $(LDFLAGS) \
+		-o $@ -x c - -x none $(filter-out $<,$^) $(LDLIBS)

@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The module leaves the machine alone where it has no work, and survives what is done to it.
 
-# timer_interrupts CPU
-timer_interrupts() {
-	awk -v cpu="$1" '$1 == "LOC:" { print $(cpu + 2) }' /proc/interrupts
+# timer_rate CPU
+timer_rate() {
+	calc "$(awk -v cpu="$1" '$1 == "LOC:" { count = $(cpu + 2) - count } END { print count }' \
+		before after) / ($(truth counts end) - $(truth counts start))"
 }
 
 # How many calls into the module the function tracer sees while a command runs.
@@ -32,19 +33,20 @@ idle_guest() {
 
 test_case cpu_without_targets tcg
 cpu_without_targets_guest() {
-	local start seconds before=()
-
 	taskset -pc 0 $BASHPID
 	taskset -c 1 split 1000 &
 	busy 1000 &
 	start_recording run -F 2000 -p $!
-	before=("$(timer_interrupts 0)" "$(timer_interrupts 1)") start=$EPOCHREALTIME
+	echo "start $EPOCHREALTIME" >counts.out
+	cat /proc/interrupts >before
 	pause 2
-	seconds=$(calc "$EPOCHREALTIME - $start")
-	expect_max "timer interrupts a second beside the target, where the tick makes 250" \
-		"$(calc "($(timer_interrupts 1) - ${before[1]}) / $seconds")" 300
-	expect_min "on its CPU" "$(calc "($(timer_interrupts 0) - ${before[0]}) / $seconds")" 300
+	cat /proc/interrupts >after
+	echo "end $EPOCHREALTIME" >>counts.out
 	stop_recording
+}
+cpu_without_targets_check() {
+	expect_max "timer interrupts a second on the other CPU, whose tick makes 250" "$(timer_rate 1)" 275
+	expect_min "on the target's" "$(timer_rate 0)" 400
 }
 
 test_case cpu_hotplug tcg

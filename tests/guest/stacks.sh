@@ -142,6 +142,6 @@ max_depth_guest() {
 }
 max_depth_check() {
 	expect_min "cut and marked, %" "$(share run '^[^;]*;\[truncated\];recurse;.*;bottom;')" 95
-	expect_near "frames kept" "$(folded run | awk -F ';' '/;bottom [0-9]+$/ { print NF - 2 }' |
-		sort -u)" 50 1
+	expect_near "frames kept" "$(folded run --no-inline |
+		awk -F ';' '/;bottom [0-9]+$/ { print NF - 2 }' | sort -u)" 50 1
 }

@@ -206,12 +206,6 @@ output_check() {
 	done
 }
 
-# flagged A B [OPTION...]: the total, and the functions whose own time changed.
-flagged() {
-	hrsample diff "$1.data" "$2.data" -f json "${@:3}" |
-		jq -r '[(select(.total.significant) | "total"), (.rows[] | select(.self.significant).name)] | join(" ")'
-}
-
 test_case diff host
 diff_check() {
 	composed server

@@ -32,3 +32,9 @@ in_terminal() {
 widest_line() {
 	LC_ALL=C.UTF-8 wc -L
 }
+
+# flagged A B [OPTION...]: the total, and the functions whose own time changed.
+flagged() {
+	hrsample diff "$1.data" "$2.data" -f json "${@:3}" |
+		jq -r '[(select(.total.significant) | "total"), (.rows[] | select(.self.significant).name)] | join(" ")'
+}

@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
-WORKLOADS += $(BUILD)/workloads/compose
+RECORDING_MAKERS := $(BUILD)/workloads/compose $(BUILD)/workloads/repeat
+WORKLOADS += $(RECORDING_MAKERS)
 
-$(BUILD)/workloads/compose: $(BUILD)/tests/reports/compose.o $(TOOL_LIBRARY)
+$(RECORDING_MAKERS): $(BUILD)/workloads/%: $(BUILD)/tests/reports/%.o $(TOOL_LIBRARY)
 	$(call show,LD)
 	@mkdir -p $(@D)
 	$(Q)$(CC) -pthread $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
--include $(BUILD)/tests/reports/compose.d
+-include $(wildcard $(BUILD)/tests/reports/*.d)
 
 .PHONY: node-tools lint-web
 

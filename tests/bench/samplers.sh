@@ -64,12 +64,12 @@ under() {
 
 	shift 2
 	case $sampler in
-	none) "$@" ;;
+	none*) "$@" ;;
 	hrsample) hrsample record -F "$hz" -o run.data -- "$@" ;;
 	copy) hrsample record -F "$hz" --unwind copy -o run.data -- "$@" ;;
-	perf-g) "${perf[@]}" -g -- "$1-fp" "${@:2}" ;;
+	perf-g) "${perf[@]}" -g -- "$@" ;;
 	dwarf) "${perf[@]}" --call-graph dwarf -m 16M -- "$@" ;;
-	bcc) "$1-fp" "${@:2}" && stop_bcc ;;
+	bcc) "$@" && stop_bcc ;;
 	timer)
 		insmod "$TOP/build/bench-$KERNEL/bare_timer.ko" hz="$hz"
 		"$@"
@@ -88,7 +88,7 @@ report_with() {
 
 samples_of() {
 	case $1 in
-	none) echo 0 ;;
+	none*) echo 0 ;;
 	timer) cat fired ;;
 	hrsample | copy) counter run running_samples ;;
 	perf-g | dwarf) sed -n 's/.*(\([0-9]*\) samples).*/\1/p' run.err ;;
@@ -130,9 +130,9 @@ per_sample() {
 		"/ (${samples[$1,long]} - ${samples[$1,short]})"
 }
 
-# The same as a percentage of the workload's own time.
+# By what percentage a sampler delays each further second of the workload.
 added_share() {
-	slowdown "(${busy[$1,long]} - ${busy[$1,short]})" "(${busy[none,long]} - ${busy[none,short]})"
+	slowdown "(${wall[$1,long]} - ${wall[$1,short]})" "(${wall[none,long]} - ${wall[none,short]})"
 }
 
 # What a sampler adds to the long run as a whole, in ms.
@@ -141,28 +141,30 @@ in_all() {
 }
 
 # The cost of a sample for each sampler, on a workload that has a frame-pointer twin. Fills $cost.
-# compare_samplers WORKLOAD SAMPLER...
+# What hrsample pays once depends on which files its samples happen to touch, so it gets longer
+# runs than its peers, in which all of them are touched.
+# compare_samplers WORKLOAD LONG SAMPLER...
 declare -A cost=()
 compare_samplers() {
-	local workload=$1 sampler name base
+	local workload=$1 sampler name base lengths twin
 
 	cost=()
-	measure_both none 0 0.5 2.5 "$workload-fp"
-	for name in short long; do
-		busy[none-fp,$name]=${busy[none,$name]} wall[none-fp,$name]=${wall[none,$name]}
-	done
-	measure_both none 0 0.5 2.5 "$workload"
-
-	for sampler in "${@:2}"; do
+	for sampler in "${@:3}"; do
 		wanted "$sampler" || continue
-		name=${SAMPLER_NAMES[$sampler]} base=none
-		[[ $sampler != perf-g && $sampler != bcc ]] || base=none-fp
+		name=${SAMPLER_NAMES[$sampler]} lengths=(0.5 2.5) twin=''
+		case $sampler in
+		hrsample) lengths=(5 "$2") ;;
+		perf-g | bcc) twin=-fp ;;
+		esac
+		base=none$twin-${lengths[1]}
+		[[ -v busy[$base,long] ]] || measure_both "$base" 0 "${lengths[@]}" "$workload$twin"
 		# The first run of a program pays for reading it.
-		[[ $sampler == bcc || $REPEAT != 1 ]] || under "$sampler" 10000 "$workload" 0.01
-		measure_both "$sampler" 10000 0.5 2.5 "$workload"
-		cost[$sampler]=$(per_sample "$sampler" busy $base)
+		[[ $sampler == bcc || $REPEAT != 1 ]] || under "$sampler" 10000 "$workload$twin" 0.01
+
+		measure_both "$sampler" 10000 "${lengths[@]}" "$workload$twin"
+		cost[$sampler]=$(per_sample "$sampler" busy "$base")
 		result "$name: ns a sample" "${cost[$sampler]}"
-		result "$name: of which while the workload ran" "$(per_sample "$sampler" wall $base)"
+		result "$name: of which while the workload ran" "$(per_sample "$sampler" wall "$base")"
 		[[ $sampler == bcc || $sampler == timer ]] ||
 			result "$name: fixed cost, ms" "$(calc "(${busy[$sampler,short]} - ${busy[$base,short]}" \
 				"- ${cost[$sampler]} * ${samples[$sampler,short]}) / 1e6")"

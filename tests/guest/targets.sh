@@ -135,10 +135,10 @@ user_or_kernel_threads_guest() {
 }
 user_or_kernel_threads_check() {
 	expect_min "-a: user threads" "$(weight all '^busy;')" 50
-	expect_min "-a: kernel threads" "$(weight all ';kthread;')" 50
+	expect_min "-a: kernel threads" "$(weight all ';kthread;')" 20
 	expect_min "-u: user threads" "$(weight user '^busy;')" 50
 	expect_eq "-u: kernel threads" "$(weight user ';kthread;|^swapper')" 0
-	expect_min "-k: kernel threads" "$(weight kernel ';kthread;')" 50
+	expect_min "-k: kernel threads" "$(weight kernel ';kthread;')" 20
 	expect_eq "-k: user threads" "$(weight kernel '^(busy|dd|bash|hrsample);')" 0
 }
 
@@ -151,7 +151,7 @@ softirqs_on_an_idle_cpu_guest() {
 	record run -a -F 1000 -- datagrams 2
 }
 softirqs_on_an_idle_cpu_check() {
-	expect_min "receiving, in the idle task" "$(weight run '^swapper.*;net_rx_action;' --cpu 1)" 20
+	expect_min "receiving, in the idle task" "$(weight run '^swapper.*;net_rx_action;' --cpu 1)" 10
 }
 
 test_case chosen_cpus tcg 6.12

@@ -11,7 +11,12 @@
 static int64_t work_ns;
 static int gate[2]; /* each waits here for its byte */
 
-static FRAME void *work(void *name)
+static FRAME int64_t work(void)
+{
+	return burn(work_ns);
+}
+
+static FRAME void *take_part(void *name)
 {
 	char key[32], byte;
 
@@ -20,7 +25,7 @@ static FRAME void *work(void *name)
 	tell(key, gettid());
 	CHECK(read(gate[0], &byte, 1) == 1);
 	snprintf(key, sizeof(key), "%s_ns", (char *)name);
-	tell(key, burn(work_ns));
+	tell(key, work());
 	return NULL;
 }
 
@@ -33,7 +38,7 @@ static FRAME void start_worker(char *name, char *child_name)
 		return;
 	if (child_name)
 		start_worker(child_name, NULL);
-	work(name);
+	take_part(name);
 	wait(NULL);
 	_exit(0);
 }
@@ -52,14 +57,14 @@ int main(int argc, char **argv)
 	sigprocmask(SIG_BLOCK, &go, NULL);
 
 	start_worker("old_worker", "old_grandchild");
-	pthread_t old_thread = start_thread(work, "old_thread");
+	pthread_t old_thread = start_thread(take_part, "old_thread");
 
 	sigwait(&go, &number);
 	start_worker("new_worker", "new_grandchild");
-	pthread_t new_thread = start_thread(work, "new_thread");
+	pthread_t new_thread = start_thread(take_part, "new_thread");
 
 	CHECK(write(gate[1], a_byte_each, sizeof(a_byte_each)) > 0);
-	work("leader");
+	take_part("leader");
 	pthread_join(old_thread, NULL);
 	pthread_join(new_thread, NULL);
 	while (wait(NULL) > 0)

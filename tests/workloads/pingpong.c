@@ -36,7 +36,11 @@ int main(int argc, char **argv)
 	}
 	int64_t start = wall_ns();
 
-	rally(back[0], there[1], amount(argv[1], 1));
+	rally(back[0], there[1], amount(argv[1], 1) / 2);
+	int64_t half_time = wall_ns();
+
+	rally(back[0], there[1], amount(argv[1], 1) / 2);
+	tell("second_half_ns", wall_ns() - half_time);
 	tell("wall_ns", wall_ns() - start);
 	close(there[1]);
 	CHECK(wait(NULL) > 0);

@@ -2,14 +2,18 @@
 export TITLE='--max-overhead 1 with 100 kHz asked'
 
 row() {
-	local limited=(-F 100000 --max-overhead 1) base error
+	local limited=(-F 100000 --max-overhead 1) seconds base error
 
 	rm -f ./*.out
-	under none 0 deep_loop 10
-	base=$(truth run wall_ns)
-	record loop "${limited[@]}" -- deep_loop 10
-	result "Slowdown of the 31-frame loop, %" "$(slowdown "$(truth loop wall_ns)" "$base")" 'at most 1.3'
-	result "Its rate, Hz" "$(calc "$(counter loop running_samples) * 1e9 / $(truth loop cpu_ns)")"
+	for seconds in 10 60; do
+		under none 0 deep_loop $seconds
+		base=$(truth run wall_ns)
+		record $seconds "${limited[@]}" -- deep_loop $seconds
+		result "Slowdown of $seconds s of the 31-frame loop, %" \
+			"$(slowdown "$(truth $seconds wall_ns)" "$base")" 'at most 1.3'
+		result "Its rate over $seconds s, Hz" \
+			"$(calc "$(counter $seconds running_samples) * 1e9 / $(truth $seconds cpu_ns)")"
+	done
 
 	record split "${limited[@]}" -- split 10
 	error=$(calc "$(share split ';heavy;') - 70")

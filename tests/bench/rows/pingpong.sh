@@ -2,15 +2,15 @@
 export TITLE='Pipe ping-pong as the target of a wall-clock profile: slowdown, %'
 
 row() {
-	local rally=(pingpong 100000) base graph
-
-	under none 0 "${rally[@]}"
-	base=$(truth run wall_ns)
+	local rally=(pingpong 200000) base graph
 
 	if wanted hrsample; then
+		[[ -e base.out ]] || "${rally[@]}" >base.out
 		rm -f run.out
 		record run --mode wall -F 4000 -- "${rally[@]}"
-		result "hrsample --mode wall at 4000 Hz" "$(slowdown "$(truth run wall_ns)" "$base")" 'at most 10'
+		result "hrsample --mode wall at 4000 Hz, second half of 200,000 rounds" \
+			"$(slowdown "$(truth run second_half_ns)" "$(truth base second_half_ns)")" 'at most 10'
+		result "All of them, with its start-up" "$(slowdown "$(truth run wall_ns)" "$(truth base wall_ns)")"
 		result "Its weights, as % of the two threads' time" "$(percent \
 			"$(weight run ';main;(rally|answer);' --unit us)" "$(calc "$(truth run thread_ns) / 1e3")")"
 	fi

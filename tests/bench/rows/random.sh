@@ -2,6 +2,6 @@
 export TITLE='A different 31-frame stack at every sample, over 1,000 functions, at 10 kHz'
 
 row() {
-	compare_samplers random_stacks hrsample perf-g
+	compare_samplers random_stacks 25 hrsample perf-g
 	cost_ratio perf-g 'at most 0.9'
 }

@@ -14,12 +14,15 @@ typical_error() {
 }
 
 row() {
-	local hz
+	local hz lengths
 
 	warm_program hundredths
-	measure_both none 0 1 5 deep_loop
 	for hz in 19 99 499 997 4000 10000 30000 100000; do
-		measure_both hrsample $hz 1 5 deep_loop
+		# Long enough at each rate for the recorder's start-up to be over in the shorter run.
+		lengths=(20 60)
+		((hz < 10000)) || lengths=(3 9)
+		measure_both none 0 "${lengths[@]}" deep_loop
+		measure_both hrsample $hz "${lengths[@]}" deep_loop
 		result "$hz Hz: slowdown of the 31-frame loop, %" "$(added_share hrsample)"
 		under hrsample $hz hundredths 10
 		result "$hz Hz: error in a 1% function after 10 s, % of its size" "$(typical_error)"

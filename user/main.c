@@ -18,6 +18,7 @@ static const struct command {
 	{ "diff", cmd_diff, "Show what changed between two recordings" },
 	{ "annotate", cmd_annotate, "Show a function's time by source line and instruction" },
 	{ "top", cmd_top, "Show live where the time goes" },
+	{ "symbolize", cmd_symbolize, "Name a recording again, where the debug files are" },
 	{ NULL, NULL, NULL },
 };
 

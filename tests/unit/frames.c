@@ -163,6 +163,28 @@ Test(frames, file_rewritten_in_place_between_runs)
 	cr_assert_str_eq(name_of(second), "lzma_code");
 }
 
+Test(frames, retired_binary_is_named_then_unmapped)
+{
+	const u8 *code = map_copy_of("libz.so.1", "deflate");
+	struct mapping_report report = report_of(code);
+	struct binary *binary = binaries_get(test.binaries, &report);
+	u32 frame = frame_at(code), index = binary->index;
+	u64 now = monotonic_ns();
+	void *image = (void *)binary->image;
+
+	binary_keep(binary, now);
+	cr_assert_null(binaries_take_unused(test.binaries, now));
+	cr_assert_eq(binaries_take_unused(test.binaries, now + 1), binary);
+	cr_assert_null(binaries_take_unused(test.binaries, now + 1));
+	frames_retire_binary(test.frames, binary);
+	for (u64 mark = frames_mark(test.frames); !frames_have_names(test.frames, mark);)
+		usleep(1000);
+	cr_assert_neq(report_of(image).start, (uintptr_t)image);
+	report = report_of(code);
+	cr_assert_neq(binaries_get(test.binaries, &report)->index, index);
+	cr_assert_str_eq(name_of(frame), "deflate");
+}
+
 Test(frames, large_file_cut_short)
 {
 	const u8 *code = map_copy_of("libc.so.6", "getpgid");

@@ -3,6 +3,7 @@
 
 #include "pipeline/jit_frames.h"
 #include "pipeline/naming.h"
+#include "process/target_file.h"
 #include "symbols/kernel_code.h"
 
 /* What an address in a module or a BPF program last turned out to be. */
@@ -254,4 +255,33 @@ void frames_kernel_code_changed(struct frames *frames, u64 address, u32 size, co
 				u64 time_ns)
 {
 	kernel_code_note_program(&frames->kernel_code, address, size, name, time_ns);
+}
+
+u64 frames_mark(struct frames *frames)
+{
+	jit_frames_mark(&frames->jit);
+	return naming_mark(frames->naming);
+}
+
+bool frames_have_names(struct frames *frames, u64 mark)
+{
+	return jit_frames_have_names(&frames->jit) && naming_has_reached(frames->naming, mark);
+}
+
+void frames_retire_binary(struct frames *frames, struct binary *binary)
+{
+	struct origin *origin = map_get_pointer(&frames->by_binary, binary->index);
+
+	map_remove(&frames->by_binary, binary->index);
+	if (origin)
+		naming_retire_origin(frames->naming, origin);
+	else
+		binary_destroy(binary);
+}
+
+void frames_forget_process(struct frames *frames, u32 pid)
+{
+	jit_frames_forget(&frames->jit, pid);
+	if (target_process_ended(pid))
+		naming_tidy_roots(frames->naming);
 }

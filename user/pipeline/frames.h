@@ -40,3 +40,13 @@ const char *frames_kernel_function(struct frames *frames, u64 address);
 /* Kernel code came or went: a BPF program by name, or with a NULL name, code that was removed. */
 void frames_kernel_code_changed(struct frames *frames, u64 address, u32 size, const char *name,
 				u64 time_ns);
+
+/* Hurries the names of all frames so far, and returns a ticket for the next call. */
+u64 frames_mark(struct frames *frames);
+/* Whether they and their modules' hints are written, as far as they can be had without debuginfod. */
+bool frames_have_names(struct frames *frames, u64 mark);
+
+/* Takes over a binary from binaries_take_unused(), and frees it once its frames are named. */
+void frames_retire_binary(struct frames *frames, struct binary *binary);
+/* The process has ended, and all of its samples have their frames. */
+void frames_forget_process(struct frames *frames, u32 pid);

@@ -6,7 +6,7 @@
 #include "process/errand.h"
 #include "symbols/jit_files.h"
 
-#define READ_PATIENCE_NS (20 * NS_PER_MS)
+#define READ_PATIENCE_NS (10 * NS_PER_MS)
 #define LAST_READ_PATIENCE_NS (5 * NS_PER_SEC)
 /* Without times there is little to gain from reading for every batch of samples. */
 #define UNTIMED_READ_GAP_NS (100 * NS_PER_MS)
@@ -29,7 +29,8 @@ struct jit_process {
 	struct errand errand; /* while it runs, the files are its alone */
 	struct jit_files files;
 	u64 read_ns;
-	bool has_dump;
+	u64 wanted_ns; /* of a mark or its end, until its files have been read since; else 0 */
+	bool has_dump, is_forgotten;
 
 	u32 module;
 	struct map by_address;
@@ -62,7 +63,7 @@ static struct jit_process *process_of(struct jit_frames *frames, const struct pr
 	process->module = writer_add_module(
 		frames->writer, &(struct module){ .kind = MODULE_JIT, .path = "[jit]" });
 	map_set_pointer(&frames->by_serial, image->serial, process);
-	array_push(&frames->living, process);
+	map_set(&frames->pids, image->pid, 1);
 	start_reading(process);
 	errand_wait(&process->errand, READ_PATIENCE_NS);
 	return process;
@@ -150,25 +151,112 @@ static void review(struct jit_frames *frames, struct jit_process *process, bool 
 	process->open.count = kept;
 }
 
-/* Reads the files of processes that give no samples too, and so lets go of those that ended. */
-static void sweep(struct jit_frames *frames, u64 time_ns)
+static void write_hint(struct jit_frames *frames, const struct jit_process *process)
 {
-	size_t kept = 0;
+	bool lacks_names = process->lacks_names;
 
-	frames->swept_ns = time_ns;
-	array_for_each(item, &frames->living) {
-		struct jit_process *process = *item;
+	array_for_each(frame, &process->open)
+		lacks_names |= !(*frame)->answer.code;
+	if (!lacks_names)
+		return;
 
-		if (errand_is_done(&process->errand)) {
+	char *hint = jit_files_hint(&process->files);
+
+	writer_hint_module(frames->writer, process->module, hint);
+	free(hint);
+}
+
+static void destroy_process(struct jit_process *process)
+{
+	array_for_each(frame, &process->open) {
+		if (!(*frame)->is_current)
+			free(*frame);
+	}
+	map_for_each(current, &process->by_address)
+		free(current->pointer);
+	map_free(&process->by_address);
+	array_free(&process->open);
+	jit_files_deinit(&process->files);
+	free(process);
+}
+
+/* Takes a process a step towards having what its files now say. Returns whether it has. */
+static bool settle(struct jit_frames *frames, struct jit_process *process)
+{
+	if (!process->wanted_ns)
+		return true;
+	if (!errand_is_done(&process->errand))
+		return false;
+	if (process->read_ns < process->wanted_ns && !process->files.has_ended) {
+		start_reading(process);
+		return false;
+	}
+	review(frames, process, process->is_forgotten);
+	write_hint(frames, process);
+	process->wanted_ns = 0;
+	return true;
+}
+
+/* Reads the files of processes that give no samples too, and lets go of those that ended. */
+static bool sweep(struct jit_frames *frames)
+{
+	ARRAY(u64) ended = { 0 };
+	bool all_settled = true;
+
+	frames->swept_ns = monotonic_ns();
+	map_for_each(slot, &frames->by_serial) {
+		struct jit_process *process = slot->pointer;
+
+		if (!settle(frames, process)) {
+			all_settled = false;
+		} else if (process->is_forgotten) {
+			destroy_process(process);
+			array_push(&ended, slot->key);
+		} else if (errand_is_done(&process->errand)) {
 			review(frames, process, false);
-			if (process->files.has_ended)
-				continue;
-			if (time_ns > process->read_ns + SWEEP_NS)
+			if (!process->files.has_ended &&
+			    frames->swept_ns > process->read_ns + SWEEP_NS)
 				start_reading(process);
 		}
-		frames->living.items[kept++] = process;
 	}
-	frames->living.count = kept;
+	array_for_each(serial, &ended)
+		map_remove(&frames->by_serial, *serial);
+	array_free(&ended);
+	frames->has_unsettled = !all_settled;
+	return all_settled;
+}
+
+void jit_frames_mark(struct jit_frames *frames)
+{
+	frames->marked_ns = monotonic_ns();
+	map_for_each(slot, &frames->by_serial)
+		((struct jit_process *)slot->pointer)->wanted_ns = frames->marked_ns;
+	sweep(frames);
+}
+
+bool jit_frames_have_names(struct jit_frames *frames)
+{
+	return sweep(frames) || frames->swept_ns > frames->marked_ns + LAST_READ_PATIENCE_NS;
+}
+
+void jit_frames_forget(struct jit_frames *frames, u32 pid)
+{
+	if (map_get(&frames->pids, pid)) {
+		map_remove(&frames->pids, pid);
+		map_for_each(slot, &frames->by_serial) {
+			struct jit_process *process = slot->pointer;
+
+			if (process->files.pid != pid || process->is_forgotten)
+				continue;
+			process->is_forgotten = true;
+			process->wanted_ns = monotonic_ns();
+			if (!settle(frames, process))
+				errand_wait(&process->errand, READ_PATIENCE_NS);
+		}
+		frames->has_unsettled = true;
+	}
+	if (frames->has_unsettled)
+		sweep(frames);
 }
 
 /* Whether the files can be looked at; if so, they have been read since about that time. */
@@ -207,7 +295,7 @@ u32 jit_frames_get(struct jit_frames *frames, const struct process_image *image,
 		   u64 time_ns)
 {
 	if (time_ns > frames->swept_ns + SWEEP_NS)
-		sweep(frames, time_ns);
+		sweep(frames);
 
 	struct jit_process *process = process_of(frames, image);
 	bool can_look = catch_up(process, time_ns);
@@ -235,25 +323,22 @@ u32 jit_frames_get(struct jit_frames *frames, const struct process_image *image,
 
 void jit_frames_finish(struct jit_frames *frames)
 {
-	array_for_each(process, &frames->living) {
-		if (errand_wait(&(*process)->errand, LAST_READ_PATIENCE_NS) &&
-		    !(*process)->files.has_ended)
-			start_reading(*process);
+	map_for_each(slot, &frames->by_serial) {
+		struct jit_process *process = slot->pointer;
+
+		if (errand_wait(&process->errand, LAST_READ_PATIENCE_NS) &&
+		    !process->files.has_ended)
+			start_reading(process);
 	}
 	map_for_each(slot, &frames->by_serial) {
 		struct jit_process *process = slot->pointer;
 
-		if (!errand_wait(&process->errand, LAST_READ_PATIENCE_NS)) {
+		if (errand_wait(&process->errand, LAST_READ_PATIENCE_NS)) {
+			review(frames, process, true);
+			write_hint(frames, process);
+		} else {
 			writer_hint_module(frames->writer, process->module,
 					   "the file system of its perf map did not answer");
-			continue;
-		}
-		review(frames, process, true);
-		if (process->lacks_names) {
-			char *hint = jit_files_hint(&process->files);
-
-			writer_hint_module(frames->writer, process->module, hint);
-			free(hint);
 		}
 	}
 }
@@ -263,20 +348,10 @@ void jit_frames_free(struct jit_frames *frames)
 	map_for_each(slot, &frames->by_serial) {
 		struct jit_process *process = slot->pointer;
 
-		if (!errand_cancel(&process->errand))
-			continue;
-		array_for_each(frame, &process->open) {
-			if (!(*frame)->is_current)
-				free(*frame);
-		}
-		map_for_each(current, &process->by_address)
-			free(current->pointer);
-		map_free(&process->by_address);
-		array_free(&process->open);
-		jit_files_deinit(&process->files);
-		free(process);
+		if (errand_cancel(&process->errand))
+			destroy_process(process);
 	}
 	map_free(&frames->by_serial);
-	array_free(&frames->living);
+	map_free(&frames->pids);
 	arena_free(&frames->scratch);
 }

@@ -12,13 +12,19 @@
 struct jit_frames {
 	struct writer *writer;
 	struct map by_serial;
-	ARRAY(struct jit_process *) living;
-	u64 swept_ns;
+	struct map pids; /* those that may have a process here */
+	u64 swept_ns, marked_ns;
+	bool has_unsettled;
 	struct arena scratch;
 };
 
 u32 jit_frames_get(struct jit_frames *frames, const struct process_image *process, u64 address,
 		   u64 time_ns);
+/* As frames_mark(), frames_have_names() for the latest mark, and frames_forget_process(). */
+void jit_frames_mark(struct jit_frames *frames);
+bool jit_frames_have_names(struct jit_frames *frames);
+void jit_frames_forget(struct jit_frames *frames, u32 pid);
+
 /* Reads the runtimes' files a last time. */
 void jit_frames_finish(struct jit_frames *frames);
 void jit_frames_free(struct jit_frames *frames);

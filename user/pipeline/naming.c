@@ -6,15 +6,26 @@
 
 #include "base/background.h"
 #include "base/clock.h"
+#include "process/target_file.h"
 
 #define BATCH_NS (250 * NS_PER_MS)
 /* On a machine with no idle time, names that have waited this long take their turn like others. */
 #define MAX_LAG_NS (10 * NS_PER_SEC)
+#define MAX_KEPT_FOR_DOWNLOAD 256
 #define STUCK_NS (10 * NS_PER_SEC)
 /* The recorder shares its machine with the programs that it records. */
 #define INFLATE_LIMIT (400 << 20)
 
+enum task {
+	TASK_ADD_ORIGIN,
+	TASK_NAME_FRAME,
+	TASK_RETIRE_ORIGIN,
+	TASK_TIDY_ROOTS,
+	TASK_MARK,
+};
+
 struct queued_job {
+	enum task task;
 	struct origin *origin;
 	struct frame_job job;
 };
@@ -26,15 +37,19 @@ struct queue {
 
 struct naming {
 	struct naming_context context;
-	ARRAY(struct origin *) origins;
+	struct map origins; /* the thread's, by their address */
+	size_t kept_for_download;
+	u64 marks_made;
+	_Atomic u64 marks_reached;
 	pthread_t thread;
 	bool started, finished, stuck;
+	atomic_bool cancelled;
 	_Atomic u64 batch_started_ns; /* 0 between batches */
 
 	pthread_mutex_t lock;
 	pthread_cond_t wake;
 	struct queue queue;
-	bool hurried, finishing, cancelled;
+	bool hurried, finishing;
 };
 
 struct naming *naming_create(struct writer *writer, const struct naming_options *options)
@@ -55,15 +70,46 @@ static void name_batch(struct naming *naming, struct queue *batch)
 	ARRAY(struct origin *) touched = { 0 };
 
 	array_for_each(queued, batch) {
-		if (origin_take_job(queued->origin, queued->job))
+		if (queued->task == TASK_ADD_ORIGIN)
+			map_set_pointer(&naming->origins, (uintptr_t)queued->origin,
+					queued->origin);
+		if (queued->task == TASK_NAME_FRAME && !naming->cancelled &&
+		    origin_take_job(queued->origin, queued->job))
 			array_push(&touched, queued->origin);
 	}
-	batch->count = 0;
 	array_for_each(origin, &touched)
 		origin_name_quickly(*origin, &naming->context);
 	array_for_each(origin, &touched)
 		origin_name_fully(*origin, &naming->context);
 	array_free(&touched);
+}
+
+static void retire(struct naming *naming, struct origin *origin)
+{
+	origin->owns_binary = true;
+	if (origin_awaits_download(origin) && naming->kept_for_download < MAX_KEPT_FOR_DOWNLOAD) {
+		naming->kept_for_download++;
+		return;
+	}
+	origin_write_hint(origin, &naming->context);
+	map_remove(&naming->origins, (uintptr_t)origin);
+	origin_destroy(origin);
+}
+
+/* All that had to wait for the batch's names. */
+static void follow_up(struct naming *naming, const struct queue *batch)
+{
+	array_for_each(queued, batch) {
+		if (queued->task == TASK_RETIRE_ORIGIN)
+			retire(naming, queued->origin);
+		if (queued->task == TASK_TIDY_ROOTS)
+			target_close_unused_roots();
+		if (queued->task == TASK_MARK) {
+			map_for_each(slot, &naming->origins)
+				origin_write_hint(slot->pointer, &naming->context);
+			naming->marks_reached++;
+		}
+	}
 }
 
 /* With the lock held. */
@@ -96,40 +142,68 @@ static void *run(void *argument)
 
 		naming->queue = batch;
 		batch = taken;
-		batch.count = naming->cancelled ? 0 : batch.count;
 		naming->hurried = false;
 		last = naming->finishing;
 		pthread_mutex_unlock(&naming->lock);
 
 		naming->batch_started_ns = monotonic_ns();
 		name_batch(naming, &batch);
+		follow_up(naming, &batch);
+		batch.count = 0;
 		naming->batch_started_ns = 0;
 	}
 	array_free(&batch);
-	array_for_each(origin, &naming->origins) {
+	map_for_each(slot, &naming->origins) {
 		if (!naming->cancelled)
-			origin_finish(*origin, &naming->context);
+			origin_finish(slot->pointer, &naming->context);
 	}
 	return NULL;
 }
 
-void naming_add_origin(struct naming *naming, struct origin *origin)
-{
-	array_push(&naming->origins, origin);
-}
-
-void naming_add_frame(struct naming *naming, struct origin *origin, struct frame_job job)
+static void enqueue(struct naming *naming, struct queued_job queued)
 {
 	if (!naming->started)
 		naming->started = background_start(&naming->thread, "hrsample-names", run, naming);
 	pthread_mutex_lock(&naming->lock);
-	array_push(&naming->queue, (struct queued_job){ origin, job });
+	array_push(&naming->queue, queued);
 
 	bool is_first = naming->queue.count == 1;
 
 	pthread_mutex_unlock(&naming->lock);
 	if (is_first)
 		pthread_cond_signal(&naming->wake);
+}
+
+void naming_add_origin(struct naming *naming, struct origin *origin)
+{
+	enqueue(naming, (struct queued_job){ .task = TASK_ADD_ORIGIN, .origin = origin });
+}
+
+void naming_retire_origin(struct naming *naming, struct origin *origin)
+{
+	enqueue(naming, (struct queued_job){ .task = TASK_RETIRE_ORIGIN, .origin = origin });
+}
+
+void naming_tidy_roots(struct naming *naming)
+{
+	enqueue(naming, (struct queued_job){ .task = TASK_TIDY_ROOTS });
+}
+
+u64 naming_mark(struct naming *naming)
+{
+	enqueue(naming, (struct queued_job){ .task = TASK_MARK });
+	naming_hurry(naming);
+	return ++naming->marks_made;
+}
+
+bool naming_has_reached(const struct naming *naming, u64 mark)
+{
+	return naming->finished || naming->marks_reached >= mark;
+}
+
+void naming_add_frame(struct naming *naming, struct origin *origin, struct frame_job job)
+{
+	enqueue(naming, (struct queued_job){ TASK_NAME_FRAME, origin, job });
 
 	u64 started = naming->batch_started_ns;
 
@@ -199,15 +273,13 @@ void naming_finish(struct naming *naming)
 
 void naming_destroy(struct naming *naming)
 {
-	pthread_mutex_lock(&naming->lock);
 	naming->cancelled = true;
-	pthread_mutex_unlock(&naming->lock);
 	naming_finish(naming);
 	if (naming->stuck)
 		return;
-	array_for_each(origin, &naming->origins)
-		origin_destroy(*origin);
-	array_free(&naming->origins);
+	map_for_each(slot, &naming->origins)
+		origin_destroy(slot->pointer);
+	map_free(&naming->origins);
 	array_free(&naming->queue);
 	naming_context_free(&naming->context);
 	pthread_mutex_destroy(&naming->lock);

@@ -17,3 +17,12 @@ void naming_add_frame(struct naming *naming, struct origin *origin, struct frame
 
 /* For names that may soon be gone, or are waited for: the next batch is named at once. */
 void naming_hurry(struct naming *naming);
+
+/* Frees an origin and its binary once its frames are named. */
+void naming_retire_origin(struct naming *naming, struct origin *origin);
+/* Closes the roots that no process uses, once the frames so far are named. */
+void naming_tidy_roots(struct naming *naming);
+
+u64 naming_mark(struct naming *naming);
+/* Whether all frames from before a mark have their names, and their modules their hints. */
+bool naming_has_reached(const struct naming *naming, u64 mark);

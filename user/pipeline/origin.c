@@ -167,6 +167,24 @@ static char *hint_for(const struct origin *origin)
 	return file_names_hint(origin->names);
 }
 
+void origin_write_hint(struct origin *origin, struct naming_context *context)
+{
+	if (!origin->lacks_names || origin->has_hint || context->abandoned)
+		return;
+
+	char *hint = hint_for(origin);
+
+	writer_hint_module(context->writer, origin->number, hint);
+	origin->has_hint = true;
+	free(hint);
+}
+
+bool origin_awaits_download(const struct origin *origin)
+{
+	return origin->lacks_names && origin->names && origin->module.build_id_size &&
+	       debuginfod_is_wanted();
+}
+
 void origin_finish(struct origin *origin, struct naming_context *context)
 {
 	/* A file whose mount was slow may have opened by now. */
@@ -182,17 +200,15 @@ void origin_finish(struct origin *origin, struct naming_context *context)
 		name_jobs(origin, context, 0);
 	}
 	pass_on_warnings(context);
-	if (origin->lacks_names && !context->abandoned) {
-		char *hint = hint_for(origin);
-
-		writer_hint_module(context->writer, origin->number, hint);
-		free(hint);
-	}
+	origin->has_hint = false;
+	origin_write_hint(origin, context);
 }
 
 void origin_destroy(struct origin *origin)
 {
 	file_names_destroy(origin->names);
+	if (origin->owns_binary)
+		binary_destroy(origin->binary);
 	array_free(&origin->jobs);
 	map_free(&origin->frame_at);
 	free(origin->owner);

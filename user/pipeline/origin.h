@@ -28,7 +28,7 @@ struct origin {
 	ARRAY(struct frame_job) jobs;
 	size_t jobs_done;
 	struct file_names *names;
-	bool is_loaded, has_changed, lacks_names;
+	bool is_loaded, has_changed, lacks_names, has_hint, owns_binary;
 };
 
 /* What the naming thread works with. */
@@ -47,6 +47,10 @@ bool origin_take_job(struct origin *origin, struct frame_job job);
 /* Names the batch from what is at hand, if that is not yet all there is. */
 void origin_name_quickly(struct origin *origin, struct naming_context *context);
 void origin_name_fully(struct origin *origin, struct naming_context *context);
+/* If it lacks names and has none yet. */
+void origin_write_hint(struct origin *origin, struct naming_context *context);
+/* Whether origin_finish() would ask debuginfod for names that it lacks. */
+bool origin_awaits_download(const struct origin *origin);
 /* After the last batch: what had to wait until sampling was over. */
 void origin_finish(struct origin *origin, struct naming_context *context);
 void origin_destroy(struct origin *origin);

@@ -30,9 +30,12 @@ struct entry {
 	struct binary binary;
 	struct binaries *set;
 	struct mapping_report report; /* the first; it owns its path */
+	u64 key;
+	_Atomic u64 kept_ns;
 	u32 retries;
 	struct entry *same_key; /* the one before it: newest first */
 	struct entry *same_watch;
+	int watch;
 
 	struct errand errand;
 	struct file_view view;
@@ -47,6 +50,8 @@ struct entry {
 struct binaries {
 	pthread_mutex_t lock;
 	ARRAY(struct entry *) entries;
+	size_t next_to_try; /* where the search for an unused one goes on */
+	u32 ever_added;
 	struct map by_key, by_watch;
 	/* Learning of writes this way makes a known file free of calls that could block. */
 	int inotify;
@@ -67,6 +72,16 @@ struct binaries *binaries_create(void)
 	return binaries;
 }
 
+static void free_entry(struct entry *entry)
+{
+	file_view_unmap(&entry->view);
+	array_free(&entry->segments);
+	free(entry->copy);
+	free((char *)entry->report.path);
+	free((char *)entry->binary.module.path);
+	free(entry);
+}
+
 void binaries_destroy(struct binaries *binaries)
 {
 	bool in_use = false;
@@ -79,16 +94,8 @@ void binaries_destroy(struct binaries *binaries)
 		in_use |= !errand_cancel(&(*entry)->errand);
 	if (in_use)
 		return;
-	array_for_each(item, &binaries->entries) {
-		struct entry *entry = *item;
-
-		file_view_unmap(&entry->view);
-		array_free(&entry->segments);
-		free(entry->copy);
-		free((char *)entry->report.path);
-		free((char *)entry->binary.module.path);
-		free(entry);
-	}
+	array_for_each(entry, &binaries->entries)
+		free_entry(*entry);
 	if (binaries->inotify >= 0)
 		close(binaries->inotify);
 	target_forget_roots();
@@ -111,6 +118,10 @@ static void read_headers(struct entry *entry)
 	binary->is_32_bit = gelf_getclass(elf) == ELFCLASS32;
 	binary->follows_frame_pointers = elf_is_go(elf);
 	elf_code_segments(elf, &entry->segments);
+	array_for_each(segment, &entry->segments) {
+		if (binary->module.nr_segments < MODULE_MAX_SEGMENTS)
+			binary->module.segments[binary->module.nr_segments++] = *segment;
+	}
 	entry->is_elf = true;
 	elf_end(elf);
 }
@@ -165,6 +176,7 @@ static void watch_for_writes(struct entry *entry, int fd)
 	pthread_mutex_lock(&set->lock);
 	entry->same_watch = map_get_pointer(&set->by_watch, watch);
 	map_set_pointer(&set->by_watch, watch, entry);
+	entry->watch = watch;
 	entry->watched = true;
 	pthread_mutex_unlock(&set->lock);
 }
@@ -270,7 +282,8 @@ static struct entry *add_entry(struct binaries *set, const struct mapping_report
 	entry->set = set;
 	entry->report = *report;
 	entry->report.path = xstrdup(report->path);
-	entry->binary.index = set->entries.count;
+	entry->key = key;
+	entry->binary.index = set->ever_added++;
 	entry->binary.module =
 		(struct module){ .kind = is_vdso ? MODULE_VDSO : MODULE_FILE, .path = path };
 	entry->same_key = map_get_pointer(&set->by_key, key);
@@ -317,8 +330,69 @@ struct binary *binaries_get(struct binaries *binaries, const struct mapping_repo
 		entry = add_entry(binaries, report, key, is_vdso);
 		entry->retries = known && !known->opened ? known->retries + 1 : 0;
 	}
+	entry->kept_ns = monotonic_ns();
 	pthread_mutex_unlock(&binaries->lock);
 	return &entry->binary;
+}
+
+void binary_keep(struct binary *binary, u64 now_ns)
+{
+	entry_of(binary, binary)->kept_ns = now_ns;
+}
+
+/* Each of the two maps leads to a list, which is linked through the member at that offset. */
+static void unlink_entry(struct map *map, u64 key, struct entry *entry, size_t link_offset)
+{
+	struct entry *first = map_get_pointer(map, key), **link = &first;
+
+	while (*link && *link != entry)
+		link = (struct entry **)((char *)*link + link_offset);
+	if (*link)
+		*link = *(struct entry **)((char *)entry + link_offset);
+	if (first)
+		map_set_pointer(map, key, first);
+	else
+		map_remove(map, key);
+}
+
+struct binary *binaries_take_unused(struct binaries *binaries, u64 before_ns)
+{
+	struct binary *taken = NULL;
+
+	pthread_mutex_lock(&binaries->lock);
+	for (size_t left = binaries->entries.count; left && !taken; left--) {
+		struct entry **slot =
+			&binaries->entries.items[binaries->next_to_try++ % binaries->entries.count];
+		struct entry *entry = *slot;
+
+		if (entry->kept_ns >= before_ns || !errand_is_done(&entry->errand))
+			continue;
+		binaries->next_to_try = slot - binaries->entries.items;
+		*slot = binaries->entries.items[--binaries->entries.count];
+		unlink_entry(&binaries->by_key, entry->key, entry,
+			     offsetof(struct entry, same_key));
+		taken = &entry->binary;
+	}
+	pthread_mutex_unlock(&binaries->lock);
+	return taken;
+}
+
+void binary_destroy(struct binary *binary)
+{
+	struct entry *entry = entry_of(binary, binary);
+	struct binaries *set = entry->set;
+
+	pthread_mutex_lock(&set->lock);
+	if (entry->watched) {
+		unlink_entry(&set->by_watch, entry->watch, entry,
+			     offsetof(struct entry, same_watch));
+		if (!map_get(&set->by_watch, entry->watch))
+			inotify_rm_watch(set->inotify, entry->watch);
+	}
+	pthread_mutex_unlock(&set->lock);
+	if (entry->copy && entry->view.bytes)
+		set->copied -= binary->size;
+	free_entry(entry);
 }
 
 bool binary_load(struct binary *binary)

@@ -9,10 +9,10 @@
 /*
  * A file that some process has mapped as code. It is kept as a mapping of our own and not as a
  * descriptor, so it outlives its path and no limit on open files applies. A binary lives as long
- * as the set that it came from.
+ * as the set that it came from, unless it is taken out.
  */
 struct binary {
-	u32 index; /* dense, from 0: other stages keep their state for it in arrays */
+	u32 index; /* from 0 up, and never used again: other stages keep their state for it by this */
 	struct module module;
 	/* These, and the module's build id, are settled once binary_load() has returned true. */
 	const u8 *image; /* the whole file, mapped from the file itself (the vdso: a copy) */
@@ -32,6 +32,13 @@ void binaries_destroy(struct binaries *binaries);
  * its process may still be there. Returns NULL for anonymous memory, and never waits for long.
  */
 struct binary *binaries_get(struct binaries *binaries, const struct mapping_report *report);
+
+/* Any thread. Says that it is still mapped, as binaries_get() does. The clock is monotonic_ns(). */
+void binary_keep(struct binary *binary, u64 now_ns);
+/* Takes one out of the set that was not kept since a time, or returns NULL. */
+struct binary *binaries_take_unused(struct binaries *binaries, u64 before_ns);
+/* Any thread. For one that was taken out, before its set is destroyed. */
+void binary_destroy(struct binary *binary);
 
 /* Any thread. Whether the image can be used: the right file was opened in time, and is ELF. */
 bool binary_load(struct binary *binary);

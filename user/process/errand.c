@@ -6,6 +6,7 @@
 #define MAX_WORKERS 32
 /* A worker that has been busy with one errand for this long no longer counts as available. */
 #define SLOW_NS (20 * NS_PER_MS)
+#define LOOK_NS NS_PER_MS
 
 /* One pool for the process, since a stuck worker outlives whoever sent it. */
 static struct {
@@ -21,7 +22,7 @@ static struct {
 	.queue_end = &pool.queue,
 };
 
-static const struct errand *running_in_lane(u64 lane)
+static struct errand *running_in_lane(u64 lane)
 {
 	for (size_t i = 0; i < pool.workers; i++) {
 		if (pool.running[i] && pool.running[i]->lane == lane)
@@ -52,8 +53,10 @@ static struct errand *take_next(void)
 static void *work(void *argument)
 {
 	struct errand **running = argument;
+	clockid_t clock = CLOCK_MONOTONIC;
 
 	background_set_idle(pthread_self(), false);
+	pthread_getcpuclockid(pthread_self(), &clock);
 	pthread_mutex_lock(&pool.lock);
 	for (;;) {
 		struct errand *errand = take_next();
@@ -62,7 +65,8 @@ static void *work(void *argument)
 			pthread_cond_wait(&pool.has_work, &pool.lock);
 			continue;
 		}
-		errand->started_ns = monotonic_ns();
+		errand->started_ns = errand->moved_ns = monotonic_ns();
+		errand->worker_clock = clock;
 		*running = errand;
 		pthread_mutex_unlock(&pool.lock);
 		errand->run(errand);
@@ -114,17 +118,30 @@ bool errand_is_done(const struct errand *errand)
 	return __atomic_load_n(&errand->done, __ATOMIC_ACQUIRE);
 }
 
+/* A slow server still wakes the worker with each answer, which shows in its CPU time. */
+static bool is_stuck(struct errand *running, u64 now, u64 patience_ns)
+{
+	u64 worker_ns = clock_ns(running->worker_clock);
+
+	if (worker_ns != running->worker_ns) {
+		running->worker_ns = worker_ns;
+		running->moved_ns = now;
+	}
+	return now - running->moved_ns > patience_ns ||
+	       now - running->started_ns > 10 * patience_ns;
+}
+
 bool errand_wait(struct errand *errand, u64 patience_ns)
 {
 	if (errand_is_done(errand))
 		return true;
 	pthread_mutex_lock(&pool.lock);
 	while (!errand->done) {
-		const struct errand *ahead = running_in_lane(errand->lane);
+		struct errand *ahead = running_in_lane(errand->lane);
 		u64 now = monotonic_ns();
-		struct timespec until = timespec_of(now + SLOW_NS);
+		struct timespec until = timespec_of(now + LOOK_NS);
 
-		if (ahead ? now - ahead->started_ns > patience_ns : !see_to_worker(now))
+		if (ahead ? is_stuck(ahead, now, patience_ns) : !see_to_worker(now))
 			break;
 		pthread_cond_clockwait(&pool.finished_one, &pool.lock, CLOCK_MONOTONIC, &until);
 	}

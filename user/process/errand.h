@@ -12,7 +12,8 @@ struct errand {
 	u64 lane;
 	/* The rest is errand.c's, and starts as zeroes. */
 	struct errand *next;
-	u64 started_ns;
+	clockid_t worker_clock;
+	u64 started_ns, moved_ns, worker_ns;
 	bool done;
 };
 
@@ -21,7 +22,10 @@ void errand_start(struct errand *errand);
 
 bool errand_is_done(const struct errand *errand);
 
-/* False once this errand, or one before it in its lane, has run for longer than the patience. */
+/*
+ * False once this errand, or one before it in its lane, has stood still for the patience, or has
+ * crawled for ten times that.
+ */
 bool errand_wait(struct errand *errand, u64 patience_ns);
 
 /* False if it is running: then it, and all that it uses, must never be freed. */

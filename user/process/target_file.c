@@ -17,12 +17,14 @@
 #include "base/clock.h"
 
 struct kept_root {
+	bool is_kept;
 	int fd;
 	u64 mount, inode;
+	u32 users[8]; /* the first processes seen in it that have not ended; 0 for none */
 };
 
 static struct kept_root kept_roots[KEPT_ROOTS];
-static size_t roots_ever_kept;
+static size_t next_evicted;
 static pthread_mutex_t roots_lock = PTHREAD_MUTEX_INITIALIZER;
 
 size_t target_path_length(const char *path)
@@ -85,42 +87,71 @@ int target_open_file(int root, const char *path, struct stat *status)
 	return open_located(located, is_regular(located, status));
 }
 
-static void keep_root(int fd)
+/* The one that has this root, else a free one, else the next to make room. */
+static struct kept_root *slot_for(const struct statx *status)
+{
+	struct kept_root *unused = NULL;
+
+	for (struct kept_root *root = kept_roots; root < kept_roots + KEPT_ROOTS; root++) {
+		if (!root->is_kept)
+			unused = root;
+		else if (root->mount == status->stx_mnt_id && root->inode == status->stx_ino)
+			return root;
+	}
+	return unused ? unused : &kept_roots[next_evicted++ % KEPT_ROOTS];
+}
+
+static void add_user(struct kept_root *root, u32 pid)
+{
+	u32 *unused = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(root->users); i++) {
+		if (root->users[i] == pid)
+			return;
+		unused = root->users[i] ? unused : &root->users[i];
+	}
+	if (unused)
+		*unused = pid;
+}
+
+static void keep_root(int fd, u32 pid)
 {
 	struct statx status;
+	int evicted = -1;
 
 	if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, &status))
 		return;
 	pthread_mutex_lock(&roots_lock);
 
-	size_t count = min_u64(roots_ever_kept, KEPT_ROOTS), at = 0;
-	int evicted = -1;
+	struct kept_root *root = slot_for(&status);
 
-	while (at < count && (kept_roots[at].mount != status.stx_mnt_id ||
-			      kept_roots[at].inode != status.stx_ino))
-		at++;
-	if (at == count) {
-		struct kept_root *slot = &kept_roots[roots_ever_kept++ % KEPT_ROOTS];
-
-		evicted = count == KEPT_ROOTS ? slot->fd : -1;
-		*slot = (struct kept_root){ fcntl(fd, F_DUPFD_CLOEXEC, 0), status.stx_mnt_id,
-					    status.stx_ino };
+	if (!root->is_kept || root->mount != status.stx_mnt_id || root->inode != status.stx_ino) {
+		evicted = root->is_kept ? root->fd : -1;
+		*root = (struct kept_root){ .fd = fcntl(fd, F_DUPFD_CLOEXEC, 0),
+					    .mount = status.stx_mnt_id,
+					    .inode = status.stx_ino };
+		root->is_kept = root->fd >= 0;
 	}
+	add_user(root, pid);
 	pthread_mutex_unlock(&roots_lock);
 	if (evicted >= 0)
 		close(evicted);
 }
 
-int target_open_root(u32 pid)
+static int open_root(u32 task)
 {
 	char path[40];
 
-	snprintf(path, sizeof(path), "/proc/%u/root", pid);
+	snprintf(path, sizeof(path), "/proc/%u/root", task);
+	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
 
-	int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+int target_open_root(u32 pid)
+{
+	int fd = open_root(pid);
 
 	if (fd >= 0)
-		keep_root(fd);
+		keep_root(fd, pid);
 	return fd;
 }
 
@@ -128,19 +159,60 @@ int target_open_kept_root(size_t index)
 {
 	pthread_mutex_lock(&roots_lock);
 
-	int fd = index < roots_ever_kept ? fcntl(kept_roots[index].fd, F_DUPFD_CLOEXEC, 0) : -1;
+	int fd = kept_roots[index].is_kept ? fcntl(kept_roots[index].fd, F_DUPFD_CLOEXEC, 0) : -1;
 
 	pthread_mutex_unlock(&roots_lock);
 	return fd;
 }
 
+static bool is_unused(const struct kept_root *root)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(root->users); i++) {
+		if (root->users[i])
+			return false;
+	}
+	return true;
+}
+
+bool target_process_ended(u32 pid)
+{
+	bool left_unused = false;
+
+	pthread_mutex_lock(&roots_lock);
+	for (struct kept_root *root = kept_roots; root < kept_roots + KEPT_ROOTS; root++) {
+		for (size_t i = 0; root->is_kept && i < ARRAY_SIZE(root->users); i++) {
+			if (root->users[i] == pid) {
+				root->users[i] = 0;
+				left_unused |= is_unused(root);
+			}
+		}
+	}
+	pthread_mutex_unlock(&roots_lock);
+	return left_unused;
+}
+
+static void close_roots(bool all)
+{
+	for (struct kept_root *root = kept_roots; root < kept_roots + KEPT_ROOTS; root++) {
+		pthread_mutex_lock(&roots_lock);
+
+		int fd = root->is_kept && (all || is_unused(root)) ? root->fd : -1;
+
+		root->is_kept &= fd < 0;
+		pthread_mutex_unlock(&roots_lock);
+		if (fd >= 0)
+			close(fd);
+	}
+}
+
+void target_close_unused_roots(void)
+{
+	close_roots(false);
+}
+
 void target_forget_roots(void)
 {
-	pthread_mutex_lock(&roots_lock);
-	for (size_t i = 0; i < min_u64(roots_ever_kept, KEPT_ROOTS); i++)
-		close(kept_roots[i].fd);
-	roots_ever_kept = 0;
-	pthread_mutex_unlock(&roots_lock);
+	close_roots(true);
 }
 
 /* A time in the future is another machine's clock, and says nothing. */
@@ -225,11 +297,11 @@ int target_open_mapped(const struct mapping_report *report, struct stat *status)
 	snprintf(path, sizeof(path), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, task, report->start,
 		 report->end);
 
-	int located = locate(AT_FDCWD, path, 0), root = target_open_root(task);
+	int located = locate(AT_FDCWD, path, 0), root = target_open_root(report->pid);
 	int fd = open_located(located, is_mapped_file(located, report, BY_MAPPING, status));
 
 	if (root < 0 && task != report->pid)
-		root = target_open_root(report->pid);
+		root = open_root(task);
 	if (fd < 0)
 		fd = open_under(root, report, BY_OWN_ROOT, status);
 	else if (root >= 0)

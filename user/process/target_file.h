@@ -23,6 +23,10 @@ int target_open_file(int root, const char *path, struct stat *status);
 /* The roots of the latest targets, kept for processes that are gone: an index from 0 up. */
 #define KEPT_ROOTS 16
 int target_open_kept_root(size_t index);
+/* Notes a process's end, and says whether that leaves a kept root without a known user. */
+bool target_process_ended(u32 pid);
+/* Closing one may unmount it, and so block. */
+void target_close_unused_roots(void);
 void target_forget_roots(void);
 
 /* The length of a reported path without the kernel's " (deleted)". */

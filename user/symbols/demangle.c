@@ -4,12 +4,12 @@
 #include <setjmp.h>
 #include <string.h>
 
+#include "base/alloc.h"
+
 /* libiberty declares another function of this name. */
 #define xmemdup libiberty_xmemdup
 #include <libiberty/demangle.h>
 #undef xmemdup
-
-#include "base/alloc.h"
 
 #define MAX_SYMBOL_LENGTH 8192
 /* Back-references let a short symbol stand for a name of any length. */
@@ -92,7 +92,7 @@ static char *run(demangle_fn *demangler, const char *symbol, int options)
 static void drop_abi_tags(char *name)
 {
 	for (char *tag, *end; (tag = strstr(name, "[abi:")) && (end = strchr(tag, ']'));)
-		memmove(tag, end + 1, strlen(end));
+		memmove(tag, end + 1, strlen(end + 1) + 1);
 }
 
 static struct function_name make_name(const char *symbol)

@@ -85,6 +85,8 @@ struct file_names *file_names_create(struct namer *namer, const struct module *m
 	names->namer = namer;
 	names->module = module;
 	names->pid = pid;
+	for (size_t i = 0; i < module->nr_segments; i++)
+		array_push(&names->segments, module->segments[i]);
 	names->program.elf = elf_open_bytes(bytes, size);
 	if (names->program.elf)
 		use_program(names);

@@ -50,7 +50,7 @@ static u64 number_at(struct cursor cursor, u64 offset, size_t size)
 static const char *string_at(const struct go_table *table, u64 offset)
 {
 	struct cursor cursor = at_offset(table, offset);
-	const char *text = cursor_string(&cursor);
+	const char *text = cursor.at ? cursor_string(&cursor) : "";
 
 	return *text ? text : NULL;
 }

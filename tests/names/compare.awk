@@ -27,6 +27,8 @@ function plain_name(name) {
 
 function is_same_function(ours, linkage, short, is_outermost,    count, homes, i) {
 	linkage = plain_name(linkage)
+	# We number Rust's closures where their symbols differ only in the hash.
+	sub(/}}#[0-9]+$/, "}}", ours)
 	if (ours == linkage || ours == short)
 		return 1
 	# Where DWARF has no linkage name, we add the scopes.

@@ -40,13 +40,12 @@ unpack_ceph() {
 }
 
 # Ceph's common library is the large C++ program whose debug file Debian's main archive has. This
-# sets $ceph to it and $ceph_debug to the folder with its debug file.
+# sets $CEPH to it and $CEPH_DEBUG to the folder with its debug file.
 fetch_ceph() {
 	local folder
 
 	folder=$(cached ceph unpack_ceph)
-	# shellcheck disable=SC2034
-	ceph=$folder/tree/usr/lib/x86_64-linux-gnu/ceph/libceph-common.so.2 ceph_debug=$folder/tree/usr/lib/debug
+	export CEPH=$folder/tree/usr/lib/x86_64-linux-gnu/ceph/libceph-common.so.2 CEPH_DEBUG=$folder/tree/usr/lib/debug
 }
 
 # llvm-symbolizer is handed the debug file itself, or it would not use the symbols in it.

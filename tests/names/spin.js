@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+'use strict';
+
+/** @param {number} rounds */
+function inner(rounds) {
+	let total = 0;
+	for (let round = 0; round < rounds; round++)
+		total = (total + round) | 0;
+	return total;
+}
+
+/** @param {number} rounds */
+function outer(rounds) {
+	return inner(rounds) + 1;
+}
+
+for (const end = Date.now() + Number(process.argv[2]) * 1000; Date.now() < end;)
+	outer(100000);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include <string.h>
+
 #include "base/alloc.h"
 
 /* A growing array. All zeroes is an empty one. */
@@ -38,6 +40,15 @@ static inline void *array_grow(void *items, size_t *capacity, size_t wanted, siz
 		if ((array)->count > 1)                                        \
 			qsort((array)->items, (array)->count,                  \
 			      sizeof(__typeof__((array)->items[0])), compare); \
+	} while (0)
+
+#define array_drop_first(array, number)                                                  \
+	do {                                                                             \
+		size_t dropped_ = (number);                                              \
+		(array)->count -= dropped_;                                              \
+		if (dropped_)                                                            \
+			memmove((array)->items, (array)->items + dropped_,               \
+				(array)->count * sizeof(__typeof__((array)->items[0]))); \
 	} while (0)
 
 #define array_free(array)                               \

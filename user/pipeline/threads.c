@@ -9,9 +9,16 @@
 /* Of a thread that puts each request's name in its own. */
 #define MOST_NAMES 64
 
-static void free_thread(struct live_thread *thread)
+static void forget_names(struct threads *threads, struct live_thread *thread)
 {
+	map_for_each(slot, &thread->index_by_name)
+		writer_forget_thread(threads->writer, slot->value - 1);
 	map_free(&thread->index_by_name);
+}
+
+static void free_thread(struct threads *threads, struct live_thread *thread)
+{
+	forget_names(threads, thread);
 	array_free(&thread->trail.frames);
 	array_free(&thread->addresses);
 	free(thread);
@@ -20,7 +27,7 @@ static void free_thread(struct live_thread *thread)
 void threads_free(struct threads *threads)
 {
 	map_for_each(slot, &threads->by_tid)
-		free_thread(slot->pointer);
+		free_thread(threads, slot->pointer);
 	map_free(&threads->by_tid);
 }
 
@@ -54,7 +61,7 @@ u32 threads_index(struct threads *threads, struct live_thread *thread)
 					  &(struct thread){ thread->pid, thread->tid, name }) +
 			1ULL;
 		if (thread->index_by_name.count == MOST_NAMES)
-			map_free(&thread->index_by_name);
+			forget_names(threads, thread);
 		map_set(&thread->index_by_name, key, known);
 	}
 	thread->index = known - 1;
@@ -73,7 +80,7 @@ struct live_thread *threads_find_or_add(struct threads *threads, u32 pid, u32 ti
 		map_set_pointer(&threads->by_tid, tid, thread);
 	}
 	if (thread->pid != pid)
-		map_free(&thread->index_by_name);
+		forget_names(threads, thread);
 	thread->pid = pid;
 	thread->tid = tid;
 	thread->index = NO_INDEX;
@@ -110,7 +117,7 @@ void threads_collect(struct threads *threads, u64 horizon_ns)
 			thread->exit_ns = 0;
 		if (thread->exit_ns && max_u64(thread->exit_ns, thread->seen_ns) < horizon_ns) {
 			array_push(&gone, (u32)slot->key);
-			free_thread(thread);
+			free_thread(threads, thread);
 		}
 	}
 	array_for_each(tid, &gone)

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include <string.h>
+
 #include "base/types.h"
 
 /*
@@ -18,3 +20,15 @@ void stack_table_deinit(struct stack_table *table);
 
 /* The number of an equal stack. If there is none, this one is remembered as new_number. */
 u32 stack_table_intern(struct stack_table *table, const u32 *frames, u32 depth, u32 new_number);
+
+/* How many frames two stacks share from the root, of which both have at least depth. */
+static inline u32 common_root(const u32 *a, const u32 *b, u32 depth)
+{
+	size_t same = 0;
+
+	while (same + 4 <= depth && !memcmp(a + same, b + same, 4 * sizeof(*a)))
+		same += 4;
+	while (same < depth && a[same] == b[same])
+		same++;
+	return same;
+}

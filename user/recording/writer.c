@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "recording/catalog.h"
 #include "recording/name_writer.h"
 #include "recording/stack_table.h"
 
@@ -27,6 +28,9 @@ struct writer {
 	struct stack_table stack_table;
 	struct account written;
 	struct chunk_writer chunks;
+
+	struct relay relay; /* without a catalog for an ordinary writer */
+	const struct stack_trail *latest_trail; /* NULL after an empty stack */
 
 	pthread_mutex_t lock; /* guards what follows; never held while compressing or writing */
 	struct name_writer names;
@@ -97,6 +101,15 @@ struct writer *writer_create(int fd, const struct recording_header *header, stru
 	return writer;
 }
 
+struct writer *writer_create_relay(const struct relay *relay)
+{
+	struct writer *writer = xcalloc(1, sizeof(*writer));
+
+	writer->relay = *relay;
+	pthread_mutex_init(&writer->lock, NULL);
+	return writer;
+}
+
 void writer_destroy(struct writer *writer)
 {
 	if (!writer)
@@ -120,6 +133,10 @@ u32 writer_add_module(struct writer *writer, const struct module *module)
 	size_t id_size = min_u64(module->build_id_size, BUILD_ID_MAX);
 	size_t nr_segments = min_u64(module->nr_segments, MODULE_MAX_SEGMENTS);
 
+	if (writer->relay.catalog) {
+		catalog_add_module(writer->relay.catalog, writer->nr_modules, module);
+		return writer->nr_modules++;
+	}
 	records_reserve(records,
 			(3 + 3 * nr_segments) * VARINT_MAX + string_room(module->path) + id_size);
 
@@ -140,6 +157,10 @@ u32 writer_add_frame(struct writer *writer, u32 module, u64 address)
 {
 	struct records *records = &writer->frames;
 
+	if (writer->relay.catalog) {
+		catalog_add_frame(writer->relay.catalog, writer->nr_frames, module, address);
+		return writer->nr_frames++;
+	}
 	records_reserve(records, 2 * VARINT_MAX);
 	/* As a signed number, a kernel address takes half of the bytes. */
 	records->at = put_varint(put_varint(records->at, module), zigzag(address));
@@ -150,6 +171,10 @@ u32 writer_add_thread(struct writer *writer, const struct thread *thread)
 {
 	struct records *records = &writer->threads;
 
+	if (writer->relay.catalog) {
+		catalog_add_thread(writer->relay.catalog, writer->nr_threads, thread);
+		return writer->nr_threads++;
+	}
 	records_reserve(records, 2 * VARINT_MAX + string_room(thread->name));
 	records->at = put_string(put_varint(put_varint(records->at, thread->pid), thread->tid),
 				 thread->name);
@@ -159,6 +184,10 @@ u32 writer_add_thread(struct writer *writer, const struct thread *thread)
 void writer_name_frame(struct writer *writer, u32 frame, const struct location *locations,
 		       u32 count)
 {
+	if (writer->relay.catalog) {
+		catalog_name_frame(writer->relay.catalog, frame, locations, count);
+		return;
+	}
 	pthread_mutex_lock(&writer->lock);
 	name_writer_add_names(&writer->names, frame, locations, count);
 	pthread_mutex_unlock(&writer->lock);
@@ -166,6 +195,10 @@ void writer_name_frame(struct writer *writer, u32 frame, const struct location *
 
 void writer_hint_module(struct writer *writer, u32 module, const char *hint)
 {
+	if (writer->relay.catalog) {
+		catalog_hint_module(writer->relay.catalog, module, hint);
+		return;
+	}
 	pthread_mutex_lock(&writer->lock);
 	name_writer_add_hint(&writer->names, module, hint);
 	pthread_mutex_unlock(&writer->lock);
@@ -173,21 +206,26 @@ void writer_hint_module(struct writer *writer, u32 module, const char *hint)
 
 void writer_add_note(struct writer *writer, const char *note)
 {
+	if (writer->relay.catalog) {
+		catalog_add_note(writer->relay.catalog, note);
+		return;
+	}
 	pthread_mutex_lock(&writer->lock);
 	records_reserve(&writer->notes, string_room(note));
 	writer->notes.at = put_string(writer->notes.at, note);
 	pthread_mutex_unlock(&writer->lock);
 }
 
-static u32 common_root(const u32 *a, const u32 *b, u32 depth)
+void writer_forget_module(struct writer *writer, u32 module)
 {
-	size_t same = 0;
+	if (writer->relay.catalog)
+		catalog_forget(writer->relay.catalog, module, true);
+}
 
-	while (same + 4 <= depth && !memcmp(a + same, b + same, 4 * sizeof(*a)))
-		same += 4;
-	while (same < depth && a[same] == b[same])
-		same++;
-	return same;
+void writer_forget_thread(struct writer *writer, u32 thread)
+{
+	if (writer->relay.catalog)
+		catalog_forget(writer->relay.catalog, thread, false);
 }
 
 static void add_stack(struct writer *writer, const struct stack_trail *trail, const u32 *frames,
@@ -219,10 +257,13 @@ intern_other_stack(struct writer *writer, struct stack_trail *trail, const u32 *
 		depth = FORMAT_MAX_DEPTH;
 	}
 
-	u32 stack = stack_table_intern(&writer->stack_table, frames, depth, writer->nr_stacks);
+	u32 stack = 0;
 
-	if (stack == writer->nr_stacks)
-		add_stack(writer, trail, frames, depth);
+	if (!writer->relay.catalog) {
+		stack = stack_table_intern(&writer->stack_table, frames, depth, writer->nr_stacks);
+		if (stack == writer->nr_stacks)
+			add_stack(writer, trail, frames, depth);
+	}
 	array_reserve(&trail->frames, depth);
 	memcpy(trail->frames.items, frames, depth * sizeof(*frames));
 	trail->frames.count = depth;
@@ -235,6 +276,7 @@ u32 writer_intern_stack(struct writer *writer, struct stack_trail *trail, const 
 {
 	const u32 *latest = trail->frames.items;
 
+	writer->latest_trail = depth ? trail : NULL;
 	if (!depth)
 		return 0;
 	/* The leaf is what differs most often. */
@@ -255,6 +297,14 @@ void writer_add_sample(struct writer *writer, const struct sample *sample)
 	u64 time_us = sample->time_ns / NS_PER_US;
 	u8 parts = 0;
 
+	if (writer->relay.catalog) {
+		const struct stack_trail *trail = writer->latest_trail;
+
+		writer->relay.handle(writer->relay.context, sample,
+				     trail ? trail->frames.items : NULL,
+				     trail ? trail->frames.count : 0);
+		return;
+	}
 	if (unlikely(records_reserve(&writer->samples, SAMPLE_ROOM)))
 		*previous = (struct sample_context){ 0 };
 
@@ -352,12 +402,16 @@ static void add_all(struct writer *writer, const struct account *account)
 
 int writer_flush(struct writer *writer, const struct account *account, struct error *err)
 {
+	if (writer->relay.catalog)
+		return 0;
 	add_all(writer, account);
 	return chunk_writer_flush(&writer->chunks, err);
 }
 
 int writer_finish(struct writer *writer, const struct account *account, struct error *err)
 {
+	if (writer->relay.catalog)
+		return 0;
 	add_all(writer, account);
 	chunk_writer_add(&writer->chunks, CHUNK_END, NULL, 0);
 	return chunk_writer_flush(&writer->chunks, err);

@@ -13,6 +13,21 @@ struct writer;
 
 /* Writes the magic and the header at once. The descriptor stays the caller's. */
 struct writer *writer_create(int fd, const struct recording_header *header, struct error *err);
+
+/* A sample with its stack, whose frames run from the root. sample->stack means nothing here. */
+typedef void sample_handler(void *context, const struct sample *sample, const u32 *frames,
+			    u32 depth);
+
+struct catalog;
+
+struct relay {
+	struct catalog *catalog;
+	sample_handler *handle;
+	void *context;
+};
+
+/* A writer that writes nothing: it fills the catalog, and hands the samples on. */
+struct writer *writer_create_relay(const struct relay *relay);
 void writer_destroy(struct writer *writer);
 
 /* These three add what they are given without looking for an equal one. */
@@ -29,6 +44,10 @@ void writer_hint_module(struct writer *writer, u32 module, const char *hint);
 /* Any thread. Something that readers of the profile should know; info and report show it. */
 void writer_add_note(struct writer *writer, const char *note);
 
+/* Any thread. Nothing that is added from now on will refer to it, or to a module's frames. */
+void writer_forget_module(struct writer *writer, u32 module);
+void writer_forget_thread(struct writer *writer, u32 thread);
+
 /* A thread's latest stack, against which its next one is stored. All zeroes at first. */
 struct stack_trail {
 	ARRAY(u32) frames;
@@ -42,7 +61,7 @@ struct stack_trail {
 u32 writer_intern_stack(struct writer *writer, struct stack_trail *trail, const u32 *frames,
 			u32 depth);
 
-/* Samples may come in any order of time. */
+/* Samples may come in any order of time. For a relay, the stack must be the latest interned. */
 void writer_add_sample(struct writer *writer, const struct sample *sample);
 
 /* Whether enough is buffered that it should be flushed before the second is over. */

@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "recording/catalog.h"
+
+#include <string.h>
+
+#define MOST_NOTES 100
+
+void catalog_init(struct catalog *catalog)
+{
+	*catalog = (struct catalog){ 0 };
+	pthread_mutex_init(&catalog->lock, NULL);
+}
+
+static void free_module(struct catalog *catalog, struct catalog_module *entry)
+{
+	array_for_each(number, &entry->frames) {
+		struct catalog_frame *frame = map_get_pointer(&catalog->frames, *number);
+
+		map_remove(&catalog->frames, *number);
+		free(frame->locations);
+		free(frame);
+	}
+	array_free(&entry->frames);
+	free((char *)entry->module.path);
+	free(entry->hint);
+	free(entry);
+}
+
+static void free_thread(struct thread *thread)
+{
+	free((char *)thread->name);
+	free(thread);
+}
+
+void catalog_deinit(struct catalog *catalog)
+{
+	map_for_each(slot, &catalog->modules)
+		free_module(catalog, slot->pointer);
+	map_for_each(slot, &catalog->threads)
+		free_thread(slot->pointer);
+	array_for_each(note, &catalog->notes)
+		free(*note);
+	map_free(&catalog->modules);
+	map_free(&catalog->frames);
+	map_free(&catalog->threads);
+	array_free(&catalog->notes);
+	array_free(&catalog->changes);
+	array_free(&catalog->forgotten);
+	pthread_mutex_destroy(&catalog->lock);
+}
+
+void catalog_add_module(struct catalog *catalog, u32 number, const struct module *module)
+{
+	struct catalog_module *entry = xcalloc(1, sizeof(*entry));
+
+	entry->module = *module;
+	entry->module.path = xstrdup(module->path ?: "");
+	pthread_mutex_lock(&catalog->lock);
+	map_set_pointer(&catalog->modules, number, entry);
+	pthread_mutex_unlock(&catalog->lock);
+}
+
+void catalog_add_frame(struct catalog *catalog, u32 number, u32 module, u64 address)
+{
+	struct catalog_frame frame = { .address = address, .module = module };
+	struct catalog_module *owner;
+
+	pthread_mutex_lock(&catalog->lock);
+	owner = map_get_pointer(&catalog->modules, module);
+	if (owner) {
+		array_push(&owner->frames, number);
+		map_set_pointer(&catalog->frames, number, xmemdup(&frame, sizeof(frame)));
+	}
+	pthread_mutex_unlock(&catalog->lock);
+}
+
+void catalog_add_thread(struct catalog *catalog, u32 number, const struct thread *thread)
+{
+	struct thread *copy = xmemdup(thread, sizeof(*thread));
+
+	copy->name = xstrdup(thread->name);
+	map_set_pointer(&catalog->threads, number, copy);
+}
+
+static size_t size_of(const char *text)
+{
+	return text ? strlen(text) + 1 : 0;
+}
+
+static const char *move_text(char **to, const char *text)
+{
+	const char *copy = text ? *to : NULL;
+
+	if (text)
+		*to = stpcpy(*to, text) + 1;
+	return copy;
+}
+
+static struct location *copy_locations(const struct location *locations, u32 count)
+{
+	size_t size = count * sizeof(*locations);
+	struct location *copy;
+	char *texts;
+
+	for (u32 i = 0; i < count; i++)
+		size += size_of(locations[i].name) + size_of(locations[i].full_name) +
+			size_of(locations[i].file);
+	copy = xmalloc(size);
+	texts = (char *)(copy + count);
+	for (u32 i = 0; i < count; i++) {
+		copy[i] = locations[i];
+		copy[i].name = move_text(&texts, locations[i].name);
+		copy[i].full_name = move_text(&texts, locations[i].full_name);
+		copy[i].file = move_text(&texts, locations[i].file);
+	}
+	return copy;
+}
+
+void catalog_name_frame(struct catalog *catalog, u32 number, const struct location *locations,
+			u32 count)
+{
+	struct catalog_frame *frame;
+
+	pthread_mutex_lock(&catalog->lock);
+	frame = map_get_pointer(&catalog->frames, number);
+	if (frame) {
+		free(frame->locations);
+		frame->locations = copy_locations(locations, count);
+		frame->nr_locations = count;
+		array_push(&catalog->changes, (struct catalog_change){ number, false });
+	}
+	pthread_mutex_unlock(&catalog->lock);
+}
+
+void catalog_hint_module(struct catalog *catalog, u32 number, const char *hint)
+{
+	struct catalog_module *entry;
+
+	pthread_mutex_lock(&catalog->lock);
+	entry = map_get_pointer(&catalog->modules, number);
+	if (entry) {
+		free(entry->hint);
+		entry->hint = hint ? xstrdup(hint) : NULL;
+		array_push(&catalog->changes, (struct catalog_change){ number, true });
+	}
+	pthread_mutex_unlock(&catalog->lock);
+}
+
+void catalog_add_note(struct catalog *catalog, const char *note)
+{
+	pthread_mutex_lock(&catalog->lock);
+	if (catalog->notes.count < MOST_NOTES)
+		array_push(&catalog->notes, xstrdup(note));
+	pthread_mutex_unlock(&catalog->lock);
+}
+
+void catalog_forget(struct catalog *catalog, u32 number, bool is_module)
+{
+	pthread_mutex_lock(&catalog->lock);
+	array_push(&catalog->forgotten, (struct forgotten){ catalog->now_ns, number, is_module });
+	pthread_mutex_unlock(&catalog->lock);
+}
+
+void catalog_take_changes(struct catalog *catalog, struct catalog_changes *changes)
+{
+	struct catalog_changes emptied = { .items = changes->items, .capacity = changes->capacity };
+
+	pthread_mutex_lock(&catalog->lock);
+	*changes = catalog->changes;
+	catalog->changes = emptied;
+	pthread_mutex_unlock(&catalog->lock);
+}
+
+static void free_forgotten(struct catalog *catalog, const struct forgotten *forgotten)
+{
+	struct map *home = forgotten->is_module ? &catalog->modules : &catalog->threads;
+	void *entry = map_get_pointer(home, forgotten->number);
+
+	if (!entry)
+		return;
+	map_remove(home, forgotten->number);
+	if (forgotten->is_module)
+		free_module(catalog, entry);
+	else
+		free_thread(entry);
+	catalog->nr_freed++;
+}
+
+void catalog_collect(struct catalog *catalog, u64 now_ns, u64 oldest_ns)
+{
+	size_t done = 0;
+
+	pthread_mutex_lock(&catalog->lock);
+	catalog->now_ns = now_ns;
+	for (;
+	     done < catalog->forgotten.count && catalog->forgotten.items[done].time_ns < oldest_ns;
+	     done++)
+		free_forgotten(catalog, &catalog->forgotten.items[done]);
+	array_drop_first(&catalog->forgotten, done);
+	pthread_mutex_unlock(&catalog->lock);
+}

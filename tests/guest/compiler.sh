@@ -1,15 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Debian's g++: a large, stripped program without frame pointers, whose stacks never repeat.
 
+# compile G++-OPTION RECORD-OPTION...
 compile() {
 	warm_program g++ as "$(g++ -print-prog-name=cc1plus)"
 	g++ -M "$TOP/tests/workloads/heavy.cc" >/dev/null
-	record run "$@" -- g++ -O2 -c "$TOP/tests/workloads/heavy.cc" -o /dev/null
+	record run "${@:2}" -- g++ -O2 "$1" -c "$TOP/tests/workloads/heavy.cc" -o /dev/null
 }
 
 test_case heavy_file icount 6.12
 heavy_file_guest() {
-	compile -F 4000
+	compile -ULIGHT -F 4000
 }
 heavy_file_check() {
 	local samples
@@ -24,7 +25,7 @@ heavy_file_check() {
 
 test_case walk_checked tcg 6.1
 walk_checked_guest() {
-	compile -F 250 --unwind check
+	compile -DLIGHT -F 250 --unwind check
 }
 walk_checked_check() {
 	expect_min "walks checked" "$(counter run checked)" 500

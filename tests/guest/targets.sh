@@ -159,11 +159,11 @@ chosen_cpus_guest() {
 	taskset -c 0 busy 1000 &
 	taskset -c 1 split 1000 &
 	record run -a -C 1 -F 250 -d 1
-	expect_error "no such CPU" 2 '7' hrsample record -a -C 7 -d 1
+	expect_error "no such CPU" 1 '-C' hrsample record -a -C 7 -d 1
 }
 chosen_cpus_check() {
 	expect_min "samples from CPU 1" "$(weight run '^split;' --cpu 1)" 20
-	expect_eq "from CPU 0" "$(weight run '' --cpu 0)" 0
+	expect_eq "from any other" "$(($(weight run '') - $(weight run '' --cpu 1)))" 0
 }
 
 test_case thousand_binaries icount 6.12

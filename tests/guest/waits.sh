@@ -108,3 +108,22 @@ ping_pong_adds_up_guest() {
 ping_pong_adds_up_check() {
 	expect_time "both threads" run ';main;(rally|answer);' "$(truth run thread_ns)" 5%
 }
+
+# The run that docs/waits.md walks through.
+test_case redis_on_a_disk icount disk 6.12
+redis_on_a_disk_guest() {
+	local redis
+
+	warm_program redis-server redis-benchmark
+	redis-server --bind 127.0.0.1 --save '' --dir /mnt --appendonly yes --appendfsync always >redis.log &
+	redis=$!
+	await_line redis.log 'Ready to accept'
+	redis-benchmark -h 127.0.0.1 -q -l -c 1 -t set >/dev/null &
+	record cpu -p $redis -d 10
+	record wall -p $redis -d 10 --mode wall
+}
+redis_on_a_disk_check() {
+	expect_max "cpu mode: busy, %" "$(percent "$(counter cpu running_ns)" 1e10)" 20
+	expect_min "wall mode: the main thread waits for the disk, %" "$(share wall \
+		';main;.*;flushAppendOnlyFile;.*fdatasync.*;ext4_sync_file;.*\[io wait\];' --thread redis-server)" 50
+}

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Input for g++ -O2, which makes deep and ever-changing stacks in a binary without frame pointers.
-#include <algorithm>
+// With -DLIGHT it takes a third of the time.
 #include <map>
 #include <string>
+#ifndef LIGHT
+#include <algorithm>
 #include <vector>
+#endif
 
-template <int N> struct Key {
+struct Key {
 	std::string name;
 	bool operator<(const Key &other) const
 	{
@@ -13,23 +16,19 @@ template <int N> struct Key {
 	}
 };
 
-template <int N> std::size_t count_names(const std::vector<std::string> &names)
+std::size_t count_names(const std::string *names, int count)
 {
-	std::map<Key<N>, int> counts;
-	std::vector<Key<N>> keys;
+	std::map<Key, int> counts;
 
-	for (const auto &name : names)
-		keys.push_back({ name + std::to_string(N) });
-	std::stable_sort(keys.begin(), keys.end());
-	for (const auto &key : keys)
-		counts[key]++;
-	if constexpr (N > 1)
-		return counts.size() + count_names<N - 1>(names);
+	for (int i = 0; i < count; i++)
+		counts[{ names[i] + std::to_string(i) }]++;
 	return counts.size();
 }
 
-#ifndef INSTANCES
-#define INSTANCES 1
+#ifndef LIGHT
+void sort_keys(std::vector<Key> &keys, const std::string &name)
+{
+	keys.push_back({ name });
+	std::stable_sort(keys.begin(), keys.end());
+}
 #endif
-
-template std::size_t count_names<INSTANCES>(const std::vector<std::string> &);

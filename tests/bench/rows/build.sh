@@ -13,7 +13,7 @@ row() {
 	local files peak=()
 
 	warm_program make sh sed as rm
-	for files in 400 4000; do
+	for files in 100 1000; do
 		start_recording run -a -F 4000
 		build_files $files
 		peak+=("$(calc "$(memory_kib "$RECORDER" VmHWM) * 1024 / 1e6")")

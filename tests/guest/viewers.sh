@@ -41,7 +41,7 @@ firefox_check() {
 }
 
 pprof() {
-	/usr/lib/go-1.19/pkg/tool/linux_*/pprof -symbolize=none "$@"
+	/usr/lib/go-1.19/bin/go tool pprof -symbolize=none "$@"
 }
 
 test_case pprof host

@@ -13,7 +13,11 @@ static const char help[] =
 	"  --source-dir DIR     where the sources are now\n"
 	"  --binary FILE        where the program or library is now\n";
 
-enum { OPTION_SOURCE_DIR = 256, OPTION_BINARY, OPTION_STDIO };
+enum {
+	OPTION_SOURCE_DIR = 256,
+	OPTION_BINARY,
+	OPTION_STDIO
+};
 
 static const struct option options[] = {
 	{ "input", required_argument, NULL, 'i' },

@@ -85,7 +85,8 @@ static void fill_tables(struct thread_tables *tables, const struct profile *prof
 		if (!*stack)
 			profile_path(profile, &profile->traces.items[event->trace], &path);
 		array_for_each(site, &path.sites) {
-			u32 frame = number(&tables->symbols, profile->symbols.sites.items[*site].symbol);
+			u32 frame = number(&tables->symbols,
+					   profile->symbols.sites.items[*site].symbol);
 
 			*stack = number(&tables->stacks, (u64)*stack << 32 | frame) + 1;
 		}
@@ -256,8 +257,9 @@ static void write_thread(struct json *json, const struct profile *profile, const
 	json_literal(json, "markers",
 		     "{\"length\":0,\"category\":[],\"data\":[],\"endTime\":[],\"name\":[],"
 		     "\"phase\":[],\"startTime\":[]}");
-	json_literal(json, "nativeSymbols",
-		     "{\"length\":0,\"address\":[],\"functionSize\":[],\"libIndex\":[],\"name\":[]}");
+	json_literal(
+		json, "nativeSymbols",
+		"{\"length\":0,\"address\":[],\"functionSize\":[],\"libIndex\":[],\"name\":[]}");
 	write_samples(json, tables, profile->header.period_ns);
 	write_stacks(json, tables, profile->symbols.symbols.items);
 	write_frames(json, tables, profile->symbols.symbols.items);
@@ -283,7 +285,8 @@ static void write_threads(struct json *json, const struct profile *profile)
 		struct thread_tables tables = { 0 };
 
 		fill_tables(&tables, profile, &timeline, i, stack_of_trace);
-		write_thread(json, profile, task, map_get_pointer(&name_of_pid, task->pid), &tables);
+		write_thread(json, profile, task, map_get_pointer(&name_of_pid, task->pid),
+			     &tables);
 		numbering_free(&tables.symbols);
 		numbering_free(&tables.files);
 		numbering_free(&tables.stacks);

@@ -45,7 +45,8 @@ static u64 narrowest_ns(const struct call_tree *tree)
 static u32 next_box(const struct call_tree *tree, u32 node, u64 least_ns, u32 *depth)
 {
 	do
-		node = call_tree_next(tree, node, tree->nodes.items[node].total_ns < least_ns, depth);
+		node = call_tree_next(tree, node, tree->nodes.items[node].total_ns < least_ns,
+				      depth);
 	while (node && tree->nodes.items[node].total_ns < least_ns);
 	return node;
 }

@@ -36,7 +36,8 @@ static u32 *write_nodes(struct json *json, const struct call_tree *tree)
 	u32 *numbers = xcalloc(tree->nodes.count, sizeof(*numbers)), count = 0, depth = 0;
 
 	open_packed(json, "nodes");
-	for (u32 at = 0, before = 0; (at = call_tree_next(tree, at, false, &depth)); before = depth) {
+	for (u32 at = 0, before = 0; (at = call_tree_next(tree, at, false, &depth));
+	     before = depth) {
 		numbers[at] = ++count;
 		pack(json, before + 1 - depth);
 		pack(json, tree->nodes.items[at].key);
@@ -97,7 +98,8 @@ static void write_cells(struct json *json, const struct profile *profile, const 
 
 	open_packed(json, "cells");
 	for (size_t i = 0; i < profile->events.count; used.count = 0) {
-		for (end_ns += bin_ns; i < profile->events.count && events[i].time_ns < end_ns; i++) {
+		for (end_ns += bin_ns; i < profile->events.count && events[i].time_ns < end_ns;
+		     i++) {
 			u32 stack = stack_of_trace[events[i].trace];
 
 			if (spans_bins(&events[i], profile->from_ns, bin_ns))
@@ -112,7 +114,8 @@ static void write_cells(struct json *json, const struct profile *profile, const 
 
 			pack(json, *stack);
 			pack(json, cell->samples);
-			pack(json, cell->ns == cell->samples * profile->header.period_ns ? 0 : cell->ns);
+			pack(json,
+			     cell->ns == cell->samples * profile->header.period_ns ? 0 : cell->ns);
 			*cell = (struct tally){ 0 };
 		}
 	}
@@ -189,7 +192,8 @@ static void write_words(struct json *json, const struct profile *profile)
 		const char *hint = unnamed->file->hint;
 
 		write_made_string(json, NULL,
-				  xasprintf("%s, %.1f%% of the time%s%s", unnamed->file->module.path,
+				  xasprintf("%s, %.1f%% of the time%s%s",
+					    unnamed->file->module.path,
 					    percent_of(unnamed->self_ns, cautions.total.ns),
 					    *hint ? ": " : "", hint));
 	}
@@ -231,7 +235,8 @@ static void write_script(FILE *out)
 int write_html(struct sink *sink, const struct profile *profile,
 	       const struct report_options *options, struct error *err)
 {
-	struct tree_options shape = { .leaf_of_trace = xcalloc(profile->traces.count, sizeof(u32)) };
+	struct tree_options shape = { .leaf_of_trace =
+					      xcalloc(profile->traces.count, sizeof(u32)) };
 	struct call_tree tree;
 
 	call_tree_init(&tree);

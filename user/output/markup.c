@@ -2,8 +2,9 @@
 #include "output/markup.h"
 
 #define WEB_FILE(name) ".incbin \"user/output/web/" name "\"\n"
-#define EMBED(symbol, files) \
-	__asm__(".pushsection .rodata\n.globl " #symbol "\n" #symbol ":\n" files ".byte 0\n.popsection")
+#define EMBED(symbol, files)                                                     \
+	__asm__(".pushsection .rodata\n.globl " #symbol "\n" #symbol ":\n" files \
+		".byte 0\n.popsection")
 
 EMBED(web_page_html, WEB_FILE("page.html"));
 EMBED(web_page_css, WEB_FILE("page.css"));

@@ -10,7 +10,8 @@ static const struct flame_key keys[SYMBOL_KINDS][2] = {
 	[SYMBOL_USER] = { { "user", 0xf6c054 }, { "user, waiting", 0xa9d3f0 } },
 	[SYMBOL_KERNEL] = { { "kernel", 0xf08c6e }, { "kernel, waiting", 0xb3b8ee } },
 	[SYMBOL_JIT] = { { "JIT", 0xbcd662 }, { "JIT, waiting", 0xb5e2dc } },
-	[SYMBOL_INTERPRETED] = { { "interpreted", 0x7fcb8a }, { "interpreted, waiting", 0x93d8d0 } },
+	[SYMBOL_INTERPRETED] = { { "interpreted", 0x7fcb8a },
+				 { "interpreted, waiting", 0x93d8d0 } },
 	[SYMBOL_WAIT] = { { NULL, 0x5fa8e0 }, { "wait", 0x5fa8e0 } },
 	[SYMBOL_RUNNABLE] = { { NULL, 0x4fc3c9 }, { "runnable", 0x4fc3c9 } },
 	[SYMBOL_GC] = { { "garbage collection", 0xd69be0 }, { NULL, 0xd69be0 } },
@@ -82,7 +83,8 @@ static void draw(FILE *out, const struct profile *profile, struct call_tree *tre
 	call_tree_link(tree, ranks);
 	for (size_t i = 0; i < profile->traces.count; i++) {
 		if (profile->traces.items[i].state != STATE_RUNNING)
-			picture.waiting_ns[shape->leaf_of_trace[i]] += profile->traces.items[i].tally.ns;
+			picture.waiting_ns[shape->leaf_of_trace[i]] +=
+				profile->traces.items[i].tally.ns;
 	}
 	for (size_t i = tree->nodes.count; --i;)
 		picture.waiting_ns[tree->nodes.items[i].parent] += picture.waiting_ns[i];
@@ -100,7 +102,8 @@ int write_svg(struct sink *sink, const struct profile *profile,
 	      const struct report_options *options, struct error *err)
 {
 	struct tree_options shape = { .inverted = options->inverted,
-				      .leaf_of_trace = xcalloc(profile->traces.count, sizeof(u32)) };
+				      .leaf_of_trace =
+					      xcalloc(profile->traces.count, sizeof(u32)) };
 	struct call_tree tree;
 
 	call_tree_init(&tree);

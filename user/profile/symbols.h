@@ -65,7 +65,7 @@ void symbols_deinit(struct symbols *symbols);
 /* A clean copy that lives as long as the symbols. Equal strings give the same pointer. */
 const char *symbols_clean(struct symbols *symbols, const char *text);
 /* Adds the frame's sites at the end. */
-void symbols_add_frame(struct symbols *symbols, const struct recording *recording, u32 frame);
+void symbols_add_frame(struct symbols *symbols, const struct recording *recording, u32 index);
 /* The site of something that is not code. */
 u32 symbols_mark(struct symbols *symbols, enum symbol_kind kind, const char *label);
 

@@ -21,7 +21,7 @@ static const struct thread *thread_of(const struct profile *profile, const struc
 
 static void gather(struct profile *profile, struct map *task_of)
 {
-	ARRAY(u64) named_by = { 0 };
+	u64 *named_by = xcalloc(profile->traces.count, sizeof(*named_by));
 
 	array_for_each(trace, &profile->traces) {
 		const struct thread *thread = thread_of(profile, trace);
@@ -37,20 +37,18 @@ static void gather(struct profile *profile, struct map *task_of)
 			number = profile->tasks.count;
 			map_set(task_of, key, number);
 		}
-		while (named_by.count < number)
-			array_push(&named_by, 0);
 
 		struct task *task = &profile->tasks.items[number - 1];
 
-		if (age >= named_by.items[number - 1]) {
-			named_by.items[number - 1] = age;
+		if (age >= named_by[number - 1]) {
+			named_by[number - 1] = age;
 			task->name = trace_thread_name(profile, trace);
 		}
 		tally_add(&task->all, &trace->tally);
 		task->ns[trace->state] += trace->tally.ns;
 		task->heaviest_trace_ns = max_u64(task->heaviest_trace_ns, trace->tally.ns);
 	}
-	array_free(&named_by);
+	free(named_by);
 }
 
 /*

@@ -92,7 +92,7 @@ static void decode_header_field(struct decoder *decoder, struct cursor *cursor)
 	const void *bytes = cursor_take(cursor, size);
 	const char **text = text_field(header, field);
 
-	if (!bytes)
+	if (cursor->failed)
 		return;
 
 	struct cursor value = cursor_over(bytes, size);

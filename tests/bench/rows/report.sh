@@ -71,7 +71,7 @@ at_scale() {
 row() {
 	if ((REPEAT == 1)); then
 		"$TOP/tests/reports/node-tools"
-		"$TOP/tests/vm/run" -a icount -m 4G -t 3600 -w "$OUTPUT" "set -e; TOP=$(printf %q "$TOP")
+		env -C "$TOP" tests/vm/run -a icount -m 4G -t 3600 -w "$OUTPUT" "set -e; TOP=$(printf %q "$TOP")
 			for file in lib/expect lib/profile bench/rows/report; do source \"\$TOP/tests/\$file.sh\"; done
 			record_both"
 		repeat "$OUTPUT/ours.data" 1M.data 1000000

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Waits in one way, in a function named after it, and says for how long it was off the CPU there. */
+/* Waits in one way, in a function named after it, and says for how long. */
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <poll.h>
@@ -16,9 +16,28 @@ static pthread_barrier_t held;
 static int ends[2];
 static int64_t deadline;
 
-INLINE int64_t off_cpu_ns(void)
+/* For how long the calling thread, always the same one, has waited for a CPU. */
+static int64_t runnable_ns(void)
 {
-	return wall_ns() - cpu_ns();
+	static int fd;
+	char text[96] = "";
+
+	if (!fd)
+		fd = open("/proc/thread-self/schedstat", O_RDONLY);
+	CHECK(pread(fd, text, sizeof(text) - 1, 0) > 0);
+	return strtoll(strchr(text, ' '), NULL, 10);
+}
+
+static int64_t blocked_ns(void)
+{
+	int64_t runnable, off_cpu;
+
+	/* Once more if the thread was preempted between the clocks. */
+	do {
+		runnable = runnable_ns();
+		off_cpu = wall_ns() - cpu_ns();
+	} while (runnable != runnable_ns());
+	return off_cpu - runnable;
 }
 
 static FRAME void *hold_mutex(void *unused)
@@ -33,11 +52,11 @@ static FRAME void *hold_mutex(void *unused)
 
 static FRAME int64_t in_mutex(void)
 {
-	int64_t before = off_cpu_ns();
+	int64_t before = blocked_ns();
 
 	pthread_mutex_lock(&mutex);
 	pthread_mutex_unlock(&mutex);
-	return off_cpu_ns() - before;
+	return blocked_ns() - before;
 }
 
 static int64_t contend(void)
@@ -86,21 +105,21 @@ static void open_pipe(void)
 
 static FRAME int64_t in_read(void)
 {
-	int64_t before = off_cpu_ns();
+	int64_t before = blocked_ns();
 	char byte;
 
 	CHECK(read(ends[0], &byte, 1) == 1);
-	return off_cpu_ns() - before;
+	return blocked_ns() - before;
 }
 
 static FRAME int64_t in_poll(void)
 {
 	struct pollfd input = { .fd = ends[0], .events = POLLIN };
-	int64_t before = off_cpu_ns();
+	int64_t before = blocked_ns();
 	char byte;
 
 	CHECK(poll(&input, 1, -1) == 1 && read(ends[0], &byte, 1) == 1);
-	return off_cpu_ns() - before;
+	return blocked_ns() - before;
 }
 
 static void open_file(void)
@@ -111,26 +130,26 @@ static void open_file(void)
 
 static FRAME int64_t in_fsync(void)
 {
-	int64_t before = off_cpu_ns();
+	int64_t before = blocked_ns();
 
 	CHECK(write(ends[0], "entry\n", 6) == 6 && fsync(ends[0]) == 0);
-	return off_cpu_ns() - before;
+	return blocked_ns() - before;
 }
 
 static FRAME int64_t in_nanosleep(void)
 {
-	int64_t before = off_cpu_ns();
+	int64_t before = blocked_ns();
 
 	nap(PAUSE);
-	return off_cpu_ns() - before;
+	return blocked_ns() - before;
 }
 
 static FRAME int64_t in_stop(void)
 {
-	int64_t before = off_cpu_ns();
+	int64_t before = blocked_ns();
 
 	raise(SIGSTOP);
-	return off_cpu_ns() - before;
+	return blocked_ns() - before;
 }
 
 /* The child goes on to wait, and the parent lets it continue a while after each stop. */
@@ -164,10 +183,10 @@ static void start_rivals(void)
 
 static FRAME int64_t in_run_queue(void)
 {
-	int64_t before = off_cpu_ns();
+	int64_t before = runnable_ns();
 
 	burn(PAUSE);
-	return off_cpu_ns() - before;
+	return runnable_ns() - before;
 }
 
 int main(int argc, char **argv)

@@ -224,3 +224,19 @@ diff_check() {
 	expect "--fail-above 3" hrsample diff server.data slower.data --fail-above 3
 	expect "what got faster" hrsample diff slower.data server.data --fail-above 0
 }
+
+# A real recording of redis-server in wall mode, made by the first release. Never replace it.
+test_case version_1 host
+version_1_check() {
+	local stack='^redis-server;_start;.*;flushAppendOnlyFile;fdatasync \(fdatasync.c:28\);.*;jbd2_log_wait_commit;.*;\[io wait\];$'
+
+	cp "$TOP/tests/reports/version-1.data" old.data
+	expect_eq "the header" "$(info old '[.complete, .format_version, .mode, .asked_hz, .target] | join(" ")')" \
+		"true 1 wall 2000 PID 184 (redis-server, 5 threads)"
+	expect_eq "the account" "$(info old '.account | [.running_samples, .wait_ns, .copy_no_table] | join(" ")')" \
+		"449 4778000000 190"
+	expect_eq "samples" "$(info old '[.threads[].samples] | add')" 1016
+	expect_eq "their time, us" "$(weight old '')" 5002500
+	expect_eq "a stack with its lines" "$(weight old "$stack" --lines)" 91000
+	expect_eq "wakers" "$(weight old 'woken by an interrupt' --wakers --tid 184)" 499500
+}

@@ -8,6 +8,7 @@ compose_all() {
 	composed server
 	composed waits wall
 	composed hostile
+	cp "$TOP/tests/reports/version-1.data" redis.data
 }
 
 test_case pages host
@@ -16,7 +17,7 @@ pages_check() {
 
 	compose_all
 	compose empty.data cpu 1000 </dev/null
-	for name in server waits hostile empty; do
+	for name in server waits hostile redis empty; do
 		hrsample report $name.data -o $name.html
 		hrsample report $name.data -o $name.svg
 	done
@@ -37,7 +38,7 @@ speedscope_check() {
 test_case firefox host
 firefox_check() {
 	compose_all
-	in_node firefox.js firefox:{server,waits,hostile}.data perf-script:{server,hostile}.data
+	in_node firefox.js firefox:{waits,hostile,redis}.data perf-script:{server,hostile}.data
 }
 
 pprof() {
@@ -49,7 +50,7 @@ pprof_check() {
 	local name
 
 	compose_all
-	for name in server waits hostile; do
+	for name in server waits hostile redis; do
 		hrsample report $name.data -o $name.pb.gz
 		pprof -top -nodefraction=0 -unit=ns $name.pb.gz |
 			perl -ne '$all = $1 if /of (\d+)ns total/; s/ \((partial-)?inline\)$//;

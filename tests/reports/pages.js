@@ -108,6 +108,11 @@ const { errors, requests } = await inBrowser(async (open) => {
 	await withMouse(await open("server.html"));
 	await withKeys(await open("server.html", { colorScheme: "dark" }));
 	await withWaits(await open("waits.html"));
+	const redis = await open("redis.html");
+
+	await redis.click("#more");
+	await redis.click("#more");
+	expect("a real recording's table", await tableOf(redis), textShares("redis.data"));
 	await withSvg(await open("server.svg"));
 	expect("html: hostile names stay text", (await names(await open("hostile.html"))).sort(), hostile);
 

@@ -9,9 +9,14 @@ static const char help[] =
 	"Usage: hrsample annotate FUNCTION [-i FILE | FILE] [-o OUT] [OPTION...]\n\n"
 	"Shows a function's time by source line and by instruction. FILE is " DEFAULT_RECORDING
 	" unless named.\n\n"
+	"  -i, --input FILE     the recording\n"
 	"  -o, --output OUT     instead of standard output\n"
 	"  --source-dir DIR     where the sources are now\n"
-	"  --binary FILE        where the program or library is now\n";
+	"  --binary FILE        where the program or library is now\n"
+	"  --stdio              changes nothing; for perf's users\n";
+
+static const char examples[] = "\nExamples:\n"
+			       "  hrsample annotate parse_line --source-dir src\n";
 
 enum {
 	OPTION_SOURCE_DIR = 256,
@@ -90,7 +95,7 @@ int cmd_annotate(int argc, char **argv)
 	if (parse(&request, argc, argv, &err))
 		status = exit_with(STATUS_USAGE, &err);
 	else if (request.help)
-		printf("%s%s", help, view_options_help);
+		printf("%s%s%s", help, view_options_help, examples);
 	else if (annotate(&request, &err))
 		status = exit_with(STATUS_FAILED, &err);
 	view_free(&request.view);

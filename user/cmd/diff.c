@@ -22,7 +22,12 @@ static const char help[] =
 	"  --normalize          compare shares\n"
 	"  --fail-above P       exit with 3 if the total or a function grew, beyond its sampling\n"
 	"                       error, by more than P% of A's total\n"
-	"  --inverted           the flame graph from the leaves\n";
+	"  --inverted           the flame graph from the leaves\n"
+	"  --stdio              changes nothing; for perf's users\n";
+
+static const char examples[] = "\nExamples:\n"
+			       "  hrsample diff before.data after.data --fail-above 5\n"
+			       "  hrsample diff monday/*.data --vs tuesday/*.data -o change.svg\n";
 
 enum {
 	FORMAT_TEXT,
@@ -234,7 +239,7 @@ int cmd_diff(int argc, char **argv)
 	if (parse(&request, argc, argv, &err))
 		status = exit_with(STATUS_USAGE, &err);
 	else if (request.help)
-		printf("%s%s", help, view_options_help);
+		printf("%s%s%s", help, view_options_help, examples);
 	else
 		status = diff(&request);
 	view_free(&request.view);

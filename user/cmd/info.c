@@ -8,7 +8,11 @@
 static const char help[] =
 	"Usage: hrsample info [--json] [-i FILE | FILE]\n\n"
 	"Shows a recording's target, host, mode, account and threads. FILE is " DEFAULT_RECORDING
-	" unless named.\n";
+	" unless named.\n\n"
+	"  -i, --input FILE     the recording\n"
+	"  --json               for scripts\n"
+	"\nExamples:\n"
+	"  hrsample info --json | jq .account.lost_samples\n";
 
 static const struct option options[] = {
 	{ "input", required_argument, NULL, 'i' },

@@ -14,15 +14,23 @@
 static const char help[] =
 	"Usage: hrsample report [-i FILE | FILE...] [-f FORMAT] [-o OUT] [OPTION...]\n\n"
 	"Shows where the time of a recording went. FILE is " DEFAULT_RECORDING " unless named.\n\n"
+	"  -i, --input FILE     the recording\n"
 	"  -f, --format FORMAT  text, tree, json, folded, svg, html, speedscope, pprof, firefox or\n"
 	"                       perf-script; without it, OUT's ending decides\n"
 	"  -o, --output OUT     instead of standard output\n"
 	"  -s, --sort KEY       rows by function, line, module or thread; total orders by total time\n"
 	"  -n, --limit ROWS     of a table; 0 for all (text: 30, json: all)\n"
-	"  --min-percent P      of a tree's lines (0.5)\n"
+	"  --min-percent P      of a tree's lines (0.5); also --percent-limit\n"
 	"  --inverted           stacks from the leaf: tree, folded, svg, html\n"
 	"  --unit samples|us    of folded weights (samples in cpu mode, us otherwise)\n"
-	"  --annotate           _[k], _[j] and _[i] after folded frames\n";
+	"  --annotate           _[k], _[j] and _[i] after folded frames\n"
+	"  --stdio              changes nothing; for perf's users\n";
+
+static const char examples[] =
+	"\nExamples:\n"
+	"  hrsample report -o flame.html\n"
+	"  hrsample report -f tree --focus malloc --inverted\n"
+	"  hrsample report --thread 'worker*' --time 03:10:07,03:10:09 hrsample.data.*\n";
 
 /* An ending that holds another comes before it. */
 static const struct format {
@@ -224,7 +232,7 @@ int cmd_report(int argc, char **argv)
 	if (parse(&request, argc, argv, &err))
 		status = exit_with(STATUS_USAGE, &err);
 	else if (request.help)
-		printf("%s%s", help, view_options_help);
+		printf("%s%s%s", help, view_options_help, examples);
 	else if (report(&request, &err))
 		status = exit_with(STATUS_FAILED, &err);
 	view_free(&request.view);

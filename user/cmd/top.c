@@ -40,7 +40,10 @@ static void print_help(void)
 	       "Targets (the whole system unless one is named):\n%s\nOptions:\n"
 	       "      --window TIME        how far back the view reaches (5s)\n%s\n"
 	       "Keys: q quits, p pauses, s sorts by self or total time, g groups by function, module or\n"
-	       "thread, / filters, Enter shows callers, Esc goes back, i counts idle threads in.\n",
+	       "thread, / filters, Enter shows callers, Esc goes back, i counts idle threads in.\n\n"
+	       "Examples:\n"
+	       "  hrsample top\n"
+	       "  hrsample top --mode wall -p 1234\n",
 	       record_targets_help, record_options_help);
 }
 

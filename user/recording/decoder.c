@@ -283,7 +283,7 @@ void decode_sample(struct decoder *decoder, struct cursor *cursor, struct sample
 {
 	const struct recording *recording = decoder->recording;
 	struct sample *next = &decoder->previous;
-	u8 parts = cursor_fixed(cursor, 1);
+	u8 parts = cursor_left(cursor) ? *cursor->at++ : 0;
 	u64 time_us = next->time_ns / NS_PER_US + unzigzag(cursor_uleb(cursor));
 
 	next->time_ns = below(cursor, time_us, MAX_NS / NS_PER_US) * NS_PER_US;

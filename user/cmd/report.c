@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/progress.h"
+#include "base/text.h"
 #include "cmd/commands.h"
 #include "cmd/view_options.h"
 #include "output/report.h"
@@ -50,7 +51,7 @@ static const struct format {
 	  CONTENT_DATA,
 	  true,
 	  { ".speedscope.json", ".speedscope" } },
-	{ "pprof", write_pprof, CONTENT_BINARY, false, { ".pprof", ".pb.gz", ".pprof.gz" } },
+	{ "pprof", write_pprof, CONTENT_BINARY, false, { ".pprof", ".pb.gz", ".prof" } },
 	{ "firefox", write_firefox, CONTENT_DATA, true, { ".firefox.json", ".firefox" } },
 	{ "perf-script", write_perf_script, CONTENT_DATA, true, { ".perf", ".perf-script" } },
 	{ "json", write_json, CONTENT_DATA, false, { ".json" } },
@@ -112,6 +113,9 @@ static const struct format *format_for(const char *path)
 				return &formats[i];
 		}
 	}
+	if (path && strchr(text_basename(path), '.'))
+		notice("the ending of %s names no format, so it gets text; -f chooses another",
+		       path);
 	return &formats[0];
 }
 

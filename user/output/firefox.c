@@ -72,12 +72,14 @@ static int compare_pieces(const void *a, const void *b)
 	return compare_u64(((const struct piece *)a)->time_ns, ((const struct piece *)b)->time_ns);
 }
 
-static void fill_tables(struct thread_tables *tables, const struct profile *profile,
+/* Returns false if they would take too much memory. */
+static bool fill_tables(struct thread_tables *tables, const struct profile *profile,
 			const struct timeline *timeline, size_t task, u32 *stack_of_trace)
 {
 	struct path path = { 0 };
+	bool fits = true;
 
-	for (size_t i = timeline->starts[task]; i < timeline->starts[task + 1]; i++) {
+	for (size_t i = timeline->starts[task]; fits && i < timeline->starts[task + 1]; i++) {
 		const struct event *event = timeline->events[i];
 		u32 *stack = &stack_of_trace[event->trace];
 
@@ -91,10 +93,14 @@ static void fill_tables(struct thread_tables *tables, const struct profile *prof
 			*stack = number(&tables->stacks, (u64)*stack << 32 | frame) + 1;
 		}
 		add_pieces(tables, profile, event, *stack - 1);
+		fits = tables->pieces.count * sizeof(struct piece) +
+			       tables->stacks.number_of.capacity * sizeof(struct map_slot) <=
+		       profile->memory_limit;
 		progress_set(i, profile->events.count);
 	}
 	array_sort(&tables->pieces, compare_pieces);
 	array_free(&path.sites);
+	return fits;
 }
 
 static void write_same(struct json *json, const char *key, size_t count, const char *literal)
@@ -268,11 +274,12 @@ static void write_thread(struct json *json, const struct profile *profile, const
 	json_end_object(json);
 }
 
-static void write_threads(struct json *json, const struct profile *profile)
+static bool write_threads(struct json *json, const struct profile *profile)
 {
 	u32 *stack_of_trace = xcalloc(profile->traces.count, sizeof(*stack_of_trace));
 	struct map name_of_pid = { 0 };
 	struct timeline timeline;
+	bool fits = true;
 
 	timeline_build(&timeline, profile);
 	array_for_each(task, &profile->tasks) {
@@ -280,13 +287,14 @@ static void write_threads(struct json *json, const struct profile *profile)
 			map_set_pointer(&name_of_pid, task->pid, task->name);
 	}
 	json_array(json, "threads");
-	for (size_t i = 0; i < profile->tasks.count; i++) {
+	for (size_t i = 0; fits && i < profile->tasks.count; i++) {
 		const struct task *task = &profile->tasks.items[i];
 		struct thread_tables tables = { 0 };
 
-		fill_tables(&tables, profile, &timeline, i, stack_of_trace);
-		write_thread(json, profile, task, map_get_pointer(&name_of_pid, task->pid),
-			     &tables);
+		fits = fill_tables(&tables, profile, &timeline, i, stack_of_trace);
+		if (fits)
+			write_thread(json, profile, task, map_get_pointer(&name_of_pid, task->pid),
+				     &tables);
 		numbering_free(&tables.symbols);
 		numbering_free(&tables.files);
 		numbering_free(&tables.stacks);
@@ -296,6 +304,7 @@ static void write_threads(struct json *json, const struct profile *profile)
 	timeline_free(&timeline);
 	map_free(&name_of_pid);
 	free(stack_of_trace);
+	return fits;
 }
 
 static void write_meta(struct json *json, const struct profile *profile)
@@ -363,12 +372,12 @@ int write_firefox(struct sink *sink, const struct profile *profile,
 	struct json json = { .out = sink->out };
 
 	(void)options;
-	(void)err;
 	json_object(&json, NULL);
 	write_meta(&json, profile);
 	write_libraries(&json, &profile->symbols);
 	json_literal(&json, "pages", "[]");
-	write_threads(&json, profile);
+	if (!write_threads(&json, profile))
+		return profile_too_large(err);
 	json_end_object(&json);
 	fputc('\n', sink->out);
 	return 0;

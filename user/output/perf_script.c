@@ -7,6 +7,8 @@
 #include "output/folded.h"
 #include "output/report.h"
 
+#define LONGEST_KEPT_LINE 256
+
 /* Readers of this format split its lines at these, with patterns that differ. */
 static char *without(char *text, const char *characters)
 {
@@ -65,10 +67,14 @@ int write_perf_script(struct sink *sink, const struct profile *profile,
 		profile_path(profile, trace, &path);
 		while (path.sites.count) {
 			u32 site = path.sites.items[--path.sites.count];
+			char *line = text_of_site[site] ? text_of_site[site] :
+							  make_frame_line(symbols, site);
 
-			if (!text_of_site[site])
-				text_of_site[site] = make_frame_line(symbols, site);
-			fputs_unlocked(text_of_site[site], sink->out);
+			fputs_unlocked(line, sink->out);
+			if (text_of_site[site] || strlen(line) <= LONGEST_KEPT_LINE)
+				text_of_site[site] = line;
+			else
+				free(line);
 		}
 		putc_unlocked('\n', sink->out);
 		progress_set(i, profile->events.count);

@@ -62,7 +62,7 @@ static ssize_t write_all(void *cookie, const char *bytes, size_t size)
 	struct sink *sink = cookie;
 
 	/* What is piped on may reach the terminal too. */
-	if (!sink->file.temporary_path)
+	if (!sink->to_file)
 		progress_stop();
 	if (sink->paged) {
 		sink->paged = false;
@@ -95,6 +95,7 @@ static size_t width_of(const struct sink *sink)
 int sink_open(struct sink *sink, const char *path, enum content content, struct error *err)
 {
 	const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
+	struct stat status;
 
 	*sink = (struct sink){ .fd = STDOUT_FILENO };
 	if (path && strcmp(path, "-") != 0) {
@@ -108,6 +109,7 @@ int sink_open(struct sink *sink, const char *path, enum content content, struct 
 		sink->fd = sink->file.fd;
 	}
 	sink->on_terminal = isatty(sink->fd);
+	sink->to_file = !fstat(sink->fd, &status) && S_ISREG(status.st_mode);
 	if (sink->on_terminal && content == CONTENT_BINARY) {
 		if (sink->file.path)
 			output_file_discard(&sink->file);

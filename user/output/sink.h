@@ -18,7 +18,7 @@ struct sink {
 	bool colour;
 
 	int fd, failure;
-	bool on_terminal, paged;
+	bool on_terminal, to_file, paged;
 	FILE *pager;
 	struct output_file file;
 };

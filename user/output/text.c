@@ -9,6 +9,7 @@
 #define WIDEST_MODULE 24
 #define WIDEST_ALIGNED_NAME 60
 #define SHORT_TABLE 10
+#define LONGEST_PATH 2000 /* bytes */
 
 struct columns {
 	size_t name, module;
@@ -111,6 +112,7 @@ static void print_heaviest_path(struct sink *sink, const struct profile *profile
 			    next->total_ns < node->total_ns / 10 ||
 			    next->total_ns < nodes[0].total_ns / 100;
 
+		last |= ftell(out) > LONGEST_PATH;
 		if (!last && next->key == node->key) {
 			repeats++;
 			continue;

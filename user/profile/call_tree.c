@@ -84,8 +84,7 @@ int call_tree_add(struct call_tree *tree, const struct profile *profile,
 			progress_set(i, profile->traces.count);
 		if (tree->nodes.count * (sizeof(struct call_node) + 2 * sizeof(struct map_slot)) >
 		    tree->memory_limit)
-			result = fail(err, "the call tree needs more memory than there is; "
-					   "take a part of it with --time or --thread");
+			result = profile_too_large(err);
 	}
 	array_free(&path.sites);
 	return result;

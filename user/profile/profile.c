@@ -233,6 +233,12 @@ static bool events_are_sorted(const struct profile *profile)
 	return true;
 }
 
+int profile_too_large(struct error *err)
+{
+	return fail(err, "the profile needs more memory than there is; "
+			 "take a part of it with --time or --thread");
+}
+
 int profile_finish(struct profile *profile, struct error *err)
 {
 	map_free(&profile->trace_of);
@@ -242,8 +248,7 @@ int profile_finish(struct profile *profile, struct error *err)
 	for (size_t first = 0; first < profile->traces.count;)
 		first = name_traces(profile, first);
 	if (profile->too_large)
-		return fail(err, "the profile needs more memory than there is; "
-				 "take a part of it with --time or --thread");
+		return profile_too_large(err);
 	filter_by_stack(profile);
 	array_for_each(trace, &profile->traces)
 		tally_add(&profile->total, &trace->tally);

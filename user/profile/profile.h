@@ -84,6 +84,8 @@ int profile_add_source(struct profile *profile, const struct recording *recordin
 		       struct error *err);
 void profile_add_sample(struct profile *profile, u32 source, const struct sample *sample);
 int profile_finish(struct profile *profile, struct error *err);
+/* The error for a table that has outgrown memory_limit. */
+int profile_too_large(struct error *err);
 
 /* Never empty. The path is reused from call to call, and is the caller's to free. */
 void profile_path(const struct profile *profile, const struct trace *trace, struct path *path);

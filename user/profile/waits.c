@@ -3,7 +3,10 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 #define PLACE_DEPTH 3
+#define WIDEST_PLACE 500
 
 static bool is_system_library(const struct symbols *symbols, const struct symbol *symbol)
 {
@@ -49,7 +52,8 @@ static size_t end_of_place(const struct symbols *symbols, const struct path *pat
 static char *place_of(const struct symbols *symbols, const struct path *path)
 {
 	size_t end = end_of_place(symbols, path);
-	char *place = xstrdup(end ? symbol_at(symbols, path->sites.items[end - 1])->label : "?");
+	char *place = text_fit(end ? symbol_at(symbols, path->sites.items[end - 1])->label : "?",
+			       WIDEST_PLACE);
 
 	for (size_t depth = 2; depth <= min_u64(PLACE_DEPTH, end); depth++) {
 		const struct symbol *caller = symbol_at(symbols, path->sites.items[end - depth]);
@@ -60,7 +64,8 @@ static char *place_of(const struct symbols *symbols, const struct path *path)
 		char *longer = xasprintf("%s < %s", place, caller->label);
 
 		free(place);
-		place = longer;
+		place = text_fit(longer, WIDEST_PLACE);
+		free(longer);
 	}
 	return place;
 }

@@ -36,6 +36,8 @@ fn run(jobs: &[&dyn Fn()]) {
     for job in jobs {
         unsafe { std::ptr::read_volatile(job)() };
     }
+    // Or the last call would be a jump.
+    unsafe { std::ptr::read_volatile(&jobs) };
 }
 
 fn main() {

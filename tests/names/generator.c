@@ -11,14 +11,15 @@
 
 #define PAGE 4096
 
-/* push %rbp; mov %rsp,%rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret */
-static const unsigned char loop[] = { 0x55, 0x48, 0x89, 0xe5, 0x48, 0xff,
-				      0xcf, 0x75, 0xfb, 0x5d, 0xc3 };
+/* push %rbp; mov %rsp,%rbp; 1: 11 nops, which an emulator skips; dec %rdi; jnz 1b; pop %rbp; ret */
+static const unsigned char loop[] = { 0x55, 0x48, 0x89, 0xe5, 0x90, 0x90, 0x90, 0x90,
+				      0x90, 0x90, 0x90, 0x90, 0x90, 0x90, 0x90, 0x48,
+				      0xff, 0xcf, 0x75, 0xf0, 0x5d, 0xc3 };
 
 static FRAME void run(const unsigned char *code, int64_t ns)
 {
 	for (int64_t end = cpu_ns() + ns; cpu_ns() < end;)
-		((void (*)(long))code)(500000);
+		((void (*)(long))code)(100000);
 }
 
 static FRAME void run_first(const unsigned char *code, int64_t ns)

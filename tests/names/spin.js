@@ -14,5 +14,8 @@ function outer(rounds) {
 	return inner(rounds) + 1;
 }
 
+// Until it is compiled, a function has no frame of its own.
+for (let i = 0; i < 5000; i++)
+	outer(10);
 for (const end = Date.now() + Number(process.argv[2]) * 1000; Date.now() < end;)
 	outer(100000);

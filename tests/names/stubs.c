@@ -7,8 +7,12 @@ void exported(void);
 
 static FRAME void through_stub(void)
 {
-	for (int i = 0; i < 50000;)
+	for (int i = 0; i < 50000;) {
 		i = tiny(i);
+		/* Rounds of one length could fall in step with an emulated timer's grain. */
+		if (i & 4)
+			__asm__ volatile("nop");
+	}
 }
 
 static FRAME void in_vdso(void)

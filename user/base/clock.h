@@ -11,7 +11,7 @@
 
 static inline u64 clock_ns(clockid_t clock)
 {
-	struct timespec now;
+	struct timespec now = { 0 };
 
 	clock_gettime(clock, &now);
 	return (u64)now.tv_sec * NS_PER_SEC + (u64)now.tv_nsec;

@@ -18,9 +18,13 @@ static const char help[] =
 	"Usage: hrsample symbolize [FILE] [--debug-dir DIR]... [--vmlinux FILE] [-o OUT]\n\n"
 	"Names a recording again, from the programs and debug files that match its build ids.\n"
 	"FILE is " DEFAULT_RECORDING " unless named. No frame loses a name that it has.\n\n"
+	"  -i, --input FILE      the recording\n"
 	"      --debug-dir DIR   look here too, besides /usr/lib/debug and $DEBUGINFOD_URLS\n"
-	"      --vmlinux FILE    the kernel's image with debug information\n"
-	"  -o, --output OUT      write here, and leave FILE as it is\n";
+	"  -k, --vmlinux FILE    the kernel's image with debug information\n"
+	"  -o, --output OUT      write here, and leave FILE as it is\n\n"
+	"Examples:\n"
+	"  hrsample symbolize\n"
+	"  hrsample symbolize server.data --debug-dir build -o named.data\n";
 
 static const struct option options[] = {
 	{ "input", required_argument, NULL, 'i' },

@@ -210,6 +210,7 @@ static bool sweep(struct jit_frames *frames)
 		if (!settle(frames, process)) {
 			all_settled = false;
 		} else if (process->is_forgotten) {
+			writer_forget_module(frames->writer, process->module);
 			destroy_process(process);
 			array_push(&ended, slot->key);
 		} else if (errand_is_done(&process->errand)) {

@@ -13,6 +13,7 @@
 #define MAX_LAG_NS (10 * NS_PER_SEC)
 #define MAX_KEPT_FOR_DOWNLOAD 256
 #define STUCK_NS (10 * NS_PER_SEC)
+#define LOOK_NS (5 * NS_PER_MS)
 /* The recorder shares its machine with the programs that it records. */
 #define INFLATE_LIMIT (400 << 20)
 
@@ -92,6 +93,8 @@ static void retire(struct naming *naming, struct origin *origin)
 		return;
 	}
 	origin_write_hint(origin, &naming->context);
+	if (!naming->context.abandoned)
+		writer_forget_module(naming->context.writer, origin->number);
 	map_remove(&naming->origins, (uintptr_t)origin);
 	origin_destroy(origin);
 }
@@ -234,18 +237,20 @@ void naming_hurry(struct naming *naming)
 static bool join_unless_stuck(struct naming *naming)
 {
 	clockid_t clock;
-	u64 progress = 0, before;
+	u64 used_ns = 0, moved_ns = monotonic_ns();
 
 	if (pthread_getcpuclockid(naming->thread, &clock))
 		return !pthread_join(naming->thread, NULL);
-	do {
-		struct timespec until = timespec_of(monotonic_ns() + STUCK_NS);
+	for (u64 now = moved_ns; now - moved_ns < STUCK_NS; now = monotonic_ns()) {
+		struct timespec until = timespec_of(now + LOOK_NS);
 
 		if (!pthread_clockjoin_np(naming->thread, NULL, CLOCK_MONOTONIC, &until))
 			return true;
-		before = progress;
-		progress = clock_ns(clock);
-	} while (progress != before);
+		if (clock_ns(clock) != used_ns) {
+			used_ns = clock_ns(clock);
+			moved_ns = now;
+		}
+	}
 	return false;
 }
 

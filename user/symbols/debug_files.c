@@ -217,7 +217,7 @@ static char *mismatch(const struct debug_query *query, struct debug_file *file)
 	u8 id[BUILD_ID_MAX];
 
 	file->elf = elf_open_bytes(file->view.bytes, file->view.size);
-	if (!file->elf)
+	if (!file->elf || !elf_sections_are_sound(file->elf))
 		return xstrdup("it is not an ELF file, or is damaged");
 
 	size_t size = elf_build_id(file->elf, id);

@@ -18,19 +18,19 @@ wanted() {
 	[[ $1 != bcc || $REPEAT == 1 ]]
 }
 
-# Sets $busy_ns. In a guest it is the time of every task on the machine, kernel workers too. On a
+# Sets $BUSY_NS. In a guest it is the time of every task on the machine, kernel workers too. On a
 # host, where other work goes on, it is the CPU time of this shell's children.
 read_busy_time() {
 	local fields
 
-	busy_ns=0
+	BUSY_NS=0
 	if [[ $WHERE == guest ]]; then
 		while read -r -a fields; do
-			[[ ${fields[0]} != cpu* ]] || busy_ns=$((busy_ns + fields[7]))
+			[[ ${fields[0]} != cpu* ]] || BUSY_NS=$((BUSY_NS + fields[7]))
 		done </proc/schedstat
 	else
 		times >busy
-		busy_ns=$(awk -F '[ms ]+' 'END { printf "%.0f", (($1 + $3) * 60 + $2 + $4) * 1e9 }' busy)
+		BUSY_NS=$(awk -F '[ms ]+' 'END { printf "%.0f", (($1 + $3) * 60 + $2 + $4) * 1e9 }' busy)
 	fi
 }
 
@@ -105,11 +105,11 @@ measure() {
 	rm -f run.data run.data.old
 	[[ $1 != bcc ]] || start_bcc profile -F "$3"
 	read_busy_time
-	before=$busy_ns
+	before=$BUSY_NS
 	under "$1" "${@:3}"
 	[[ -z ${WITH_REPORT:-} ]] || report_with "$1"
 	read_busy_time
-	busy[$key]=$((busy_ns - before))
+	busy[$key]=$((BUSY_NS - before))
 	wall[$key]=$(truth run wall_ns)
 	samples[$key]=$(samples_of "$1")
 }

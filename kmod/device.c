@@ -143,7 +143,11 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 
 	if (command == HRS_IOC_QUERY)
 		return query(rec, (void __user *)value);
-	if (command < HRS_IOC_QUERY || command > HRS_IOC_STRETCH)
+	if (command == HRS_IOC_FLUSH) {
+		hrs_reader_flush(&rec->reader);
+		return 0;
+	}
+	if (command < HRS_IOC_QUERY || command > HRS_IOC_FLUSH)
 		return -ENOTTY;
 	/* Whoever is handed the descriptor may read the recording and end it, but not shape it. */
 	if (command != HRS_IOC_STATS && command != HRS_IOC_STOP && !may_record())

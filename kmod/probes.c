@@ -57,6 +57,11 @@ static void on_cgroup_attach(void *data, struct cgroup *to, const char *path,
 	queue_work(system_highpri_wq, &rec->targets.moved);
 }
 
+static void on_cgroup_mkdir(void *data, struct cgroup *cgroup, const char *path)
+{
+	hrs_targets_cgroup_made(data, cgroup, path);
+}
+
 enum probe {
 	SWITCH_BY_TABLE,
 	SWITCH_BY_SCOPE,
@@ -65,6 +70,7 @@ enum probe {
 	NEW_TASK,
 	EXEC,
 	CGROUP_ATTACH,
+	CGROUP_MKDIR,
 	NR_PROBES,
 };
 
@@ -81,6 +87,7 @@ static struct {
 	[NEW_TASK] = { "task_newtask", on_new_task },
 	[EXEC] = { "sched_process_exec", on_exec },
 	[CGROUP_ATTACH] = { "cgroup_attach_task", on_cgroup_attach },
+	[CGROUP_MKDIR] = { "cgroup_mkdir", on_cgroup_mkdir },
 };
 
 static void match_tracepoint(struct tracepoint *tracepoint, void *unused)
@@ -109,7 +116,7 @@ static unsigned long probes_needed(const struct hrs_recording *rec)
 	unsigned long needed = by_table ? BIT(NEW_TASK) | BIT(EXEC) : 0;
 
 	if (rec->config.scope == HRS_SCOPE_CGROUP)
-		needed |= BIT(CGROUP_ATTACH);
+		needed |= BIT(CGROUP_ATTACH) | BIT(CGROUP_MKDIR);
 	if (hrs_records_waits(rec))
 		return needed | BIT(SWITCH_WITH_WAITS) | BIT(WAKING) | BIT(NEW_TASK);
 	return needed | BIT(by_table ? SWITCH_BY_TABLE : SWITCH_BY_SCOPE);

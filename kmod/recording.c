@@ -93,8 +93,9 @@ void hrs_recording_destroy(struct hrs_recording *rec)
 	if (rec->phase != HRS_OPENED) {
 		cancel_delayed_work_sync(&rec->tick);
 		hrs_probes_unregister(rec);
-		hrs_targets_deinit(rec);
+		hrs_targets_cancel_work(rec);
 		hrs_cpus_detach(rec);
+		hrs_targets_deinit(rec);
 	}
 	irq_work_sync(&rec->reader.wake);
 	/* There, older kernels touch an irq_work once more after it counts as done. */
@@ -172,8 +173,7 @@ int hrs_recording_configure(struct hrs_recording *rec, const struct hrs_config *
 	return 0;
 
 detach:
-	/* Its work would arm timers. */
-	hrs_targets_deinit(rec);
+	hrs_targets_cancel_work(rec);
 	hrs_cpus_detach(rec);
 drop_targets:
 	hrs_cpus_free_buffers(rec);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
+#include <linux/slab.h>
 
 #include "cpus.h"
 #include "recording.h"
@@ -23,7 +24,7 @@ bool hrs_in_scope(const struct hrs_recording *rec, struct task_struct *task)
 		return task->flags & PF_KTHREAD;
 	case HRS_SCOPE_CGROUP:
 		rcu_read_lock();
-		inside = task_under_cgroup_hierarchy(task, rec->targets.cgroup);
+		inside = task_under_cgroup_hierarchy(task, rcu_dereference(rec->targets.cgroup));
 		rcu_read_unlock();
 		return inside;
 	default:
@@ -173,32 +174,63 @@ static void follow_move(struct work_struct *work)
 	hrs_cpus_refresh(rec);
 }
 
+/* The probes that may call this run one at a time, and not while it is set up or torn down. */
+static void replace_cgroup(struct hrs_targets *targets, struct cgroup *cgroup)
+{
+	struct cgroup *old = rcu_replace_pointer(targets->cgroup, cgroup, true);
+
+	/* The kernel frees a cgroup only after a grace period. */
+	if (old)
+		cgroup_put(old);
+}
+
+static int take_cgroup(struct hrs_targets *targets, int fd)
+{
+	struct cgroup *cgroup = cgroup_get_from_fd(fd);
+
+	if (IS_ERR(cgroup))
+		return PTR_ERR(cgroup);
+	replace_cgroup(targets, cgroup);
+	targets->cgroup_path = kzalloc(PATH_MAX, GFP_KERNEL_ACCOUNT);
+	if (!targets->cgroup_path)
+		return -ENOMEM;
+	return cgroup_path(cgroup, targets->cgroup_path, PATH_MAX) < 0 ? -ENAMETOOLONG : 0;
+}
+
+/* A service that restarts gets a new cgroup at the old path. No task can be in it yet. */
+void hrs_targets_cgroup_made(struct hrs_recording *rec, struct cgroup *cgroup, const char *path)
+{
+	if (cgroup->root != &cgrp_dfl_root || strcmp(path, rec->targets.cgroup_path))
+		return;
+	if (cgroup_tryget(cgroup))
+		replace_cgroup(&rec->targets, cgroup);
+}
+
 int hrs_targets_init(struct hrs_recording *rec)
 {
 	struct hrs_targets *targets = &rec->targets;
 	int err = 0;
 
 	INIT_WORK(&targets->moved, follow_move);
-	if (rec->config.scope == HRS_SCOPE_CGROUP) {
-		struct cgroup *cgroup = cgroup_get_from_fd(rec->config.cgroup_fd);
-
-		if (IS_ERR(cgroup))
-			return PTR_ERR(cgroup);
-		targets->cgroup = cgroup;
-	}
-	if (rec->config.scope == HRS_SCOPE_TARGETS || hrs_records_waits(rec))
+	if (rec->config.scope == HRS_SCOPE_CGROUP)
+		err = take_cgroup(targets, rec->config.cgroup_fd);
+	if (!err && (rec->config.scope == HRS_SCOPE_TARGETS || hrs_records_waits(rec)))
 		err = hrs_threads_init(&rec->threads, hrs_records_waits(rec));
 	if (err)
 		hrs_targets_deinit(rec);
 	return err;
 }
 
-void hrs_targets_deinit(struct hrs_recording *rec)
+void hrs_targets_cancel_work(struct hrs_recording *rec)
 {
 	cancel_work_sync(&rec->targets.moved);
-	if (rec->targets.cgroup)
-		cgroup_put(rec->targets.cgroup);
-	rec->targets.cgroup = NULL;
+}
+
+void hrs_targets_deinit(struct hrs_recording *rec)
+{
+	replace_cgroup(&rec->targets, NULL);
+	kfree(rec->targets.cgroup_path);
+	rec->targets.cgroup_path = NULL;
 }
 
 void hrs_targets_forked(struct hrs_recording *rec, struct task_struct *child)

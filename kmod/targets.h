@@ -9,7 +9,9 @@
 
 /* Which tasks a recording is about. */
 struct hrs_targets {
-	struct cgroup *cgroup;
+	struct cgroup __rcu
+		*cgroup; /* with a reference; replaced when one is made at the same path */
+	char *cgroup_path;
 	struct work_struct moved; /* a task has changed its cgroup */
 	struct task_struct *awaiting_exec; /* only compared; cleared at its exec or death */
 	u32 exec_flags;
@@ -18,6 +20,9 @@ struct hrs_targets {
 struct hrs_recording;
 
 int hrs_targets_init(struct hrs_recording *rec);
+/* Once the probes are gone. */
+void hrs_targets_cancel_work(struct hrs_recording *rec);
+/* Once the CPUs are detached: hotplug may ask for the scope until then. */
 void hrs_targets_deinit(struct hrs_recording *rec);
 
 /* These two need the probes in place, which see to the tasks that come and go meanwhile. */
@@ -33,6 +38,7 @@ u32 hrs_targets_alive(const struct hrs_recording *rec);
 /* From the probes. */
 void hrs_targets_forked(struct hrs_recording *rec, struct task_struct *child);
 void hrs_targets_execed(struct hrs_recording *rec);
+void hrs_targets_cgroup_made(struct hrs_recording *rec, struct cgroup *cgroup, const char *path);
 void hrs_targets_died(struct hrs_recording *rec, struct task_struct *task);
 
 #endif

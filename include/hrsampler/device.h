@@ -26,6 +26,7 @@
 #define HRS_IOC_DROP_TABLE _IO(HRS_IOC_MAGIC, 0xe7) /* the id itself */
 #define HRS_IOC_MAP _IO(HRS_IOC_MAGIC, 0xe8) /* struct hrs_map_request */
 #define HRS_IOC_STRETCH _IO(HRS_IOC_MAGIC, 0xe9) /* the shortest period to use, in ns, itself */
+#define HRS_IOC_FLUSH _IO(HRS_IOC_MAGIC, 0xef) /* makes what is in the rings readable now */
 
 #define HRS_MAX_PERIOD_NS 1000000000U
 #define HRS_MAX_USER_DEPTH 8192
@@ -71,7 +72,7 @@ struct hrs_config {
 	__u32 period_ns;
 	__u32 max_depth; /* of a user stack */
 	__u32 ring_bytes; /* a power of two up to the module's; 0 for the module's */
-	__u32 flush_ms; /* 10 to 10000: the longest that a record waits to become readable */
+	__u32 flush_ms; /* 10 to 10000: how often all becomes readable; a second while idle */
 	__u64 cpu_mask; /* the address of a bit for each CPU to sample; 0 for all */
 	__u32 cpu_mask_bytes;
 	__u32 reserved;

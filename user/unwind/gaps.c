@@ -50,12 +50,39 @@ static struct frame_rule *cloning_rule(void)
 	return rule;
 }
 
+/* Its C functions keep frame pointers, which hold but for a few instructions at either end. */
+static struct frame_rule *vdso_32_rule(const struct binary *binary, u64 offset, bool is_exact)
+{
+	static const struct {
+		const char *code;
+		size_t size;
+		u32 words; /* from sp to the caller's */
+	} edges[] = {
+		{ CODE("\x55\x89\xe5"), 1 }, /* push %ebp; mov %esp, %ebp */
+		{ CODE("\xf3\x0f\x1e\xfb"), 1 }, /* endbr32 */
+		{ CODE("\x89\xe5"), 2 },
+		{ CODE("\xc3"), 1 }, /* ret */
+	};
+
+	for (size_t i = 0; is_exact && i < ARRAY_SIZE(edges); i++) {
+		if (offset + edges[i].size <= binary->size &&
+		    !memcmp(binary->contents + offset, edges[i].code, edges[i].size))
+			return rule_from_compact(
+				(struct hrs_rule){ .kind = HRS_RULE_SP,
+						   .cfa_offset = 8 * edges[i].words },
+				&abi_i386);
+	}
+	return rule_from_compact(hrs_frame_pointer_rule(), &abi_i386);
+}
+
 struct frame_rule *gap_rule(const struct binary *binary, u64 entry_offset, u64 offset,
 			    bool is_exact)
 {
 	u64 next = is_exact ? offset : offset + 1;
 	struct frame_rule *rule;
 
+	if (binary->is_32_bit && binary->module.kind == MODULE_VDSO)
+		return vdso_32_rule(binary, offset, is_exact);
 	if (!binary->is_32_bit) {
 		/* mov $rt_sigreturn, %rax; syscall */
 		if (find_around(binary, next, CODE("\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05")) >= 0)

@@ -19,6 +19,7 @@ static const struct command {
 	{ "annotate", cmd_annotate, "Show a function's time by source line and instruction" },
 	{ "top", cmd_top, "Show live where the time goes" },
 	{ "symbolize", cmd_symbolize, "Name a recording again, where the debug files are" },
+	{ "calibrate", cmd_calibrate, "Measure what each rate costs here, and recommend one" },
 	{ NULL, NULL, NULL },
 };
 

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "base/alloc.h"
+#include "base/array.h"
 
 u64 hash_bytes(const void *bytes, size_t size)
 {
@@ -60,6 +60,20 @@ void map_remove(struct map *map, u64 key)
 	}
 	map->slots[hole].value = 0;
 	map->count--;
+}
+
+void map_remove_if(struct map *map, bool (*test)(void *context, const struct map_slot *slot),
+		   void *context)
+{
+	ARRAY(u64) doomed = { 0 };
+
+	map_for_each(slot, map) {
+		if (test(context, slot))
+			array_push(&doomed, slot->key);
+	}
+	array_for_each(key, &doomed)
+		map_remove(map, *key);
+	array_free(&doomed);
 }
 
 void map_free(struct map *map)

@@ -54,6 +54,9 @@ static inline void map_set_pointer(struct map *map, u64 key, const void *pointer
 }
 
 void map_remove(struct map *map, u64 key);
+/* The test may free what a slot points to before it says yes, and is asked once for each. */
+void map_remove_if(struct map *map, bool (*test)(void *context, const struct map_slot *slot),
+		   void *context);
 void map_free(struct map *map);
 
 static inline struct map_slot *map_next(const struct map *map, struct map_slot *after)

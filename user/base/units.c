@@ -95,6 +95,30 @@ bool parse_rate(const char *text, double *hz)
 	return rest && !*rest;
 }
 
+bool parse_size(const char *text, u64 *bytes)
+{
+	static const struct unit units[] = {
+		{ "", 1 },	   { "b", 1 },	     { "k", 0x1p10 },	{ "kb", 0x1p10 },
+		{ "kib", 0x1p10 }, { "m", 0x1p20 },  { "mb", 0x1p20 },	{ "mib", 0x1p20 },
+		{ "g", 0x1p30 },   { "gb", 0x1p30 }, { "gib", 0x1p30 }, { NULL, 0 },
+	};
+	double size;
+	const char *rest = take_quantity(text, units, &size);
+
+	if (!rest || *rest || !(size < 9e18))
+		return false;
+	*bytes = (u64)size;
+	return true;
+}
+
+bool parse_percentage(const char *text, double *percent)
+{
+	static const struct unit units[] = { { "", 1 }, { NULL, 0 } };
+	const char *rest = take_quantity(text, units, percent);
+
+	return rest && (!*rest || !strcmp(rest, "%"));
+}
+
 bool parse_count(const char *text, u64 *count)
 {
 	char *rest;

@@ -9,6 +9,10 @@
 bool parse_duration(const char *text, u64 *ns);
 /* 4000, 99.5, 4k, 4000Hz, 4 kHz, 4,000 */
 bool parse_rate(const char *text, double *hz);
+/* 500K, 10M, 10MB, 2 GiB, all in powers of 1024. A bare number is bytes. */
+bool parse_size(const char *text, u64 *bytes);
+/* 90, 0.5% */
+bool parse_percentage(const char *text, double *percent);
 /* Decimal digits alone. */
 bool parse_count(const char *text, u64 *count);
 

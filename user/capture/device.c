@@ -116,6 +116,11 @@ void device_stop(const struct device *device)
 	ioctl(device->fd, HRS_IOC_STOP, 0);
 }
 
+void device_flush(const struct device *device)
+{
+	ioctl(device->fd, HRS_IOC_FLUSH, 0);
+}
+
 void device_stats(const struct device *device, struct hrs_stats *stats)
 {
 	*stats = (struct hrs_stats){ .size = sizeof(*stats) };

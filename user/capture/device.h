@@ -21,6 +21,8 @@ int device_add_target(struct device *device, u32 id, u32 flags, struct error *er
 int device_start(struct device *device, struct error *err);
 /* Safe in a signal handler. The rings can then be read to their end. */
 void device_stop(const struct device *device);
+/* Likewise: makes what is in the rings readable now. */
+void device_flush(const struct device *device);
 void device_stats(const struct device *device, struct hrs_stats *stats);
 void device_stretch(const struct device *device, u64 shortest_period_ns);
 

@@ -18,6 +18,7 @@ enum exit_status {
 
 /* Each takes the arguments from its own name on, and returns the exit status. */
 int cmd_record(int argc, char **argv);
+int cmd_calibrate(int argc, char **argv);
 int cmd_report(int argc, char **argv);
 int cmd_info(int argc, char **argv);
 int cmd_diff(int argc, char **argv);

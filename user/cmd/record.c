@@ -6,16 +6,14 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "cmd/commands.h"
-#include "cmd/record_file.h"
-#include "cmd/record_options.h"
+#include "cmd/record_output.h"
 #include "cmd/record_signals.h"
 #include "recording/account.h"
 
 struct record {
 	struct record_options options;
-	const char *output;
+	struct record_output output;
 	struct child child;
-	struct record_file file;
 	struct session *session;
 	struct error err;
 };
@@ -24,22 +22,12 @@ static void print_help(void)
 {
 	printf("Usage: hrsample record [OPTION...] TARGET\n\n"
 	       "Samples the stacks of running programs into a recording. It needs root and the module.\n\n"
-	       "Targets:\n%s\nOptions:\n"
-	       "  -o, --output FILE        default " DEFAULT_RECORDING
-	       "; an older one is kept as FILE.old\n%s\n"
+	       "Targets:\n%s\nOptions:\n%s\nOutput:\n%s\n"
 	       "Examples:\n"
 	       "  hrsample record -p \"$(pidof redis-server)\" -d 10\n"
-	       "  hrsample record -F 997 --mode wall -- ./server --port 8080\n",
-	       record_targets_help, record_options_help);
-}
-
-static int take_option(void *context, int option, const char *value, struct error *err)
-{
-	struct record *record = context;
-
-	(void)option;
-	record->output = value;
-	return *value ? 0 : fail(err, "-o was given an empty name; give it a file's");
+	       "  hrsample record -F 997 --mode wall -- ./server --port 8080\n"
+	       "  hrsample record --cgroup nginx --mode wall -F 997 --keep 60s --dump-on cpu=90\n",
+	       record_targets_help, record_options_help, record_output_help);
 }
 
 static void announce(const struct record *record)
@@ -72,21 +60,35 @@ static void show_progress(const struct record *record)
 		(double)count[COUNT_ELAPSED_NS] / 1e9,
 		format_count(count[COUNT_RUNNING_SAMPLES] + count[COUNT_WAIT_SAMPLES]).text,
 		format_count(count[COUNT_LOST_SAMPLES]).text,
-		format_size(session_bytes_written(record->session)).text);
+		format_size(record_output_bytes(&record->output)).text);
 }
 
 static void print_account(const struct record *record)
 {
 	const struct recording_header *header = session_header(record->session);
-	const struct account *account = session_account(record->session);
-	const char *why_empty = account_why_empty(header, account);
+	const char *why_empty = account_why_empty(header, &record->output.account);
+	char *written = record_output_describe(&record->output);
 
-	account_print(stderr, header, account);
-	fprintf(stderr, " Wrote %s (%s).\n",
-		strcmp(record->output, "-") ? record->output : "standard output",
-		format_size(session_bytes_written(record->session)).text);
+	account_print(stderr, header, &record->output.account);
+	fprintf(stderr, " Wrote %s.\n", written);
+	free(written);
 	if (why_empty)
 		notice("%s", why_empty);
+}
+
+/* A request for output waits for a step that leaves the rings empty, so that it covers all up to then. */
+static int step(struct record *record)
+{
+	int result = session_step(record->session, &record->err);
+
+	if (result <= 0)
+		return result;
+	if (record_output_step(&record->output,
+			       session_is_up_to_date(record->session) &&
+				       signals_take_output_request(),
+			       &record->err))
+		return -1;
+	return 1;
 }
 
 static int run_session(struct record *record)
@@ -98,23 +100,25 @@ static int run_session(struct record *record)
 	u64 shown_ns = 0;
 	int result;
 
-	while ((result = session_step(record->session, &record->err)) > 0) {
+	while ((result = step(record)) > 0) {
 		u64 elapsed_ns = session_account(record->session)->count[COUNT_ELAPSED_NS];
 
-		if (shows_progress && elapsed_ns != shown_ns)
+		if (shows_progress && elapsed_ns > shown_ns + NS_PER_SEC / 2) {
 			show_progress(record);
-		shown_ns = elapsed_ns;
+			shown_ns = elapsed_ns;
+		}
 	}
 	if (shows_progress && shown_ns)
 		fputs("\r\033[K", stderr);
 	if (result)
 		return result;
-	if (record->options.session.target == TARGET_COMMAND && !endings_cut_short())
+	if (record->options.session.target == TARGET_COMMAND && !endings_cut_short() &&
+	    !record->output.reached_max)
 		session_mark_whole_run(record->session);
 	endings_hold(true);
 	result = session_finish(record->session, &record->err);
 	endings_hold(false);
-	return result;
+	return result ?: record_output_finish(&record->output, &record->err);
 }
 
 /* Returns our own exit status, as if there were no command. */
@@ -127,19 +131,17 @@ static int record_session(struct record *record)
 	record->session = session_open(&record->options.session, &is_usage_error, err);
 	if (!record->session)
 		return is_usage_error ? STATUS_USAGE : STATUS_FAILED;
-	if (record_file_open(&record->file, record->output, err))
-		return STATUS_FAILED;
 	if (endings_interrupted()) {
 		fail(err, "interrupted before sampling began; nothing was recorded");
 		return STATUS_FAILED;
 	}
-	if (session_start(record->session, record->file.fd, err))
+	if (record_output_start(&record->output, record->session, err))
 		return STATUS_FAILED;
 	endings_stop_session(record->session, record->options.duration_ns);
 	status = record->child.pid ? child_release(&record->child, err) : STATUS_DONE;
 	if (status)
 		return status;
-	if (record_file_publish(&record->file, err))
+	if (record_output_publish(&record->output, err))
 		return STATUS_FAILED;
 	announce(record);
 	if (run_session(record))
@@ -167,19 +169,20 @@ static int record_and_wait(struct record *record)
 	int status, child_status = 0;
 
 	reserve_standard_descriptors();
-	if (start_child(record)) {
+	/* The hook first, or it would hold the child's socket open. */
+	if ((record->output.on_output && hook_start(&record->output.hook, record->output.on_output,
+						    record->options.as_root, &record->err)) ||
+	    start_child(record)) {
 		notice("%s", record->err.text);
-		return STATUS_FAILED_WITH_COMMAND;
+		return record->options.command ? STATUS_FAILED_WITH_COMMAND : STATUS_FAILED;
 	}
 	endings_catch(&record->child);
 	status = record_session(record);
 	endings_stop_session(NULL, 0);
-	if (record_file_close(&record->file, status ? &(struct error){ "" } : &record->err) &&
-	    !status)
-		status = STATUS_FAILED;
 	if (status)
 		notice("%s", record->err.text);
 	session_close(record->session);
+	record_output_free(&record->output);
 
 	if (!record->options.command)
 		return status;
@@ -191,14 +194,12 @@ static int record_and_wait(struct record *record)
 
 int cmd_record(int argc, char **argv)
 {
-	static const struct option longs[] = { { "output", required_argument, NULL, 'o' }, { 0 } };
-	struct record record = { .output = DEFAULT_RECORDING,
-				 .file = { .fd = -1, .earlier_fd = -1 } };
-	struct own_options own = {
-		.letters = "o:", .longs = longs, .take = take_option, .context = &record
-	};
-	int parsed = record_options_parse(&record.options, argc, argv, &own, &record.err),
-	    status = STATUS_DONE;
+	struct record record = { 0 };
+	struct own_options own = record_output_init(&record.output);
+	int parsed =
+		record_options_parse(&record.options, argc, argv, &own, &record.err) ?:
+			record_output_check(&record.output, &record.options.session, &record.err);
+	int status = STATUS_DONE;
 
 	if (parsed == OPTIONS_ASK_FOR_HELP) {
 		print_help();

@@ -2,8 +2,6 @@
 #include "cmd/record_child.h"
 
 #include <errno.h>
-#include <grp.h>
-#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -14,28 +12,13 @@
 #include "cmd/commands.h"
 #include "cmd/sudo.h"
 
-static int become(const struct user *user)
-{
-	const struct passwd *entry = getpwuid(user->uid);
-
-	if (entry) {
-		setenv("HOME", entry->pw_dir, 1);
-		setenv("USER", entry->pw_name, 1);
-		setenv("LOGNAME", entry->pw_name, 1);
-	}
-	if (entry ? initgroups(entry->pw_name, user->gid) : setgroups(0, NULL))
-		return -1;
-	return setgid(user->gid) ?: setuid(user->uid);
-}
-
 /* The socket closes at a successful exec; otherwise it carries the errno. */
 static _Noreturn void run(int socket, char **command, bool as_root)
 {
-	struct user caller;
 	int failure;
 	char go;
 
-	failure = !as_root && sudo_caller(&caller) && become(&caller) ? errno : 0;
+	failure = !as_root && sudo_become_caller() ? errno : 0;
 	if (read(socket, &go, 1) != 1)
 		_exit(STATUS_FAILED_WITH_COMMAND);
 	if (!failure) {

@@ -99,11 +99,14 @@ int record_file_publish(struct record_file *file, struct error *err)
 
 int record_file_close(struct record_file *file, struct error *err)
 {
-	if (file->draft && file->fd >= 0)
+	int fd = file->fd;
+
+	if (file->draft && fd >= 0)
 		unlink(file->draft);
 	free(file->draft);
 	if (file->earlier_fd >= 0)
 		close(file->earlier_fd);
+	*file = (struct record_file){ .path = file->path, .fd = -1, .earlier_fd = -1 };
 	/* A network file system may report a failed write only now. */
-	return file->fd >= 0 && close(file->fd) ? cannot_write(file, err) : 0;
+	return fd >= 0 && close(fd) ? cannot_write(file, err) : 0;
 }

@@ -190,10 +190,7 @@ static int set_duration(struct record_options *options, const char *text, struct
 
 static int set_max_overhead(struct session_options *session, const char *text, struct error *err)
 {
-	char *rest;
-
-	session->max_overhead = strtod(text, &rest);
-	if ((*rest && strcmp(rest, "%") != 0) ||
+	if (!parse_percentage(text, &session->max_overhead) ||
 	    !(session->max_overhead > 0 && session->max_overhead <= 100))
 		return fail(
 			err,

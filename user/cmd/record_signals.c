@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -13,13 +14,18 @@
 static const struct child *volatile watched_child;
 static struct session *volatile running_session;
 static volatile sig_atomic_t must_stop, cut_short, interrupted;
+static atomic_bool output_asked;
 
 static void on_signal(int number, siginfo_t *info, void *context)
 {
 	int saved_errno = errno;
 
 	(void)context;
-	if (number == SIGCHLD) {
+	if (number == SIGUSR2) {
+		output_asked = true;
+		if (running_session)
+			session_hurry(running_session);
+	} else if (number == SIGCHLD) {
 		must_stop |= child_has_ended(watched_child);
 	} else {
 		must_stop = cut_short = true;
@@ -35,7 +41,9 @@ static void on_signal(int number, siginfo_t *info, void *context)
 
 void endings_catch(const struct child *child)
 {
-	static const int endings[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGALRM, SIGCHLD };
+	static const int endings[] = {
+		SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGALRM, SIGCHLD, SIGUSR2
+	};
 	struct sigaction action = { .sa_sigaction = on_signal,
 				    .sa_flags = SA_SIGINFO | SA_RESTART | SA_NOCLDSTOP },
 			 old;
@@ -78,6 +86,11 @@ void endings_hold(bool hold)
 	sigaddset(&held, SIGINT);
 	sigaddset(&held, SIGTERM);
 	sigprocmask(hold ? SIG_BLOCK : SIG_UNBLOCK, &held, NULL);
+}
+
+bool signals_take_output_request(void)
+{
+	return atomic_exchange(&output_asked, false);
 }
 
 bool endings_cut_short(void)

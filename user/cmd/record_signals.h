@@ -17,5 +17,8 @@ bool endings_cut_short(void);
 /* Whether a signal has asked for the end. */
 bool endings_interrupted(void);
 
+/* Whether SIGUSR2 has come since the last call. */
+bool signals_take_output_request(void);
+
 /* Keeps our own files off descriptors 0 to 2, where messages would land in them. */
 void reserve_standard_descriptors(void);

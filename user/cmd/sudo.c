@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cmd/sudo.h"
 
+#include <grp.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -16,4 +18,22 @@ bool sudo_caller(struct user *user)
 		return false;
 	*user = (struct user){ uid, gid };
 	return true;
+}
+
+int sudo_become_caller(void)
+{
+	const struct passwd *entry;
+	struct user user;
+
+	if (!sudo_caller(&user))
+		return 0;
+	entry = getpwuid(user.uid);
+	if (entry) {
+		setenv("HOME", entry->pw_dir, 1);
+		setenv("USER", entry->pw_name, 1);
+		setenv("LOGNAME", entry->pw_name, 1);
+	}
+	if (entry ? initgroups(entry->pw_name, user.gid) : setgroups(0, NULL))
+		return -1;
+	return setgid(user.gid) ?: setuid(user.uid);
 }

@@ -12,3 +12,5 @@ struct user {
 
 /* The user who called sudo. False if we don't run as root under it. */
 bool sudo_caller(struct user *user);
+/* For good, if there is one. Returns -1 with errno. */
+int sudo_become_caller(void);

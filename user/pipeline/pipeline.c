@@ -8,6 +8,7 @@
 /* A record may still be in the making on another CPU when the rings are found empty. */
 #define HORIZON_LAG_NS (500 * NS_PER_MS)
 #define COLLECT_EVERY_NS NS_PER_SEC
+#define UNUSED_FOR_NS (10 * NS_PER_SEC)
 #define RESCAN_EVERY_NS NS_PER_SEC
 
 struct pipeline {
@@ -17,7 +18,7 @@ struct pipeline {
 	struct wait_kinds wait_kinds;
 	struct changes changes;
 	struct address_space *last_space;
-	u64 drained_ns, next_collection_ns;
+	u64 drained_ns, next_collection_ns, next_release_ns;
 	u32 cpu_starts;
 	struct stacks stacks;
 };
@@ -45,6 +46,11 @@ struct pipeline *pipeline_create(const struct pipeline_setup *setup)
 void pipeline_finish(struct pipeline *pipeline)
 {
 	frames_finish(pipeline->stacks.frames);
+}
+
+struct frames *pipeline_frames(struct pipeline *pipeline)
+{
+	return pipeline->stacks.frames;
 }
 
 void pipeline_destroy(struct pipeline *pipeline)
@@ -149,17 +155,13 @@ static inline void write_sample(struct pipeline *pipeline, struct sample *sample
 				const struct stack_result *stack)
 {
 	u64 *count = pipeline->setup.account->count, start_ns = pipeline->setup.start_ns;
-	bool is_running = sample->state == STATE_RUNNING;
 
 	sample->time_ns = max_u64(sample->time_ns, start_ns) - start_ns;
 	sample->stack = stack->stack;
 	sample->flags |= stack->flags;
 	writer_add_sample(pipeline->setup.writer, sample);
-	if (!sample->weight_ns)
+	if (!account_count_sample(pipeline->setup.account, sample))
 		return;
-	count[is_running ? COUNT_RUNNING_SAMPLES : COUNT_WAIT_SAMPLES]++;
-	count[is_running ? COUNT_RUNNING_NS : COUNT_WAIT_NS] += sample->weight_ns;
-	count[stack->outcome]++;
 	count[stack->path]++;
 	if (unlikely(stack->path == COUNT_PATH_COPY))
 		count[stack->reason]++;
@@ -239,9 +241,32 @@ static void on_wait(struct pipeline *pipeline, const struct hrs_wait *wait)
 	}
 }
 
-static void forget_process(void *watcher, u32 pid)
+/* A file that nobody has mapped for a while is let go, since our mapping pins it and its mount. */
+static void release_unused_binaries(struct pipeline *pipeline)
 {
-	watcher_forget(watcher, pid);
+	u64 now = monotonic_ns();
+	struct binary *binary;
+
+	if (now < pipeline->next_release_ns)
+		return;
+	pipeline->next_release_ns = now + UNUSED_FOR_NS / 2;
+	/* After this, only mappings from later than now can still be on their way. */
+	catch_up(pipeline);
+	processes_keep_binaries(&pipeline->processes, now);
+	while (now > UNUSED_FOR_NS &&
+	       (binary = binaries_take_unused(pipeline->setup.binaries, now - UNUSED_FOR_NS))) {
+		unwinder_forget(pipeline->stacks.unwinder, binary);
+		uploads_forget(&pipeline->stacks.uploads, binary);
+		frames_retire_binary(pipeline->stacks.frames, binary);
+	}
+}
+
+static void forget_process(void *context, u32 pid)
+{
+	struct pipeline *pipeline = context;
+
+	watcher_forget(pipeline->setup.watcher, pid);
+	frames_forget_process(pipeline->stacks.frames, pid);
 }
 
 static void on_drained(struct pipeline *pipeline, const struct hrs_drained *drained)
@@ -258,8 +283,9 @@ static void on_drained(struct pipeline *pipeline, const struct hrs_drained *drai
 		return;
 	pipeline->next_collection_ns = drained->time_ns + COLLECT_EVERY_NS;
 	processes_collect(&pipeline->processes, horizon_ns, device_now(pipeline->setup.device),
-			  forget_process, pipeline->setup.watcher);
+			  forget_process, pipeline);
 	threads_collect(&pipeline->threads, horizon_ns);
+	release_unused_binaries(pipeline);
 	pipeline->last_space = NULL;
 }
 

@@ -3,8 +3,7 @@
 
 #include "capture/drain.h"
 #include "capture/watcher.h"
-#include "recording/writer.h"
-#include "symbols/options.h"
+#include "pipeline/frames.h"
 
 /* From the module's records to a recording's samples. */
 struct pipeline;
@@ -12,6 +11,7 @@ struct pipeline;
 struct pipeline_setup {
 	const struct device *device;
 	struct watcher *watcher;
+	struct binaries *binaries;
 	struct writer *writer;
 	struct account *account; /* it adds what it alone can count */
 	const struct naming_options *naming;
@@ -25,6 +25,8 @@ struct pipeline *pipeline_create(const struct pipeline_setup *setup);
 /* Waits for the last names. */
 void pipeline_finish(struct pipeline *pipeline);
 void pipeline_destroy(struct pipeline *pipeline);
+
+struct frames *pipeline_frames(struct pipeline *pipeline);
 
 /* Returns the block's last word on the state of the rings, or NULL if it has none. */
 const struct hrs_drained *pipeline_feed(struct pipeline *pipeline, const struct block *block);

@@ -35,6 +35,7 @@ struct session {
 	struct account account;
 	u64 drained_ns; /* all samples from before this time are handled */
 	u64 next_flush_ns;
+	bool is_up_to_date;
 };
 
 static int choose_rate(struct session *session, struct error *err)
@@ -140,8 +141,7 @@ static void fill_header(struct session *session, u64 start_ns)
 	uname(&session->system);
 	header->mode = options->mode;
 	header->start_monotonic_ns = start_ns;
-	header->start_realtime_ns =
-		clock_ns(CLOCK_REALTIME) - (device_now(&session->device) - start_ns);
+	header->start_realtime_ns = session_start_by_todays_clock(session);
 	header->nr_cpus = sysconf(_SC_NPROCESSORS_ONLN);
 	header->jitter = !options->no_jitter;
 	header->target = session->targets.description;
@@ -149,6 +149,8 @@ static void fill_header(struct session *session, u64 start_ns)
 	header->unwind = unwind_names[options->unwind];
 	header->drain = drain_method(session->drain);
 	header->command_line = options->command_line ?: "";
+	memcpy(header->labels, options->labels, sizeof(header->labels));
+	header->nr_labels = options->nr_labels;
 	header->host = session->system.nodename;
 	header->kernel = session->system.release;
 	header->tool_version = HRSAMPLE_VERSION;
@@ -175,7 +177,7 @@ static void warn_of_limits(struct session *session)
 		     "the loaded module takes other unwind tables, so every stack is copied; load the module that was built with this hrsample");
 }
 
-int session_start(struct session *session, int fd, struct error *err)
+static int start(struct session *session, int fd, const struct relay *relay, struct error *err)
 {
 	const struct session_options *options = session->options;
 	struct hrs_stats stats;
@@ -191,7 +193,8 @@ int session_start(struct session *session, int fd, struct error *err)
 		return -1;
 	device_stats(&session->device, &stats);
 	fill_header(session, stats.start_ns);
-	session->writer = writer_create(fd, &session->header, err);
+	session->writer =
+		relay ? writer_create_relay(relay) : writer_create(fd, &session->header, err);
 	if (!session->writer)
 		return -1;
 	warn_of_limits(session);
@@ -200,6 +203,7 @@ int session_start(struct session *session, int fd, struct error *err)
 	session->pipeline = pipeline_create(&(struct pipeline_setup){
 		.device = &session->device,
 		.watcher = session->watcher,
+		.binaries = session->binaries,
 		.writer = session->writer,
 		.account = &session->account,
 		.naming = &options->naming,
@@ -210,6 +214,16 @@ int session_start(struct session *session, int fd, struct error *err)
 			     session->device.features.table_format == HRS_TABLE_FORMAT,
 	});
 	return 0;
+}
+
+int session_start(struct session *session, int fd, struct error *err)
+{
+	return start(session, fd, NULL, err);
+}
+
+int session_start_relayed(struct session *session, const struct relay *relay, struct error *err)
+{
+	return start(session, -1, relay, err);
 }
 
 static void update_account(struct session *session)
@@ -261,6 +275,8 @@ int session_step(struct session *session, struct error *err)
 		return drain_result(session->drain, err);
 	}
 	drained = pipeline_feed(session->pipeline, block);
+	session->is_up_to_date =
+		drained && (const u8 *)drained + drained->record.size == block->bytes + block->size;
 	if (drained) {
 		session->drained_ns = drained->time_ns;
 		if (!drained->threads && session->config.scope == HRS_SCOPE_TARGETS)
@@ -277,6 +293,32 @@ int session_step(struct session *session, struct error *err)
 void session_stop(struct session *session)
 {
 	device_stop(&session->device);
+}
+
+void session_hurry(struct session *session)
+{
+	device_flush(&session->device);
+}
+
+bool session_is_up_to_date(const struct session *session)
+{
+	return session->is_up_to_date;
+}
+
+u64 session_mark_names(struct session *session)
+{
+	return frames_mark(pipeline_frames(session->pipeline));
+}
+
+bool session_has_names(struct session *session, u64 mark)
+{
+	return frames_have_names(pipeline_frames(session->pipeline), mark);
+}
+
+u64 session_start_by_todays_clock(const struct session *session)
+{
+	return clock_ns(CLOCK_REALTIME) -
+	       (device_now(&session->device) - session->header.start_monotonic_ns);
 }
 
 void session_mark_whole_run(struct session *session)
@@ -300,6 +342,12 @@ const struct recording_header *session_header(const struct session *session)
 
 const struct account *session_account(const struct session *session)
 {
+	return &session->account;
+}
+
+const struct account *session_current_account(struct session *session)
+{
+	update_account(session);
 	return &session->account;
 }
 

@@ -47,6 +47,8 @@ struct session_options {
 	enum unwind_choice unwind;
 	const char *thread_filter;
 	struct naming_options naming;
+	const char *labels[MAX_LABELS]; /* KEY=VALUE */
+	u32 nr_labels;
 	const char *command_line; /* for the header */
 };
 
@@ -60,15 +62,23 @@ void session_close(struct session *session);
 
 /* Starts sampling, into a descriptor that stays the caller's. */
 int session_start(struct session *session, int fd, struct error *err);
+/* The same into a relay, which must outlive the session. */
+int session_start_relayed(struct session *session, const struct relay *relay, struct error *err);
 
 /*
- * Handles what has arrived, waiting about a tenth of a second at most, and flushes the recording
+ * Handles what has arrived, waiting a tenth of a second, or a second while the targets are idle, and flushes the recording
  * when that is due. Returns 1 while there is more, and 0 once the session was stopped, or its
  * last target has gone, and every sample is handled.
  */
 int session_step(struct session *session, struct error *err);
-/* Safe in a signal handler. */
+/* Whether the latest step left the rings empty. */
+bool session_is_up_to_date(const struct session *session);
+/* These two are safe in a signal handler. The second ends a step's wait. */
 void session_stop(struct session *session);
+void session_hurry(struct session *session);
+/* The second says whether all frames from before the first have their names. */
+u64 session_mark_names(struct session *session);
+bool session_has_names(struct session *session, u64 mark);
 /* Flushes now, for a reader that follows the recording. */
 int session_flush(struct session *session, struct error *err);
 /* Notes that it covered a command from its start to its exit, which diff wants to know. */
@@ -79,4 +89,8 @@ int session_finish(struct session *session, struct error *err);
 /* These are valid once it has started. The account is as of the latest flush. */
 const struct recording_header *session_header(const struct session *session);
 const struct account *session_account(const struct session *session);
+/* The same, brought up to date. */
+const struct account *session_current_account(struct session *session);
+/* Its start, since 1970, by the clock as it is set now. */
+u64 session_start_by_todays_clock(const struct session *session);
 u64 session_bytes_written(const struct session *session);

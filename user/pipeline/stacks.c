@@ -212,7 +212,7 @@ struct stack_result stacks_resolve(struct stacks *stacks, const struct hrs_sampl
 {
 	struct user_stack user = { kernel_frames_of(raw) + raw->nr_kernel, raw->nr_user,
 				   raw->user_stack == HRS_USER_WHOLE };
-	struct stack_result result = { .outcome = COUNT_COMPLETE, .path = COUNT_PATH_WALK };
+	struct stack_result result = { .path = COUNT_PATH_WALK };
 
 	if (likely(user.depth && space)) {
 		if (unlikely(!user.is_whole || (const u8 *)(user.frames + user.depth) !=
@@ -228,13 +228,10 @@ struct stack_result stacks_resolve(struct stacks *stacks, const struct hrs_sampl
 	if (raw->nr_kernel)
 		number_kernel_frames(stacks, raw, stacks->numbers + user.depth + raw->nr_kernel);
 
-	if (unlikely(raw->user_stack == HRS_USER_EXEC_OR_EXIT)) {
-		result.outcome = COUNT_EXEC_OR_EXIT;
+	if (unlikely(raw->user_stack == HRS_USER_EXEC_OR_EXIT))
 		result.flags = SAMPLE_EXEC_OR_EXIT;
-	} else if (unlikely(!user.is_whole || raw->flags & HRS_SAMPLE_KERNEL_CUT)) {
-		result.outcome = COUNT_TRUNCATED;
+	else if (unlikely(!user.is_whole || raw->flags & HRS_SAMPLE_KERNEL_CUT))
 		result.flags = SAMPLE_TRUNCATED;
-	}
 	result.stack = writer_intern_stack(stacks->writer, &thread->trail, stacks->numbers,
 					   user.depth + raw->nr_kernel);
 	return result;

@@ -39,7 +39,7 @@ static inline const u64 *kernel_frames_of(const struct hrs_sample *raw)
 struct stack_result {
 	u32 stack;
 	u8 flags; /* enum sample_flag */
-	u8 outcome, path, reason; /* enum counter; a reason only for COUNT_PATH_COPY */
+	u8 path, reason; /* enum counter; a reason only for COUNT_PATH_COPY */
 };
 
 /* The record's frames must lie inside it. The space may be NULL. */

@@ -32,6 +32,24 @@ void uploads_free(struct uploads *uploads)
 	map_free(&uploads->files);
 }
 
+static void drop_table(struct uploads *uploads, struct file_table *file)
+{
+	if (file->id)
+		ioctl(uploads->device->fd, HRS_IOC_DROP_TABLE, (unsigned long)file->id);
+	file->id = 0;
+}
+
+void uploads_forget(struct uploads *uploads, const struct binary *binary)
+{
+	struct file_table *file = map_get_pointer(&uploads->files, binary->index);
+
+	if (!file)
+		return;
+	drop_table(uploads, file);
+	map_remove(&uploads->files, binary->index);
+	free(file);
+}
+
 /* Tables that are still in use come back, since the samples that lack them fall back. */
 static bool drop_stalest(struct uploads *uploads, u64 now)
 {
@@ -46,8 +64,7 @@ static bool drop_stalest(struct uploads *uploads, u64 now)
 	}
 	if (!stalest)
 		return false;
-	ioctl(uploads->device->fd, HRS_IOC_DROP_TABLE, (unsigned long)stalest->id);
-	stalest->id = 0;
+	drop_table(uploads, stalest);
 	stalest->copies_to_go = stalest->size / BYTES_PER_COPY;
 	return true;
 }

@@ -12,6 +12,7 @@ struct uploads {
 };
 
 void uploads_free(struct uploads *uploads);
+void uploads_forget(struct uploads *uploads, const struct binary *binary);
 
 /* Call it for each sample that fell back, and then uploads_offer() for the code on its stack. */
 static inline void uploads_note_copy(struct uploads *uploads, struct address_space *space)

@@ -5,6 +5,8 @@
 #include <search.h>
 #include <signal.h>
 
+#include "process/binary.h"
+
 /* Ranges that overlap are equal, so a search for one finds any in its way. */
 static int compare_ranges(const void *left, const void *right)
 {
@@ -192,4 +194,28 @@ void processes_collect(struct processes *processes, u64 horizon_ns, u64 now_ns,
 		free_spaces(*space);
 	}
 	array_free(&over);
+}
+
+static void keep_binary(const struct mapping *mapping, u64 now_ns)
+{
+	if (mapping->binary)
+		binary_keep(mapping->binary, now_ns);
+}
+
+static void keep_binary_of_node(const void *node, VISIT visit, void *now_ns)
+{
+	if (visit == postorder || visit == leaf)
+		keep_binary(*(const struct mapping *const *)node, *(u64 *)now_ns);
+}
+
+void processes_keep_binaries(const struct processes *processes, u64 now_ns)
+{
+	map_for_each(slot, &processes->by_pid) {
+		for (const struct address_space *space = slot->pointer; space;
+		     space = space->earlier) {
+			twalk_r(space->ranges, keep_binary_of_node, &now_ns);
+			array_for_each(range, &space->replaced)
+				keep_binary(&range->mapping, now_ns);
+		}
+	}
 }

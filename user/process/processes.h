@@ -62,4 +62,7 @@ void processes_note_leader_exit(struct processes *processes, u32 pid, u64 time_n
 void processes_collect(struct processes *processes, u64 horizon_ns, u64 now_ns,
 		       void (*gone)(void *context, u32 pid), void *context);
 
+/* Calls binary_keep() on every file that any space refers to. */
+void processes_keep_binaries(const struct processes *processes, u64 now_ns);
+
 struct code_range *space_find_range(struct address_space *space, u64 address, u64 time_ns);

@@ -165,3 +165,20 @@ enum counter {
 struct account {
 	u64 count[COUNTER_COUNT];
 };
+
+/* What the sample itself tells. One without weight only opens or closes a wait, and is not counted. */
+static inline bool account_count_sample(struct account *account, const struct sample *sample)
+{
+	bool is_running = sample->state == STATE_RUNNING;
+
+	if (!sample->weight_ns)
+		return false;
+	account->count[is_running ? COUNT_RUNNING_SAMPLES : COUNT_WAIT_SAMPLES]++;
+	account->count[is_running ? COUNT_RUNNING_NS : COUNT_WAIT_NS] += sample->weight_ns;
+	if (likely(!(sample->flags & (SAMPLE_TRUNCATED | SAMPLE_EXEC_OR_EXIT))))
+		account->count[COUNT_COMPLETE]++;
+	else
+		account->count[sample->flags & SAMPLE_EXEC_OR_EXIT ? COUNT_EXEC_OR_EXIT :
+								     COUNT_TRUNCATED]++;
+	return true;
+}

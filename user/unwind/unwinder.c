@@ -42,6 +42,17 @@ void unwinder_destroy(struct unwinder *unwinder)
 	free(unwinder);
 }
 
+void unwinder_forget(struct unwinder *unwinder, const struct binary *binary)
+{
+	struct file_rules *file = map_get_pointer(&unwinder->by_binary, binary->index);
+
+	if (!file)
+		return;
+	unwinder->nr_rules -= RULES_PER_FILE + file->by_offset.count;
+	map_remove(&unwinder->by_binary, binary->index);
+	file_rules_destroy(file);
+}
+
 static struct file_rules *rules_of(struct unwinder *unwinder, struct binary *binary)
 {
 	struct file_rules *file = map_get_pointer(&unwinder->by_binary, binary->index);

@@ -9,6 +9,7 @@ struct unwinder;
 
 struct unwinder *unwinder_create(void);
 void unwinder_destroy(struct unwinder *unwinder);
+void unwinder_forget(struct unwinder *unwinder, const struct binary *binary);
 
 struct unwound {
 	u64 *frames; /* leaf first, as the module gives them */

@@ -1,0 +1,136 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# What must stay flat or true in a recording that is left running.
+
+# Resident memory in KiB, descriptors, mappings and the kernel's vmalloc memory in KiB.
+footprint() {
+	local fds=("/proc/$RECORDER/fd/"*)
+
+	echo "$(memory_kib "$RECORDER" RssAnon) ${#fds[@]} $(grep -c /gone/ "/proc/$RECORDER/maps")" \
+		"$(awk '/hrs_tables_add/ { sum += $2 } END { print int(sum / 1024) }' /proc/vmallocinfo)"
+}
+
+# Each run is of a new copy of the program, which is deleted afterwards.
+come_and_go() {
+	local run program
+
+	program=$(command -v random_stacks)
+	mkdir -p gone
+	for ((run = $1; run < $2; run++)); do
+		cp "$program" "gone/$run"
+		"gone/$run" 0.1 >/dev/null
+		rm "gone/$run"
+		pause 0.9
+	done
+}
+
+test_case processes_come_and_go icount 6.12
+processes_come_and_go_guest() {
+	local early late
+
+	warm_program random_stacks cp rm grep awk
+	start_recording run --mode wall -F 499 --keep 2s --no-dwarf -p $BASHPID
+	come_and_go 0 30
+	read -r -a early < <(footprint)
+	come_and_go 30 300
+	read -r -a late < <(footprint)
+	stop_recording
+	expect_max "memory after 300 runs, KiB (${early[0]} after 30)" "${late[0]}" $((early[0] * 110 / 100))
+	expect_max "descriptors (${early[1]})" "${late[1]}" "${early[1]}"
+	expect_max "deleted programs that are still held (${early[2]})" "${late[2]}" 20
+	expect_max "tables in the module, KiB (${early[3]})" "${late[3]}" $((early[3] * 125 / 100))
+}
+processes_come_and_go_check() {
+	expect_match "the last window's names" "$(folded run)" ';main;.*step_[0-9]+;.*leaf'
+}
+
+test_case ten_thousand_threads icount 6.1 slow
+ten_thousand_threads_guest() {
+	local early
+
+	warm_program thread_churn
+	start_recording run --mode wall -F 19 -- thread_churn 10000 500 100
+	await_line run.out '^ready'
+	pause 40
+	early=$(memory_kib "$RECORDER" RssAnon)
+	pause 55
+	expect_max "memory at 95 s, KiB ($early at 40 s)" "$(memory_kib "$RECORDER" RssAnon)" $((early * 110 / 100))
+	wait "$RECORDER"
+}
+ten_thousand_threads_check() {
+	expect_time "the threads' time" run ';doze;' "$(truth run lived_ns)" 5%
+	expect_eq "threads left out" "$(counter run threads_left_out)" 0
+}
+
+test_case thousand_threads icount 6.1
+thousand_threads_guest() {
+	warm_program thread_churn
+	record run --mode wall -F 19 -- thread_churn 1000 500 5
+}
+thousand_threads_check() {
+	expect_time "the threads' time" run ';doze;' "$(truth run lived_ns)" 5%
+}
+
+test_case a_day icount 6.12 slow
+a_day_guest() {
+	sleep 100000 &
+	pause 1
+	record run --mode wall -F 19 -d 24h -p $!
+}
+a_day_check() {
+	expect_time "the wait" run 'nanosleep' 86400e9 0.01%
+	note "size: $(stat -c %s run.data) bytes"
+}
+
+test_case time_namespaces icount 6.1
+time_namespaces_guest() {
+	local shifted=(unshare --time --monotonic 86400 --boottime 86400 --fork)
+
+	warm_program bursts unshare
+	record target --mode wall -F 997 -- "${shifted[@]}" bursts 10000 30000 2
+	"${shifted[@]}" hrsample record -o recorder.data --mode wall -F 997 -- bursts 10000 30000 2
+}
+time_namespaces_check() {
+	local name
+
+	for name in target recorder; do
+		expect_time "$name in a namespace: its time" $name '^bursts;.*;main;' 2e9 3%
+		expect_near "rest(), %" "$(share $name ';main;rest;' --thread bursts)" 75 2
+	done
+}
+
+# live CGROUP COMMAND...
+live() {
+	(echo $BASHPID >"$1/cgroup.procs" && exec "${@:2}")
+}
+
+test_case cgroup_made_again icount
+cgroup_made_again_guest() {
+	local slice=/sys/fs/cgroup/again.slice wall id
+
+	id=$(printf 'c0ffee%058d' 0)
+	warm_program split busy
+	mkdir -p $slice/db.service $slice/other.service "$slice/docker-$id.scope"
+	start_recording wall --mode wall --cgroup db
+	wall=$RECORDER
+	start_recording cpu --cgroup db.service
+	live $slice/db.service split 0.2 >first.out
+	live $slice/other.service busy 0.1 >/dev/null
+	record container --cgroup c0ffee -- bash -c "echo \$\$ >$slice/docker-$id.scope/cgroup.procs; exec split 0.1"
+	rmdir $slice/*/ $slice
+	mkdir -p $slice/db.service
+	live $slice/db.service deep_loop 0.2 >second.out
+	stop_recording
+	RECORDER=$wall
+	stop_recording
+	rmdir $slice/*/ $slice
+}
+cgroup_made_again_check() {
+	local name
+
+	for name in cpu wall; do
+		expect_time "$name: the first life" $name '^split;' "$(truth first cpu_ns)" 5% --state running
+		expect_time "$name: the second" $name '^deep_loop;' "$(truth second cpu_ns)" 5% --state running
+		expect_eq "$name: a neighbour" "$(weight $name '^busy;')" 0
+	done
+	expect_time "a container by the start of its id" container '^split;' "$(truth container cpu_ns)" 10%
+}

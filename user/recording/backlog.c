@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "recording/backlog.h"
+
+#include "base/cursor.h"
+#include "recording/chunk_writer.h"
+#include "recording/stack_table.h"
+
+#define NUMBERS_IN_A_SAMPLE 10
+
+void backlog_free(struct backlog *backlog)
+{
+	array_for_each(slice, &backlog->slices)
+		array_free(&slice->bytes);
+	array_free(&backlog->slices);
+	array_free(&backlog->stack);
+}
+
+static struct slice *last_slice(struct backlog *backlog)
+{
+	return &backlog->slices.items[backlog->slices.count - 1];
+}
+
+static u64 memory_of(const struct slice *slice)
+{
+	return sizeof(*slice) + slice->bytes.count;
+}
+
+void backlog_begin_slice(struct backlog *backlog, const struct account *account)
+{
+	struct slice next = { .before = *account };
+
+	if (backlog->slices.count) {
+		struct slice *last = last_slice(backlog);
+
+		/* The roomy buffer moves on to the new slice, and the old one gets a copy that fits. */
+		next.bytes.items = last->bytes.items;
+		next.bytes.capacity = last->bytes.capacity;
+		last->bytes.items = xmemdup(last->bytes.items, last->bytes.count);
+		last->bytes.capacity = last->bytes.count;
+		backlog->size += memory_of(last);
+	}
+	array_push(&backlog->slices, next);
+	backlog->time_ns = 0;
+	backlog->stack.count = 0;
+}
+
+void backlog_add(struct backlog *backlog, const struct sample *sample, const u32 *frames, u32 depth)
+{
+	u32 kept = common_root(frames, backlog->stack.items, min_u64(depth, backlog->stack.count));
+	struct slice *slice = last_slice(backlog);
+	const u64 numbers[NUMBERS_IN_A_SAMPLE] = {
+		zigzag(sample->time_ns - backlog->time_ns),
+		sample->weight_ns,
+		sample->duration_ns,
+		sample->thread,
+		sample->cpu,
+		sample->waker,
+		sample->state,
+		sample->flags,
+		kept,
+		depth - kept,
+	};
+	u8 *at;
+
+	array_reserve(&slice->bytes,
+		      slice->bytes.count + (NUMBERS_IN_A_SAMPLE + depth) * VARINT_MAX);
+	array_reserve(&backlog->stack, depth);
+	at = slice->bytes.items + slice->bytes.count;
+	for (size_t i = 0; i < NUMBERS_IN_A_SAMPLE; i++)
+		at = put_varint(at, numbers[i]);
+	for (u32 i = kept; i < depth; i++) {
+		at = put_varint(at, frames[i]);
+		backlog->stack.items[i] = frames[i];
+	}
+	slice->bytes.count = at - slice->bytes.items;
+	backlog->stack.count = depth;
+	backlog->time_ns = sample->time_ns;
+}
+
+void backlog_drop_oldest(struct backlog *backlog)
+{
+	backlog->size -= memory_of(backlog->slices.items);
+	array_free(&backlog->slices.items[0].bytes);
+	array_drop_first(&backlog->slices, 1);
+}
+
+size_t backlog_find(const struct backlog *backlog, u64 time_ns)
+{
+	size_t at = backlog->slices.count - 1;
+
+	while (at && slice_start(&backlog->slices.items[at]) > time_ns)
+		at--;
+	return at;
+}
+
+void slice_replay(const struct slice *slice, sample_handler *handle, void *context)
+{
+	struct cursor rest = cursor_over(slice->bytes.items, slice->bytes.count);
+	struct sample sample = { 0 };
+	ARRAY(u32) stack = { 0 };
+
+	while (cursor_left(&rest)) {
+		sample.time_ns += unzigzag(cursor_uleb(&rest));
+		sample.weight_ns = cursor_uleb(&rest);
+		sample.duration_ns = cursor_uleb(&rest);
+		sample.thread = cursor_uleb(&rest);
+		sample.cpu = cursor_uleb(&rest);
+		sample.waker = cursor_uleb(&rest);
+		sample.state = cursor_uleb(&rest);
+		sample.flags = cursor_uleb(&rest);
+		stack.count = cursor_uleb(&rest);
+		for (u64 left = cursor_uleb(&rest); left; left--)
+			array_push(&stack, (u32)cursor_uleb(&rest));
+		handle(context, &sample, stack.items, stack.count);
+	}
+	array_free(&stack);
+}

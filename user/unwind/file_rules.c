@@ -3,7 +3,6 @@
 
 #include "symbols/dwarf_file.h"
 #include "unwind/gaps.h"
-#include "unwind/go_rows.h"
 
 #define LARGEST_DEBUG_FRAME (64U << 20)
 
@@ -17,7 +16,6 @@ struct file_rules *file_rules_create(struct binary *binary)
 	if (!file->elf)
 		return file;
 	file->eh_frame = dwarf_getcfi_elf(file->elf);
-	go_to_rows(binary, file->elf, &file->go);
 	if (gelf_getehdr(file->elf, &header) && header.e_entry)
 		binary_offset_of(binary, header.e_entry, &file->entry_offset);
 	return file;
@@ -28,7 +26,7 @@ void file_rules_destroy(struct file_rules *file)
 	map_for_each(rule, &file->by_offset)
 		rule_destroy(rule->pointer);
 	map_free(&file->by_offset);
-	array_free(&file->go);
+	array_free(&file->rows);
 	dwarf_end(file->dwarf);
 	if (file->dwarf_file)
 		dwarf_file_close(file->dwarf_file);
@@ -60,16 +58,25 @@ static struct frame_rule *ask_libdw(Dwarf_CFI *information, u64 address, const s
 	return rule;
 }
 
+static struct frame_rule *ask_rows(struct file_rules *file, u64 offset)
+{
+	struct hrs_rule rule;
+
+	if (!file->has_tried_rows && rows_go_beyond_eh_frame(file->binary, file->elf) &&
+	    !rows_build(file->binary, &file->rows))
+		array_free(&file->rows);
+	file->has_tried_rows = true;
+	rule = hrs_rows_find(file->rows.items, file->rows.count, offset);
+	return rule.kind == HRS_RULE_NONE ? NULL : rule_from_compact(rule, &abi_x86_64);
+}
+
 static struct frame_rule *work_out(struct file_rules *file, u64 offset, bool is_exact)
 {
 	const struct abi *abi = file->binary->is_32_bit ? &abi_i386 : &abi_x86_64;
-	struct hrs_rule go = hrs_rows_find(file->go.items, file->go.count, offset);
 	u64 address;
 
 	if (!binary_address_of(file->binary, offset, &address))
 		return rule_create(FRAME_UNKNOWN, NULL, NULL, 0);
-	if (go.kind != HRS_RULE_NONE)
-		return rule_from_compact(go, abi);
 	return ask_libdw(file->eh_frame, address, abi)		  ?:
 		       ask_libdw(debug_frame(file), address, abi) ?:
 		       gap_rule(file->binary, file->entry_offset, offset, is_exact);

@@ -14,8 +14,8 @@ struct file_rules {
 
 	/* The sources, in the order in which they are tried. */
 	Dwarf_CFI *eh_frame;
-	struct rows go;
-	bool has_tried_debug_frame;
+	bool has_tried_rows, has_tried_debug_frame;
+	struct rows rows;
 	struct dwarf_file *dwarf_file;
 	Dwarf *dwarf;
 };

@@ -5,6 +5,7 @@
 #include "unwind/eh_frame.h"
 #include "unwind/go_rows.h"
 
+#define SMALLEST_V8_BLOCK (256U << 10)
 #define GO_BYTES_PER_TABLE_BYTE 64
 
 void rows_append(struct rows *table, u64 offset, struct hrs_rule rule)
@@ -54,6 +55,32 @@ static void splice(struct rows *rows, const struct rows *inner)
 	array_free(&outer);
 }
 
+static bool holds_v8(Elf *elf)
+{
+	static const char prefix[] = "_ZN2v88internal";
+	GElf_Shdr header;
+	const u8 *names = elf_section_bytes(elf, ".dynstr", &header);
+
+	return names && memmem(names, header.sh_size, prefix, sizeof(prefix) - 1);
+}
+
+/* V8 links a large block of code from its own compiler, which keeps frame pointers and has no FDE. */
+static void cover_v8_builtins(struct rows *rows)
+{
+	for (size_t i = 0; i + 1 < rows->count; i++) {
+		struct hrs_row *row = &rows->items[i];
+
+		if (hrs_rule_unpack(row->rule).kind == HRS_RULE_NONE &&
+		    row[1].offset - row->offset >= SMALLEST_V8_BLOCK)
+			row->rule = hrs_rule_pack(hrs_frame_pointer_rule());
+	}
+}
+
+bool rows_go_beyond_eh_frame(const struct binary *binary, Elf *elf)
+{
+	return !binary->is_32_bit && (binary->follows_frame_pointers || holds_v8(elf));
+}
+
 bool rows_build(struct binary *binary, struct rows *table)
 {
 	Elf *elf = binary_open_elf(binary);
@@ -61,6 +88,8 @@ bool rows_build(struct binary *binary, struct rows *table)
 
 	if (elf && !binary->is_32_bit) {
 		eh_frame_to_rows(binary, elf, table);
+		if (holds_v8(elf))
+			cover_v8_builtins(table);
 		go_to_rows(binary, elf, &go);
 	}
 	if (go.count)

@@ -15,6 +15,9 @@ struct rows {
 /* Roughly how many bytes must be read to build it; 0 if the file can have no table. */
 size_t rows_source_size(struct binary *binary);
 
+/* Whether they cover code that .eh_frame does not: Go's, or V8's built-in functions. */
+bool rows_go_beyond_eh_frame(const struct binary *binary, Elf *elf);
+
 /* False if the file yields no rules. The caller frees the rows either way. */
 bool rows_build(struct binary *binary, struct rows *table);
 

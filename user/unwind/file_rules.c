@@ -78,6 +78,7 @@ static struct frame_rule *work_out(struct file_rules *file, u64 offset, bool is_
 	if (!binary_address_of(file->binary, offset, &address))
 		return rule_create(FRAME_UNKNOWN, NULL, NULL, 0);
 	return ask_libdw(file->eh_frame, address, abi)		  ?:
+		       ask_rows(file, offset)			  ?:
 		       ask_libdw(debug_frame(file), address, abi) ?:
 		       gap_rule(file->binary, file->entry_offset, offset, is_exact);
 }

@@ -31,10 +31,10 @@ no-headers: hrsample
 	@echo "For hrsampler.ko, install linux-headers-$$(uname -r), or run make KDIR=FOLDER."
 
 deps:
-	@packages/install packages/test.txt
+	@packages/install packages/demo.txt packages/test.txt
 
 deps-all:
-	@packages/install packages/test.txt packages/bench.txt
+	@packages/install packages/demo.txt packages/test.txt packages/bench.txt
 
 clean:
 	rm -rf $(BUILD) hrsample hrsampler.ko

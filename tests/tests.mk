@@ -2,7 +2,8 @@
 
 .PHONY: demo test test-all lint unit workloads
 
-demo: deps
+demo:
+	@packages/install packages/demo.txt
 	+@$(MAKE) -s -j "$$(nproc)" hrsample $(BUILD)/workloads/redis-server
 	+@tests/demo
 

@@ -100,6 +100,7 @@ static int control(struct hrs_recording *rec, unsigned int command, unsigned lon
 		struct hrs_target target;
 		struct hrs_table_upload upload;
 		struct hrs_map_request map;
+		struct hrs_description description;
 	} in;
 
 	lockdep_assert_held(&rec->lock);
@@ -126,6 +127,9 @@ static int control(struct hrs_recording *rec, unsigned int command, unsigned lon
 		return hrs_spaces_drop_table(rec, value);
 	case HRS_IOC_MAP:
 		return get_argument(&in, sizeof(in.map), arg) ?: hrs_spaces_map(rec, &in.map);
+	case HRS_IOC_DESCRIBE:
+		return get_argument(&in, sizeof(in.description), arg) ?:
+			       hrs_interpreters_describe(rec, &in.description);
 	case HRS_IOC_STRETCH:
 		if (value > HRS_MAX_PERIOD_NS)
 			return -EINVAL;

@@ -102,6 +102,7 @@ void hrs_recording_destroy(struct hrs_recording *rec)
 	if (IS_ENABLED(CONFIG_PREEMPT_RT))
 		synchronize_rcu();
 	hrs_spaces_deinit(&rec->spaces);
+	hrs_interpreters_deinit(&rec->interpreters);
 	hrs_tables_deinit(&rec->tables);
 	hrs_threads_deinit(&rec->threads);
 	hrs_cpus_deinit(rec);
@@ -153,8 +154,8 @@ int hrs_recording_configure(struct hrs_recording *rec, const struct hrs_config *
 	if (!config->ring_bytes)
 		rec->config.ring_bytes = hrs_ring_kb << 10;
 	rec->reader.watermark = min(rec->config.ring_bytes / 4, HIGHEST_WATERMARK);
-	rec->room_needed =
-		sizeof(struct hrs_wait) + (HRS_MAX_KERNEL_DEPTH + config->max_depth) * sizeof(u64);
+	rec->room_needed = sizeof(struct hrs_wait) + sizeof(struct hrs_chain_section) +
+			   (HRS_MAX_KERNEL_DEPTH + config->max_depth) * sizeof(u64);
 	rec->grid.seed = get_random_u64();
 	rec->grid.jitter_mask = config->flags & HRS_CONFIG_NO_JITTER ? 0 : U64_MAX;
 

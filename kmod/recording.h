@@ -10,6 +10,7 @@
 
 #include "clock.h"
 #include "grid.h"
+#include "interpreters.h"
 #include "reader.h"
 #include "spaces.h"
 #include "tables.h"
@@ -44,6 +45,7 @@ struct hrs_recording {
 	struct hrs_threads threads;
 	struct hrs_tables tables;
 	struct hrs_spaces spaces;
+	struct hrs_interpreters interpreters;
 	struct hrs_reader reader;
 
 	struct hlist_node hotplug;

@@ -53,7 +53,8 @@ static __always_inline void add_user_stack(struct hrs_cpu *cpu, struct hrs_sampl
 	}
 
 	pagefault_disable();
-	hrs_walk(cpu, sample, regs);
+	if (unlikely(hrs_walk(cpu, sample, regs)))
+		hrs_add_interpreted(cpu, sample, task);
 	if (unlikely(sample->user_stack > HRS_USER_TOO_DEEP ||
 		     cpu->rec->config.flags & HRS_CONFIG_ALWAYS_COPY))
 		hrs_copy_stack(&cpu->buffers->ring, sample, task, regs);

@@ -118,7 +118,10 @@ static void on_put(struct mmu_notifier *notifier)
 {
 	struct hrs_space *space = space_of(notifier);
 	struct hrs_mappings *mappings = rcu_dereference_protected(space->mappings, true);
+	struct hrs_interpreter *interpreter = rcu_dereference_protected(space->interpreter, true);
 
+	if (interpreter)
+		kfree_rcu(interpreter, rcu);
 	kvfree_rcu(mappings, rcu);
 	kfree_rcu(space, rcu);
 }
@@ -196,7 +199,7 @@ void hrs_spaces_wait_until_freed(void)
 	mmu_notifier_synchronize();
 }
 
-static struct hrs_space *get_space(struct hrs_spaces *spaces, struct mm_struct *mm)
+struct hrs_space *hrs_spaces_get(struct hrs_spaces *spaces, struct mm_struct *mm)
 {
 	struct hrs_space *space;
 
@@ -278,7 +281,7 @@ static bool vma_matches(struct vm_area_struct *vma, const struct hrs_map_request
 static int map_in(struct hrs_recording *rec, struct mm_struct *mm,
 		  const struct hrs_map_request *request, const struct hrs_table *table)
 {
-	struct hrs_space *space = get_space(&rec->spaces, mm);
+	struct hrs_space *space = hrs_spaces_get(&rec->spaces, mm);
 	struct vm_area_struct *vma;
 	struct file *file = NULL;
 	int err;

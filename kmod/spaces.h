@@ -17,6 +17,7 @@ struct hrs_space {
 	const struct mm_struct *mm; /* held by the notifier, so its address is not reused */
 	u64 salt; /* of cached rules; it changes whenever a mapping goes */
 	struct hrs_mappings __rcu *mappings;
+	struct hrs_interpreter __rcu *interpreter;
 	raw_spinlock_t lock; /* for changes to the mappings and the salt */
 	bool exited;
 	struct mmu_notifier notifier;
@@ -35,6 +36,8 @@ void hrs_spaces_deinit(struct hrs_spaces *spaces);
 /* Before the module is unloaded: its code frees spaces some time after their recording. */
 void hrs_spaces_wait_until_freed(void);
 
+/* Finds or makes it, under the recording's lock. Returns an error pointer on failure. */
+struct hrs_space *hrs_spaces_get(struct hrs_spaces *spaces, struct mm_struct *mm);
 int hrs_spaces_map(struct hrs_recording *rec, const struct hrs_map_request *request);
 int hrs_spaces_drop_table(struct hrs_recording *rec, unsigned long id);
 /* Frees those whose process has exited. */

@@ -96,7 +96,7 @@ static enum hrs_user_stack follow_rules(struct walk *walk, const struct hrs_spac
 	}
 }
 
-void hrs_walk(struct hrs_cpu *cpu, struct hrs_sample *sample, struct pt_regs *regs)
+bool hrs_walk(struct hrs_cpu *cpu, struct hrs_sample *sample, struct pt_regs *regs)
 {
 	u64 *frames = hrs_sample_end(sample);
 	struct walk walk = {
@@ -107,6 +107,7 @@ void hrs_walk(struct hrs_cpu *cpu, struct hrs_sample *sample, struct pt_regs *re
 		.limit = TASK_SIZE_MAX - HRS_STACK_MARGIN,
 	};
 	const struct hrs_space *space;
+	bool may_interpret;
 
 	frames[0] = walk.frame.pc;
 	rcu_read_lock();
@@ -121,7 +122,9 @@ void hrs_walk(struct hrs_cpu *cpu, struct hrs_sample *sample, struct pt_regs *re
 		walk.salt = hrs_space_salt(space);
 		sample->user_stack = follow_rules(&walk, space);
 	}
+	may_interpret = !space || rcu_access_pointer(space->interpreter);
 	rcu_read_unlock();
 	sample->nr_user = walk.next - frames;
 	sample->record.size += (walk.next - frames) * sizeof(u64);
+	return may_interpret;
 }

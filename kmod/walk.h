@@ -23,7 +23,10 @@ struct hrs_rule_cache {
 
 struct hrs_cpu;
 
-/* Appends the user frames, at least the leaf, and sets user_stack. Page faults must be off. */
-void hrs_walk(struct hrs_cpu *cpu, struct hrs_sample *sample, struct pt_regs *regs);
+/*
+ * Appends the user frames, at least the leaf, and sets user_stack. Page faults must be off.
+ * Returns false if the process is known to have no interpreter.
+ */
+bool hrs_walk(struct hrs_cpu *cpu, struct hrs_sample *sample, struct pt_regs *regs);
 
 #endif

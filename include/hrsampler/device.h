@@ -26,6 +26,7 @@
 #define HRS_IOC_DROP_TABLE _IO(HRS_IOC_MAGIC, 0xe7) /* the id itself */
 #define HRS_IOC_MAP _IO(HRS_IOC_MAGIC, 0xe8) /* struct hrs_map_request */
 #define HRS_IOC_STRETCH _IO(HRS_IOC_MAGIC, 0xe9) /* the shortest period to use, in ns, itself */
+#define HRS_IOC_DESCRIBE _IO(HRS_IOC_MAGIC, 0xea) /* struct hrs_description, in interpreter.h */
 #define HRS_IOC_FLUSH _IO(HRS_IOC_MAGIC, 0xef) /* makes what is in the rings readable now */
 
 #define HRS_MAX_PERIOD_NS 1000000000U
@@ -171,6 +172,7 @@ enum hrs_user_stack {
 
 #define HRS_SAMPLE_KERNEL_CUT (1U << 0) /* the kernel stack does not reach its root */
 #define HRS_SAMPLE_NO_ROOM (1U << 1) /* the ring was too full for the copy */
+#define HRS_SAMPLE_INTERPRETED (1U << 2) /* its first section is HRS_SECTION_CHAIN */
 
 /*
  * After the fixed part come the kernel frames and the user frames, as __u64 and each leaf first,
@@ -221,6 +223,7 @@ struct hrs_wait {
 enum hrs_section_type {
 	HRS_SECTION_REGISTERS = 1, /* struct hrs_registers */
 	HRS_SECTION_STACK, /* struct hrs_stack_bytes */
+	HRS_SECTION_CHAIN, /* struct hrs_chain_section, in interpreter.h */
 };
 
 struct hrs_section {

@@ -1,0 +1,299 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "chain.h"
+
+#define MOST_INTERPRETERS 64
+#define MOST_ATTRIBUTES 64
+/* libc has a sequence number and a value for each of this many keys in the thread itself. */
+#define FIRST_KEYS 32
+#define KEY_SIZE 16
+/* References on an interpreter's stack carry flags. */
+#define REFERENCE_MASK (~3ULL)
+#define KEYS_ENTRY_SIZE 16
+
+#define STR_WIDTH(state) ((state) >> 2 & 7)
+#define STR_IS_COMPACT BIT(5)
+#define STR_IS_ASCII BIT(6)
+
+struct python {
+	const struct hrs_python_layout *layout;
+	struct hrs_chain *chain;
+	/* Of the frame before: nothing can have been freed since, so these need no second look. */
+	u64 code, key, code_type, file, file_hash;
+	struct hrs_span name;
+};
+
+#define MEMBER(python, object, member) \
+	hrs_peek((python)->chain, (object) + (python)->layout->member)
+
+static __always_inline u64 leaf_of(struct python *py, u64 thread)
+{
+	u64 frame = MEMBER(py, thread, thread_frame);
+
+	return frame && py->layout->thread_has_cframe ? MEMBER(py, frame, cframe_frame) : frame;
+}
+
+/* A state that is made for a thread yet to start bears its maker's id, but has no frames. */
+static __always_inline bool is_ours(struct python *py, u64 thread)
+{
+	return MEMBER(py, thread, thread_id) == py->chain->thread_pointer && leaf_of(py, thread);
+}
+
+/* Saves the search where libc is as the layout supposes. */
+static __always_inline u64 guess_thread(struct python *py, u64 runtime)
+{
+	u32 key = MEMBER(py, runtime, runtime_thread_key);
+	u64 thread = 0;
+
+	if (key < FIRST_KEYS && py->chain->thread_pointer)
+		thread = MEMBER(py, py->chain->thread_pointer + key * KEY_SIZE, libc_specific);
+	if (thread && !is_ours(py, thread))
+		thread = 0;
+	py->chain->failed = false;
+	return thread;
+}
+
+/* The newest interpreter comes first, and is the innermost if a thread is in several. */
+static __always_inline u64 find_thread(struct python *py, u64 runtime, u64 interpreter)
+{
+	u64 thread = MEMBER(py, interpreter, interpreter_next) ? 0 : guess_thread(py, runtime);
+	int left = HRS_MOST_THREADS;
+
+	if (thread)
+		return thread;
+	for (int i = 0; interpreter && i < MOST_INTERPRETERS; i++) {
+		thread = MEMBER(py, interpreter, interpreter_threads);
+		for (; thread && left && !py->chain->failed; left--) {
+			if (is_ours(py, thread))
+				return thread;
+			thread = MEMBER(py, thread, thread_next);
+		}
+		interpreter = py->chain->failed ? 0 : MEMBER(py, interpreter, interpreter_next);
+	}
+	return 0;
+}
+
+static __always_inline bool is_collecting(struct python *py, u64 runtime, u64 thread)
+{
+	u64 interpreter = MEMBER(py, thread, thread_interpreter);
+
+	if (likely(!(u32)MEMBER(py, interpreter, interpreter_collecting)))
+		return false;
+	if (py->layout->runtime_gil_holder)
+		return MEMBER(py, runtime, runtime_gil_holder) == thread;
+	return MEMBER(py, interpreter, interpreter_gil_holder) == thread;
+}
+
+static __always_inline struct hrs_span text_of(struct python *py, u64 str)
+{
+	u64 state = MEMBER(py, str, str_state), width = STR_WIDTH(state), data;
+
+	if (likely(state & STR_IS_COMPACT))
+		data = str +
+		       (state & STR_IS_ASCII ? py->layout->str_ascii_data : py->layout->str_data);
+	else
+		data = MEMBER(py, str, str_data);
+	if (unlikely(width != 1 && width != 2 && width != 4))
+		py->chain->failed = true;
+	return hrs_span_of(data, MEMBER(py, str, str_length) * width, HRS_MAX_TEXT_BYTES, width);
+}
+
+static __always_inline struct hrs_span lines_of(struct python *py, u64 code)
+{
+	u64 bytes = MEMBER(py, code, code_lines), size;
+
+	if (unlikely(!hrs_try_peek(py->chain, bytes + py->layout->bytes_size, &size)))
+		size = 0;
+	return hrs_span_of(bytes + py->layout->bytes_data, size, HRS_MAX_LINE_BYTES, 0);
+}
+
+/* By its type's size, since an embedding program may have moved the type itself. */
+static __always_inline bool is_code(struct python *py, u64 code)
+{
+	u64 type = MEMBER(py, code, object_type);
+
+	if (likely(type == py->code_type && type))
+		return true;
+	py->code_type = type;
+	return type && MEMBER(py, type, type_size) == py->layout->code_instructions;
+}
+
+static __always_inline bool identify(struct python *py, u64 code)
+{
+	struct hrs_chain *chain = py->chain;
+	u64 file, hash;
+
+	if (unlikely(!is_code(py, code)))
+		return false;
+	file = MEMBER(py, code, code_file);
+	if (file != py->file || !file) {
+		py->file = file;
+		py->file_hash = hrs_hash_span(chain, chain->seed, text_of(py, file));
+	}
+	py->name = text_of(py, MEMBER(py, code, code_name));
+	hash = py->file_hash + (u32)MEMBER(py, code, code_first_line);
+	hash = hrs_hash_span(chain, hrs_fold(hash, py->name.width), py->name);
+	py->key = hrs_hash_lines(chain, hash, lines_of(py, code));
+	py->code = code;
+	return !chain->failed;
+}
+
+static __always_inline void define(struct python *py)
+{
+	struct hrs_code_parts parts;
+
+	parts.code = (struct hrs_code){ .first_line = MEMBER(py, py->code, code_first_line) };
+	parts.part[HRS_CODE_NAME] = py->name;
+	parts.part[HRS_CODE_FILE] = text_of(py, py->file);
+	parts.part[HRS_CODE_OWNER] = (struct hrs_span){};
+	parts.part[HRS_CODE_LINES] = lines_of(py, py->code);
+	parts.part[HRS_CODE_POSITIONS] = (struct hrs_span){};
+	hrs_define_code(py->chain, &parts);
+}
+
+static __always_inline bool put_frame(struct python *py, u64 frame)
+{
+	const struct hrs_python_layout *layout = py->layout;
+	u64 code = MEMBER(py, frame, frame_code) & REFERENCE_MASK;
+	u64 instruction = MEMBER(py, frame, frame_instruction);
+	bool is_entry = layout->frame_is_entry && (u8)MEMBER(py, frame, frame_is_entry);
+	struct hrs_chain *chain = py->chain;
+	u64 opcode;
+
+	if (unlikely(chain->failed || !code) || (code != py->code && !identify(py, code)))
+		return false;
+	if (!chain->depth && hrs_try_peek(chain, instruction, &opcode))
+		chain->section->opcode = opcode;
+	if (!hrs_put_frame(chain, py->key, instruction - code - layout->code_instructions,
+			   is_entry ? HRS_FRAME_ENTRY : 0))
+		return false;
+	if (unlikely(hrs_code_is_new(chain, py->key)))
+		define(py);
+	return true;
+}
+
+static __always_inline bool is_text(struct python *py, struct hrs_span text, const char *wanted,
+				    u32 room)
+{
+	if (text.size >= room || text.width != 1 || wanted[text.size])
+		return false;
+	for (u32 at = 0; at < text.size; at += 8) {
+		u64 word = hrs_peek(py->chain, text.address + at);
+
+		if (text.size - at < 8)
+			word = hrs_first_bytes(word, text.size - at);
+		if (word != *(const u64 *)(wanted + at))
+			return false;
+	}
+	return text.size;
+}
+
+/* An object's values are in its dictionary, or else in an array for which its type has the keys. */
+static __always_inline u64 find_values(struct python *py, u64 object, u64 *keys)
+{
+	u64 dict = MEMBER(py, object, object_dict), type = MEMBER(py, object, object_type);
+
+	if (dict && !(dict & 1)) {
+		*keys = MEMBER(py, dict, dict_keys);
+		return MEMBER(py, dict, dict_values);
+	}
+	*keys = MEMBER(py, type, type_keys);
+	if (dict)
+		return dict + 1;
+	if (py->layout->object_values)
+		return MEMBER(py, object, object_values);
+	return object + MEMBER(py, type, type_size);
+}
+
+static __always_inline void put_thread_name(struct python *py, u64 root)
+{
+	const struct hrs_python_layout *layout = py->layout;
+	u64 keys, values, entry, count;
+
+	if (!is_text(py, py->name, layout->thread_root, sizeof(layout->thread_root)))
+		return;
+	values = find_values(py, MEMBER(py, root, frame_locals) & REFERENCE_MASK, &keys);
+	if (py->chain->failed || !(u8)MEMBER(py, keys, keys_kind))
+		return;
+	entry = keys + layout->keys_indices +
+		(1ULL << (MEMBER(py, keys, keys_log2_index_bytes) & 63));
+	count = MEMBER(py, keys, keys_count);
+	for (u32 i = 0; i < count && i < MOST_ATTRIBUTES && !py->chain->failed; i++) {
+		u64 key = hrs_peek(py->chain, entry + i * KEYS_ENTRY_SIZE), value;
+
+		if (!key || !is_text(py, text_of(py, key), layout->thread_attribute,
+				     sizeof(layout->thread_attribute)))
+			continue;
+		value = hrs_peek(py->chain, values ? values + layout->values_items + i * 8 :
+						     entry + i * KEYS_ENTRY_SIZE + 8);
+		if (value && MEMBER(py, value, object_type) == MEMBER(py, key, object_type))
+			hrs_put_thread_name(py->chain, text_of(py, value));
+		return;
+	}
+}
+
+/* A loop is found by Brent's method. As many frames as it is long have not come round again. */
+static __always_inline enum hrs_chain_outcome follow_frames(struct python *py, u64 frame)
+{
+	const struct hrs_python_layout *layout = py->layout;
+	struct hrs_chain *chain = py->chain;
+	u32 marked_depth = 0;
+	u64 mark = 0, root = 0;
+
+	for (u32 step = 1; frame; step++) {
+		if (unlikely(frame == mark)) {
+			chain->section->nr_frames = chain->depth - marked_depth;
+			return HRS_CHAIN_CUT;
+		}
+		if (!(step & (step - 1))) {
+			mark = frame;
+			marked_depth = chain->depth;
+		}
+		if (!layout->frame_is_entry &&
+		    (u8)MEMBER(py, frame, frame_owner) >= layout->first_marker_owner) {
+			if (chain->last)
+				chain->last->flags |= HRS_FRAME_ENTRY;
+		} else if (put_frame(py, frame)) {
+			root = frame;
+			chain->section->nr_frames = chain->depth;
+		} else {
+			return HRS_CHAIN_CUT;
+		}
+		frame = MEMBER(py, frame, frame_previous);
+		if (unlikely(chain->failed || step > 2 * chain->max_depth + 2))
+			return HRS_CHAIN_CUT;
+	}
+	if (!root)
+		return HRS_CHAIN_WHOLE;
+	/* Only a call of the loop can have begun the chain. */
+	if (!(chain->last->flags & HRS_FRAME_ENTRY))
+		return HRS_CHAIN_CUT;
+	put_thread_name(py, root);
+	return HRS_CHAIN_WHOLE;
+}
+
+static __always_inline enum hrs_chain_outcome follow(struct python *py, u64 runtime)
+{
+	u64 interpreter = MEMBER(py, runtime, runtime_interpreters), thread;
+
+	if (!interpreter)
+		return HRS_CHAIN_NOT_RUNNING;
+	thread = find_thread(py, runtime, interpreter);
+	if (!thread)
+		return HRS_CHAIN_NO_THREAD;
+	if (is_collecting(py, runtime, thread))
+		py->chain->section->flags |= HRS_CHAIN_COLLECTING;
+	return follow_frames(py, leaf_of(py, thread));
+}
+
+enum hrs_chain_outcome hrs_follow_python(const struct hrs_description *description,
+					 struct hrs_chain *chain)
+{
+	struct python py = { .layout = &description->python, .chain = chain };
+	enum hrs_chain_outcome outcome;
+
+	if (!user_access_begin((const void __user *)NULL, chain->limit + sizeof(u64)))
+		return HRS_CHAIN_CUT;
+	outcome = follow(&py, description->root);
+	user_access_end();
+	return outcome;
+}

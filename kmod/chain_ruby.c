@@ -1,0 +1,352 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "chain.h"
+
+#define MOST_NESTED_BLOCKS 32
+#define MOST_CLASS_VARIABLES 8
+
+/* An object's first word. These have been the same in every release that has a layout. */
+#define TYPE_MASK 0x1f
+#define TYPE_CLASS 0x02
+#define TYPE_MODULE 0x03
+#define TYPE_STRING 0x05
+#define TYPE_ARRAY 0x07
+#define INTERNAL_MASK 0xf01f
+#define INTERNAL_SPECIAL_VARIABLES 0x201a
+#define INTERNAL_METHOD 0x601a
+#define INTERNAL_CODE 0x701a
+#define STRING_IS_APART 0x2000
+#define STRING_LENGTH_SHIFT 14
+#define ARRAY_IS_EMBEDDED 0x2000
+
+/* An environment has its flags at word 0, the one around it at -1, and its method at -2. */
+#define MAGIC_MASK 0x7fff0001
+#define MAGIC_C_METHOD 0x55550001
+#define MAGIC_DUMMY 0x79990001
+#define ENVIRONMENT_IS_LOCAL 0x02
+#define ENVIRONMENT_IS_ENTRY 0x20
+#define ENVIRONMENT_IS_C 0x80
+
+#define ID_SCOPE_MASK 0x0e
+#define ID_SHIFT 4
+#define IDS_IN_A_ROW 512
+#define TABLE_ENTRY_SIZE 24
+
+/* The index of positions has a word for each 9 of the first 54, and then a block for each 512. */
+#define FIRST_POSITIONS 54
+#define FIRST_POSITIONS_SIZE 48
+#define POSITION_BLOCK_SIZE 80
+
+struct ruby {
+	const struct hrs_ruby_layout *layout;
+	struct hrs_chain *chain;
+	u64 symbols;
+	/* Of the frame before: nothing can have been freed since, so these need no second look. */
+	u64 code, method, body, instructions, key;
+	u64 path, path_hash, owner, owner_hash;
+	struct hrs_span name, owner_name;
+	u32 owner_flags;
+};
+
+#define MEMBER(ruby, object, member) hrs_peek((ruby)->chain, (object) + (ruby)->layout->member)
+
+/* 0 for nil, numbers and the like. */
+static __always_inline u64 flags_of(struct ruby *rb, u64 value)
+{
+	return value % 8 || value < PAGE_SIZE ? 0 : hrs_peek(rb->chain, value);
+}
+
+/* Empty for anything but a string. */
+static __always_inline struct hrs_span text_of(struct ruby *rb, u64 string)
+{
+	const struct hrs_ruby_layout *layout = rb->layout;
+	u64 flags = flags_of(rb, string), data = string + layout->string_embedded, size;
+
+	if ((flags & TYPE_MASK) != TYPE_STRING)
+		return (struct hrs_span){};
+	if (flags & STRING_IS_APART)
+		data = MEMBER(rb, string, string_pointer);
+	if (flags & STRING_IS_APART || !layout->string_embedded_length_mask)
+		size = MEMBER(rb, string, string_length);
+	else
+		size = (flags & layout->string_embedded_length_mask) >> STRING_LENGTH_SHIFT;
+	return hrs_span_of(data, size, HRS_MAX_TEXT_BYTES, 0);
+}
+
+static __always_inline u64 element(struct ruby *rb, u64 array, u64 index)
+{
+	u64 flags = flags_of(rb, array);
+
+	if ((flags & TYPE_MASK) != TYPE_ARRAY)
+		return 0;
+	array = flags & ARRAY_IS_EMBEDDED ? array + rb->layout->array_embedded :
+					    MEMBER(rb, array, array_pointer);
+	return hrs_peek(rb->chain, array + index * 8);
+}
+
+static __always_inline u64 name_of_id(struct ruby *rb, u64 id)
+{
+	u64 serial = id > rb->layout->last_operator_id ? id >> ID_SHIFT : id, row;
+
+	if (!rb->symbols)
+		return 0;
+	row = element(rb, MEMBER(rb, rb->symbols, symbols_names), serial / IDS_IN_A_ROW);
+	return element(rb, row, serial % IDS_IN_A_ROW * 2);
+}
+
+/* A class's path, or a singleton's object, is its first variable that has no sigil. */
+static __always_inline u64 hidden_variable(struct ruby *rb, u64 class)
+{
+	u64 table = MEMBER(rb, MEMBER(rb, class, class_extension), extension_variables);
+	u64 entry = table ? MEMBER(rb, table, table_entries) : 0;
+	u64 count = table ? MEMBER(rb, table, table_count) : 0;
+
+	for (u32 i = 0; i < count && i < MOST_CLASS_VARIABLES; i++, entry += TABLE_ENTRY_SIZE) {
+		if (!(hrs_peek(rb->chain, entry + 8) & ID_SCOPE_MASK))
+			return hrs_peek(rb->chain, entry + 16);
+	}
+	return 0;
+}
+
+static __always_inline bool is_module(u64 flags)
+{
+	return (flags & TYPE_MASK) == TYPE_CLASS || (flags & TYPE_MASK) == TYPE_MODULE;
+}
+
+static __always_inline void name_owner(struct ruby *rb, u64 owner)
+{
+	const struct hrs_ruby_layout *layout = rb->layout;
+	u64 flags = flags_of(rb, owner), path = 0;
+
+	rb->owner = owner;
+	rb->owner_flags = 0;
+	if ((flags & TYPE_MASK) == TYPE_CLASS && flags & layout->singleton_mask) {
+		rb->owner_flags = HRS_CODE_SINGLETON;
+		owner = layout->class_attached ? MEMBER(rb, owner, class_attached) :
+						 hidden_variable(rb, owner);
+		flags = flags_of(rb, owner);
+	}
+	if (is_module(flags))
+		path = layout->class_path ? MEMBER(rb, owner, class_path) :
+					    hidden_variable(rb, owner);
+	rb->owner_name = text_of(rb, path);
+	rb->owner_hash =
+		hrs_hash_span(rb->chain, rb->chain->seed + rb->owner_flags, rb->owner_name);
+}
+
+/* Each kind of frame has a pattern such as 0x1111, 0x2222 or 0x7888 in the upper half. */
+static __always_inline bool is_magic(u64 magic)
+{
+	return magic & 1 && magic >> 28 && (magic >> 16 & 0xf) == (magic >> 20 & 0xf);
+}
+
+/* A block belongs to the method in which it is written. 0 outside any. */
+static __always_inline u64 method_of(struct ruby *rb, u64 environment, u64 flags)
+{
+	u64 method;
+
+	for (int i = 0; !(flags & ENVIRONMENT_IS_LOCAL); i++) {
+		if (i == MOST_NESTED_BLOCKS || rb->chain->failed)
+			return 0;
+		environment = hrs_peek(rb->chain, environment - 8) & ~3ULL;
+		flags = hrs_peek(rb->chain, environment);
+	}
+	method = hrs_peek(rb->chain, environment - 16);
+	flags = flags_of(rb, method) & INTERNAL_MASK;
+	if (flags == INTERNAL_SPECIAL_VARIABLES) {
+		method = MEMBER(rb, method, special_method);
+		flags = flags_of(rb, method) & INTERNAL_MASK;
+	}
+	return flags == INTERNAL_METHOD ? method : 0;
+}
+
+static __always_inline struct hrs_span file_of(struct ruby *rb, u64 path)
+{
+	return text_of(rb, element(rb, path, 0) ?: path);
+}
+
+static __always_inline struct hrs_span lines_of(struct ruby *rb, u64 body)
+{
+	u64 count = (u32)MEMBER(rb, body, body_nr_lines);
+
+	return hrs_span_of(MEMBER(rb, body, body_lines), count * rb->layout->line_size,
+			   HRS_MAX_LINE_BYTES, 0);
+}
+
+static __always_inline struct hrs_span positions_of(struct ruby *rb, u64 body)
+{
+	u64 length = (u32)MEMBER(rb, body, body_length), index = MEMBER(rb, body, body_positions);
+	u64 size = DIV_ROUND_UP(length, 9) * 8;
+
+	if (length > FIRST_POSITIONS)
+		size = FIRST_POSITIONS_SIZE +
+		       DIV_ROUND_UP(length - FIRST_POSITIONS, 512) * POSITION_BLOCK_SIZE;
+	return hrs_span_of(index, index ? size : 0, HRS_MAX_LINE_BYTES / 4, 0);
+}
+
+/* The body is 0 for a method that is written in C. */
+static __always_inline void define(struct ruby *rb, u64 body, struct hrs_span name)
+{
+	const struct hrs_span none = {};
+	struct hrs_code_parts parts;
+
+	parts.code = (struct hrs_code){ .flags = rb->owner_flags | (body ? 0 : HRS_CODE_IN_C) };
+	parts.part[HRS_CODE_NAME] = name;
+	parts.part[HRS_CODE_FILE] = body ? file_of(rb, rb->path) : none;
+	parts.part[HRS_CODE_OWNER] = rb->owner_name;
+	parts.part[HRS_CODE_LINES] = body ? lines_of(rb, body) : none;
+	parts.part[HRS_CODE_POSITIONS] = body ? positions_of(rb, body) : none;
+	hrs_define_code(rb->chain, &parts);
+}
+
+static __always_inline u64 hash_body(struct ruby *rb, u64 body)
+{
+	u64 path = MEMBER(rb, body, body_path);
+
+	if (path != rb->path || !path) {
+		rb->path = path;
+		rb->path_hash = hrs_hash_span(rb->chain, rb->chain->seed, file_of(rb, path));
+	}
+	return hrs_hash_lines(rb->chain, rb->path_hash, lines_of(rb, body));
+}
+
+/* The code is 0 for a method in C, which is left without a name if there are no symbols. */
+static __always_inline bool identify(struct ruby *rb, u64 code, u64 method)
+{
+	u64 owner = method ? MEMBER(rb, method, method_owner) : 0, hash = 0, label;
+
+	if (code) {
+		if (unlikely((flags_of(rb, code) & INTERNAL_MASK) != INTERNAL_CODE))
+			return false;
+		rb->body = MEMBER(rb, code, code_body);
+		rb->instructions = MEMBER(rb, rb->body, body_instructions);
+		label = MEMBER(rb, rb->body, body_label);
+		hash = hash_body(rb, rb->body);
+	} else {
+		u64 definition = MEMBER(rb, method, method_definition);
+
+		rb->body = 0;
+		label = name_of_id(rb, MEMBER(rb, definition, definition_id));
+	}
+	if (owner != rb->owner)
+		name_owner(rb, owner);
+	rb->name = text_of(rb, label);
+	rb->key = hrs_hash_span(rb->chain, hrs_fold(hash, rb->owner_hash), rb->name);
+	rb->code = code;
+	rb->method = method;
+	return !rb->chain->failed && (rb->name.size || !code);
+}
+
+/* False if the frame is damaged or has no room. Those that a backtrace leaves out are skipped. */
+static __always_inline bool put_frame(struct ruby *rb, u64 frame)
+{
+	u64 environment = MEMBER(rb, frame, frame_environment), pc = MEMBER(rb, frame, frame_pc);
+	u64 flags = hrs_peek(rb->chain, environment), magic = flags & MAGIC_MASK, code = 0, method;
+	bool is_in_c = magic == MAGIC_C_METHOD;
+
+	if (unlikely(!is_magic(magic)))
+		return false;
+	if (!is_in_c && (flags & ENVIRONMENT_IS_C || magic == MAGIC_DUMMY || !pc))
+		return true;
+	method = method_of(rb, environment, flags);
+	if (!is_in_c)
+		code = MEMBER(rb, frame, frame_code);
+	if (unlikely(is_in_c ? !method : !code) ||
+	    ((code != rb->code || method != rb->method) && !identify(rb, code, method)))
+		return false;
+	if (unlikely(!rb->name.size))
+		return true;
+	if (!hrs_put_frame(rb->chain, rb->key, code ? pc - rb->instructions : 0,
+			   code && flags & ENVIRONMENT_IS_ENTRY ? HRS_FRAME_ENTRY : 0))
+		return false;
+	if (unlikely(hrs_code_is_new(rb->chain, rb->key)))
+		define(rb, rb->body, rb->name);
+	return true;
+}
+
+/* Frames are an array that grows down from the top of the stack. */
+static __always_inline enum hrs_chain_outcome follow_frames(struct ruby *rb, u64 context)
+{
+	u64 stack = MEMBER(rb, context, context_stack), frame = MEMBER(rb, context, context_frame);
+	u64 top = stack + MEMBER(rb, context, context_stack_words) * 8;
+	struct hrs_chain *chain = rb->chain;
+
+	if (!stack && !chain->failed)
+		return HRS_CHAIN_NO_THREAD;
+	if (frame < stack || frame > top || chain->failed)
+		return HRS_CHAIN_CUT;
+	rb->owner = U64_MAX;
+	for (u32 step = 0; frame < top; step++, frame += rb->layout->frame_size) {
+		if (unlikely(step > 2 * chain->max_depth + 2 || !put_frame(rb, frame)))
+			return HRS_CHAIN_CUT;
+		chain->section->nr_frames = chain->depth;
+	}
+	return frame == top ? HRS_CHAIN_WHOLE : HRS_CHAIN_CUT;
+}
+
+static __always_inline bool is_ours(struct ruby *rb, u64 thread)
+{
+	u64 native = rb->layout->thread_native ? MEMBER(rb, thread, thread_native) : thread;
+
+	return native && MEMBER(rb, native, native_id) == rb->chain->thread_pointer;
+}
+
+/* Both lists are rings, and a node's first word is the next. */
+static __always_inline u64 find_thread(struct ruby *rb, u64 vm, u64 *ractor)
+{
+	const struct hrs_ruby_layout *layout = rb->layout;
+	u64 ractors = vm + layout->vm_ractors;
+	struct hrs_chain *chain = rb->chain;
+	int left = HRS_MOST_THREADS;
+
+	for (u64 outer = hrs_peek(chain, ractors);
+	     outer && outer != ractors && !chain->failed && left-- > 0;
+	     outer = hrs_peek(chain, outer)) {
+		u64 threads = outer - layout->ractor_node + layout->ractor_threads;
+
+		*ractor = outer - layout->ractor_node;
+		for (u64 node = hrs_peek(chain, threads);
+		     node && node != threads && !chain->failed && left-- > 0;
+		     node = hrs_peek(chain, node)) {
+			if (is_ours(rb, node - layout->thread_node))
+				return node - layout->thread_node;
+		}
+	}
+	return 0;
+}
+
+static __always_inline enum hrs_chain_outcome follow(struct ruby *rb, u64 root)
+{
+	const struct hrs_ruby_layout *layout = rb->layout;
+	u64 vm = hrs_peek(rb->chain, root), ractor, thread, context;
+	struct hrs_chain_section *section = rb->chain->section;
+	enum hrs_chain_outcome outcome;
+
+	if (!vm)
+		return HRS_CHAIN_NOT_RUNNING;
+	thread = find_thread(rb, vm, &ractor);
+	context = thread ? MEMBER(rb, thread, thread_context) : 0;
+	if (!context)
+		return HRS_CHAIN_NO_THREAD;
+	if (MEMBER(rb, MEMBER(rb, vm, vm_heap), heap_flags) & layout->heap_collecting_mask &&
+	    MEMBER(rb, ractor, ractor_running) == context)
+		section->flags |= HRS_CHAIN_COLLECTING;
+	if (layout->ractor_timer && MEMBER(rb, ractor, ractor_timer) == thread)
+		section->flags |= HRS_CHAIN_AWAITS_LOCK;
+	outcome = follow_frames(rb, context);
+	rb->chain->failed = false;
+	hrs_put_thread_name(rb->chain, text_of(rb, MEMBER(rb, thread, thread_name)));
+	return outcome;
+}
+
+enum hrs_chain_outcome hrs_follow_ruby(const struct hrs_description *description,
+				       struct hrs_chain *chain)
+{
+	struct ruby rb = { &description->ruby, chain, description->symbols };
+	enum hrs_chain_outcome outcome;
+
+	if (!user_access_begin((const void __user *)NULL, chain->limit + sizeof(u64)))
+		return HRS_CHAIN_CUT;
+	outcome = follow(&rb, description->root);
+	user_access_end();
+	return outcome;
+}

@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/fs.h>
+#include <linux/mm.h>
+#include <linux/random.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/task.h>
+#include <linux/slab.h>
+
+#include "arch.h"
+#include "chain.h"
+#include "cpus.h"
+#include "interpreters.h"
+#include "sample.h"
+
+#define MOST_ANCESTORS 4
+#define LARGEST_OFFSET (1 << 20)
+
+/* Safety does not rest on this, since reads are checked one by one. It catches a caller's slips. */
+static bool offsets_are_sane(const void *layout, size_t size)
+{
+	for (const s32 *offset = layout; (const void *)offset < layout + size; offset++) {
+		if (*offset < -LARGEST_OFFSET || *offset > LARGEST_OFFSET)
+			return false;
+	}
+	return true;
+}
+
+static bool is_valid(const struct hrs_description *description)
+{
+	const struct hrs_ruby_layout *ruby = &description->ruby;
+
+	if (description->root >= TASK_SIZE_MAX || description->symbols >= TASK_SIZE_MAX)
+		return false;
+	if (description->kind == HRS_CHAIN_PYTHON)
+		return offsets_are_sane(&description->python,
+					offsetof(struct hrs_python_layout, thread_attribute));
+	return description->kind == HRS_CHAIN_RUBY && offsets_are_sane(ruby, sizeof(*ruby)) &&
+	       ruby->frame_size > 0 && ruby->line_size > 0;
+}
+
+static int check_mapping(struct mm_struct *mm, const struct hrs_description *description)
+{
+	struct vm_area_struct *vma;
+	bool matches;
+
+	if (mmap_read_lock_killable(mm))
+		return -EINTR;
+	vma = vma_lookup(mm, description->address);
+	matches = vma && vma->vm_file &&
+		  i_size_read(file_inode(vma->vm_file)) == description->file_size &&
+		  description->address - vma->vm_start + ((u64)vma->vm_pgoff << PAGE_SHIFT) ==
+			  description->offset;
+	mmap_read_unlock(mm);
+	return matches ? 0 : -ESTALE;
+}
+
+static int set_up(struct hrs_interpreters *interpreters)
+{
+	if (interpreters->seen)
+		return 0;
+	interpreters->seed = get_random_u64();
+	interpreters->seen = kvcalloc(nr_cpu_ids, HRS_SEEN_CODES * sizeof(u64), GFP_KERNEL_ACCOUNT);
+	return interpreters->seen ? 0 : -ENOMEM;
+}
+
+void hrs_interpreters_deinit(struct hrs_interpreters *interpreters)
+{
+	kvfree(interpreters->seen);
+}
+
+static int describe_in(struct hrs_recording *rec, struct mm_struct *mm,
+		       const struct hrs_description *description)
+{
+	int err = check_mapping(mm, description) ?: set_up(&rec->interpreters);
+	struct hrs_interpreter *interpreter;
+	struct hrs_space *space;
+
+	if (err)
+		return err;
+	space = hrs_spaces_get(&rec->spaces, mm);
+	if (IS_ERR(space))
+		return PTR_ERR(space);
+	if (rcu_access_pointer(space->interpreter))
+		return -EEXIST;
+	interpreter = kmalloc(sizeof(*interpreter), GFP_KERNEL_ACCOUNT);
+	if (!interpreter)
+		return -ENOMEM;
+	interpreter->mmap_base = mm->mmap_base;
+	interpreter->description = *description;
+	/* This publishes rec->interpreters too. */
+	rcu_assign_pointer(space->interpreter, interpreter);
+	return 0;
+}
+
+int hrs_interpreters_describe(struct hrs_recording *rec, const struct hrs_description *description)
+{
+	struct task_struct *task;
+	struct mm_struct *mm;
+	int err;
+
+	lockdep_assert_held(&rec->lock);
+	if (description->format != HRS_INTERPRETER_FORMAT)
+		return -EPROTO;
+	if (!is_valid(description))
+		return -EINVAL;
+	task = hrs_get_task(rec, description->tid);
+	if (!task)
+		return -ESRCH;
+	mm = get_task_mm(task);
+	put_task_struct(task);
+	if (!mm)
+		return -ESRCH;
+	err = describe_in(rec, mm, description);
+	mmput(mm);
+	return err;
+}
+
+static const struct hrs_interpreter *interpreter_of(const struct hrs_space *space)
+{
+	const struct hrs_interpreter *interpreter =
+		space ? rcu_dereference(space->interpreter) : NULL;
+
+	/* Pairs with describe_in(), for rec->interpreters. */
+	smp_rmb();
+	return interpreter;
+}
+
+/*
+ * A fork has its parent's interpreter at the same addresses. An ancestor's mm may be on its way
+ * out, so it is only used as a key.
+ */
+static const struct hrs_interpreter *inherited(struct hrs_recording *rec, struct task_struct *task)
+{
+	for (int i = 0; i < MOST_ANCESTORS && task->group_leader->flags & PF_FORKNOEXEC; i++) {
+		const struct hrs_interpreter *interpreter;
+		const struct hrs_space *space;
+		u64 exec_id = task->self_exec_id;
+
+		if (!pid_alive(task))
+			break;
+		task = rcu_dereference(task->real_parent);
+		/* Either the parent has called exec since, or this is an orphan. */
+		if (READ_ONCE(task->self_exec_id) != exec_id || !pid_alive(task))
+			break;
+		space = hrs_spaces_find(&rec->spaces, READ_ONCE(task->mm));
+		interpreter = interpreter_of(space);
+		if (interpreter)
+			return interpreter->mmap_base == current->mm->mmap_base ? interpreter :
+										  NULL;
+	}
+	return NULL;
+}
+
+static void follow(struct hrs_cpu *cpu, struct hrs_sample *sample, struct task_struct *task,
+		   const struct hrs_description *description, u8 flags)
+{
+	const struct hrs_interpreters *interpreters = &cpu->rec->interpreters;
+	struct hrs_chain_section *section = hrs_sample_end(sample);
+	u32 room = hrs_ring_room(&cpu->buffers->ring) - sample->record.size;
+	struct hrs_chain chain = {
+		.section = section,
+		.next = section + 1,
+		.end = (void *)section + min(room, HRS_MAX_CHAIN_BYTES),
+		.max_depth = cpu->rec->config.max_depth,
+		.limit = TASK_SIZE_MAX - sizeof(u64),
+		.thread_pointer = hrs_arch_thread_pointer(task),
+		.seed = interpreters->seed,
+		.epoch = sample->time_ns >> HRS_CODE_EPOCH_SHIFT,
+		.seen = interpreters->seen + (size_t)cpu->number * HRS_SEEN_CODES,
+		/* The sweep drops its sample if the thread has run meanwhile. */
+		.will_commit = task == current,
+	};
+
+	*section = (struct hrs_chain_section){
+		.section.type = HRS_SECTION_CHAIN,
+		.cookie = { description->cookie[0], description->cookie[1] },
+		.flags = flags,
+	};
+	section->outcome = description->kind == HRS_CHAIN_PYTHON ?
+				   hrs_follow_python(description, &chain) :
+				   hrs_follow_ruby(description, &chain);
+	section->nr_written = chain.depth;
+	section->section.size = chain.next - (void *)section;
+	sample->record.size += section->section.size;
+	sample->flags |= HRS_SAMPLE_INTERPRETED;
+}
+
+void hrs_add_interpreted(struct hrs_cpu *cpu, struct hrs_sample *sample, struct task_struct *task)
+{
+	const struct hrs_interpreter *own, *interpreter;
+
+	if (!READ_ONCE(cpu->rec->interpreters.seen) || sample->user_stack == HRS_USER_32_BIT)
+		return;
+	rcu_read_lock();
+	own = interpreter_of(hrs_spaces_find(&cpu->rec->spaces, current->mm));
+	interpreter = own ?: inherited(cpu->rec, task);
+	if (interpreter)
+		follow(cpu, sample, task, &interpreter->description, own ? 0 : HRS_CHAIN_INHERITED);
+	rcu_read_unlock();
+}

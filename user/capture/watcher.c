@@ -17,6 +17,7 @@
 struct watcher {
 	const struct device *device;
 	struct binaries *binaries;
+	struct runtimes *runtimes;
 	enum watch watch;
 	int epoll_fd, quit_fd;
 	bool has_thread;
@@ -46,6 +47,7 @@ static void add_mapping(struct watcher *watcher, const struct mapping_report *re
 		.binary = binaries_get(watcher->binaries, report),
 	};
 
+	runtimes_note_mapping(watcher->runtimes, report->pid, &mapping);
 	array_push(&watcher->changes, (struct change){ .kind = CHANGE_MAPPING,
 						       .pid = report->pid,
 						       .time_ns = since_ns,
@@ -204,13 +206,14 @@ static void open_rings(struct watcher *watcher, struct perf_rings *rings)
 }
 
 struct watcher *watcher_start(const struct device *device, struct binaries *binaries,
-			      enum watch watch)
+			      struct runtimes *runtimes, enum watch watch)
 {
 	struct watcher *watcher = xcalloc(1, sizeof(*watcher));
 	struct epoll_event quit = { .events = EPOLLIN, .data.u32 = 1 };
 
 	watcher->device = device;
 	watcher->binaries = binaries;
+	watcher->runtimes = runtimes;
 	watcher->watch = watch;
 	watcher->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	watcher->quit_fd = eventfd(0, EFD_CLOEXEC);

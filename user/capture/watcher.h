@@ -3,6 +3,7 @@
 
 #include "capture/device.h"
 #include "process/binary.h"
+#include "runtimes/runtimes.h"
 
 /*
  * Watches processes come, go and map code. A thread of its own opens each file as soon as it is
@@ -40,7 +41,7 @@ enum watch {
 
 /* Without perf's events it says so, and knows only what it is asked to read from /proc. */
 struct watcher *watcher_start(const struct device *device, struct binaries *binaries,
-			      enum watch watch);
+			      struct runtimes *runtimes, enum watch watch);
 void watcher_destroy(struct watcher *watcher);
 
 /* Reads a process's mappings from /proc, as holding since a time, and watches it from now on. */

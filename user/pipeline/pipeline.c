@@ -37,6 +37,8 @@ struct pipeline *pipeline_create(const struct pipeline_setup *setup)
 	stacks->account = setup->account;
 	stacks->unwinder = unwinder_create();
 	stacks->uploads.device = setup->device;
+	stacks->runtimes = setup->runtimes;
+	stacks->interpreted = interpreted_create(setup->runtimes, setup->writer);
 	stacks->uses_walk = setup->uses_walk;
 	stacks->max_depth = setup->max_depth;
 	pipeline->wait_kinds.frames = stacks->frames;
@@ -45,6 +47,7 @@ struct pipeline *pipeline_create(const struct pipeline_setup *setup)
 
 void pipeline_finish(struct pipeline *pipeline)
 {
+	interpreted_collect(pipeline->stacks.interpreted, 0);
 	frames_finish(pipeline->stacks.frames);
 }
 
@@ -58,6 +61,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 	if (!pipeline)
 		return;
 	frames_destroy(pipeline->stacks.frames);
+	interpreted_destroy(pipeline->stacks.interpreted);
 	unwinder_destroy(pipeline->stacks.unwinder);
 	uploads_free(&pipeline->stacks.uploads);
 	map_free(&pipeline->wait_kinds.by_kernel_address);
@@ -136,6 +140,9 @@ static inline struct stack_result resolve(struct pipeline *pipeline, const struc
 
 	if (unlikely(!space || space->pid != raw->pid || space->from_ns > raw->time_ns))
 		space = raw->nr_user ? find_space(pipeline, raw) : NULL;
+	if (unlikely(raw->flags & HRS_SAMPLE_INTERPRETED))
+		interpreted_read(pipeline->stacks.interpreted, raw, space, &pipeline->threads,
+				 thread);
 	if (likely(thread->is_wanted))
 		result = stacks_resolve(&pipeline->stacks, raw, thread, space);
 	else
@@ -171,11 +178,11 @@ static void on_sample(struct pipeline *pipeline, const struct hrs_sample *raw)
 {
 	struct live_thread *thread =
 		threads_get(&pipeline->threads, raw->pid, raw->tid, raw->comm, raw->time_ns);
+	struct stack_result stack = resolve(pipeline, raw, thread);
 	struct sample sample = { .time_ns = raw->time_ns,
 				 .weight_ns = raw->weight_ns,
 				 .thread = thread->index,
 				 .cpu = raw->cpu };
-	struct stack_result stack = resolve(pipeline, raw, thread);
 
 	if (likely(thread->is_wanted))
 		write_sample(pipeline, &sample, &stack);
@@ -202,6 +209,7 @@ static void on_wait(struct pipeline *pipeline, const struct hrs_wait *wait)
 	const struct hrs_sample *raw = &wait->sample;
 	struct live_thread *thread =
 		threads_get(&pipeline->threads, raw->pid, raw->tid, raw->comm, raw->time_ns);
+	struct stack_result stack = resolve(pipeline, raw, thread);
 	const struct sample common = { .time_ns = wait->start_ns,
 				       .thread = thread->index,
 				       .cpu = raw->cpu };
@@ -210,7 +218,6 @@ static void on_wait(struct pipeline *pipeline, const struct hrs_wait *wait)
 	bool is_weightless =
 		!wait->blocked_weight_ns && !wait->runnable_weight_ns && !raw->weight_ns;
 	bool was_blocked = wait->flags & HRS_WAIT_BLOCKED;
-	struct stack_result stack = resolve(pipeline, raw, thread);
 	struct sample sample = common;
 
 	if (!thread->is_wanted) {
@@ -224,6 +231,9 @@ static void on_wait(struct pipeline *pipeline, const struct hrs_wait *wait)
 	if (wait->blocked_weight_ns || (is_weightless && was_blocked)) {
 		sample = common;
 		sample.state = wait_kind(&pipeline->wait_kinds, wait, kernel_frames_of(raw));
+		if (unlikely(raw->flags & HRS_SAMPLE_INTERPRETED))
+			sample.state = interpreted_wait_kind(pipeline->stacks.interpreted, wait,
+							     sample.state);
 		sample.flags = is_open ? SAMPLE_OPEN : 0;
 		sample.weight_ns = wait->blocked_weight_ns;
 		sample.duration_ns = is_open ? 0 : wait->woken_ns - wait->start_ns;
@@ -284,6 +294,7 @@ static void on_drained(struct pipeline *pipeline, const struct hrs_drained *drai
 	pipeline->next_collection_ns = drained->time_ns + COLLECT_EVERY_NS;
 	processes_collect(&pipeline->processes, horizon_ns, device_now(pipeline->setup.device),
 			  forget_process, pipeline);
+	interpreted_collect(pipeline->stacks.interpreted, horizon_ns);
 	threads_collect(&pipeline->threads, horizon_ns);
 	release_unused_binaries(pipeline);
 	pipeline->last_space = NULL;

@@ -12,6 +12,7 @@ struct pipeline_setup {
 	const struct device *device;
 	struct watcher *watcher;
 	struct binaries *binaries;
+	struct runtimes *runtimes;
 	struct writer *writer;
 	struct account *account; /* it adds what it alone can count */
 	const struct naming_options *naming;

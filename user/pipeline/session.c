@@ -24,6 +24,7 @@ struct session {
 	struct hrs_config config;
 	struct targets targets;
 	struct binaries *binaries;
+	struct runtimes *runtimes;
 	struct watcher *watcher;
 	struct drain *drain;
 	struct writer *writer;
@@ -95,7 +96,8 @@ static int prepare(struct session *session, bool *is_usage_error, struct error *
 	/* Large buffers are mostly untouched, and huge pages would make all of them resident. */
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	session->binaries = binaries_create();
-	session->watcher = watcher_start(&session->device, session->binaries,
+	session->runtimes = runtimes_create(session->device.fd);
+	session->watcher = watcher_start(&session->device, session->binaries, session->runtimes,
 					 targets_watch(&session->targets));
 	return targets_attach(&session->targets, &session->device, session->watcher, err);
 }
@@ -124,6 +126,7 @@ void session_close(struct session *session)
 	watcher_destroy(session->watcher);
 	device_close(&session->device);
 	pipeline_destroy(session->pipeline);
+	runtimes_destroy(session->runtimes);
 	if (session->writer)
 		writer_destroy(session->writer);
 	if (session->binaries)
@@ -204,6 +207,7 @@ static int start(struct session *session, int fd, const struct relay *relay, str
 		.device = &session->device,
 		.watcher = session->watcher,
 		.binaries = session->binaries,
+		.runtimes = session->runtimes,
 		.writer = session->writer,
 		.account = &session->account,
 		.naming = &options->naming,

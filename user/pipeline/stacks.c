@@ -152,8 +152,10 @@ static void offer_tables(struct stacks *stacks, const struct hrs_sample *raw,
 	struct code_range *stop = space_find_range(space, last, raw->time_ns);
 
 	uploads_note_copy(&stacks->uploads, space);
-	if (stop)
+	if (stop) {
+		interpreted_examine(stacks->runtimes, stop, raw->tid);
 		uploads_offer(&stacks->uploads, space, stop, last, true, raw);
+	}
 	for (u32 i = 0; i < unwound->depth; i++) {
 		struct code_range *range = unwound->ranges[i];
 
@@ -198,6 +200,10 @@ static __attribute__((noinline)) void use_copy(struct stacks *stacks, const stru
 		return;
 	}
 	stacks->met_unknown_code = unwound.met_unknown_code;
+	for (u32 i = 0; i < unwound.depth; i++) {
+		if (unwound.ranges[i])
+			interpreted_examine(stacks->runtimes, unwound.ranges[i], raw->tid);
+	}
 	if (stacks->uses_walk && raw->user_stack == HRS_USER_NO_TABLE)
 		offer_tables(stacks, raw, space, user, &unwound);
 	result->path = unwound.depth ? COUNT_PATH_COPY : COUNT_PATH_DROPPED;
@@ -205,6 +211,25 @@ static __attribute__((noinline)) void use_copy(struct stacks *stacks, const stru
 	/* A walk that got beyond the end of the copy is the better of the two. */
 	if (unwound.depth && (unwound.depth >= user->depth || !machine.read_outside))
 		*user = (struct user_stack){ unwound.frames, unwound.depth, unwound.is_whole };
+}
+
+static __attribute__((noinline)) struct stack_result
+add_interpreted(struct stacks *stacks, const struct hrs_sample *raw, struct live_thread *thread,
+		struct address_space *space, struct user_stack user, struct stack_result result)
+{
+	struct mixed_stack stack = { stacks->numbers, user.depth + raw->nr_kernel,
+				     user.frames,     user.depth,
+				     user.is_whole,   0 };
+	bool is_whole;
+
+	interpreted_merge(stacks->interpreted, space, &stack);
+	/* The trail will no longer begin with the native frames alone. */
+	thread->addresses.count = 0;
+	is_whole = stack.is_whole && !(raw->flags & HRS_SAMPLE_KERNEL_CUT);
+	result.flags = stack.flags | (is_whole ? 0 : SAMPLE_TRUNCATED);
+	result.stack =
+		writer_intern_stack(stacks->writer, &thread->trail, stack.frames, stack.depth);
+	return result;
 }
 
 struct stack_result stacks_resolve(struct stacks *stacks, const struct hrs_sample *raw,
@@ -232,6 +257,8 @@ struct stack_result stacks_resolve(struct stacks *stacks, const struct hrs_sampl
 		result.flags = SAMPLE_EXEC_OR_EXIT;
 	else if (unlikely(!user.is_whole || raw->flags & HRS_SAMPLE_KERNEL_CUT))
 		result.flags = SAMPLE_TRUNCATED;
+	if (unlikely(raw->flags & HRS_SAMPLE_INTERPRETED))
+		return add_interpreted(stacks, raw, thread, space, user, result);
 	result.stack = writer_intern_stack(stacks->writer, &thread->trail, stacks->numbers,
 					   user.depth + raw->nr_kernel);
 	return result;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pipeline/frames.h"
+#include "pipeline/interpreted.h"
 #include "pipeline/threads.h"
 #include "pipeline/uploads.h"
 #include "unwind/unwinder.h"
@@ -15,6 +16,8 @@ struct stacks {
 	struct account *account;
 	struct unwinder *unwinder;
 	struct uploads uploads;
+	struct runtimes *runtimes;
+	struct interpreted *interpreted;
 	bool uses_walk;
 	u32 max_depth;
 	bool met_unknown_code; /* in the latest stack */

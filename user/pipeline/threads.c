@@ -21,6 +21,7 @@ static void free_thread(struct threads *threads, struct live_thread *thread)
 	forget_names(threads, thread);
 	array_free(&thread->trail.frames);
 	array_free(&thread->addresses);
+	free(thread->given_name);
 	free(thread);
 }
 
@@ -31,10 +32,11 @@ void threads_free(struct threads *threads)
 	map_free(&threads->by_tid);
 }
 
-static void name_of(const struct live_thread *thread, char name[COMM_SIZE + 1])
+static const char *name_of(const struct live_thread *thread, char comm[COMM_SIZE + 1])
 {
-	memcpy(name, thread->comm, COMM_SIZE);
-	name[COMM_SIZE] = '\0';
+	memcpy(comm, thread->comm, COMM_SIZE);
+	comm[COMM_SIZE] = '\0';
+	return thread->given_name ?: comm;
 }
 
 /* The kernel cuts names to 15 bytes, and people type the whole one. */
@@ -48,12 +50,13 @@ static bool matches(const char *glob, const char *name)
 
 u32 threads_index(struct threads *threads, struct live_thread *thread)
 {
-	char name[COMM_SIZE + 1];
+	char comm[COMM_SIZE + 1];
+	const char *name;
 	u64 key, known;
 
 	if (thread->index != NO_INDEX)
 		return thread->index;
-	name_of(thread, name);
+	name = name_of(thread, comm);
 	key = hash_bytes(name, strlen(name));
 	known = map_get(&thread->index_by_name, key);
 	if (!known) {
@@ -68,10 +71,21 @@ u32 threads_index(struct threads *threads, struct live_thread *thread)
 	return thread->index;
 }
 
+void threads_give_name(struct threads *threads, struct live_thread *thread, const char *name)
+{
+	char comm[COMM_SIZE + 1];
+
+	free(thread->given_name);
+	thread->given_name = name ? xstrdup(name) : NULL;
+	thread->index = NO_INDEX;
+	thread->is_wanted = !threads->filter || matches(threads->filter, name_of(thread, comm));
+	if (thread->is_wanted)
+		threads_index(threads, thread);
+}
+
 struct live_thread *threads_find_or_add(struct threads *threads, u32 pid, u32 tid, const char *comm)
 {
 	struct live_thread *thread = map_get_pointer(&threads->by_tid, tid);
-	char name[COMM_SIZE + 1];
 
 	if (thread && thread->pid == pid && !memcmp(thread->comm, comm, COMM_SIZE))
 		return thread;
@@ -83,12 +97,8 @@ struct live_thread *threads_find_or_add(struct threads *threads, u32 pid, u32 ti
 		forget_names(threads, thread);
 	thread->pid = pid;
 	thread->tid = tid;
-	thread->index = NO_INDEX;
 	memcpy(thread->comm, comm, COMM_SIZE);
-	name_of(thread, name);
-	thread->is_wanted = !threads->filter || matches(threads->filter, name);
-	if (thread->is_wanted)
-		threads_index(threads, thread);
+	threads_give_name(threads, thread, NULL);
 	return thread;
 }
 

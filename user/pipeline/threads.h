@@ -16,6 +16,8 @@ struct live_thread {
 	bool is_wanted; /* by --thread */
 	struct map index_by_name; /* plus 1 */
 	u64 seen_ns, exit_ns;
+	char *given_name; /* by its program, in place of comm; or NULL */
+	u64 given_name_key;
 
 	struct stack_trail trail;
 	/* Its latest user stack, leaf first, if the frames in the trail will hold for it again. */
@@ -49,6 +51,9 @@ static inline struct live_thread *threads_get(struct threads *threads, u32 pid, 
 
 /* Its number in the recording. A thread that --thread leaves out gets one only when it is needed. */
 u32 threads_index(struct threads *threads, struct live_thread *thread);
+
+/* The name holds until another is given, or the kernel's name for the thread changes. */
+void threads_give_name(struct threads *threads, struct live_thread *thread, const char *name);
 
 void threads_note_exit(struct threads *threads, u32 tid, u64 time_ns);
 /* Frees those that have exited and were last seen before the horizon. */

@@ -13,6 +13,7 @@
 struct code_range {
 	struct mapping mapping;
 	u64 next_offer_ns; /* the module has not been told of it for samples from this time on */
+	bool examined; /* for an interpreter */
 };
 
 /* A process from its start or an exec until its next exec or its end. */
@@ -31,6 +32,7 @@ struct address_space {
 	u64 gone_ns; /* by when all of it was gone; 0 until that is seen */
 	u64 next_rescan_ns;
 	u32 copies; /* samples that took the slow path */
+	bool is_described; /* it is a fork, and the module has been told of its interpreter */
 };
 
 struct processes {

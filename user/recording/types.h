@@ -39,6 +39,9 @@ enum module_kind {
 	MODULE_INTERPRETED, /* a source file of an interpreted language */
 };
 
+/* The source file of an interpreted language's method that is written in C. */
+#define C_METHOD_SOURCE "<cfunc>"
+
 #define BUILD_ID_MAX 32
 #define MODULE_MAX_SEGMENTS 4
 
@@ -93,6 +96,8 @@ enum sample_flag {
 	 */
 	SAMPLE_OPEN = 1 << 2,
 	SAMPLE_GARBAGE_COLLECTION = 1 << 3,
+	/* Its innermost interpreted frame has called native code, and is not being interpreted. */
+	SAMPLE_NATIVE_CALL = 1 << 4,
 };
 
 /* Who ended a wait: one of these, or WAKER_THREAD plus a thread's index. */

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "pipeline/threads.h"
+#include "process/processes.h"
+#include "runtimes/runtimes.h"
+
+/* Merges a sample's interpreted frames with its native ones. */
+struct interpreted;
+
+struct interpreted *interpreted_create(struct runtimes *runtimes, struct writer *writer);
+void interpreted_destroy(struct interpreted *interpreted);
+
+/* For code on a stack that was copied: it may be an interpreter under some other name. */
+static inline void interpreted_examine(struct runtimes *runtimes, struct code_range *range, u32 tid)
+{
+	if (unlikely(!range->examined)) {
+		range->examined = true;
+		runtimes_examine(runtimes, tid, &range->mapping);
+	}
+}
+
+/*
+ * Every sample with HRS_SAMPLE_INTERPRETED comes here first, wanted or not, since it may define
+ * what later ones use. Gives the thread its program's name for it. The next two calls are about
+ * the sample that was read last.
+ */
+void interpreted_read(struct interpreted *interpreted, const struct hrs_sample *raw,
+		      struct address_space *space, struct threads *threads,
+		      struct live_thread *thread);
+
+struct mixed_stack {
+	const u32 *frames; /* from the root */
+	u32 depth; /* with the kernel's frames */
+	const u64 *addresses; /* of the native user frames, leaf first */
+	u32 nr_native;
+	bool is_whole; /* the user frames reach the root */
+	u8 flags; /* enum sample_flag, but for SAMPLE_TRUNCATED */
+};
+
+/* Replaces the frames, and sets the last two members to suit. */
+void interpreted_merge(struct interpreted *interpreted, struct address_space *space,
+		       struct mixed_stack *stack);
+/* What a wait was for, where the language knows better than the system call. */
+enum state interpreted_wait_kind(const struct interpreted *interpreted, const struct hrs_wait *wait,
+				 enum state by_kernel);
+
+/* Passes on warnings, and frees what no sample after the horizon can need. */
+void interpreted_collect(struct interpreted *interpreted, u64 horizon_ns);

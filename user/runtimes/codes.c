@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "runtimes/codes.h"
+
+#include "base/cursor.h"
+
+static void free_code(struct code *code)
+{
+	free(code->name);
+	free(code->file);
+	free(code->lines);
+	free(code->positions);
+	free(code);
+}
+
+void codes_free(struct codes *codes)
+{
+	map_for_each(slot, &codes->by_key)
+		free_code(slot->pointer);
+	map_free(&codes->by_key);
+}
+
+static char *put_code_point(char *to, u32 point)
+{
+	static const u8 first_bits[] = { 0, 0xc0, 0xe0, 0xf0 };
+	u32 more;
+
+	/* Python keeps a byte of a file's name that is not UTF-8 as a surrogate. */
+	if (point >= 0xdc80 && point <= 0xdcff) {
+		*to++ = (char)point;
+		return to;
+	}
+	point = point > 0x10ffff ? 0xfffd : point;
+	more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+	*to++ = (char)(first_bits[more] | point >> 6 * more);
+	while (more--)
+		*to++ = (char)(0x80 | (point >> 6 * more & 0x3f));
+	return to;
+}
+
+void bytes_to_utf8(const struct hrs_bytes *bytes, char text[MOST_UTF8_BYTES])
+{
+	struct cursor from = cursor_over(bytes->bytes, min_u64(bytes->size, HRS_MAX_TEXT_BYTES));
+
+	if (bytes->width != 1 && bytes->width != 2 && bytes->width != 4) {
+		text = mempcpy(text, from.at, cursor_left(&from));
+	} else {
+		while (cursor_left(&from) >= bytes->width)
+			text = put_code_point(text, cursor_fixed(&from, bytes->width));
+	}
+	*text = '\0';
+}
+
+static const struct hrs_bytes *take_bytes(struct cursor *cursor)
+{
+	const struct hrs_bytes *bytes = cursor_take(cursor, sizeof(*bytes));
+
+	return bytes && cursor_take(cursor, (bytes->size + 7ULL) & ~7ULL) ? bytes : NULL;
+}
+
+static struct code *make_code(const struct language *language, const struct hrs_code *raw,
+			      const struct hrs_bytes *const *parts)
+{
+	struct code *code = xcalloc(1, sizeof(*code));
+	char text[MOST_UTF8_BYTES];
+
+	bytes_to_utf8(parts[HRS_CODE_NAME], text);
+	code->name = xstrdup(text);
+	bytes_to_utf8(parts[HRS_CODE_FILE], text);
+	code->file = xstrdup(text);
+	code->lines_size = parts[HRS_CODE_LINES]->size;
+	code->lines = xmemdup(parts[HRS_CODE_LINES]->bytes, code->lines_size);
+	code->positions_size = parts[HRS_CODE_POSITIONS]->size;
+	code->positions = xmemdup(parts[HRS_CODE_POSITIONS]->bytes, code->positions_size);
+	code->first_line = raw->first_line;
+	code->is_in_c = raw->flags & HRS_CODE_IN_C;
+	bytes_to_utf8(parts[HRS_CODE_OWNER], text);
+	language->finish_code(code, text, raw->flags);
+	return code;
+}
+
+static void take_definition(struct codes *codes, const struct language *language, u64 key,
+			    u32 epoch, struct cursor *cursor)
+{
+	const struct hrs_code *raw = cursor_take(cursor, sizeof(*raw));
+	struct code *code = map_get_pointer(&codes->by_key, key);
+	const struct hrs_bytes *parts[HRS_CODE_PARTS];
+
+	for (int i = 0; i < HRS_CODE_PARTS; i++)
+		parts[i] = take_bytes(cursor);
+	if (cursor->failed)
+		return;
+	/* Pages of its lines that were absent may have come in since. */
+	if (!code || parts[HRS_CODE_LINES]->size > code->lines_size) {
+		if (code) {
+			epoch = max_u64(epoch, code->epoch);
+			free_code(code);
+		}
+		code = make_code(language, raw, parts);
+		map_set_pointer(&codes->by_key, key, code);
+	}
+	code->epoch = max_u64(code->epoch, epoch);
+}
+
+bool codes_read_chain(struct codes *codes, const struct language *language, u64 time_ns,
+		      struct chain *chain)
+{
+	const struct hrs_chain_section *section = chain->section;
+	struct cursor rest = cursor_over(section + 1, section->section.size - sizeof(*section));
+
+	array_reserve(&chain->frames, section->nr_written);
+	for (u32 i = 0; i < section->nr_written; i++) {
+		const struct hrs_chain_frame *frame = cursor_take(&rest, sizeof(*frame));
+
+		if (unlikely(!frame))
+			return false;
+		chain->frames.items[i] = frame;
+		if (unlikely(frame->flags & HRS_FRAME_DEFINES))
+			take_definition(codes, language, frame->code,
+					time_ns >> HRS_CODE_EPOCH_SHIFT, &rest);
+	}
+	chain->frames.count = min_u64(section->nr_frames, section->nr_written);
+	chain->thread_name = section->flags & HRS_CHAIN_NAMED ? take_bytes(&rest) : NULL;
+	return !rest.failed;
+}
+
+void codes_collect(struct codes *codes, u64 horizon_ns)
+{
+	u32 epoch = horizon_ns >> HRS_CODE_EPOCH_SHIFT;
+	ARRAY(u64) stale = { 0 };
+
+	if (epoch <= codes->epoch)
+		return;
+	codes->epoch = epoch;
+	map_for_each(slot, &codes->by_key) {
+		struct code *code = slot->pointer;
+
+		if (code->epoch + 1 < epoch) {
+			array_push(&stale, slot->key);
+			free_code(code);
+		}
+	}
+	array_for_each(key, &stale)
+		map_remove(&codes->by_key, *key);
+	array_free(&stale);
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "base/map.h"
+#include "runtimes/runtime.h"
+
+/* The functions that samples have defined, by their keys. All zeroes is an empty set. */
+struct codes {
+	struct map by_key;
+	u32 epoch;
+};
+
+/* The interpreted part of one sample. */
+struct chain {
+	const struct hrs_chain_section *section;
+	ARRAY(const struct hrs_chain_frame *) frames; /* leaf first */
+	const struct hrs_bytes *thread_name; /* or NULL */
+};
+
+void codes_free(struct codes *codes);
+
+/* Lists the section's frames and learns the codes that it defines. False if it is damaged. */
+bool codes_read_chain(struct codes *codes, const struct language *language, u64 time_ns,
+		      struct chain *chain);
+
+static inline const struct code *codes_find(const struct codes *codes, u64 key)
+{
+	return map_get_pointer(&codes->by_key, key);
+}
+
+/* Frees those that no sample after the horizon can use without defining them again. */
+void codes_collect(struct codes *codes, u64 horizon_ns);
+
+#define MOST_UTF8_BYTES (2 * HRS_MAX_TEXT_BYTES + 1)
+
+void bytes_to_utf8(const struct hrs_bytes *bytes, char text[MOST_UTF8_BYTES]);

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "process/elf_file.h"
+
+/*
+ * Finds an interpreter's parts in its file, which may be stripped: from the symbols that it
+ * exports, and from the bounds of functions in .eh_frame_hdr. Addresses are those it was linked for.
+ */
+struct image {
+	Elf *elf;
+	const u8 *starts; /* the table of .eh_frame_hdr */
+	u64 starts_base;
+	u32 nr_starts;
+};
+
+struct extent {
+	u64 start, end;
+};
+
+struct extents {
+	struct extent *items;
+	size_t count, capacity;
+};
+
+static inline bool extent_holds(struct extent extent, u64 address)
+{
+	return address >= extent.start && address < extent.end;
+}
+
+bool extents_hold(const struct extents *extents, u64 address);
+
+void image_init(struct image *image, Elf *elf);
+
+/* 0 unless it defines and exports the symbol. Quick for a name that is not there. */
+u64 image_export(const struct image *image, const char *name);
+bool image_exports_address(const struct image *image, u64 address);
+/* False if the file does not hold those bytes. */
+bool image_read(const struct image *image, u64 address, void *to, size_t size);
+
+/* The function around an address; empty if there is none. */
+struct extent image_function(const struct image *image, u64 address);
+/* Adds a function, and the part of it that the compiler set aside as cold. */
+void image_add_function(const struct image *image, u64 address, struct extents *extents);
+/* Adds what a function calls, down to a depth, without entering exported functions. */
+void image_add_private_callees(const struct image *image, u64 address, u32 depth,
+			       struct extents *extents);
+
+/* The function that another ends by calling or jumping to, or 0. */
+u64 image_last_callee(const struct image *image, u64 address);
+
+/* The variables that a function uses, in the order of its code. */
+struct data_use {
+	u64 address;
+	u32 size;
+};
+
+size_t image_data_uses(const struct image *image, u64 address, struct data_use *uses, size_t room);

@@ -99,7 +99,7 @@ waits_check() {
 	expect_eq "--time takes a wait's part" "$(weight waits ';save;.*;\[io wait\];$' --time 0.5,1.25)" 250000
 	expect_eq "garbage collection" "$(weight waits ';render;\[garbage collection\];$')" 200000
 	expect_eq "--ignore-gc" "$(weight waits 'garbage' --ignore-gc)" 0
-	expect_match "interpreted frames" "$(folded waits)" ';handle;Page.get \(views.py\);escape \(views.py\);\[lib[^;]*;memcpy '
+	expect_match "interpreted frames" "$(folded waits)" ';handle;Page.get \(views.py\);escape \(views.py\);memcpy '
 	expect_match "--native" "$(folded waits --native --lines)" ';handle;\[lib[^;]*;Page.get \(views.py:12\);\[lib'
 
 	grep '|pool|' "$TOP/tests/reports/waits.script" | compose hung.data wall 1000

@@ -16,8 +16,8 @@ static const char help[] =
 	"Usage: hrsample report [-i FILE | FILE...] [-f FORMAT] [-o OUT] [OPTION...]\n\n"
 	"Shows where the time of a recording went. FILE is " DEFAULT_RECORDING " unless named.\n\n"
 	"  -i, --input FILE     the recording\n"
-	"  -f, --format FORMAT  text, tree, json, folded, svg, html, speedscope, pprof, firefox or\n"
-	"                       perf-script; without it, OUT's ending decides\n"
+	"  -f, --format FORMAT  text, tree, json, folded, svg, html, speedscope, pprof, firefox,\n"
+	"                       perf-script or split (Python, Ruby); without it, OUT's ending decides\n"
 	"  -o, --output OUT     instead of standard output\n"
 	"  -s, --sort KEY       rows by function, line, module or thread; total orders by total time\n"
 	"  -n, --limit ROWS     of a table; 0 for all (text: 30, json: all)\n"
@@ -43,6 +43,7 @@ static const struct format {
 } formats[] = {
 	{ "text", write_text, CONTENT_PROSE, false, { ".txt", ".text" } },
 	{ "tree", write_tree, CONTENT_PROSE, false, { ".tree" } },
+	{ "split", write_split, CONTENT_PROSE, false, { ".split" } },
 	{ "folded", write_folded, CONTENT_DATA, false, { ".folded", ".collapsed" } },
 	{ "svg", write_svg, CONTENT_DATA, false, { ".svg" } },
 	{ "html", write_html, CONTENT_DATA, true, { ".html", ".htm" } },

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "output/report.h"
+#include "output/split.h"
 #include "output/summary.h"
 #include "profile/waits.h"
 
@@ -90,6 +91,7 @@ int write_json(struct sink *sink, const struct profile *profile,
 	json_count(&json, "samples", cautions.total.samples);
 	json_count(&json, "idle_ns", profile->total.ns - cautions.total.ns);
 	write_rows(&json, profile, options);
+	json_split(&json, profile, options);
 	write_waits(&json, profile, &cautions.total);
 	json_threads(&json, profile);
 	write_cautions(&json, &cautions);

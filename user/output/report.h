@@ -23,4 +23,4 @@ typedef int report_writer(struct sink *sink, const struct profile *profile,
 			  const struct report_options *options, struct error *err);
 
 report_writer write_text, write_tree, write_json, write_folded, write_svg, write_html;
-report_writer write_speedscope, write_pprof, write_firefox, write_perf_script;
+report_writer write_speedscope, write_pprof, write_firefox, write_perf_script, write_split;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "base/text.h"
 #include "output/report.h"
+#include "output/split.h"
 #include "output/summary.h"
 #include "profile/call_tree.h"
 
@@ -158,6 +159,7 @@ static int print_body(struct sink *sink, const struct profile *profile,
 		print_waits(sink, profile, false, table.total.ns, short_limit);
 	}
 	print_table(sink, &table, options);
+	print_split(sink, profile, options->by_total, short_limit);
 	print_heaviest_path(sink, profile, &tree);
 	if (!has_waits && profile->tasks.count > 1)
 		print_threads(sink, profile, short_limit);

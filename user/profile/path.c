@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "profile/path.h"
 
+#include <string.h>
+
+/* In stripped files: _start(), one function of libc, and main(). */
+#define MOST_UNNAMED_AT_START 3
+
 void path_reverse(struct path *path)
 {
 	u32 *sites = path->sites.items;
@@ -39,28 +44,49 @@ static void expand(const struct profile *profile, const struct trace *trace, str
 	path_reverse(path);
 }
 
+/* How a program or a thread starts, as opposed to a program that embeds the interpreter. */
+static bool is_start_up(const struct symbols *symbols, const u32 *sites, size_t count)
+{
+	static const char *const names[] = { "_start", "__libc_start", "libc_start",  "main",
+					     "clone",  "__clone",      "start_thread" };
+	size_t unnamed = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct symbol *symbol = symbol_at(symbols, sites[i]);
+		bool is_known = !symbol_is_code(symbol) ||
+				(symbol->unnamed && ++unnamed <= MOST_UNNAMED_AT_START);
+
+		for (size_t j = 0; j < ARRAY_SIZE(names) && !is_known; j++)
+			is_known = !strncmp(symbol->name, names[j], strlen(names[j]));
+		if (!is_known)
+			return false;
+	}
+	return true;
+}
+
 /*
- * The interpreter is the file whose code calls the first interpreted frame. Its frames are left
- * out up to the last interpreted one; what follows that is work that the program asked of it.
+ * The interpreter is the file whose code calls the first interpreted frame. All of its frames
+ * are left out, so that its work counts as the interpreted function's own.
  */
 static void hide_interpreter(const struct symbols *symbols, struct path *path)
 {
 	u32 *sites = path->sites.items, interpreter = 0;
-	size_t last = 0, kept = 0;
+	size_t kept = 0, first = 0;
 
-	for (size_t i = 1; i < path->sites.count; i++) {
-		const struct symbol *caller = symbol_at(symbols, sites[i - 1]);
-
+	for (size_t i = 1; i < path->sites.count && !interpreter; i++) {
 		if (symbol_at(symbols, sites[i])->kind != SYMBOL_INTERPRETED)
 			continue;
-		if (!interpreter && caller->kind == SYMBOL_USER)
+		first = first ?: i;
+		if (symbol_at(symbols, sites[i - 1])->kind == SYMBOL_USER)
 			interpreter = symbols->sites.items[sites[i - 1]].file;
-		last = i;
 	}
 	if (!interpreter)
 		return;
 	for (size_t i = 0; i < path->sites.count; i++) {
-		if (i > last || symbols->sites.items[sites[i]].file != interpreter)
+		if (i == first && symbol_at(symbols, sites[0])->kind != SYMBOL_INTERPRETED &&
+		    is_start_up(symbols, sites, kept))
+			kept = kept && !symbol_is_code(symbol_at(symbols, sites[0]));
+		if (symbols->sites.items[sites[i]].file != interpreter)
 			sites[kept++] = sites[i];
 	}
 	path->sites.count = kept;

@@ -7,7 +7,8 @@
 #include "profile/sources.h"
 #include "profile/tasks.h"
 
-#define TRACE_FLAGS (SAMPLE_TRUNCATED | SAMPLE_EXEC_OR_EXIT | SAMPLE_GARBAGE_COLLECTION)
+#define TRACE_FLAGS \
+	(SAMPLE_TRUNCATED | SAMPLE_EXEC_OR_EXIT | SAMPLE_GARBAGE_COLLECTION | SAMPLE_NATIVE_CALL)
 
 void profile_init(struct profile *profile, const struct view *view)
 {

@@ -1,0 +1,148 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Ruby's frames, among native and kernel ones.
+# shellcheck source=tests/runtimes/cases.sh
+source "$TOP/tests/runtimes/cases.sh"
+
+OTHER_VERSIONS=(4.0)
+LIBRARY=/usr/lib/x86_64-linux-gnu/libruby-3.1.so.3.1
+PUMA=(/usr/bin/ruby /usr/bin/puma --environment production --bind unix://web.sock "$SCRIPTS/config.ru")
+
+use_version() {
+	if [[ $1 == debian ]]; then
+		use_program /usr/bin/ruby --disable-gems
+	else
+		use_program "$(conda_program "ruby-$1" ruby)"
+	fi
+}
+
+for_versions thirds icount 6.1
+record_thirds() {
+	rehearse thirds.rb 0.01
+	record slow --mode wall -F 1000 -- "${RUN[@]}" "$SCRIPTS/thirds.rb" 0.2
+	record fast --mode wall -F 4000 -- "${RUN[@]}" "$SCRIPTS/thirds.rb" 0.2
+}
+check_thirds() {
+	expect_rate slow 1000
+	expect_rate fast 4000
+	expect_thirds slow
+	expect_thirds fast
+	expect_whole slow
+	expect_whole fast
+	expect_min "--native shows the loop" "$(weight fast ';rb_vm_exec;[^;]*;<main> \(thirds.rb\);' --native)" 1
+}
+
+# Before 3.4 a backtrace has no classes. It gives methods in C their caller's place, and later
+# ones do so for the built-in methods that are written in Ruby, and leave some of both out.
+comparable() {
+	sed -E 's/(^|;)(block [^;]*in |rescue in )?[^; ]*[#.]([^; ]* \()/\1\2\3/g
+		s/ \((<cfunc>|<internal:[^)]*|:0)\)/ ()/g' | awk -F ';' '{
+		stack = $1
+		for (i = 2; i <= NF; i++) {
+			place = $i
+			sub(/.* \(/, "", place)
+			if (place != ")" && $i !~ /^(each|map|new|fork) / && !($i ~ /^call / && place ~ /^shapes/))
+				stack = stack ";" $i
+		}
+		print stack
+	}' | sort -u
+}
+
+for_versions shapes icount
+record_shapes() {
+	record_script run shapes.rb -F 1000
+}
+check_shapes() {
+	local qualified='Geometrie::Größe.neu [^;]*;(Class#new [^;]*;)?Geometrie::Größe#initialize [^;]*;'
+
+	qualified+='Array#each [^;]*;block in Geometrie::Größe#initialize [^;]*;Array#map .*;Geometrie.weiter '
+	sed -n 's/^stack //p' run.out | comparable >expected
+	spin_stacks run | comparable >recorded
+	expect_eq "kinds of stack" "$(wc -l <expected)" 10
+	expect "they equal Ruby's own" diff expected recorded
+	expect_min "classes, and methods in C" "$(weight run "$qualified")" 10
+	expect_min "C between its caller and its callback" \
+		"$(weight run ';Fiddle::Function#call \(<cfunc>\);.*;bsearch;.*#called_back \(shapes.rb\);')" 10
+	expect_whole run
+}
+
+for_versions reuse icount
+record_reuse() {
+	record_script run reuse.rb
+}
+
+for_versions locks icount
+record_locks() {
+	record_script run locks.rb --mode wall -F 2000
+}
+
+for_versions scribble icount
+record_scribble() {
+	record_script run scribble.rb
+}
+
+test_case unknown_version icount 6.12 slow
+unknown_version_guest() {
+	use_version 3.2
+	record run -- "${RUN[@]}" --disable-gems "$SCRIPTS/thirds.rb" 0.05
+}
+unknown_version_check() {
+	expect_unknown run 'Ruby 3.2' ';rb_vm_exec;'
+}
+
+test_case jit icount 6.12 slow
+jit_guest() {
+	use_version 4.0
+	record run -- "${RUN[@]}" --yjit --yjit-call-threshold=1 "$SCRIPTS/thirds.rb" 0.1
+}
+jit_check() {
+	expect_near "compiled code has its frames, samples" \
+		"$(weight run '<main> \(thirds.rb\);Object#main .*;Object#interpret ')" 400 5%
+}
+
+test_case puma icount 6.12
+puma_guest() {
+	local server
+
+	"${PUMA[@]}" --threads 4:4 >server.log 2>&1 &
+	server=$!
+	await_line server.log 'Use Ctrl-C'
+	start_recording run --mode wall -F 1000 --thread 'puma srv tp*' -p "$server"
+	load 4 4
+	stop_recording
+}
+puma_check() {
+	local call='Shop#call \(config.ru:' lines=(--lines --user-only)
+
+	expect_eq "requests served" "$(truth load served)" 16
+	expect_eq "other threads" "$(($(weight run '') - $(weight run '^puma srv tp.00[1-4];')))" 0
+	expect_min "running time in requests, %" "$(share run 'Puma::Server#process_client ' --state running)" 95
+	expect_min "GC under the line that allocates, us" \
+		"$(weight run "${call}7\\);Shop#allocate \\(config.ru:14\\);.*\\[garbage collection\\];$" "${lines[@]}")" 5000
+	expect_min "the wait under the line that reads, us" \
+		"$(weight run "${call}9\\);Shop#fetch \\(config.ru:24\\);.*\\[io wait\\];$" "${lines[@]}")" 750000
+	expect_whole run
+
+	hrsample report -i run.data -f speedscope "${lines[@]}" |
+		jq -r '.shared.frames as $frames | .profiles[].samples[] | map($frames[.].name) | join(";")' >opened
+	expect "speedscope: GC" grep -qE "${call}7.*Shop#allocate.*;\\[garbage collection\\]$" opened
+	expect "speedscope: the wait" grep -qE "${call}9.*Shop#fetch.*;\\[io wait\\]$" opened
+}
+
+test_case puma_cluster icount 6.12
+puma_cluster_guest() {
+	start_contained $LIBRARY 2 'Worker . .* booted' \
+		env LD_LIBRARY_PATH="$PWD/private" "${PUMA[@]}" --workers 2 --threads 1:1 --preload
+	start_recording run --mode wall -F 1000 -p "$MASTER"
+	load 4 3
+	stop_recording
+}
+puma_cluster_check() {
+	expect_eq "requests served" "$(truth load served)" 12
+	expect_every_worker '^puma srv tp.001;.*;Shop#call \(config.ru\);'
+}
+
+test_case rows host slow
+rows_check() {
+	expect "the row of 3.1 is what its header gives" diff "$TOP/user/runtimes/rows/ruby-3.1.inc" \
+		<("$TOP/user/runtimes/make-row" ruby /usr/bin/ruby /usr/include/*/ruby-3.1.0/rb_mjit_min_header-*.h)
+}

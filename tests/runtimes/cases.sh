@@ -1,0 +1,190 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# What the tests of Python and of Ruby share. A test is a pair of functions that take a version;
+# the file that uses this defines use_version, which sets $PROGRAM and $RUN.
+
+SCRIPTS=$TOP/tests/runtimes
+
+# for_versions NAME MACHINE: a case for Debian's version, and a slow one for each of the others.
+for_versions() {
+	local version name speed=
+
+	for version in debian "${OTHER_VERSIONS[@]}"; do
+		name=$1
+		[[ $version == debian ]] || name+=_${version/./_} speed=slow
+		test_case "$name" "$2" "${3:-6.12}" $speed
+		eval "${name}_guest() { use_version $version; record_$1; }"
+		eval "${name}_check() { use_version $version; check_$1; }"
+	done
+}
+
+# conda_program PACKAGE PROGRAM
+conda_program() {
+	echo "$(<"$TOP/build/conda-home")/$1/bin/$2"
+}
+
+# use_program PATH OPTION...
+use_program() {
+	[[ -x $1 ]] || skip "$1 is missing; make deps-all installs it with micromamba"
+	PROGRAM=$1 RUN=("$@")
+}
+
+# Under icount the clock leaps while files come from the host, so the script first runs unseen.
+# rehearse SCRIPT ARGUMENT...
+rehearse() {
+	record rehearsal -- "${RUN[@]}" "$SCRIPTS/$1" "${@:2}"
+}
+
+# record_script NAME SCRIPT [RECORD-OPTION...]
+record_script() {
+	record "$1" "${@:3}" -- "${RUN[@]}" "$SCRIPTS/$2"
+}
+
+# expect_rate NAME HZ
+expect_rate() {
+	expect_near "$1: rate, Hz" \
+		"$(calc "1e9 * $(counter "$1" running_samples) / $(counter "$1" cpu_ns)")" "$2" 2%
+}
+
+# expect_whole NAME
+expect_whole() {
+	expect_min "$1: whole stacks, %" "$(percent "$(counter "$1" complete)" \
+		"$(calc "$(counter "$1" complete) + $(counter "$1" truncated)")")" 99
+}
+
+# The percentage of a function's own time that went on one activity.
+# split_of NAME LABEL-REGEX ACTIVITY [REPORT-OPTION...]
+split_of() {
+	hrsample report -i "$1.data" -f json "${@:4}" | jq --arg label_regex "$2" --arg key "$3_ns" \
+		'[.split[] | select(.name | test($label_regex)).self] |
+		100 * (map(.[$key]) | add) / (map(add) | add)'
+}
+
+# The thirds script's split, in a recording of wall-clock time. expect_thirds NAME
+expect_thirds() {
+	local all part own=(--state 'running,sleep')
+
+	all=$(weight "$1" '[;#](interpret|compress|rest) \(' "${own[@]}")
+	for part in interpret compress rest; do
+		expect_near "$1: $part, %" "$(percent "$(weight "$1" "[;#]$part \\(" "${own[@]}")" "$all")" 33.33 3
+	done
+	expect_min "$1: compress runs on into deflate, %" \
+		"$(percent "$(weight "$1" '[;#]compress \(.*;deflate;')" "$(weight "$1" '[;#]compress \(')")" 80
+	expect_min "$1: rest runs on into the kernel, %" \
+		"$(percent "$(weight "$1" '[;#]rest \(.*;do_syscall_64;.*;\[sleep\];$')" \
+			"$(weight "$1" '[;#]rest \(' "${own[@]}")")" 98
+	expect_min "$1: interpret is interpreted, %" "$(split_of "$1" 'interpret ' interpreted "${own[@]}")" 97
+	expect_min "$1: compress is native, %" "$(split_of "$1" 'compress ' native "${own[@]}")" 85
+	expect_min "$1: rest is waiting, %" "$(split_of "$1" 'rest ' waiting "${own[@]}")" 98
+}
+
+# The distinct stacks under which spin ran: the thread, and the interpreted frames with lines.
+spin_stacks() {
+	folded "$1" --lines --native | awk -F ';' '/[;#]spin \(/ {
+		stack = $1 ~ /^(python[0-9.]*|ruby)$/ ? "main" : $1
+		for (i = 2; $i !~ /(^|#)spin \(/; i++)
+			if ($i ~ /\.(py|rb):[0-9]+\)$|\(<[^>]*>(:[0-9]+)?\)$|^\[truncated/)
+				stack = stack ";" $i
+		print stack
+	}' | sort -u
+}
+
+# made_N may only ever stand under caller_N.
+check_reuse() {
+	local number all=0 right
+
+	expect_min "addresses that held several functions" "$(truth run reused)" 1
+	for number in 0 1 2; do
+		right=$(weight run "caller_$number .*made_$number ")
+		expect_min "samples in made_$number" "$right" 20
+		all=$((all + right))
+	done
+	expect_eq "under another function's name" "$(($(weight run 'made_[0-9]') - all))" 0
+}
+
+# thread_time THREAD REGEX [REPORT-OPTION...], in microseconds
+thread_time() {
+	weight run "$2" --thread "$1" "${@:3}"
+}
+
+check_locks() {
+	local format
+
+	expect_min "a holder waits for the lock, us" "$(thread_time holder_1 'interpret \(.*\[lock wait\];$')" 20000
+	expect_min "zlib runs without the lock, us" \
+		"$(thread_time compressor 'compress \(.*;deflate;' --state running)" 10000
+	expect_eq "it has no holder's frames" "$(thread_time compressor 'interpret \(')" 0
+	expect_eq "holders have none of its" "$(thread_time 'holder_*' 'compress \(')" 0
+	expect_min "the reader's [io wait], %" "$(percent "$(thread_time reader 'read \(.*\[io wait\];$')" \
+		"$(thread_time reader '')")" 80
+	expect_time "collections" run 'collect \(.*\[garbage collection\];$' "$(truth run collect_ns)" 10% \
+		--state running
+	expect_min "their share of collect, %" "$(split_of run 'collect ' gc --state running)" 90
+	expect_eq "another thread's part in them" "$(thread_time bystander '\[garbage collection\]')" 0
+	expect_min "that thread's time, us" "$(thread_time bystander '')" 20000
+	expect_eq "--ignore-gc leaves" "$(weight run '\[garbage collection\]' --ignore-gc)" 0
+	for format in text tree json svg html speedscope firefox perf-script; do
+		hrsample report -i run.data -f $format -o report --thread 'python*' --thread ruby
+		expect "$format has [garbage collection]" grep -qF '[garbage collection]' report
+	done
+}
+
+check_scribble() {
+	local cut
+
+	cut=$(weight run '^[^;]*;\[truncated\];(Object#)?victim \(scribble\...\);')
+	expect_min "truncated at the victim, % of its samples" "$(percent "$cut" "$(weight run 'victim \(')")" 90
+	expect_eq "frames beyond the damage" "$(weight run '\[truncated\];.*(main|victim) \(.*victim \(')" 0
+	expect_max "the longest sample, us" "$(calc "$(counter run longest_sample_ns) / 1e3")" 500
+}
+
+# Copies a file with other bytes at a symbol. patch_symbol FROM TO SYMBOL PRINTF-FORMAT
+patch_symbol() {
+	local offset
+
+	offset=$(objdump -F -D --disassemble="$3" -j .rodata "$1" | sed -n "s/.*<$3.*Offset: \(0x.*\)):/\1/p")
+	cp "$1" "$2"
+	printf '%b' "$4" | dd of="$2" bs=1 seek=$((offset)) conv=notrunc status=none
+}
+
+# expect_unknown NAME TITLE NATIVE-REGEX
+expect_unknown() {
+	expect_eq "lines that say why" "$(grep -c "$2 .* native frames only: that version is not known" "$1.err")" 1
+	expect_eq "interpreted frames" "$(weight "$1" '\.(py|rb)\)')" 0
+	expect_min "the native loop, %" "$(share "$1" "$3")" 30
+}
+
+# Starts a server in mount and PID namespaces of its own, with a file that only it can see, and
+# waits for its workers. Sets $MASTER. start_contained FILE WORKERS READY-REGEX COMMAND...
+start_contained() {
+	local launcher
+
+	mkdir private
+	# shellcheck disable=SC2016
+	unshare --mount --pid --fork --mount-proc --kill-child sh -c \
+		'mount -t tmpfs none private && cp "$0" private && exec "$@"' "$1" "${@:4}" >server.log 2>&1 &
+	launcher=$!
+	await_line server.log "$3"
+	MASTER=$(pgrep -P "$launcher")
+	await has_children "$MASTER" "$2"
+	pgrep -P "$MASTER" >workers
+}
+
+has_children() {
+	(($(pgrep -c -P "$1") == $2))
+}
+
+# load CLIENTS REQUESTS
+load() {
+	/usr/bin/python3 -S "$SCRIPTS/load.py" "$@" >load.out
+}
+
+# expect_every_worker REGEX
+expect_every_worker() {
+	local worker
+
+	expect_eq "workers" "$(wc -l <workers)" 2
+	while read -r worker; do
+		expect_min "worker $worker in the handler, us" "$(weight run "$1" --pid "$worker")" 20000
+	done <workers
+	expect_whole run
+}

@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Usage: thirds.py SECONDS. Spends them in each of a loop, zlib and a sleep."""
+import os
+import sys
+import time
+import zlib
+
+DATA = os.urandom(10000)
+ROUNDS = 4
+
+
+def interpret(seconds):
+    total, until = 0, time.thread_time() + seconds
+    while time.thread_time() < until:
+        for number in range(2000):
+            total += number * number
+
+
+def compress(seconds):
+    until = time.thread_time() + seconds
+    while time.thread_time() < until:
+        zlib.compress(DATA)
+
+
+def rest(seconds):
+    time.sleep(seconds)
+
+
+def main():
+    share = float(sys.argv[1]) / ROUNDS
+    for _ in range(ROUNDS):
+        for part in (interpret, compress, rest):
+            part(share)
+
+
+main()

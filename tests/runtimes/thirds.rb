@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Usage: thirds.rb SECONDS. Spends them in each of a loop, zlib and a sleep.
+require 'zlib'
+
+DATA_BLOCK = Random.bytes(10_000)
+ROUNDS = 4
+
+def now = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
+
+def interpret(seconds)
+  finish = now + seconds
+  while now < finish
+    total = number = 0
+    total += number * number while (number += 1) < 2000
+  end
+end
+
+def compress(seconds)
+  finish = now + seconds
+  Zlib.deflate(DATA_BLOCK) while now < finish
+end
+
+def rest(seconds)
+  sleep(seconds)
+end
+
+def main
+  ROUNDS.times do
+    %i[interpret compress rest].each { |part| send(part, ARGV[0].to_f / ROUNDS) }
+  end
+end
+
+main

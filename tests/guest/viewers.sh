@@ -57,8 +57,9 @@ pprof_check() {
 				printf "%.1f %.1f %s\n", 100 * $1 / $all, 100 * $2 / $all, $3
 					if /^ *(\d+)\S* +\S+% +\S+% +(\d+)ns +\S+%  (.*)/' | LC_ALL=C sort >$name.top
 		expect_min "$name: functions in pprof" "$(wc -l <$name.top)" 10
+		# pprof has one row for clock_gettime in libc and in the vdso.
 		expect_eq "$name: those that differ from the text report" \
-			"$(text_shares $name --idle | diff - $name.top)" ""
+			"$(text_shares $name --idle | uniq | diff - $name.top)" ""
 	done
 	expect_match "lines and inlines" "$(pprof -top -lines server.pb.gz)" '30.00%  next_token lex.h:7 \(inline\)'
 	expect_match "the build id" "$(pprof -top server.pb.gz)" 'Build ID: abcdef01'

@@ -5,6 +5,7 @@ import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
+import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { expect, textShares } from "./browser.js";
@@ -21,15 +22,31 @@ const symbolServer = createServer((_, response) => {
 	response.writeHead(404).end();
 }).listen(0, "127.0.0.1");
 
+// On a busy machine its daemon needs more than the half second that `load` waits for it.
+async function listFunctions(file, session) {
+	const server = `http://127.0.0.1:${symbolServer.address().port}`;
+
+	await run(program, "load", file, "--session", session, "--symbol-server", server).catch((error) => {
+		if (!error.stderr.includes("did not become ready")) throw error;
+	});
+	for (const deadline = Date.now() + 60000; ; await setTimeout(200)) {
+		try {
+			return JSON.parse(await run(program, "thread", "functions", "--session", session, "--thread", "t-0", "--limit", "0", "--json")).functions;
+		} catch (error) {
+			if (Date.now() > deadline) throw error;
+		}
+	}
+}
+
 await once(symbolServer, "listening");
 for (const [format, recording] of process.argv.slice(2).map((word) => word.split(":"))) {
 	const [{ tid }] = JSON.parse(await run("hrsample", "info", "--json", recording)).threads;
+	const session = `${format}-${recording.split(".")[0]}`;
 	const wanted = textShares(recording, "--tid", String(tid));
 
 	await run("hrsample", "report", recording, "--tid", String(tid), "-f", format, "-o", "export");
-	await run(program, "load", "export", "--symbol-server", `http://127.0.0.1:${symbolServer.address().port}`);
 	try {
-		const { functions } = JSON.parse(await run(program, "thread", "functions", "--thread", "t-0", "--limit", "0", "--json"));
+		const functions = await listFunctions("export", session);
 		const all = functions.reduce((sum, row) => sum + row.selfSamples, 0);
 		const shares = functions.map((row) => [row.selfSamples, row.totalSamples].map((part) => asPrintf((100 * part) / all)));
 
@@ -38,7 +55,7 @@ for (const [format, recording] of process.argv.slice(2).map((word) => word.split
 			expect(`${recording} as ${format}`, Object.fromEntries(functions.map((row, i) => [row.name, shares[i]])), wanted);
 		else expect(`${recording} as ${format}`, shares.sort(), Object.values(wanted).sort());
 	} finally {
-		await run(program, "stop");
+		await run(program, "stop", session);
 	}
 }
 symbolServer.close();

@@ -1,19 +1,24 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 export TITLE="report on g++ -O2: recorded in a guest, and read on this machine's own clock" NATIVE=yes
 
-# Records with both tools, and writes to TOOL.tail the ms from the compiler's exit to the recorder's.
+# The guest's busy ms since the compiler ended. Its clock would count the waits for the host's files.
+busy_since_end() {
+	awk '/^cpu/ { ns += FILENAME == "ended" ? -$8 : $8 } END { print ns / 1e6 }' ended /proc/schedstat
+}
+
+# Records with both tools, and writes to TOOL.tail what each still did after the compiler's exit.
 record_both() {
-	# shellcheck disable=SC2016 # The inner shell expands them.
-	local compile=(bash -c 'g++ -O2 -c "$0" -o /dev/null; echo $EPOCHREALTIME >ended' "$TOP/tests/workloads/heavy.cc")
+	# shellcheck disable=SC2016 # The inner shell expands it.
+	local compile=(sh -c 'g++ -O2 -c "$0" -o /dev/null; cat /proc/schedstat >ended' "$TOP/tests/workloads/heavy.cc")
 
 	cd /dev/shm || return
 	insmod "$KO"
 	warm_program hrsample g++ as perf "$(g++ -print-prog-name=cc1plus)"
-	"${compile[@]}"
+	g++ -M "$TOP/tests/workloads/heavy.cc" >/dev/null
 	hrsample record -F 4000 -o ours.data -- "${compile[@]}"
-	calc "($EPOCHREALTIME - $(<ended)) * 1e3" >ours.tail
+	busy_since_end >ours.tail
 	perf record -e cpu-clock -F 4000 --call-graph dwarf -m 16M -o perf.data -- "${compile[@]}" 2>perf.err
-	calc "($EPOCHREALTIME - $(<ended)) * 1e3" >perf.tail
+	busy_since_end >perf.tail
 	cp ours.* perf.* "$WRITABLE"
 }
 
@@ -40,7 +45,7 @@ against_perf() {
 	result "hrsample report, MiB" "$our_mib"
 	result "perf report, MiB" "$mib"
 	result "hrsample / perf, memory" "$(calc "$our_mib / $mib")" 'at most 0.1'
-	result "hrsample: the recorder's last work in the guest, then the report, ms" \
+	result "hrsample: the recorder's work in the guest after g++ exits, and the report, ms" \
 		"$(calc "$(<"$OUTPUT/ours.tail") + $our_ms")"
 	result "perf: the same, ms" "$(calc "$(<"$OUTPUT/perf.tail") + $ms")"
 }
@@ -72,7 +77,7 @@ row() {
 	if ((REPEAT == 1)); then
 		"$TOP/tests/reports/node-tools"
 		env -C "$TOP" tests/vm/run -a icount -m 4G -t 3600 -w "$OUTPUT" "set -e; TOP=$(printf %q "$TOP")
-			for file in lib/expect lib/profile bench/rows/report; do source \"\$TOP/tests/\$file.sh\"; done
+			for file in lib/profile bench/rows/report; do source \"\$TOP/tests/\$file.sh\"; done
 			record_both"
 		repeat "$OUTPUT/ours.data" 1M.data 1000000
 		repeat "$OUTPUT/ours.data" 10M.data 10000000

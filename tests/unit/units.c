@@ -49,3 +49,19 @@ Test(units, nonsense_is_refused)
 		cr_expect_not(parse_count(nonsense[i], &number), "%s", nonsense[i]);
 	}
 }
+
+Test(units, sizes_and_shares_as_people_type_them)
+{
+	static const char *const spellings[] = { "10M", "10MB", "10 MiB", "10240k", "10485760" };
+	double percent = 0;
+	u64 bytes;
+
+	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
+		bytes = 0;
+		cr_expect(parse_size(spellings[i], &bytes) && bytes == 10 << 20, "%s",
+			  spellings[i]);
+	}
+	cr_expect_not(parse_size("10 miles", &bytes));
+	cr_expect(parse_percentage("0.5%", &percent) && percent == 0.5);
+	cr_expect_not(parse_percentage("2,5", &percent));
+}

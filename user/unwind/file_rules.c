@@ -73,14 +73,17 @@ static struct frame_rule *ask_rows(struct file_rules *file, u64 offset)
 static struct frame_rule *work_out(struct file_rules *file, u64 offset, bool is_exact)
 {
 	const struct abi *abi = file->binary->is_32_bit ? &abi_i386 : &abi_x86_64;
+	struct frame_rule *rule;
 	u64 address;
 
 	if (!binary_address_of(file->binary, offset, &address))
 		return rule_create(FRAME_UNKNOWN, NULL, NULL, 0);
-	return ask_libdw(file->eh_frame, address, abi)		  ?:
-		       ask_rows(file, offset)			  ?:
-		       ask_libdw(debug_frame(file), address, abi) ?:
-		       gap_rule(file->binary, file->entry_offset, offset, is_exact);
+	rule = ask_libdw(file->eh_frame, address, abi);
+	if (!rule)
+		rule = ask_rows(file, offset);
+	if (!rule)
+		rule = ask_libdw(debug_frame(file), address, abi);
+	return rule ?: gap_rule(file->binary, file->entry_offset, offset, is_exact);
 }
 
 const struct frame_rule *file_rules_find(struct file_rules *file, u64 offset, bool is_exact)

@@ -2,6 +2,7 @@
 #include "unwind/scan.h"
 
 #include <capstone/capstone.h>
+#include <string.h>
 
 #include "base/array.h"
 #include "base/map.h"
@@ -145,6 +146,18 @@ static void forget_written(struct path *path, csh decoder, const cs_insn *instru
 	}
 }
 
+/*
+ * After a call that never returns, a path runs on into the next function. The ABI gives that away:
+ * within one function the stack is aligned at every call, and one word off at every return.
+ */
+static bool is_aligned_like_calls(const struct path *path, s64 off_by)
+{
+	struct value sp = path->registers[DWARF_SP], at_call = path->sp_at_call;
+
+	return !is_address(at_call) || at_call.base != sp.base ||
+	       (((s64)sp.offset - at_call.offset) & 15) == off_by;
+}
+
 /* For all but conditional jumps. The path's offset is already past the instruction. */
 static enum progress execute(struct path *path, csh decoder, const cs_insn *instruction)
 {
@@ -166,6 +179,8 @@ static enum progress execute(struct path *path, csh decoder, const cs_insn *inst
 	case X86_INS_UD2:
 		return DEAD_END;
 	case X86_INS_CALL:
+		if (!is_aligned_like_calls(path, 0))
+			return DEAD_END;
 		path->sp_at_call = path->registers[DWARF_SP];
 		break;
 	case X86_INS_PUSH:
@@ -197,17 +212,13 @@ static enum progress execute(struct path *path, csh decoder, const cs_insn *inst
 	return GOES_ON;
 }
 
-/*
- * After a call that never returns, the path runs on into the next function and finds its return.
- * The ABI gives that away: the stack is aligned at a call, and so is one word off at a return.
- */
 static bool is_own_return(const struct path *path)
 {
-	struct value sp = path->registers[DWARF_SP], at_call = path->sp_at_call;
+	struct value sp = path->registers[DWARF_SP];
 
 	if (!is_address(sp) || (sp.base == DWARF_SP && sp.offset < 0) || !load(path, sp).loaded)
 		return false;
-	return at_call.base != sp.base || (((s64)sp.offset - at_call.offset) & 15) == 8;
+	return is_aligned_like_calls(path, 8);
 }
 
 static struct recipe recipe_for(u8 number, struct value value)
@@ -343,6 +354,21 @@ static bool can_end_function(const struct binary *binary, u64 offset)
 	       end[-2] == 0xeb || end[-2] == 0xff || end[-5] == 0xe8 || end[-5] == 0xe9;
 }
 
+/* Compilers save these registers, or make room, before anything else in a function that makes calls. */
+static bool opens_frame(const struct binary *binary, u64 offset)
+{
+	const u8 *code = binary->contents + offset;
+
+	if (offset + 8 > binary->size)
+		return false;
+	if (!memcmp(code, "\xf3\x0f\x1e\xfa", 4)) /* endbr64 */
+		code += 4;
+	return code[0] == 0x53 || code[0] == 0x55 || /* push %rbx, %rbp */
+	       (code[0] == 0x41 && code[1] >= 0x54 && code[1] <= 0x57) || /* push %r12 to %r15 */
+	       (code[0] == 0x48 && (code[1] == 0x81 || code[1] == 0x83) &&
+		code[2] == 0xec); /* sub from %rsp */
+}
+
 /* From anywhere but its function's start, a path has made too little room to align a call. */
 struct frame_rule *scan_from_start(const struct binary *binary, u64 return_offset)
 {
@@ -352,7 +378,7 @@ struct frame_rule *scan_from_start(const struct binary *binary, u64 return_offse
 
 	for (u32 left = MOST_STARTS; left && start && start < binary->size;
 	     left--, start -= FUNCTION_ALIGNMENT) {
-		if (!can_end_function(binary, start) ||
+		if (!can_end_function(binary, start) || !opens_frame(binary, start) ||
 		    !follow(binary, &path, start, false, return_offset))
 			continue;
 		sp = path.registers[DWARF_SP];

@@ -3,7 +3,10 @@
 
 #include <linux/binfmts.h>
 #include <linux/tracepoint.h>
+#include <trace/events/cgroup.h>
+#include <trace/events/sched.h>
 
+#include "compat.h"
 #include "cpus.h"
 #include "probes.h"
 #include "switches.h"
@@ -38,7 +41,7 @@ static void on_switch_by_scope(void *data, bool preempt, struct task_struct *pre
 	note_switch(data, prev, hrs_in_scope(data, next), prev_state);
 }
 
-static void on_new_task(void *data, struct task_struct *task, unsigned long clone_flags)
+static void on_new_task(void *data, struct task_struct *task, HRS_CLONE_FLAGS clone_flags)
 {
 	hrs_targets_forked(data, task);
 }
@@ -98,8 +101,21 @@ static void match_tracepoint(struct tracepoint *tracepoint, void *unused)
 	}
 }
 
+/* Registration is untyped. With this, a tracepoint that has changed breaks the build instead. */
+static void check_probe_types(void)
+{
+	check_trace_callback_type_sched_switch(on_switch_by_table);
+	check_trace_callback_type_sched_switch(on_switch_by_scope);
+	check_trace_callback_type_sched_switch(hrs_switches_on_switch);
+	check_trace_callback_type_sched_waking(hrs_switches_on_waking);
+	check_trace_callback_type_task_newtask(on_new_task);
+	check_trace_callback_type_sched_process_exec(on_exec);
+	check_trace_callback_type_cgroup_attach_task(on_cgroup_attach);
+}
+
 int hrs_probes_find(void)
 {
+	check_probe_types();
 	for_each_kernel_tracepoint(match_tracepoint, NULL);
 	for (int i = 0; i < NR_PROBES; i++) {
 		if (!probes[i].tracepoint) {

@@ -4,6 +4,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "compat.h"
 #include "cpus.h"
 #include "params.h"
 #include "probes.h"
@@ -54,7 +55,7 @@ static void tick(struct work_struct *work)
 		mutex_unlock(&rec->lock);
 	}
 	hrs_reader_flush(&rec->reader);
-	queue_delayed_work(system_unbound_wq, &rec->tick, until_next_tick(rec, swept));
+	queue_delayed_work(system_dfl_wq, &rec->tick, until_next_tick(rec, swept));
 }
 
 struct hrs_recording *hrs_recording_create(bool kernel_stacks)
@@ -190,7 +191,7 @@ int hrs_recording_start(struct hrs_recording *rec)
 	WRITE_ONCE(rec->start_ns, hrs_now());
 	WRITE_ONCE(rec->phase, HRS_STARTED);
 	hrs_cpus_refresh(rec);
-	queue_delayed_work(system_unbound_wq, &rec->tick, msecs_to_jiffies(rec->config.flush_ms));
+	queue_delayed_work(system_dfl_wq, &rec->tick, msecs_to_jiffies(rec->config.flush_ms));
 	return 0;
 }
 
@@ -201,7 +202,7 @@ int hrs_recording_stop(struct hrs_recording *rec)
 	WRITE_ONCE(rec->end_ns, hrs_now());
 	WRITE_ONCE(rec->phase, HRS_STOPPED);
 	hrs_cpus_refresh(rec);
-	mod_delayed_work(system_unbound_wq, &rec->tick, 0);
+	mod_delayed_work(system_dfl_wq, &rec->tick, 0);
 	return 0;
 }
 

@@ -9,6 +9,7 @@
 #include <linux/sched/task_stack.h>
 
 #include "arch.h"
+#include "compat.h"
 #include "guard.h"
 #include "sample.h"
 #include "waits.h"

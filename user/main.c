@@ -20,6 +20,7 @@ static const struct command {
 	{ "top", cmd_top, "Show live where the time goes" },
 	{ "symbolize", cmd_symbolize, "Name a recording again, where the debug files are" },
 	{ "calibrate", cmd_calibrate, "Measure what each rate costs here, and recommend one" },
+	{ "doctor", cmd_doctor, "Check what recording needs here, and say how to mend it" },
 	{ NULL, NULL, NULL },
 };
 

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "capture/module.h"
 
 #define SMALLEST_RING (256U << 10)
 /* With many CPUs each gets a smaller ring, but none under 1 MiB for that reason alone. */
@@ -16,12 +17,13 @@
 
 static int explain_open(struct error *err)
 {
-	if (errno == ENOENT && !access("/sys/module/hrsampler", F_OK))
+	if (errno == ENOENT && module_is_loaded())
 		return fail(err, "the module is loaded but " HRS_DEVICE_PATH " is missing here; "
 				 "record from the host, or pass the device into this container");
 	if (errno == ENOENT || errno == ENODEV || errno == ENXIO)
 		return fail(err,
-			    "the hrsampler module is not loaded; run: sudo insmod hrsampler.ko");
+			    "the hrsampler module is not loaded; run sudo insmod hrsampler.ko, "
+			    "or sudo hrsample doctor if that fails");
 	if ((errno == EACCES || errno == EPERM) && geteuid())
 		return fail(err, "recording needs root; run it with sudo");
 	if (errno == EACCES || errno == EPERM)
@@ -36,6 +38,7 @@ int device_open(struct device *device, struct error *err)
 	struct hrs_features *features = &device->features;
 	u64 before;
 
+	module_load();
 	device->fd = open(HRS_DEVICE_PATH, O_RDONLY | O_CLOEXEC);
 	if (device->fd < 0)
 		return explain_open(err);

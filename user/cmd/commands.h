@@ -25,3 +25,4 @@ int cmd_diff(int argc, char **argv);
 int cmd_annotate(int argc, char **argv);
 int cmd_top(int argc, char **argv);
 int cmd_symbolize(int argc, char **argv);
+int cmd_doctor(int argc, char **argv);

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The module's own rules are in Kbuild, which the kernel's build reads in preference to this file.
-# Every *.mk in tests/ or one folder below user/ or tests/ is included.
+# Every *.mk in tests/, packaging/, or one folder below user/ or tests/ is included.
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 BUILD ?= build
@@ -34,7 +34,7 @@ deps:
 	@packages/install packages/demo.txt packages/test.txt
 
 deps-all:
-	@packages/install packages/demo.txt packages/test.txt packages/bench.txt
+	@packages/install packages/demo.txt packages/test.txt packages/bench.txt packages/deb.txt packages/safety.txt
 
 clean:
 	rm -rf $(BUILD) hrsample hrsampler.ko
@@ -66,4 +66,4 @@ hrsampler.ko: $(BUILD)/host/hrsampler.ko
 	$(Q)cp $< $@
 
 -include $(TOOL_OBJECTS:.o=.d)
-include $(sort $(wildcard tests/*.mk tests/*/*.mk user/*/*.mk))
+include $(sort $(wildcard tests/*.mk tests/*/*.mk user/*/*.mk packaging/*.mk))

@@ -111,6 +111,7 @@ static void check_probe_types(void)
 	check_trace_callback_type_task_newtask(on_new_task);
 	check_trace_callback_type_sched_process_exec(on_exec);
 	check_trace_callback_type_cgroup_attach_task(on_cgroup_attach);
+	check_trace_callback_type_cgroup_mkdir(on_cgroup_mkdir);
 }
 
 int hrs_probes_find(void)

@@ -8,6 +8,7 @@ SHARE := $(DESTDIR)$(PREFIX)/share
 BASH_COMPLETION := $(SHARE)/bash-completion/completions/hrsample
 ZSH_COMPLETION := $(SHARE)/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_hrsample
 MODULE_SOURCE := $(DESTDIR)/usr/src/hrsampler-$(TOOL_VERSION)
+UNIT := $(DESTDIR)$(if $(filter /usr,$(PREFIX)),,$(PREFIX))/lib/systemd/system/hrsample@.service
 MANUALS := $(BUILD)/manuals
 
 manuals: $(MANUALS)/hrsample.1
@@ -24,7 +25,8 @@ install-tool: hrsample manuals
 	install -D -m 644 $(MANUALS)/hrsample.bash "$(BASH_COMPLETION)"
 	install -D -m 644 $(MANUALS)/hrsample.zsh "$(ZSH_COMPLETION)"
 	install -D -m 644 include/hrsampler/device.h "$(DESTDIR)$(PREFIX)/include/hrsampler/device.h"
-	install -D -m 644 -t "$(SHARE)/doc/hrsample" $(wildcard docs/*.md)
+	install -D -m 644 systemd/hrsample@.service "$(UNIT)"
+	install -D -m 644 -t "$(SHARE)/doc/hrsample" $(wildcard docs/*.*)
 
 # Modules have one place, whatever the prefix.
 install-module: hrsampler.ko
@@ -41,7 +43,7 @@ install-source:
 
 uninstall:
 	rm -f "$(DESTDIR)$(PREFIX)/bin/hrsample" "$(SHARE)"/man/man1/hrsample.1 \
-		"$(SHARE)"/man/man1/hrsample-*.1 "$(BASH_COMPLETION)" "$(ZSH_COMPLETION)"
+		"$(SHARE)"/man/man1/hrsample-*.1 "$(BASH_COMPLETION)" "$(ZSH_COMPLETION)" "$(UNIT)"
 	rm -rf "$(DESTDIR)$(PREFIX)/include/hrsampler" "$(SHARE)/doc/hrsample"
 	@for module in "$(DESTDIR)"/lib/modules/*/updates/hrsampler.ko; do \
 		test -e "$$module" || continue; \
@@ -57,6 +59,6 @@ deb:
 	@packages/install packages/deb.txt
 	rm -rf $(BUILD)/deb
 	mkdir -p $(BUILD)/deb/source
-	cp -r Kbuild Makefile debian docs include kmod packaging user $(BUILD)/deb/source/
+	cp -r Kbuild Makefile debian docs include kmod packaging systemd user $(BUILD)/deb/source/
 	cd $(BUILD)/deb/source && env -u MAKEFLAGS dpkg-buildpackage --build=binary --no-sign
 	@ls $(BUILD)/deb/*.deb

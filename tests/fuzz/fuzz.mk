@@ -11,7 +11,7 @@ $(DEVICE_FUZZERS): $(BUILD)/workloads/%: tests/fuzz/%.c tests/fuzz/client.h \
 
 # make fuzz [FUZZ_SECONDS=600] [ONLY='recording device']
 fuzz:
-	@packages/install packages/test.txt packages/safety.txt
+	@packages/install packages/demo.txt packages/test.txt packages/safety.txt
 	+@tests/fuzz/run $(or $(FUZZ_SECONDS),600) $(ONLY)
 
 SANITIZERS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all

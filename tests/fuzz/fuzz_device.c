@@ -258,7 +258,7 @@ static int call_blindly(int fd)
 
 	for (int i = 1; i < 64; i++)
 		words[i] = below(2) ? 0 : below(2) ? (uint64_t)any_task() : edgy();
-	return call(fd, HRS_IOC_QUERY + below(16), words, sizeof(words));
+	return call(fd, HRS_IOC_QUERY + below(20), words, sizeof(words));
 }
 
 static void *make_calls(void *seed)

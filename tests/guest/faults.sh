@@ -56,7 +56,8 @@ swapped_out_stack_guest() {
 	expect_min "pages swapped out" "$(awk '$1 == "pswpout" { print $2 }' /proc/vmstat)" 1
 }
 swapped_out_stack_check() {
-	expect_min "truncated at the leaf, %" "$(share run '^[^;]*;\[truncated\];lost_in_swap;')" 80
+	expect_min "truncated at the leaf, %" \
+		"$(percent "$(weight run ';\[truncated\];lost_in_swap;')" "$(weight run ';lost_in_swap;')")" 99
 }
 
 test_case reused_pids tcg 6.1
@@ -95,11 +96,12 @@ storms_check() {
 	done
 }
 
+# kill_at_random_instants ROUNDS
 kill_at_random_instants() {
 	local round modes=(cpu wall offcpu) started
 
 	RANDOM=1
-	for round in {1..20}; do
+	for ((round = 1; round <= $1; round++)); do
 		hrsample record -o "$round.data" -F 1000 --mode "${modes[round % 3]}" -a 2>"$round.err" &
 		# Half die while they set up, and half while they sample.
 		((round % 2)) || await_line "$round.err" ^Recording
@@ -115,7 +117,7 @@ kill_at_random_instants() {
 test_case killed_at_random tcg slow
 killed_at_random_guest() {
 	busy 1000 &
-	metered kill_at_random_instants
+	metered kill_at_random_instants 20
 	expect_no_leak
 }
 killed_at_random_check() {
@@ -123,8 +125,22 @@ killed_at_random_check() {
 
 	for round in {2..20..2}; do
 		expect_match "$round: opens, and says" "$(hrsample info -i "$round.data" 2>&1)" 'cut[ a-z]*'
+	done
+}
+
+# On the host's clock, how far the file has got depends on the host's load.
+test_case killed_with_little_lost icount slow
+killed_with_little_lost_guest() {
+	warm_program hrsample bash
+	busy 1000 &
+	kill_at_random_instants 8
+}
+killed_with_little_lost_check() {
+	local round
+
+	for round in {2..8..2}; do
 		expect_max "$round: seconds missing" \
-			"$(calc "$(truth run "ran_$round") - $(counter "$round" elapsed_ns) / 1e9")" 2
+			"$(calc "$(truth run "ran_$round") - $(counter "$round" elapsed_ns) / 1e9")" 1.5
 	done
 }
 
@@ -144,7 +160,7 @@ disk_fills_up_guest() {
 }
 disk_fills_up_check() {
 	expect_match "cause" "$(<run.err)" 'No space left|[Dd]isk.* full'
-	expect_min "samples in what was written" "$(weight run ';leaf;')" 100
+	expect_min "samples in what was written" "$(weight run '^random_stacks;')" 100
 }
 
 test_case stopped_recorder tcg slow
@@ -256,7 +272,8 @@ hotplug_under_fire_guest() {
 }
 hotplug_under_fire_check() {
 	expect_eq "complete" "$(info run .complete)" true
-	expect_account_adds_up run 10%
+	expect_min "running samples on the CPU that came and went" \
+		"$(weight run '' --cpu 1 --state running --unit samples)" 100
 }
 
 test_case nohz_full tcg slow cmdline=nohz_full=1 only=6.1 only=6.12 only=6.12-rt only=newest

@@ -64,7 +64,7 @@ struct request {
 	const struct format *format;
 	struct report_options options;
 	struct view view;
-	bool has_limit, help;
+	bool has_limit, odd_ending, help;
 };
 
 enum {
@@ -114,10 +114,7 @@ static const struct format *format_for(const char *path)
 				return &formats[i];
 		}
 	}
-	if (path && strchr(text_basename(path), '.'))
-		notice("the ending of %s names no format, so it gets text; -f chooses another",
-		       path);
-	return &formats[0];
+	return NULL;
 }
 
 static int parse_sort(struct request *request, const char *text, struct error *err)
@@ -197,6 +194,11 @@ static int parse(struct request *request, int argc, char **argv, struct error *e
 		array_push(&request->inputs, DEFAULT_RECORDING);
 	if (!request->format)
 		request->format = format_for(request->output);
+	if (!request->format) {
+		request->format = &formats[0];
+		request->odd_ending =
+			request->output && strchr(text_basename(request->output), '.');
+	}
 	if (!request->has_limit && request->format->content == CONTENT_PROSE)
 		request->options.limit = DEFAULT_ROWS;
 	request->view.keep_events = request->format->keeps_events;
@@ -240,6 +242,9 @@ int cmd_report(int argc, char **argv)
 		printf("%s%s%s", help, view_options_help, examples);
 	else if (report(&request, &err))
 		status = exit_with(STATUS_FAILED, &err);
+	else if (request.odd_ending)
+		notice("the ending of %s names no format, so it holds text; -f chooses another",
+		       request.output);
 	view_free(&request.view);
 	array_free(&request.inputs);
 	return status;

@@ -89,14 +89,18 @@ static void print_row(struct sink *sink, const struct comparison *comparison,
 {
 	const struct change *self = &row->self_change;
 	double to_percent = 100 / comparison->total.before_ns;
+	bool has_self = row->self[0].ns || row->self[1].ns;
 
-	if (wide && comparison->basis == BASIS_SHARE)
+	if (!has_self)
+		fprintf(sink->out, "%*s", wide ? 40 : 21, "");
+	else if (wide && comparison->basis == BASIS_SHARE)
 		fprintf(sink->out, "%8.1f%% %8.1f%%", self->before_ns * to_percent,
 			self->after_ns * to_percent);
 	else if (wide)
 		fprintf(sink->out, "%9s %9s", format_ns(self->before_ns).text,
 			format_ns(self->after_ns).text);
-	print_change(sink, comparison, self, true);
+	if (has_self)
+		print_change(sink, comparison, self, true);
 	print_change(sink, comparison, &row->total_change, false);
 	fputs("  ", sink->out);
 	sink_cell(sink, style_of_kind(row->kind), row->name, sink_room(sink, wide ? 54 : 35),

@@ -84,15 +84,17 @@ static void write_box(FILE *out, const struct flame_graph *graph, u32 node, u64 
 
 static void write_heading(FILE *out, const struct flame_graph *graph, u32 height)
 {
+	u32 controls_y = graph->root_on_top ? 71 : height - 12; /* beside the root */
 	double x = MARGIN;
 
 	fprintf(out,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-		"<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %d %u\">\n"
+		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
+		"viewBox=\"0 0 %d %u\">\n"
 		"<style><![CDATA[\n%s]]></style>\n"
 		"<rect id=\"paper\" width=\"%d\" height=\"%u\"/>\n"
 		"<text id=\"heading\" x=\"%d\" y=\"26\">",
-		WIDTH, height, web_svg_css, WIDTH, height, MARGIN);
+		WIDTH, height, WIDTH, height, web_svg_css, WIDTH, height, MARGIN);
 	write_fitted(out, graph->title, 110);
 	fprintf(out, "</text>\n<text x=\"%d\" y=\"46\">", MARGIN);
 	write_fitted(out, graph->subtitle, 185);
@@ -105,11 +107,12 @@ static void write_heading(FILE *out, const struct flame_graph *graph, u32 height
 		x += 32 + CHARACTER * (double)text_width(key->text);
 	}
 	fprintf(out,
-		"<text id=\"reset\" class=\"control\" x=\"%d\" y=\"26\"></text>\n"
-		"<text id=\"search\" class=\"control\" x=\"%d\" y=\"26\"></text>\n"
-		"<text id=\"matched\" x=\"%d\" y=\"71\"></text>\n"
+		"<text id=\"reset\" class=\"control\" x=\"%d\" y=\"%u\"></text>\n"
+		"<text id=\"search\" class=\"control\" x=\"%d\" y=\"%u\"></text>\n"
+		"<text id=\"matched\" x=\"%d\" y=\"%u\"></text>\n"
 		"<text id=\"status\" x=\"%d\" y=\"%u\"></text>\n",
-		WIDTH - MARGIN - 70, WIDTH - MARGIN, WIDTH - MARGIN, MARGIN, height - 12);
+		WIDTH - MARGIN - 75, controls_y, WIDTH - MARGIN, controls_y, WIDTH - MARGIN - 165,
+		controls_y, MARGIN, height - 12);
 }
 
 void flame_graph_write(FILE *out, const struct flame_graph *graph)

@@ -18,7 +18,7 @@
 #include "recording/format.h"
 
 #define PROSE_WIDTH 100
-#define NARROWEST_COLUMN 12
+#define NARROWEST_COLUMN 10
 
 static bool is_recording(const char *path)
 {

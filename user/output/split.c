@@ -6,12 +6,19 @@
 #include "profile/split.h"
 
 #define NUMBERS_WIDTH 50
+#define TIME_WIDTH 11
+
+static bool shows_time(const struct sink *sink)
+{
+	return !sink->width || sink->width >= 80;
+}
 
 static void print_row(struct sink *sink, const struct split *split, const struct symbol *symbol,
 		      const struct activity_times *times)
 {
-	fprintf(sink->out, "%6.1f%% %10s", percent_of(times->all_ns, split->total_ns),
-		format_duration(times->all_ns).text);
+	fprintf(sink->out, "%6.1f%%", percent_of(times->all_ns, split->total_ns));
+	if (shows_time(sink))
+		fprintf(sink->out, "%*s", TIME_WIDTH, format_duration(times->all_ns).text);
 	for (int i = 0; i < ACTIVITIES; i++) {
 		if (times->ns[i])
 			fprintf(sink->out, " %4.0f%%", percent_of(times->ns[i], times->all_ns));
@@ -20,7 +27,7 @@ static void print_row(struct sink *sink, const struct split *split, const struct
 	}
 	fputs("  ", sink->out);
 	sink_cell(sink, style_of_kind(SYMBOL_INTERPRETED), symbol->label,
-		  sink->width ? sink_room(sink, NUMBERS_WIDTH) : 0, false);
+		  sink_room(sink, NUMBERS_WIDTH - (shows_time(sink) ? 0 : TIME_WIDTH)), false);
 	fputc('\n', sink->out);
 }
 
@@ -34,8 +41,8 @@ void print_split(struct sink *sink, const struct profile *profile, bool by_total
 	if (split.rows.count) {
 		fputc('\n', sink->out);
 		sink_cell(sink, STYLE_BOLD, by_total ? "  Total" : "   Self", 0, false);
-		sink_cell(sink, STYLE_BOLD, "       Time Intrp Nativ   Sys    GC  Wait  ", 0,
-			  false);
+		sink_cell(sink, STYLE_BOLD, shows_time(sink) ? "       Time" : "", 0, false);
+		sink_cell(sink, STYLE_BOLD, " Intrp Nativ   Sys    GC  Wait  ", 0, false);
 		sink_cell(sink, STYLE_BOLD, profile->view->lines ? "Line" : "Function", 0, false);
 		fputc('\n', sink->out);
 	}

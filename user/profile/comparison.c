@@ -94,12 +94,18 @@ static int rank_of(const struct change_row *row)
 	return change_is_real(&row->self_change) ? 0 : change_is_real(&row->total_change) ? 1 : 2;
 }
 
+/* Callers all grow by as much as their callee, which stands out by its smaller error. */
+static double size_of(const struct change_row *row)
+{
+	if (rank_of(row) == 1)
+		return fabs(change_ns(&row->total_change)) / row->total_change.error_ns;
+	return fabs(change_ns(&row->self_change));
+}
+
 static int compare_rows(const void *left, const void *right)
 {
 	const struct change_row *a = left, *b = right;
-	bool by_total = rank_of(a) == 1;
-	double a_size = fabs(change_ns(by_total ? &a->total_change : &a->self_change));
-	double b_size = fabs(change_ns(by_total ? &b->total_change : &b->self_change));
+	double a_size = size_of(a), b_size = size_of(b);
 
 	if (rank_of(a) != rank_of(b))
 		return rank_of(a) - rank_of(b);

@@ -91,6 +91,8 @@
 	/** @param {Event} event */
 	const boxAt = (event) => boxOf.get(/** @type {Element} */ (event.target));
 
+	// A tall graph opens at its root, which may be far below the heading.
+	root.rect.scrollIntoView({ block: "center" });
 	// The controls appear only where the script runs, and so not in an <img>.
 	part("search").textContent = "Search (/)";
 	part("search").addEventListener("click", ask);
@@ -99,7 +101,7 @@
 	document.addEventListener("mouseover", (event) => {
 		const box = boxAt(event);
 
-		part("status").textContent = box ? `${fit(box.name, fullWidth / 2)}: ${box.details}` : "";
+		part("status").textContent = box ? `${fit(box.name, fullWidth / 2.5)}: ${box.details}` : "";
 	});
 	document.addEventListener("keydown", (event) => {
 		if (event.key === "/" || (event.key === "f" && (event.ctrlKey || event.metaKey))) {

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
-DEVICE_FUZZERS := $(addprefix $(BUILD)/workloads/,fuzz_device fail_allocations)
+DEVICE_FUZZERS := $(addprefix $(BUILD)/workloads/,fuzz_device fail_allocations false_layouts)
 WORKLOADS += $(DEVICE_FUZZERS)
 
 $(DEVICE_FUZZERS): $(BUILD)/workloads/%: tests/fuzz/%.c tests/fuzz/client.h \

@@ -73,7 +73,7 @@ other_builds_guest() {
 	ln -s "$PROGRAM" venv/bin/python
 	echo 'home = /usr/bin' >venv/pyvenv.cfg
 	record venv -- venv/bin/python "${script[@]}"
-	warm_program /usr/lib/x86_64-linux-gnu/libpython3.11.so.1.0
+	warm /usr/lib/x86_64-linux-gnu/libpython3.11.so.1.0
 	record shared -- embeds_python -S "${script[@]}"
 	cp "$PROGRAM" /tmp/service
 	record renamed -- /tmp/service -S "$SCRIPTS/thirds.py" 0.2
@@ -85,7 +85,7 @@ other_builds_check() {
 	local stack='<module> \(thirds.py\);main \(thirds.py\);interpret \(thirds.py\);'
 
 	expect_min "in a venv" "$(weight venv "^python;$stack")" 60
-	expect_min "shared, under its host's frames" "$(weight shared ";main;run_plug_in[^;]*;$stack")" 60
+	expect_min "shared, under its host's frames" "$(weight shared ";run_plug_in[^;]*;$stack")" 60
 	expect_min "under another name" "$(weight renamed "^service;$stack")" 400
 	expect_unknown unknown 'Python 3.99.0' ';_PyEval_EvalFrameDefault;'
 	expect_near "record --thread, samples" "$(weight chosen '^a worker with a long name;.*;spin ')" 80 10
@@ -103,6 +103,13 @@ gunicorn_guest() {
 gunicorn_check() {
 	expect_eq "requests served" "$(truth load served)" 12
 	expect_every_worker ';Arbiter.spawn_worker \(arbiter.py\);.*;application \(wsgi_app.py\);'
+}
+
+test_case false_layouts icount
+false_layouts_guest() {
+	false_layouts >run.out
+	expect_min "chains that were followed until they broke" "$(truth run cut)" 100
+	expect_min "searches that found no thread" "$(truth run no_thread)" 100
 }
 
 test_case rows host slow

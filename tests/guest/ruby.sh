@@ -31,10 +31,11 @@ check_thirds() {
 	expect_min "--native shows the loop" "$(weight fast ';rb_vm_exec;[^;]*;<main> \(thirds.rb\);' --native)" 1
 }
 
-# Before 3.4 a backtrace has no classes. It gives methods in C their caller's place, and later
-# ones do so for the built-in methods that are written in Ruby, and leave some of both out.
+# Evens out how releases print backtraces. Classes appear from 3.4 on, when a rescue clause also
+# takes its method's place; and built-in methods get their caller's place, or are left out.
 comparable() {
 	sed -E 's/(^|;)(block [^;]*in |rescue in )?[^; ]*[#.]([^; ]* \()/\1\2\3/g
+		s/;[^;]*;rescue in /;/g
 		s/ \((<cfunc>|<internal:[^)]*|:0)\)/ ()/g' | awk -F ';' '{
 		stack = $1
 		for (i = 2; i <= NF; i++) {
@@ -119,7 +120,10 @@ puma_check() {
 	expect_min "GC under the line that allocates, us" \
 		"$(weight run "${call}7\\);Shop#allocate \\(config.ru:14\\);.*\\[garbage collection\\];$" "${lines[@]}")" 5000
 	expect_min "the wait under the line that reads, us" \
-		"$(weight run "${call}9\\);Shop#fetch \\(config.ru:24\\);.*\\[io wait\\];$" "${lines[@]}")" 750000
+		"$(weight run "${call}9\\);Shop#fetch \\(config.ru:24\\);.*\\[io wait\\];$" "${lines[@]}")" 100000
+	# Part of each answer's 50 ms passes while the thread waits for the lock.
+	expect_min "all waits under that line, us" \
+		"$(weight run "${call}9\\);Shop#fetch .*\\[(io wait|lock wait|runnable)\\];$" "${lines[@]}")" 800000
 	expect_whole run
 
 	hrsample report -i run.data -f speedscope "${lines[@]}" |

@@ -68,7 +68,8 @@ expect_thirds() {
 		expect_near "$1: $part, %" "$(percent "$(weight "$1" "[;#]$part \\(" "${own[@]}")" "$all")" 33.33 3
 	done
 	expect_min "$1: compress runs on into deflate, %" \
-		"$(percent "$(weight "$1" '[;#]compress \(.*;deflate;')" "$(weight "$1" '[;#]compress \(')")" 80
+		"$(percent "$(weight "$1" '[;#]compress \(.*;deflate;' "${own[@]}")" \
+			"$(weight "$1" '[;#]compress \(' "${own[@]}")")" 90
 	expect_min "$1: rest runs on into the kernel, %" \
 		"$(percent "$(weight "$1" '[;#]rest \(.*;do_syscall_64;.*;\[sleep\];$')" \
 			"$(weight "$1" '[;#]rest \(' "${own[@]}")")" 98

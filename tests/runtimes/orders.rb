@@ -5,7 +5,7 @@ require 'stackprof'
 
 class Order
   def initialize(number)
-    @lines = Array.new(10) { |line| ["item #{line}", number % 7 + line] }
+    @lines = Array.new(10) { |line| ["item #{line}", (number % 7) + line] }
   end
 
   def total = @lines.sum { |_, price| price }

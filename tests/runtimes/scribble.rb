@@ -10,7 +10,7 @@ def word(address) = Fiddle::Pointer.new(address)[0, 8].unpack1('Q')
 # The frames from the top of the stack are a dummy, the script and main.
 def environment_of_main
   context = word(word(Fiddle.dlwrap(Thread.current) + 32) + CONTEXT)
-  Fiddle::Pointer.new(word(context) + word(context + 8) * 8 - 3 * FRAME_SIZE + 32)
+  Fiddle::Pointer.new(word(context) + (word(context + 8) * 8) - (3 * FRAME_SIZE) + 32)
 end
 
 def victim(value)

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # What the benchmark's rows for Python and Ruby share. A row defines with_peer and peer_samples.
+# shellcheck disable=SC2004,SC2034,SC2154 # samplers.sh has the arrays and the clock.
 
 # measure_peer NAME LENGTH COMMAND...
 measure_peer() {

@@ -25,7 +25,8 @@ conda_program() {
 # use_program PATH OPTION...
 use_program() {
 	[[ -x $1 ]] || skip "$1 is missing; make deps-all installs it with micromamba"
-	PROGRAM=$1 RUN=("$@")
+	export PROGRAM=$1
+	RUN=("$@")
 }
 
 # Under icount the clock leaps while files come from the host, so the script first runs unseen.

@@ -200,7 +200,7 @@ static int take_cgroup(struct hrs_targets *targets, int fd)
 /* A service that restarts gets a new cgroup at the old path. No task can be in it yet. */
 void hrs_targets_cgroup_made(struct hrs_recording *rec, struct cgroup *cgroup, const char *path)
 {
-	if (cgroup->root != &cgrp_dfl_root || strcmp(path, rec->targets.cgroup_path))
+	if (cgroup->root != &cgrp_dfl_root || strcmp(path, rec->targets.cgroup_path) != 0)
 		return;
 	if (cgroup_tryget(cgroup))
 		replace_cgroup(&rec->targets, cgroup);

@@ -13,13 +13,13 @@ footprint() {
 come_and_go() {
 	local run program
 
-	program=$(command -v random_stacks)
+	program=$(command -v split)
 	mkdir -p gone
 	for ((run = $1; run < $2; run++)); do
 		cp "$program" "gone/$run"
-		"gone/$run" 0.1 >/dev/null
+		"gone/$run" 0.03 >/dev/null
 		rm "gone/$run"
-		pause 0.9
+		pause 3
 	done
 }
 
@@ -27,20 +27,20 @@ test_case processes_come_and_go icount 6.12
 processes_come_and_go_guest() {
 	local early late
 
-	warm_program random_stacks cp rm grep awk
-	start_recording run --mode wall -F 499 --keep 2s --no-dwarf -p $BASHPID
-	come_and_go 0 30
+	warm_program split cp rm grep awk
+	start_recording run --mode wall -F 499 --keep 5s --no-dwarf -p $BASHPID
+	come_and_go 0 10
 	read -r -a early < <(footprint)
-	come_and_go 30 300
+	come_and_go 10 100
 	read -r -a late < <(footprint)
 	stop_recording
-	expect_max "memory after 300 runs, KiB (${early[0]} after 30)" "${late[0]}" $((early[0] * 110 / 100))
+	expect_max "memory after 100 runs, KiB (${early[0]} after 10)" "${late[0]}" $((early[0] * 110 / 100))
 	expect_max "descriptors (${early[1]})" "${late[1]}" "${early[1]}"
-	expect_max "deleted programs that are still held (${early[2]})" "${late[2]}" 20
+	expect_max "deleted programs that are still held (${early[2]})" "${late[2]}" 7
 	expect_max "tables in the module, KiB (${early[3]})" "${late[3]}" $((early[3] * 125 / 100))
 }
 processes_come_and_go_check() {
-	expect_match "the last window's names" "$(folded run)" ';main;.*step_[0-9]+;.*leaf'
+	expect_match "the last window's names" "$(folded run)" ';main;heavy;'
 }
 
 test_case ten_thousand_threads icount 6.1 slow

@@ -49,9 +49,9 @@ pieces_add_up_check() {
 
 test_case limits icount 6.12
 limits_guest() {
-	warm_program random_stacks bursts
-	record size -F 2000 --switch-output 200K --switch-max-files 2 -- random_stacks 8
-	record most -F 2000 --max-size 100K -- random_stacks 4
+	warm_program deep_loop bursts
+	record size -F 20000 --switch-output 50K --switch-max-files 2 -- deep_loop 8
+	record most -F 20000 --max-size 50K -- deep_loop 6
 
 	bursts 1000 3000 1000 &
 	start_recording asked -F 500 --switch-output signal -p $!
@@ -64,11 +64,12 @@ limits_guest() {
 limits_check() {
 	local sizes pieces=(asked.data.2*Z)
 
-	expect_match "pieces made" "$(<size.err)" 'Wrote [3-9] files'
+	expect_match "pieces made" "$(<size.err)" 'Wrote ([3-9]|[1-9][0-9]) files'
 	expect_eq "pieces kept" "$(count size.data*)" 2
 	mapfile -t sizes < <(stat -c %s size.data*)
-	expect_near "size of a full one, KiB" $((sizes[0] / 1024)) 270 70
-	expect_near "size under --max-size 100K, KiB" $(($(stat -c %s most.data) / 1024)) 175 75
+	# A second's samples take up to 40 KiB.
+	expect_near "size of a full one, KiB" $((sizes[0] / 1024)) 70 20
+	expect_near "size under --max-size 50K, KiB" $(($(stat -c %s most.data) / 1024)) 75 25
 	expect_eq "that file is complete" "$(info most .complete)" true
 
 	expect_eq "pieces for one signal" ${#pieces[@]} 2

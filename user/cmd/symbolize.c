@@ -56,10 +56,10 @@ static int parse(int argc, char **argv, struct request *request, struct error *e
 	}
 	if (!request->input)
 		request->input = optind < argc ? argv[optind++] : DEFAULT_RECORDING;
-	if (optind < argc)
-		return fail(err, "symbolize takes one recording; run it once for each");
 	if (!request->output)
 		request->output = request->input;
+	if (optind < argc)
+		return fail(err, "symbolize takes one recording; run it once for each");
 	if (!strcmp(request->input, "-") || !strcmp(request->output, "-"))
 		return fail(err, "symbolize works on files, not on streams; give a file's name");
 	return 0;

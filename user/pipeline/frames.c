@@ -137,7 +137,7 @@ static struct kallsyms *kernel_symbols(struct frames *frames)
 }
 
 /* The owner is "" for the kernel itself. */
-static struct origin *add_kernel_origin(struct frames *frames, const char *owner)
+static struct origin *add_kernel_origin(struct frames *frames, const char *owner, u64 loaded_ns)
 {
 	char *path = xasprintf("[%s]", *owner ? owner : "kernel");
 	struct module module = { .kind = MODULE_KERNEL, .path = path };
@@ -148,6 +148,7 @@ static struct origin *add_kernel_origin(struct frames *frames, const char *owner
 
 	origin->kallsyms = frames->kallsyms;
 	origin->owner = xstrdup(owner);
+	origin->loaded_ns = loaded_ns;
 	free(path);
 	return origin;
 }
@@ -156,7 +157,7 @@ static struct origin *kept_kernel_origin(struct frames *frames, struct origin **
 					 const char *owner)
 {
 	if (!*kept)
-		*kept = add_kernel_origin(frames, owner);
+		*kept = add_kernel_origin(frames, owner, 0);
 	return *kept;
 }
 
@@ -191,7 +192,9 @@ static struct loadable_frame resolve_loadable(struct frames *frames, u64 address
 		origin = kept_kernel_origin(frames, &frames->bpf, "bpf");
 	} else if (range->is_module) {
 		if (!range->user)
-			range->user = add_kernel_origin(frames, range->name);
+			range->user = add_kernel_origin(
+				frames, range->name,
+				range->from_ns ? frames->kernel_code.checked_ns : 0);
 		origin = range->user;
 	} else {
 		result.frame = program_frame(frames, range);

@@ -18,7 +18,7 @@ struct jit_frames {
 	struct arena scratch;
 };
 
-u32 jit_frames_get(struct jit_frames *frames, const struct process_image *process, u64 address,
+u32 jit_frames_get(struct jit_frames *frames, const struct process_image *image, u64 address,
 		   u64 time_ns);
 /* As frames_mark(), frames_have_names() for the latest mark, and frames_forget_process(). */
 void jit_frames_mark(struct jit_frames *frames);

@@ -35,7 +35,8 @@ static const char *kernel_function(const struct origin *origin, const struct fra
 {
 	struct kernel_symbol symbol;
 
-	return kallsyms_find(origin->kallsyms, job->address, job->time_ns, origin->owner, &symbol) ?
+	return kallsyms_find(origin->kallsyms, job->address, origin->loaded_ns, origin->owner,
+			     &symbol) ?
 		       symbol.name :
 		       NULL;
 }

@@ -21,6 +21,7 @@ struct origin {
 	struct binary *binary;
 	struct kallsyms *kallsyms; /* when there is no binary */
 	char *owner; /* as kallsyms calls it */
+	u64 loaded_ns; /* for a module that came during the recording: it was there by then */
 
 	struct map frame_at; /* the pipeline's: from an address to its frame plus 1 */
 

@@ -6,10 +6,9 @@
 
 #include "base/alloc.h"
 
-/* libiberty declares another function of this name. */
-#define xmemdup libiberty_xmemdup
+/* Keeps out the library's main header, whose allocators have the names of ours. */
+#define LIBIBERTY_H
 #include <libiberty/demangle.h>
-#undef xmemdup
 
 #define MAX_SYMBOL_LENGTH 8192
 /* Back-references let a short symbol stand for a name of any length. */

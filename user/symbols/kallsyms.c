@@ -234,10 +234,7 @@ bool kallsyms_find(struct kallsyms *kallsyms, u64 address, u64 time_ns, const ch
 
 	pthread_mutex_lock(&kallsyms->lock);
 	if (kernel_address_is_loadable(address)) {
-		found = kallsyms->loadable_read_ns &&
-			search(&kallsyms->loadable, address, symbol) && owner &&
-			!strcmp(symbol->owner, owner);
-		if (!found && time_ns >= kallsyms->loadable_read_ns)
+		if (time_ns >= kallsyms->loadable_read_ns)
 			read_loadable(kallsyms);
 		found = search(&kallsyms->loadable, address, symbol) &&
 			(!owner || !strcmp(symbol->owner, owner));

@@ -23,8 +23,8 @@ struct kernel_symbol {
 bool kernel_address_is_loadable(u64 address);
 
 /*
- * The function at or before an address that existed at a time; a list older than that is read
- * again. With an owner, the list is taken to be new enough if it has that owner there.
+ * The function at or before an address; with an owner, only if it is that one's. For loadable code,
+ * a list that was read before the given time is read again.
  */
 bool kallsyms_find(struct kallsyms *kallsyms, u64 address, u64 time_ns, const char *owner,
 		   struct kernel_symbol *symbol);

@@ -83,3 +83,8 @@ $(NAMES)nim: tests/names/procs.nim
 
 $(NAMES)java/Spin.class: tests/names/Spin.java
 	$(call names_build,javac -d $(@D) $<)
+
+bench-programs: $(NAMES)large
+
+$(NAMES)large: tests/names/make-giant $(NAMES_HEADERS)
+	$(call names_build,$< $@ 100)

@@ -7,7 +7,7 @@ void exported(void);
 
 static FRAME void through_stub(void)
 {
-	for (int i = 0; i < 50000;) {
+	for (int i = 0; i < 100000;) {
 		i = tiny(i);
 		/* Rounds of one length could fall in step with an emulated timer's grain. */
 		if (i & 4)

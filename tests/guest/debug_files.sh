@@ -1,0 +1,153 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Finding and reading debug information. name_addresses drives the recorder's own code.
+
+# shellcheck source=tests/names/library.sh
+source "$TOP/tests/names/library.sh"
+workloads=$TOP/build/workloads
+original=$workloads/names-nested-gcc
+
+test_case llvm host
+llvm_check() {
+	local libc=/lib/x86_64-linux-gnu/libc.so.6 kind
+
+	compare_with_llvm libc "$libc" "$(debug_file_of "$libc")" 10000
+	for kind in gcc gcc4 clang clang4; do
+		compare_with_llvm "$kind" "$workloads/names-shapes-$kind"{,} 2500
+	done
+	compare_with_llvm rust "$workloads/names-rust-v0"{,} 2500
+	expect_eq "of read's aliases" "$(nm -D "$libc" | awk '$3 ~ /^read@/ { print $1 }' | name_addresses "$libc" | tail -n 3 | head -n 1)" read
+}
+
+test_case llvm_large host slow
+llvm_large_check() {
+	fetch_ceph
+	compare_with_llvm ceph "$CEPH" "$(debug_file_of "$CEPH" "$CEPH_DEBUG")" 10000 "$CEPH_DEBUG"
+}
+
+# The answers for addresses all over the original, as found from a changed copy.
+# answers FILE [DEBUG-DIR]
+answers() {
+	[[ -e addresses ]] || functions_in "$original" | random_addresses 300 >addresses
+	name_addresses "$@" <addresses 2>warnings
+}
+
+# expect_all_names LABEL FILE [DEBUG-DIR]
+expect_all_names() {
+	answers "$original" >wanted
+	answers "${@:2}" >found
+	expect "$1: the original's names" cmp wanted found
+	expect "$1: inlined calls among them" grep -q inlined_inner found
+	expect_eq "$1: warnings" "$(<warnings)" ''
+}
+
+# expect_refusal LABEL REGEX FILE [DEBUG-DIR]
+expect_refusal() {
+	expect_no_match "$1: names" "$(answers "${@:3}")" leaf
+	expect_match "$1: the warning" "$(<warnings)" "$2"
+}
+
+test_case search host
+search_check() {
+	local by_id method
+
+	objcopy --only-keep-debug "$original" program.debug
+	strip -o stripped "$original"
+	by_id=$(debug_file_of stripped store)
+	install -D program.debug "$by_id"
+	expect_all_names "by build id" stripped store
+
+	objcopy --add-gnu-debuglink program.debug stripped linked
+	expect_all_names "by debuglink" linked
+	mkdir .debug
+	mv program.debug .debug/
+	expect_all_names "in .debug" linked
+	objcopy --only-keep-debug "$workloads/names-nested-other" .debug/program.debug
+	expect_refusal "another build id" 'refused [^ ]*/.debug/program.debug for [^ ]*/linked: its build id' linked
+	rm -r .debug
+
+	objcopy --remove-section .note.gnu.build-id "$original" anonymous
+	objcopy --only-keep-debug anonymous anonymous.debug
+	objcopy --strip-all --add-gnu-debuglink anonymous.debug anonymous
+	expect_all_names "by checksum" anonymous
+	echo >>anonymous.debug
+	expect_refusal "another checksum" 'refused [^ ]*/anonymous.debug.*checksum' anonymous
+
+	for method in zlib zlib-gnu zstd; do
+		objcopy "--compress-debug-sections=$method" "$original" compressed
+		expect_all_names "compressed by $method" compressed
+	done
+
+	cp "$original" one
+	cp "$workloads/names-nested-other" two
+	dwz --multifile shared.debug --relative one two
+	expect_match "dwz moved entries" "$(readelf --debug-dump=info --debug-dump=no-follow-links one)" 'abstract_origin: <alt|alt indirect'
+	expect_all_names "with dwz's file" one
+	rm shared.debug
+	expect_match "without it" "$(answers one)$(<warnings)" 'leaf.*needs shared.debug'
+
+	objcopy --strip-debug "$by_id" mini
+	xz mini
+	objcopy --add-section .gnu_debugdata=mini.xz stripped with_mini
+	expect_match "from MiniDebugInfo" "$(answers with_mini)" leaf
+	expect_no_match "from nothing" "$(answers stripped)" 'leaf|main|_init|_start'
+}
+
+# Code that the linker threw away keeps its lines, at addresses from 0 that real code has too.
+test_case discarded host
+discarded_check() {
+	{
+		echo 'volatile int v; void unused(void) {'
+		printf 'v++;\n%.0s' {1..2000}
+		echo '}'
+		cat "$TOP/tests/names/nested.c"
+	} >both.c
+	gcc -O2 -g -D_GNU_SOURCE -I "$TOP/tests/names" -ffunction-sections -Wl,--gc-sections -o both both.c
+	functions_in both | grep -E ' (leaf|outer|main)$' | random_addresses 300 | name_addresses both >both.out
+	expect_min "the lowest line in real code" "$(sed -n 's/.*both.c://p' both.out | sort -n | head -n 1)" 2002
+}
+
+# Starts a server on the loopback address, and points the client at it.
+serve() {
+	local port=$((20000 + RANDOM % 10000))
+
+	rm -f server.out
+	node "$TOP/tests/names/debug_server.js" "$port" "$@" >server.out &
+	server=$!
+	trap 'kill "$server"' EXIT
+	await_line server.out listening
+	export DEBUGINFOD_URLS=http://127.0.0.1:$port DEBUGINFOD_CACHE_PATH=$PWD/cache-$port no_proxy=127.0.0.1
+}
+
+test_case debuginfod host
+debuginfod_check() {
+	strip -o stripped "$original"
+	(
+		serve "$original"
+		expect_eq "names" "$(answers stripped | md5sum)" "$(answers "$original" | md5sum)"
+	)
+	(
+		serve "$workloads/names-nested-other"
+		expect_refusal "a wrong file" 'refused .*its build id' stripped
+	)
+	(
+		serve
+		DEBUGINFOD_TIMEOUT=1 expect_refusal "a silent server" 'gave up on debuginfod.*in time' stripped
+	)
+}
+
+test_case damaged host
+damaged_check() {
+	local file
+
+	head -c 6000 "$original" >short
+	answers short >/dev/null
+	expect_match "a cut file" "$(<warnings)" 'short is damaged'
+
+	head -c 2000 /dev/zero | tr '\0' '\377' >garbage
+	objcopy --update-section .debug_info=garbage "$original" garbled
+	expect_match "garbled DWARF" "$(answers garbled)$(<warnings)" 'leaf.*garbled is damaged in its DWARF'
+
+	for file in nested-gcc nested-32 shapes-clang shapes-gcc4 stubs go-stripped; do
+		expect "300 mutations of $file" mutate_names "$workloads/names-$file" 300
+	done
+}

@@ -39,7 +39,7 @@ install-module: hrsampler.ko
 install-source:
 	mkdir -p "$(MODULE_SOURCE)"
 	cp --parents $(filter Kbuild %.c %.h,$(MODULE_SOURCES)) "$(MODULE_SOURCE)"
-	sed 's/@VERSION@/$(TOOL_VERSION)/' packaging/dkms.conf >"$(MODULE_SOURCE)/dkms.conf"
+	sed 's/#MODULE_VERSION#/$(TOOL_VERSION)/' packaging/dkms.conf >"$(MODULE_SOURCE)/dkms.conf"
 
 uninstall:
 	rm -f "$(DESTDIR)$(PREFIX)/bin/hrsample" "$(SHARE)"/man/man1/hrsample.1 \

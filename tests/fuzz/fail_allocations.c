@@ -4,10 +4,14 @@
  * user access in it, then the second, and so on. The step that fails must give an error, and must
  * work when it is tried again. Needs a kernel with fault injection.
  */
+#include <hrsampler/interpreter.h>
+#include <sys/stat.h>
+
 #include "client.h"
 
 static int control, device, table;
 static struct hrs_config config;
+static struct stat program;
 
 static int open_device(void)
 {
@@ -41,6 +45,20 @@ static int map(void)
 	return ioctl(device, HRS_IOC_MAP, &request);
 }
 
+static int describe(void)
+{
+	struct hrs_map_request code = valid_map(getpid(), 0);
+	struct hrs_description description = { .size = sizeof(description),
+					       .format = HRS_INTERPRETER_FORMAT,
+					       .kind = HRS_CHAIN_PYTHON,
+					       .tid = code.tid,
+					       .address = code.address,
+					       .offset = code.offset,
+					       .file_size = program.st_size };
+
+	return ioctl(device, HRS_IOC_DESCRIBE, &description);
+}
+
 static int start(void)
 {
 	return ioctl(device, HRS_IOC_START, 0);
@@ -61,8 +79,8 @@ static int close_device(void)
 	return close(device);
 }
 
-static int (*const steps[])(void) = { open_device, configure,  add_target, add_table,	map,
-				      start,	   drop_table, stop,	   close_device };
+static int (*const steps[])(void) = { open_device, configure, add_target, add_table, map,
+				      describe,	   start,     drop_table, stop,	     close_device };
 #define NR_STEPS (sizeof(steps) / sizeof(*steps))
 
 /* Returns whether the step got as far as its nth chance to fail. */
@@ -109,6 +127,7 @@ static void fail_each_in(size_t chosen)
 int main(void)
 {
 	CHECK((control = open("/proc/thread-self/fail-nth", O_RDWR)) >= 0);
+	CHECK(stat("/proc/self/exe", &program) == 0);
 	config = valid_config();
 	for (size_t step = 0; step < NR_STEPS; step++)
 		fail_each_in(step);

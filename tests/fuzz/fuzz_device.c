@@ -5,26 +5,31 @@
  * read must be well formed. The rest of the verdict is the kernel's log. The seed fixes each
  * thread's calls, though not how they interleave.
  */
+#include <hrsampler/interpreter.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 
 #include "client.h"
 
 #define NR_DEVICES 3
 #define NR_THREADS 3
 #define NR_VICTIMS 2
+#define FEWEST_CALLS 500
 #define MOST_ROWS 256
+#define MAZE_WORDS 256
 #define PAGE 4096L
 
 static int devices[NR_DEVICES], cgroup;
 static pid_t victims[NR_VICTIMS];
 static char *scratch; /* anonymous memory that the victims keep replacing */
+static uintptr_t maze[2 * MAZE_WORDS]; /* what the victims have in place of an interpreter */
 static int64_t end_ns;
-static _Atomic int64_t calls, accepted, records, walked, opens;
+static _Atomic int64_t calls, accepted, records, walked, interpreted, opens;
 static __thread uint64_t state;
 
 static uint64_t any(void)
@@ -72,6 +77,18 @@ static FRAME void run_among_litter(void)
 	spin(300000);
 }
 
+/* Pointers into itself, the thread's own id, and words that pass for sizes, types and flags. */
+static void build_maze(void)
+{
+	const uintptr_t words[] = { pthread_self(), pthread_self(), 0,		8,	   0x64, 5,
+				    0x701a,	    0x601a,	    0x55550003, 0x11110003 };
+
+	for (int i = 0; i < 2 * MAZE_WORDS; i++)
+		maze[i] = !below(32) ? edgy() :
+			  below(3)   ? (uintptr_t)&maze[below(MAZE_WORDS)] :
+				       words[below(sizeof(words) / sizeof(*words))];
+}
+
 static void be_victim(void)
 {
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -79,6 +96,7 @@ static void be_victim(void)
 	for (;;) {
 		stack_t signal_stack = { .ss_sp = (void *)edgy(), .ss_size = edgy() };
 
+		build_maze();
 		run_among_litter();
 		sigaltstack(&signal_stack, NULL);
 		CHECK(mmap(scratch + below(8) * PAGE, PAGE, PROT_READ | PROT_EXEC,
@@ -168,6 +186,28 @@ static int map(int fd)
 	return call(fd, HRS_IOC_MAP, &request, sizeof(request));
 }
 
+static int describe(int fd)
+{
+	struct hrs_map_request code = valid_map(any_task(), 0);
+	struct hrs_description description = { .size = sizeof(description),
+					       .format = HRS_INTERPRETER_FORMAT,
+					       .kind = HRS_CHAIN_PYTHON + below(2),
+					       .tid = code.tid,
+					       .address = code.address,
+					       .offset = code.offset,
+					       .root = (uintptr_t)maze,
+					       .symbols = (uintptr_t)maze };
+	__s32 offsets[sizeof(description.ruby) / sizeof(__s32)];
+	struct stat program;
+
+	CHECK(stat("/proc/self/exe", &program) == 0);
+	description.file_size = program.st_size;
+	for (size_t i = 0; i < sizeof(offsets) / sizeof(*offsets); i++)
+		offsets[i] = 8 * (__s32)below(below(2) ? 2 : 16);
+	memcpy(&description.ruby, offsets, sizeof(offsets));
+	return call(fd, HRS_IOC_DESCRIBE, &description, sizeof(description));
+}
+
 static void check_sample(const struct hrs_sample *sample)
 {
 	size_t at = sample->record.fixed_size + 8UL * (sample->nr_kernel + sample->nr_user);
@@ -184,6 +224,7 @@ static void check_sample(const struct hrs_sample *sample)
 	CHECK(at == sample->record.size);
 	records++;
 	walked += sample->nr_user > 1;
+	interpreted += !!(sample->flags & HRS_SAMPLE_INTERPRETED);
 }
 
 static int read_records(int fd)
@@ -218,6 +259,7 @@ static int reopen(int fd)
 		add_target(new);
 		add_table(new);
 		map(new);
+		describe(new);
 	}
 	CHECK(dup3(new, fd, O_CLOEXEC) == fd);
 	opens++;
@@ -267,13 +309,14 @@ static void *make_calls(void *seed)
 		int (*make)(int fd);
 		int weight;
 	} kinds[] = {
-		{ reopen, 2 },	{ configure, 5 }, { add_target, 15 },	{ add_table, 10 },
-		{ map, 30 },	{ start, 8 },	  { stop, 1 },		{ drop_table, 3 },
-		{ stretch, 2 }, { ask, 10 },	  { read_records, 30 }, { call_blindly, 4 },
+		{ reopen, 2 },	 { configure, 5 }, { add_target, 15 },	 { add_table, 10 },
+		{ map, 30 },	 { start, 8 },	   { stop, 1 },		 { drop_table, 3 },
+		{ stretch, 2 },	 { ask, 10 },	   { read_records, 30 }, { call_blindly, 4 },
+		{ describe, 4 },
 	};
 
 	state = (uintptr_t)seed;
-	while (wall_ns() < end_ns) {
+	while (wall_ns() < end_ns || calls < FEWEST_CALLS) {
 		uint32_t kind = below(sizeof(kinds) / sizeof(*kinds));
 
 		if ((int)below(30) >= kinds[kind].weight)
@@ -312,5 +355,6 @@ int main(int argc, char **argv)
 	tell("opens", opens);
 	tell("records", records);
 	tell("walked", walked);
+	tell("interpreted", interpreted);
 	return 0;
 }

@@ -25,7 +25,7 @@ random_calls_guest() {
 	expect_no_leak
 }
 random_calls_check() {
-	note "$(truth run calls) calls, $(truth run records) records"
+	note "$(truth run calls) calls, $(truth run records) records, $(truth run interpreted) with a chain"
 	expect_min "calls accepted" "$(truth run accepted)" 10
 	expect_min "calls refused" "$(calc "$(truth run calls) - $(truth run accepted)")" 10
 }
@@ -78,8 +78,7 @@ test_case kptr_restrict tcg 6.12
 kptr_restrict_guest() {
 	trap 'sysctl -q kernel.kptr_restrict=0' EXIT
 	sysctl -q kernel.kptr_restrict=2
-	dd if=/dev/zero of=/dev/null bs=1M &
-	record run -F 500 -d 1 -p $!
+	record run -F 1000 -- dd if=/dev/zero of=/dev/null bs=1M count=4000
 }
 kptr_restrict_check() {
 	expect_no_kernel_addresses run kptr_restrict
@@ -92,8 +91,7 @@ lockdown_guest() {
 	echo confidentiality >/sys/kernel/security/lockdown
 	abi_v1 0.05 >client.out
 	expect_eq "kernel frames that the device gives" "$(truth client kernel_frames)" 0
-	dd if=/dev/zero of=/dev/null bs=1M &
-	record run -F 500 -d 1 -p $!
+	record run -F 1000 -- dd if=/dev/zero of=/dev/null bs=1M count=4000
 	expect_match "doctor" "$(hrsample doctor)" 'lockdown[^:]*confidentiality'
 }
 lockdown_check() {

@@ -26,7 +26,8 @@ wander_and_check() {
 		expect_min "lost_$name: truncated samples" "$(weight run ";\[truncated\];.*lost_$name;")" 1
 	done
 	# Their first and last instructions, and those alone, still have a true stack.
-	expect_max "samples in them that claim a root, %" "$(share run '^[^;]*;[^[].*lost_')" 0.5
+	expect_eq "samples in them that claim a root, all of which must be true" \
+		"$(weight run '^[^;]*;[^[].*;lost_')" "$(weight run '^[^;]*;_start;.*_main;main;wander;lost_')"
 }
 
 test_case wild_stacks tcg

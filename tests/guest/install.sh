@@ -8,6 +8,7 @@ install_the_kernel() {
 	release=$(uname -r)
 	unset MODPROBE_OPTIONS
 	unload_module
+	rm -rf "/lib/modules/$release"
 	mkdir -p "/lib/modules/$release"
 	cp "$KERNEL_HOME/tree/lib/modules/$release"/modules.{order,builtin,builtin.modinfo} \
 		"/lib/modules/$release/"
@@ -36,6 +37,7 @@ doctor_guest() {
 	expect_eq "as a plain user: status" $status 1
 	expect_match "its remedy" "$(<user.out)" 'FAIL +permissions.*-> sudo'
 	unload_module
+	rm -rf "/lib/modules/$(uname -r)"
 	cp "$KO" "$(command -v hrsample)" .
 	expect_match "in a checkout" "$(./hrsample doctor)" "FAIL +module.*-> sudo insmod $PWD/hrsampler.ko"
 	rm hrsampler.ko hrsample

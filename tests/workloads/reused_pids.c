@@ -12,7 +12,7 @@
 
 static FRAME void target_work(void)
 {
-	burn(5 * MS);
+	burn(10 * MS);
 }
 
 static FRAME void stranger_work(void)

@@ -5,7 +5,7 @@
 #include <linux/nospec.h>
 #include <linux/uaccess.h>
 
-#include <hrsampler/interpreter.h>
+#include "interpreters.h"
 
 /*
  * Following an interpreter's frames. All of it runs in one user-access window with page faults
@@ -13,7 +13,8 @@
  * every address is range-checked as it is read, and every loop has a fixed bound.
  */
 
-#define HRS_SEEN_CODES 4096
+/* An absent page is slow to find out about, and absent lines do not end the chain by themselves. */
+#define HRS_MOST_FAULTS 32
 /* That are looked at in search of the current one. */
 #define HRS_MOST_THREADS 4096
 /* Of a line table, this much goes into its code's identity. */
@@ -23,7 +24,7 @@ struct hrs_chain {
 	struct hrs_chain_section *section;
 	void *next, *end;
 	struct hrs_chain_frame *last;
-	u32 depth, max_depth;
+	u32 depth, max_depth, faults;
 	u64 limit, thread_pointer;
 	u64 seed, epoch;
 	u64 *seen; /* codes that this CPU has defined, in sets of two */
@@ -46,13 +47,14 @@ enum hrs_chain_outcome hrs_follow_python(const struct hrs_description *descripti
 enum hrs_chain_outcome hrs_follow_ruby(const struct hrs_description *description,
 				       struct hrs_chain *chain);
 
-static __always_inline bool hrs_try_peek(const struct hrs_chain *chain, u64 address, u64 *word)
+static __always_inline bool hrs_try_peek(struct hrs_chain *chain, u64 address, u64 *word)
 {
 	/* An address beyond the limit becomes 0, under speculation too. */
 	address &= array_index_mask_nospec(address, chain->limit);
 	unsafe_get_user(*word, (const u64 __user *)address, fault);
 	return true;
 fault:
+	chain->faults++;
 	return false;
 }
 
@@ -145,7 +147,8 @@ static __always_inline bool hrs_put_frame(struct hrs_chain *chain, u64 code, u64
 {
 	struct hrs_chain_frame *frame = chain->next;
 
-	if (unlikely(chain->depth == chain->max_depth || (void *)(frame + 1) > chain->end))
+	if (unlikely(chain->depth == chain->max_depth || (void *)(frame + 1) > chain->end ||
+		     chain->faults > HRS_MOST_FAULTS))
 		return false;
 	frame->code = code;
 	frame->position = position < HRS_NO_POSITION ? position : HRS_NO_POSITION;

@@ -16,6 +16,7 @@ struct hrs_buffers {
 	struct hrs_rule_cache rules;
 	struct hrs_ring ring;
 	struct hrs_held_wait held_wait;
+	u64 seen_codes[HRS_SEEN_CODES];
 };
 
 struct hrs_counters {

@@ -54,24 +54,10 @@ static int check_mapping(struct mm_struct *mm, const struct hrs_description *des
 	return matches ? 0 : -ESTALE;
 }
 
-static int set_up(struct hrs_interpreters *interpreters)
-{
-	if (interpreters->seen)
-		return 0;
-	interpreters->seed = get_random_u64();
-	interpreters->seen = kvcalloc(nr_cpu_ids, HRS_SEEN_CODES * sizeof(u64), GFP_KERNEL_ACCOUNT);
-	return interpreters->seen ? 0 : -ENOMEM;
-}
-
-void hrs_interpreters_deinit(struct hrs_interpreters *interpreters)
-{
-	kvfree(interpreters->seen);
-}
-
 static int describe_in(struct hrs_recording *rec, struct mm_struct *mm,
 		       const struct hrs_description *description)
 {
-	int err = check_mapping(mm, description) ?: set_up(&rec->interpreters);
+	int err = check_mapping(mm, description);
 	struct hrs_interpreter *interpreter;
 	struct hrs_space *space;
 
@@ -87,7 +73,8 @@ static int describe_in(struct hrs_recording *rec, struct mm_struct *mm,
 		return -ENOMEM;
 	interpreter->mmap_base = mm->mmap_base;
 	interpreter->description = *description;
-	/* This publishes rec->interpreters too. */
+	if (!rec->code_seed)
+		WRITE_ONCE(rec->code_seed, get_random_u64() | 1);
 	rcu_assign_pointer(space->interpreter, interpreter);
 	return 0;
 }
@@ -117,12 +104,7 @@ int hrs_interpreters_describe(struct hrs_recording *rec, const struct hrs_descri
 
 static const struct hrs_interpreter *interpreter_of(const struct hrs_space *space)
 {
-	const struct hrs_interpreter *interpreter =
-		space ? rcu_dereference(space->interpreter) : NULL;
-
-	/* Pairs with describe_in(), for rec->interpreters. */
-	smp_rmb();
-	return interpreter;
+	return space ? rcu_dereference(space->interpreter) : NULL;
 }
 
 /*
@@ -154,7 +136,6 @@ static const struct hrs_interpreter *inherited(struct hrs_recording *rec, struct
 static void follow(struct hrs_cpu *cpu, struct hrs_sample *sample, struct task_struct *task,
 		   const struct hrs_description *description, u8 flags)
 {
-	const struct hrs_interpreters *interpreters = &cpu->rec->interpreters;
 	struct hrs_chain_section *section = hrs_sample_end(sample);
 	u32 room = hrs_ring_room(&cpu->buffers->ring) - sample->record.size;
 	struct hrs_chain chain = {
@@ -164,9 +145,9 @@ static void follow(struct hrs_cpu *cpu, struct hrs_sample *sample, struct task_s
 		.max_depth = cpu->rec->config.max_depth,
 		.limit = TASK_SIZE_MAX - sizeof(u64),
 		.thread_pointer = hrs_arch_thread_pointer(task),
-		.seed = interpreters->seed,
+		.seed = cpu->rec->code_seed,
 		.epoch = sample->time_ns >> HRS_CODE_EPOCH_SHIFT,
-		.seen = interpreters->seen + (size_t)cpu->number * HRS_SEEN_CODES,
+		.seen = cpu->buffers->seen_codes,
 		/* The sweep drops its sample if the thread has run meanwhile. */
 		.will_commit = task == current,
 	};
@@ -189,7 +170,7 @@ void hrs_add_interpreted(struct hrs_cpu *cpu, struct hrs_sample *sample, struct 
 {
 	const struct hrs_interpreter *own, *interpreter;
 
-	if (!READ_ONCE(cpu->rec->interpreters.seen) || sample->user_stack == HRS_USER_32_BIT)
+	if (!READ_ONCE(cpu->rec->code_seed) || sample->user_stack == HRS_USER_32_BIT)
 		return;
 	rcu_read_lock();
 	own = interpreter_of(hrs_spaces_find(&cpu->rec->spaces, current->mm));

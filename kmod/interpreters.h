@@ -13,18 +13,13 @@ struct hrs_interpreter {
 	struct hrs_description description;
 };
 
-/* Of a recording; set up by its first description. */
-struct hrs_interpreters {
-	u64 *seen; /* HRS_SEEN_CODES for each CPU */
-	u64 seed;
-};
+/* Each CPU remembers this many of the codes that it has defined. */
+#define HRS_SEEN_CODES 4096
 
 struct hrs_cpu;
 struct hrs_recording;
 
 int hrs_interpreters_describe(struct hrs_recording *rec, const struct hrs_description *description);
-/* Once nothing samples any more. */
-void hrs_interpreters_deinit(struct hrs_interpreters *interpreters);
 
 /*
  * Appends the task's interpreted frames, if it has an interpreter. Its memory must be loaded, and

@@ -103,7 +103,6 @@ void hrs_recording_destroy(struct hrs_recording *rec)
 	if (IS_ENABLED(CONFIG_PREEMPT_RT))
 		synchronize_rcu();
 	hrs_spaces_deinit(&rec->spaces);
-	hrs_interpreters_deinit(&rec->interpreters);
 	hrs_tables_deinit(&rec->tables);
 	hrs_threads_deinit(&rec->threads);
 	hrs_cpus_deinit(rec);

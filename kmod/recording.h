@@ -45,7 +45,7 @@ struct hrs_recording {
 	struct hrs_threads threads;
 	struct hrs_tables tables;
 	struct hrs_spaces spaces;
-	struct hrs_interpreters interpreters;
+	u64 code_seed; /* of interpreted code's identities; 0 until an interpreter is described */
 	struct hrs_reader reader;
 
 	struct hlist_node hotplug;

@@ -16,7 +16,7 @@ use_version() {
 for_versions thirds icount
 record_thirds() {
 	rehearse thirds.py 0.01
-	record slow --mode wall -F 1000 -- "${RUN[@]}" "$SCRIPTS/thirds.py" 0.2
+	record slow --mode wall -F 1000 -- "${RUN[@]}" "$SCRIPTS/thirds.py" 0.5
 	record fast --mode wall -F 4000 -- "${RUN[@]}" "$SCRIPTS/thirds.py" 0.2
 }
 check_thirds() {
@@ -56,7 +56,7 @@ record_reuse() {
 
 for_versions locks icount
 record_locks() {
-	record_script run locks.py --mode wall -F 2000
+	record_script run locks.py --mode wall
 }
 
 for_versions scribble icount 6.1
@@ -69,6 +69,7 @@ other_builds_guest() {
 	local script=("$SCRIPTS/thirds.py" 0.02)
 
 	use_version debian
+	warm_program "$PROGRAM"
 	mkdir -p venv/bin
 	ln -s "$PROGRAM" venv/bin/python
 	echo 'home = /usr/bin' >venv/pyvenv.cfg
@@ -95,7 +96,7 @@ other_builds_check() {
 test_case gunicorn icount 6.12
 gunicorn_guest() {
 	start_contained /usr/bin/python3 2 'Booting worker' \
-		private/python3 -m gunicorn --workers 2 --bind unix:web.sock --pythonpath "$SCRIPTS" wsgi_app
+		private/python3 -m gunicorn --workers 2 --timeout 0 --bind unix:web.sock --pythonpath "$SCRIPTS" wsgi_app
 	start_recording run --mode wall -F 1000 -p "$MASTER"
 	load 4 3
 	stop_recording

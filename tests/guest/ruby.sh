@@ -18,7 +18,7 @@ use_version() {
 for_versions thirds icount 6.1
 record_thirds() {
 	rehearse thirds.rb 0.01
-	record slow --mode wall -F 1000 -- "${RUN[@]}" "$SCRIPTS/thirds.rb" 0.2
+	record slow --mode wall -F 1000 -- "${RUN[@]}" "$SCRIPTS/thirds.rb" 0.5
 	record fast --mode wall -F 4000 -- "${RUN[@]}" "$SCRIPTS/thirds.rb" 0.2
 }
 check_thirds() {
@@ -73,7 +73,7 @@ record_reuse() {
 
 for_versions locks icount
 record_locks() {
-	record_script run locks.rb --mode wall -F 2000
+	record_script run locks.rb --mode wall
 }
 
 for_versions scribble icount
@@ -106,7 +106,7 @@ puma_guest() {
 
 	"${PUMA[@]}" --threads 4:4 >server.log 2>&1 &
 	server=$!
-	await_line server.log 'Use Ctrl-C'
+	await_server "$server" 'Use Ctrl-C'
 	start_recording run --mode wall -F 1000 --thread 'puma srv tp*' -p "$server"
 	load 4 4
 	stop_recording

@@ -12,7 +12,7 @@ for_versions() {
 		name=$1
 		[[ $version == debian ]] || name+=_${version/./_} speed=slow
 		test_case "$name" "$2" "${3:-6.12}" $speed
-		eval "${name}_guest() { use_version $version; record_$1; }"
+		eval "${name}_guest() { use_version $version; warm_program \"\$PROGRAM\"; record_$1; }"
 		eval "${name}_check() { use_version $version; check_$1; }"
 	done
 }
@@ -155,6 +155,15 @@ expect_unknown() {
 	expect_min "the native loop, %" "$(share "$1" "$3")" 30
 }
 
+# Has no deadline, since the clock leaps for as long as the host takes over the server's files.
+# await_server PID READY-REGEX
+await_server() {
+	until has_line server.log "$2"; do
+		kill -0 "$1"
+		pause 0.1
+	done
+}
+
 # Starts a server in mount and PID namespaces of its own, with a file that only it can see, and
 # waits for its workers. Sets $MASTER. start_contained FILE WORKERS READY-REGEX COMMAND...
 start_contained() {
@@ -165,7 +174,7 @@ start_contained() {
 	unshare --mount --pid --fork --mount-proc --kill-child sh -c \
 		'mount -t tmpfs none private && cp "$0" private && exec "$@"' "$1" "${@:4}" >server.log 2>&1 &
 	launcher=$!
-	await_line server.log "$3"
+	await_server "$launcher" "$3"
 	MASTER=$(pgrep -P "$launcher")
 	await has_children "$MASTER" "$2"
 	pgrep -P "$MASTER" >workers

@@ -288,9 +288,9 @@ void interpreted_merge(struct interpreted *interpreted, struct address_space *sp
 		stack->flags |= SAMPLE_GARBAGE_COLLECTION;
 	else if (is_in_native_code(interpreted, space, stack))
 		stack->flags |= SAMPLE_NATIVE_CALL;
-	/* Every frame of the program has its place, so only the interpreter's start is missing. */
-	if (interpreted->runtime->has_far_roots && entries && interpreted->loops.count >= entries &&
-	    is_in_runtime(interpreted, stack, 0))
+	/* Each call of the loop is there, or about to be: only the interpreter's start is missing. */
+	if (interpreted->runtime->has_far_roots && entries &&
+	    interpreted->loops.count + 1 >= entries && is_in_runtime(interpreted, stack, 0))
 		stack->is_whole = true;
 	interleave(interpreted, stack, entries, is_whole);
 	stack->is_whole &= is_whole;

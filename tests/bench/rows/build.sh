@@ -6,7 +6,7 @@ build_files() {
 	# shellcheck disable=SC2016 # Make expands them.
 	printf '%s\n' 'all: $(FILES:%=%.o)' \
 		'%.o: ; @echo "name: ret" | sed s/name/f$*/ | as -o $@ && rm $@' >Makefile
-	make -s -j 2 FILES="$(seq -s ' ' "$1")"
+	make -r -s -j 2 FILES="$(seq -s ' ' "$1")"
 }
 
 row() {

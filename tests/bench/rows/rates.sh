@@ -19,9 +19,9 @@ row() {
 	warm_program hundredths
 	for hz in 19 99 499 997 4000 10000 30000 100000; do
 		# Long enough at each rate for the recorder's start-up to be over in the shorter run.
-		lengths=(20 60)
-		((hz < 10000)) || lengths=(3 9)
-		measure_both none 0 "${lengths[@]}" deep_loop
+		lengths=(10 30)
+		((hz < 10000)) || lengths=(2 5)
+		((hz != 19 && hz != 10000)) || measure_both none 0 "${lengths[@]}" deep_loop
 		measure_both hrsample $hz "${lengths[@]}" deep_loop
 		result "$hz Hz: slowdown of the 31-frame loop, %" "$(added_share hrsample)"
 		under hrsample $hz hundredths 10

@@ -22,11 +22,13 @@ LEVEL(5, 6) LEVEL(4, 5) LEVEL(3, 4) LEVEL(2, 3) LEVEL(1, 2)
 int main(int argc, char **argv)
 /* clang-format on */
 {
-	int64_t start = wall_ns();
+	need_arguments(argc, 1, "BILLIONS-OF-INSTRUCTIONS [LAPS]");
+	for (int64_t laps = argc > 2 ? amount(argv[2], 1) : 1; laps > 0; laps--) {
+		int64_t start = wall_ns();
 
-	need_arguments(argc, 1, "BILLIONS-OF-INSTRUCTIONS");
-	level_1(amount(argv[1], SECOND));
-	tell("wall_ns", wall_ns() - start);
+		level_1(amount(argv[1], SECOND));
+		tell("wall_ns", wall_ns() - start);
+	}
 	tell("cpu_ns", cpu_ns());
 	return 0;
 }

@@ -13,17 +13,19 @@ typical_error() {
 	}' run.out -
 }
 
+# The median time of a lap of the loop, which leaves out the laps that bore the recorder's start-up.
+lap_ns() {
+	under "$@" deep_loop 1 7
+	awk '$1 == "wall_ns" { print $2 }' run.out | sort -n | sed -n 4p
+}
+
 row() {
-	local hz lengths
+	local hz base
 
 	warm_program hundredths
+	base=$(lap_ns none 0)
 	for hz in 19 99 499 997 4000 10000 30000 100000; do
-		# Long enough at each rate for the recorder's start-up to be over in the shorter run.
-		lengths=(10 30)
-		((hz < 10000)) || lengths=(2 5)
-		((hz != 19 && hz != 10000)) || measure_both none 0 "${lengths[@]}" deep_loop
-		measure_both hrsample $hz "${lengths[@]}" deep_loop
-		result "$hz Hz: slowdown of the 31-frame loop, %" "$(added_share hrsample)"
+		result "$hz Hz: slowdown of the 31-frame loop, %" "$(slowdown "$(lap_ns hrsample $hz)" "$base")"
 		under hrsample $hz hundredths 10
 		result "$hz Hz: error in a 1% function after 10 s, % of its size" "$(typical_error)"
 	done

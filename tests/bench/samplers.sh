@@ -130,6 +130,11 @@ per_sample() {
 		"/ (${samples[$1,long]} - ${samples[$1,short]})"
 }
 
+# By what percentage a sampler delays each further second of the workload.
+added_share() {
+	slowdown "(${wall[$1,long]} - ${wall[$1,short]})" "(${wall[none,long]} - ${wall[none,short]})"
+}
+
 # What a sampler adds to the long run as a whole, in ms.
 in_all() {
 	calc "(${busy[$1,long]} - ${busy[none,long]}) / 1e6"

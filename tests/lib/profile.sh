@@ -17,7 +17,12 @@ start_recording() {
 	# A shell starts background jobs with SIGINT ignored; a terminal's user would not.
 	env --default-signal hrsample record -o "$1.data" "${@:2}" >>"$1.out" 2>"$1.err" &
 	RECORDER=$!
-	await_line "$1.err" '^Recording'
+	await has_begun_or_ended "$1"
+	has_line "$1.err" ^Recording || { verdict FAIL "record $*: $(<"$1.err")" && return 1; }
+}
+
+has_begun_or_ended() {
+	has_line "$1.err" ^Recording || [[ ! -d /proc/$RECORDER ]]
 }
 
 # stop_recording [SIGNAL]
@@ -26,9 +31,10 @@ stop_recording() {
 	wait "$RECORDER"
 }
 
-# await COMMAND...: repeats it until it succeeds, for a minute at most.
+# await COMMAND...: repeats it until it succeeds. The limit is generous, since under icount minutes
+# can pass in a guest while it waits for a busy host.
 await() {
-	local deadline=$((SECONDS + 60))
+	local deadline=$((SECONDS + 300))
 
 	until "$@"; do
 		((SECONDS < deadline)) || { verdict FAIL "waited in vain for: $*" && return 1; }

@@ -1,20 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// load_time.js FILE: milliseconds until the page is drawn, and until it has answered a search.
+// load_time.js FILE prints milliseconds: until the page is drawn; the CPU time of all the browser's
+// processes for that, which other work on the machine moves far less; until a search is answered.
+import { resolve } from "node:path";
+import { pathToFileURL } from "node:url";
 import { inBrowser } from "./browser.js";
 
 const painted = (page) =>
 	page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now())))));
 
-const { errors } = await inBrowser(async (open) => {
-	const page = await open(process.argv[2]);
+async function cpuMs(session) {
+	const { processInfo } = await session.send("SystemInfo.getProcessInfo");
 
-	await page.waitForSelector("#rows tr");
+	return processInfo.reduce((sum, { cpuTime }) => sum + 1000 * cpuTime, 0);
+}
+
+const { errors } = await inBrowser(async (open) => {
+	// Another file first, so that the browser's own start is over.
+	const page = await open(process.argv[1]);
+	const session = await page.context().browser().newBrowserCDPSession();
+
+	await page.waitForTimeout(3000);
+
+	const before = await cpuMs(session);
+
+	await page.goto(pathToFileURL(resolve(process.argv[2])).href);
 
 	const drawn = await painted(page);
+	const cpu = (await cpuMs(session)) - before;
 
 	await page.fill("#search", "main");
 	await page.getByText("Matched").waitFor();
-	console.log(drawn.toFixed(0), ((await painted(page)) - drawn).toFixed(0));
+	console.log(drawn.toFixed(0), cpu.toFixed(0), ((await painted(page)) - drawn).toFixed(0));
 });
 
 if (errors.length) throw new Error(errors.join("\n"));

@@ -46,30 +46,48 @@ static u32 *write_nodes(struct json *json, const struct call_tree *tree)
 	return numbers;
 }
 
-/* Traces that differ only in what the page does not show become one stack. Returns how many. */
+static int compare_numbers(const void *a, const void *b)
+{
+	return compare_u64(*(const u64 *)a, *(const u64 *)b);
+}
+
+static u64 stack_key(const struct trace *trace, u64 node)
+{
+	return node << 32 | trace->task << 1 | (trace->state != STATE_RUNNING);
+}
+
+/*
+ * Traces that differ only in what the page does not show become one stack. In the order of their
+ * nodes, stacks are small in the file and quick to add up. Returns how many there are.
+ */
 static u32 write_stacks(struct json *json, const struct profile *profile, const u32 *numbers,
 			u32 *leaf_then_stack)
 {
-	struct map stack_of = { 0 };
+	const struct trace *traces = profile->traces.items;
+	size_t nr_traces = profile->traces.count, count = 0;
+	u64 *keys = xcalloc(nr_traces, sizeof(*keys));
 
+	for (size_t i = 0; i < nr_traces; i++)
+		keys[i] = stack_key(&traces[i], numbers[leaf_then_stack[i]]);
+	qsort(keys, nr_traces, sizeof(*keys), compare_numbers);
 	open_packed(json, "stacks");
-	for (size_t i = 0; i < profile->traces.count; i++) {
-		const struct trace *trace = &profile->traces.items[i];
-		u64 node = numbers[leaf_then_stack[i]];
-		u32 task = trace->task << 1 | (trace->state != STATE_RUNNING);
+	for (size_t i = 0; i < nr_traces; i++) {
+		u64 before = count ? keys[count - 1] : 0;
 
-		if (!map_get(&stack_of, node << 32 | task)) {
-			map_set(&stack_of, node << 32 | task, stack_of.count + 1);
-			pack(json, node);
-			pack(json, task);
-		}
-		leaf_then_stack[i] = map_get(&stack_of, node << 32 | task) - 1;
+		if (keys[i] == before)
+			continue;
+		pack(json, (keys[i] >> 32) - (before >> 32));
+		pack(json, (u32)keys[i]);
+		keys[count++] = keys[i];
 	}
 	close_packed(json);
+	for (size_t i = 0; i < nr_traces; i++) {
+		u64 key = stack_key(&traces[i], numbers[leaf_then_stack[i]]);
 
-	u32 count = stack_of.count;
-
-	map_free(&stack_of);
+		leaf_then_stack[i] =
+			(u64 *)bsearch(&key, keys, count, sizeof(key), compare_numbers) - keys;
+	}
+	free(keys);
 	return count;
 }
 
@@ -94,7 +112,7 @@ static void write_cells(struct json *json, const struct profile *profile, const 
 	struct tally *cells = xcalloc(nr_stacks, sizeof(*cells));
 	const struct event *events = profile->events.items;
 	u64 end_ns = profile->from_ns;
-	ARRAY(u32) used = { 0 };
+	ARRAY(u64) used = { 0 };
 
 	open_packed(json, "cells");
 	for (size_t i = 0; i < profile->events.count; used.count = 0) {
@@ -109,13 +127,18 @@ static void write_cells(struct json *json, const struct profile *profile, const 
 			tally_add(&cells[stack], &(struct tally){ events[i].weight_ns, 1, 0 });
 		}
 		pack(json, used.count);
+		array_sort(&used, compare_numbers);
 		array_for_each(stack, &used) {
 			struct tally *cell = &cells[*stack];
+			u64 ns = cell->ns == cell->samples * profile->header.period_ns ? 0 :
+											 cell->ns;
+			bool has_more = cell->samples > 1 || ns;
 
-			pack(json, *stack);
-			pack(json, cell->samples);
-			pack(json,
-			     cell->ns == cell->samples * profile->header.period_ns ? 0 : cell->ns);
+			pack(json, (*stack - (stack > used.items ? stack[-1] : 0)) << 1 | has_more);
+			if (has_more) {
+				pack(json, cell->samples);
+				pack(json, ns);
+			}
 			*cell = (struct tally){ 0 };
 		}
 	}

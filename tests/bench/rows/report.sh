@@ -51,7 +51,7 @@ against_perf() {
 }
 
 at_scale() {
-	local format short_ms short_mib file drawn searched
+	local format short_ms short_mib file drawn cpu searched
 
 	for format in text folded pprof svg; do
 		timed hrsample report 1M.data -f $format
@@ -66,9 +66,10 @@ at_scale() {
 	result "text of a million different stacks, MiB" "$mib"
 	for file in 1M varied; do
 		hrsample report $file.data -o page.html
-		read -r drawn searched < <(node "$TOP/tests/reports/load_time.js" page.html)
+		read -r drawn cpu searched < <(node "$TOP/tests/reports/load_time.js" page.html)
 		[[ $file == 1M ]] && file='a million samples' || file='a million different stacks'
 		result "html of $file: drawn, ms" "$drawn" 'at most 2000'
+		result "html of $file: the browser's CPU time for that, ms" "$cpu"
 		result "html of $file: a search, ms" "$searched"
 	done
 }

@@ -99,6 +99,7 @@ export class Flame {
 		element.style.cssText =
 			`left:${100 * left}%;width:${100 * width}%;top:${depth * ROW_PIXELS}px;` +
 			`--shade:${shade}%;--split:${100 - (100 * box.waitingNs) / (box.ns || 1)}%`;
+		element.classList.toggle("waits", box.waitingNs > 0);
 		parent?.children.push(drawn);
 		this.drawn.set(element, drawn);
 		return drawn;

@@ -18,8 +18,9 @@
  * @property {number} binNs
  * @property {number} bins
  * @property {string} nodes the call tree, depth first, without its root: levels to go up, symbol
- * @property {string} stacks node, thread × 2 + whether it waits
- * @property {string} cells for each bin a count, and so many of: stack, samples, ns or 0 for periods
+ * @property {string} stacks how many nodes on from the previous one's, thread × 2 + whether it waits
+ * @property {string} cells for each bin a count, and so many of: how many stacks on × 2, and
+ *   unless that is one sample of one period + 1, then samples and their ns, or 0 for a period each
  * @property {string} spans waits that cross bins: stack, start, length, ns
  */
 
@@ -33,22 +34,21 @@ const DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/
 
 /** @param {string} packed */
 function unpack(packed) {
-	const bytes = new TextEncoder().encode(packed);
 	const digitOf = new Uint8Array(128).map((_, code) => DIGITS.indexOf(String.fromCharCode(code)));
+	const numbers = new Float64Array(packed.length);
 	let count = 0;
 
-	for (let i = 0; i < bytes.length; i++) count += 1 - (digitOf[bytes[i]] >> 5);
+	for (let i = 0, value = 0, scale = 1; i < packed.length; i++) {
+		const digit = digitOf[packed.charCodeAt(i)];
 
-	const numbers = new Float64Array(count);
-
-	for (let i = 0, at = 0, scale = 1; i < bytes.length; i++) {
-		const digit = digitOf[bytes[i]];
-
-		numbers[at] += (digit & 31) * scale;
-		scale = digit < 32 ? 1 : scale * 32;
-		if (digit < 32) at++;
+		value += (digit & 31) * scale;
+		scale *= 32;
+		if (digit >= 32) continue;
+		numbers[count++] = value;
+		value = 0;
+		scale = 1;
 	}
-	return numbers;
+	return numbers.subarray(0, count);
 }
 
 /** The profile, and its sums for the threads and the range of time that are chosen. */
@@ -60,6 +60,7 @@ export class Model {
 
 		this.data = data;
 		this.stacks = unpack(data.stacks);
+		for (let at = 2; at < this.stacks.length; at += 2) this.stacks[at] += this.stacks[at - 2];
 		this.cells = unpack(data.cells);
 		this.spans = unpack(data.spans);
 		this.parent = new Int32Array(count);
@@ -112,11 +113,15 @@ export class Model {
 		const period = this.data.periodNs;
 
 		for (let at = 0, bin = 0; at < cells.length; bin++) {
-			for (let left = cells[at++]; left > 0; left--, at += 3) {
-				const node = stacks[2 * cells[at]];
-				const who = stacks[2 * cells[at] + 1];
-				const samples = cells[at + 1];
-				const ns = cells[at + 2] || samples * period;
+			for (let left = cells[at++], stack = 0; left > 0; left--) {
+				const step = cells[at++];
+				const samples = step & 1 ? cells[at++] : 1;
+				const ns = (step & 1 && cells[at++]) || samples * period;
+
+				stack += step >>> 1;
+
+				const node = stacks[2 * stack];
+				const who = stacks[2 * stack + 1];
 
 				if (!threads[who >> 1]) continue;
 				(who & 1 ? this.waitedInBin : this.ranInBin)[bin] += ns;

@@ -22,7 +22,7 @@ static struct {
 
 static bool stopped_before(u64 ns)
 {
-	struct timespec deadline = timespec_of(ns);
+	struct timespec deadline = deadline_at(ns);
 
 	return !sem_clockwait(&progress.stop, CLOCK_MONOTONIC, &deadline);
 }

@@ -53,9 +53,8 @@ int device_open(struct device *device, struct error *err)
 			"run rmmod hrsampler, then insmod the hrsampler.ko that was built with it",
 			features->abi_version, HRS_ABI_VERSION);
 	}
-	device->clock_shift_ns = 0;
 	if (features->now_ns + NS_PER_MS < before || features->now_ns > monotonic_ns() + NS_PER_MS)
-		device->clock_shift_ns = features->now_ns - before;
+		monotonic_shift_ns += features->now_ns - before;
 	return 0;
 }
 
@@ -134,9 +133,4 @@ void device_stretch(const struct device *device, u64 shortest_period_ns)
 {
 	ioctl(device->fd, HRS_IOC_STRETCH,
 	      (unsigned long)min_u64(shortest_period_ns, HRS_MAX_PERIOD_NS));
-}
-
-u64 device_now(const struct device *device)
-{
-	return monotonic_ns() + device->clock_shift_ns;
 }

@@ -9,9 +9,9 @@
 struct device {
 	int fd;
 	struct hrs_features features;
-	u64 clock_shift_ns; /* from our monotonic clock to the kernel's, in a time namespace */
 };
 
+/* It also sets monotonic_ns() by the kernel's clock. */
 int device_open(struct device *device, struct error *err);
 void device_close(struct device *device);
 
@@ -25,5 +25,3 @@ void device_stop(const struct device *device);
 void device_flush(const struct device *device);
 void device_stats(const struct device *device, struct hrs_stats *stats);
 void device_stretch(const struct device *device, u64 shortest_period_ns);
-
-u64 device_now(const struct device *device);

@@ -9,13 +9,14 @@
 #include <unistd.h>
 
 #include "base/background.h"
+#include "base/clock.h"
 #include "base/cursor.h"
+#include "base/error.h"
 #include "base/map.h"
 #include "capture/perf_rings.h"
 #include "process/procfs.h"
 
 struct watcher {
-	const struct device *device;
 	struct binaries *binaries;
 	struct runtimes *runtimes;
 	enum watch watch;
@@ -169,8 +170,7 @@ static void take_snapshot(struct watcher *watcher, u32 pid, u64 since_ns)
 /* Returns whether records are left that were written meanwhile. */
 static bool collect(struct watcher *watcher)
 {
-	bool more =
-		perf_rings_read(&watcher->rings, device_now(watcher->device), on_record, watcher);
+	bool more = perf_rings_read(&watcher->rings, monotonic_ns(), on_record, watcher);
 
 	if (watcher->blind_since_ns) {
 		map_for_each(slot, &watcher->followed)
@@ -205,13 +205,12 @@ static void open_rings(struct watcher *watcher, struct perf_rings *rings)
 		       strerror(failure));
 }
 
-struct watcher *watcher_start(const struct device *device, struct binaries *binaries,
-			      struct runtimes *runtimes, enum watch watch)
+struct watcher *watcher_start(struct binaries *binaries, struct runtimes *runtimes,
+			      enum watch watch)
 {
 	struct watcher *watcher = xcalloc(1, sizeof(*watcher));
 	struct epoll_event quit = { .events = EPOLLIN, .data.u32 = 1 };
 
-	watcher->device = device;
 	watcher->binaries = binaries;
 	watcher->runtimes = runtimes;
 	watcher->watch = watch;
@@ -247,7 +246,7 @@ void watcher_destroy(struct watcher *watcher)
 static void start_following(struct watcher *watcher, u32 pid)
 {
 	collect(watcher);
-	map_set(&watcher->followed, pid, device_now(watcher->device));
+	map_set(&watcher->followed, pid, monotonic_ns());
 }
 
 void watcher_expect(struct watcher *watcher, u32 pid)

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "capture/device.h"
 #include "process/binary.h"
 #include "runtimes/runtimes.h"
 
@@ -40,8 +39,8 @@ enum watch {
 };
 
 /* Without perf's events it says so, and knows only what it is asked to read from /proc. */
-struct watcher *watcher_start(const struct device *device, struct binaries *binaries,
-			      struct runtimes *runtimes, enum watch watch);
+struct watcher *watcher_start(struct binaries *binaries, struct runtimes *runtimes,
+			      enum watch watch);
 void watcher_destroy(struct watcher *watcher);
 
 /* Reads a process's mappings from /proc, as holding since a time, and watches it from now on. */

@@ -121,7 +121,7 @@ static void wait_for_batch(struct naming *naming)
 	while (!naming->queue.count && !naming->finishing)
 		pthread_cond_wait(&naming->wake, &naming->lock);
 
-	struct timespec until = timespec_of(monotonic_ns() + BATCH_NS);
+	struct timespec until = deadline_at(monotonic_ns() + BATCH_NS);
 
 	while (!naming->hurried && !naming->finishing &&
 	       !pthread_cond_clockwait(&naming->wake, &naming->lock, CLOCK_MONOTONIC, &until))
@@ -242,7 +242,7 @@ static bool join_unless_stuck(struct naming *naming)
 	if (pthread_getcpuclockid(naming->thread, &clock))
 		return !pthread_join(naming->thread, NULL);
 	for (u64 now = moved_ns; now - moved_ns < STUCK_NS; now = monotonic_ns()) {
-		struct timespec until = timespec_of(now + LOOK_NS);
+		struct timespec until = deadline_at(now + LOOK_NS);
 
 		if (!pthread_clockjoin_np(naming->thread, NULL, CLOCK_MONOTONIC, &until))
 			return true;

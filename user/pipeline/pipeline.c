@@ -292,8 +292,8 @@ static void on_drained(struct pipeline *pipeline, const struct hrs_drained *drai
 	if (drained->time_ns < pipeline->next_collection_ns)
 		return;
 	pipeline->next_collection_ns = drained->time_ns + COLLECT_EVERY_NS;
-	processes_collect(&pipeline->processes, horizon_ns, device_now(pipeline->setup.device),
-			  forget_process, pipeline);
+	processes_collect(&pipeline->processes, horizon_ns, monotonic_ns(), forget_process,
+			  pipeline);
 	interpreted_collect(pipeline->stacks.interpreted, horizon_ns);
 	threads_collect(&pipeline->threads, horizon_ns);
 	release_unused_binaries(pipeline);

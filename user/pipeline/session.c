@@ -97,7 +97,7 @@ static int prepare(struct session *session, bool *is_usage_error, struct error *
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	session->binaries = binaries_create();
 	session->runtimes = runtimes_create(session->device.fd);
-	session->watcher = watcher_start(&session->device, session->binaries, session->runtimes,
+	session->watcher = watcher_start(session->binaries, session->runtimes,
 					 targets_watch(&session->targets));
 	return targets_attach(&session->targets, &session->device, session->watcher, err);
 }
@@ -321,8 +321,7 @@ bool session_has_names(struct session *session, u64 mark)
 
 u64 session_start_by_todays_clock(const struct session *session)
 {
-	return clock_ns(CLOCK_REALTIME) -
-	       (device_now(&session->device) - session->header.start_monotonic_ns);
+	return clock_ns(CLOCK_REALTIME) - (monotonic_ns() - session->header.start_monotonic_ns);
 }
 
 void session_mark_whole_run(struct session *session)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include "capture/device.h"
 #include "capture/watcher.h"
 #include "pipeline/session.h"
 

@@ -149,5 +149,5 @@ void uploads_offer(struct uploads *uploads, const struct address_space *space,
 		request.tid = sample->pid;
 		failed = TEMP_FAILURE_RETRY(ioctl(uploads->device->fd, HRS_IOC_MAP, &request));
 	}
-	range->next_offer_ns = device_now(uploads->device) + (failed ? RETRY_AFTER_NS : 0);
+	range->next_offer_ns = monotonic_ns() + (failed ? RETRY_AFTER_NS : 0);
 }

@@ -139,7 +139,7 @@ bool errand_wait(struct errand *errand, u64 patience_ns)
 	while (!errand->done) {
 		struct errand *ahead = running_in_lane(errand->lane);
 		u64 now = monotonic_ns();
-		struct timespec until = timespec_of(now + LOOK_NS);
+		struct timespec until = deadline_at(now + LOOK_NS);
 
 		if (ahead ? is_stuck(ahead, now, patience_ns) : !see_to_worker(now))
 			break;

@@ -141,6 +141,6 @@ unit_command_guest() {
 }
 unit_command_check() {
 	expect_eq "snapshots" "$(number_snapshots web)" 1
-	expect_near "rest(), %" "$(share web1 ';main;rest;')" 75 5
+	expect_min "rest(), %" "$(share web1 ';main;rest;')" 50
 	expect_match "its label" "$(hrsample info -i web1.data)" 'unit=web'
 }

@@ -1,23 +1,22 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # What must stay flat or true in a recording that is left running.
 
-# Resident memory in KiB, descriptors, mappings and the kernel's vmalloc memory in KiB.
+# Resident memory in KiB, descriptors, and mappings of deleted programs.
 footprint() {
 	local fds=("/proc/$RECORDER/fd/"*)
 
-	echo "$(memory_kib "$RECORDER" RssAnon) ${#fds[@]} $(grep -c /gone/ "/proc/$RECORDER/maps")" \
-		"$(awk '/hrs_tables_add/ { sum += $2 } END { print int(sum / 1024) }' /proc/vmallocinfo)"
+	echo "$(memory_kib "$RECORDER" RssAnon) ${#fds[@]} $(grep -c /gone/ "/proc/$RECORDER/maps")"
 }
 
 # Each run is of a new copy of the program, which is deleted afterwards.
 come_and_go() {
 	local run program
 
-	program=$(command -v split)
+	program=$(command -v bursts)
 	mkdir -p gone
 	for ((run = $1; run < $2; run++)); do
 		cp "$program" "gone/$run"
-		"gone/$run" 0.03 >/dev/null
+		"gone/$run" 5000 95000 1.2 >/dev/null
 		rm "gone/$run"
 		pause 3
 	done
@@ -27,20 +26,23 @@ test_case processes_come_and_go icount 6.12
 processes_come_and_go_guest() {
 	local early late
 
-	warm_program split cp rm grep awk
+	warm_program bursts cp rm grep awk
 	start_recording run --mode wall -F 499 --keep 5s --no-dwarf -p $BASHPID
-	come_and_go 0 10
+	come_and_go 0 6
 	read -r -a early < <(footprint)
-	come_and_go 10 100
+	kill -USR2 "$RECORDER"
+	come_and_go 6 60
 	read -r -a late < <(footprint)
 	stop_recording
-	expect_max "memory after 100 runs, KiB (${early[0]} after 10)" "${late[0]}" $((early[0] * 110 / 100))
+	expect_max "memory after 60 runs, KiB (${early[0]} after 6)" "${late[0]}" $((early[0] * 110 / 100))
 	expect_max "descriptors (${early[1]})" "${late[1]}" "${early[1]}"
-	expect_max "deleted programs that are still held (${early[2]})" "${late[2]}" 7
-	expect_max "tables in the module, KiB (${early[3]})" "${late[3]}" $((early[3] * 125 / 100))
+	expect_max "deleted programs that are still held (${early[2]})" "${late[2]}" 5
 }
 processes_come_and_go_check() {
-	expect_match "the last window's names" "$(folded run)" ';main;heavy;'
+	cp run.data.2*Z early.data
+	expect_min "tables in the module after 6 runs, bytes" "$(counter early table_bytes)" 1
+	expect_max "their peak over 60" "$(counter run table_bytes)" "$(calc "1.25 * $(counter early table_bytes)")"
+	expect_match "the last window's names" "$(folded run)" ';main;rest;'
 }
 
 test_case ten_thousand_threads icount 6.1 slow
@@ -87,14 +89,15 @@ time_namespaces_guest() {
 
 	warm_program bursts unshare
 	record target --mode wall -F 997 -- "${shifted[@]}" bursts 10000 30000 2
-	"${shifted[@]}" hrsample record -o recorder.data --mode wall -F 997 -- bursts 10000 30000 2
+	"${shifted[@]}" hrsample record -o recorder.data --mode wall -F 997 -- bursts 10000 30000 2 \
+		>recorder.out
 }
 time_namespaces_check() {
 	local name
 
 	for name in target recorder; do
-		expect_time "$name in a namespace: its time" $name '^bursts;.*;main;' 2e9 3%
-		expect_near "rest(), %" "$(share $name ';main;rest;' --thread bursts)" 75 2
+		expect_time "$name in a namespace: its time" $name '^bursts;.*;main;' "$(truth $name wall_ns)" 3%
+		expect_time "rest()" $name ';main;rest;' "$(truth $name rest_ns)" 3%
 	done
 }
 

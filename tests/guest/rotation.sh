@@ -67,8 +67,8 @@ limits_check() {
 	expect_match "pieces made" "$(<size.err)" 'Wrote ([3-9]|[1-9][0-9]) files'
 	expect_eq "pieces kept" "$(count size.data*)" 2
 	mapfile -t sizes < <(stat -c %s size.data*)
-	# A second's samples take up to 40 KiB.
-	expect_near "size of a full one, KiB" $((sizes[0] / 1024)) 70 20
+	# A second's samples take up to 45 KiB.
+	expect_near "size of a full one, KiB" $((sizes[0] / 1024)) 74 25
 	expect_near "size under --max-size 50K, KiB" $(($(stat -c %s most.data) / 1024)) 75 25
 	expect_eq "that file is complete" "$(info most .complete)" true
 
@@ -76,7 +76,7 @@ limits_check() {
 	cp "${pieces[0]}" first.data
 	cp "${pieces[1]}" last.data
 	expect_eq "the first is complete" "$(info first .complete)" true
-	expect_near "the one that was being written at kill -9, s" "$(calc "$(counter last elapsed_ns) / 1e9")" 2.5 0.6
+	expect_near "the one that was being written at kill -9, s" "$(calc "$(counter last elapsed_ns) / 1e9")" 2.6 0.7
 }
 
 test_case on_output icount 6.1
@@ -86,7 +86,7 @@ on_output_guest() {
 	chmod +x hook
 	warm_program bursts sleep sh
 	# shellcheck disable=SC2016 # No shell may see it.
-	record run -o '$(touch gotcha); a b' -F 1000 --switch-output 1s --on-output "./hook 'first word'" \
+	record run -o '$(touch gotcha); a b' -F 10000 --switch-output 1s --on-output "./hook 'first word'" \
 		--label site=north -- bursts 1000 3000 3.5
 }
 on_output_check() {

@@ -17,8 +17,6 @@
 #define HRS_MOST_FAULTS 32
 /* That are looked at in search of the current one. */
 #define HRS_MOST_THREADS 4096
-/* Of a line table, this much goes into its code's identity. */
-#define HRS_HASHED_LINE_BYTES 32
 
 struct hrs_chain {
 	struct hrs_chain_section *section;
@@ -27,6 +25,7 @@ struct hrs_chain {
 	u32 depth, max_depth, faults;
 	u64 limit, thread_pointer;
 	u64 seed, epoch;
+	u64 process; /* differs between any two runs of a program, and between forks */
 	u64 *seen; /* codes that this CPU has defined, in sets of two */
 	bool will_commit;
 	bool failed; /* a read, or a check of what was read */
@@ -76,37 +75,39 @@ static __always_inline u64 hrs_fold(u64 hash, u64 word)
 	return (u64)product ^ (u64)(product >> 64);
 }
 
-/* The first bytes of a word, of which there are 1 to 7. */
+/* The first bytes of a word, of which there are 0 to 7. */
 static __always_inline u64 hrs_first_bytes(u64 word, u32 count)
 {
 	return word & ((1ULL << 8 * count) - 1);
 }
 
-static __always_inline u64 hrs_hash_span(struct hrs_chain *chain, u64 hash, struct hrs_span span)
+/* One check covers it all, since a text is shorter than the unmapped page that follows the limit. */
+static __always_inline u64 hrs_hash_text(struct hrs_chain *chain, u64 hash, struct hrs_span text)
 {
-	u64 at = span.address, end = at + round_down(span.size, 8), word;
+	u64 start = text.address & array_index_mask_nospec(text.address, chain->limit), word = 0;
+	const u64 __user *at = (const u64 __user *)start, *end = at + text.size / 8;
 
-	for (; at != end; at += 8) {
-		if (unlikely(!hrs_try_peek(chain, at, &word))) {
-			chain->failed = true;
-			return 0;
-		}
+	BUILD_BUG_ON(HRS_MAX_TEXT_BYTES + sizeof(u64) > PAGE_SIZE);
+	for (; at != end; at++) {
+		unsafe_get_user(word, at, fault);
 		hash = hrs_fold(hash, word);
 	}
-	word = span.size % 8 ? hrs_first_bytes(hrs_peek(chain, at), span.size % 8) : 0;
-	return hrs_fold(hash + span.size, word);
+	if (text.size % 8)
+		unsafe_get_user(word, at, fault);
+	return hrs_fold(hash + text.size, hrs_first_bytes(word, text.size % 8));
+fault:
+	chain->failed = true;
+	return 0;
 }
 
 /* Lines lie apart from their code and may be absent, which must not cost the frame its name. */
 static __always_inline u64 hrs_hash_lines(struct hrs_chain *chain, u64 hash, struct hrs_span lines)
 {
-	bool failed = chain->failed;
+	u64 first = 0;
 
-	hash = hrs_fold(hash + lines.size, lines.address);
-	lines.size = lines.size < HRS_HASHED_LINE_BYTES ? lines.size : HRS_HASHED_LINE_BYTES;
-	hash = hrs_hash_span(chain, hash, lines) ?: hash;
-	chain->failed = failed;
-	return hash;
+	if (lines.size >= sizeof(first) && !hrs_try_peek(chain, lines.address, &first))
+		first = 0;
+	return hrs_fold(hrs_fold(hash + lines.size, lines.address), first);
 }
 
 static __always_inline struct hrs_span hrs_span_of(u64 address, u64 size, u32 most, u32 width)

@@ -127,11 +127,11 @@ static __always_inline bool identify(struct python *py, u64 code)
 	file = MEMBER(py, code, code_file);
 	if (file != py->file || !file) {
 		py->file = file;
-		py->file_hash = hrs_hash_span(chain, chain->seed, text_of(py, file));
+		py->file_hash = hrs_hash_text(chain, chain->seed, text_of(py, file));
 	}
 	py->name = text_of(py, MEMBER(py, code, code_name));
 	hash = py->file_hash + (u32)MEMBER(py, code, code_first_line);
-	hash = hrs_hash_span(chain, hrs_fold(hash, py->name.width), py->name);
+	hash = hrs_hash_text(chain, hash + ((u64)py->name.width << 32), py->name);
 	py->key = hrs_hash_lines(chain, hash, lines_of(py, code));
 	py->code = code;
 	return !chain->failed;

@@ -21,6 +21,7 @@
 /* An environment has its flags at word 0, the one around it at -1, and its method at -2. */
 #define MAGIC_MASK 0x7fff0001
 #define MAGIC_C_METHOD 0x55550001
+#define MAGIC_EVAL 0x77770001
 #define MAGIC_DUMMY 0x79990001
 #define ENVIRONMENT_IS_LOCAL 0x02
 #define ENVIRONMENT_IS_ENTRY 0x20
@@ -40,11 +41,7 @@ struct ruby {
 	const struct hrs_ruby_layout *layout;
 	struct hrs_chain *chain;
 	u64 symbols;
-	/* Of the frame before: nothing can have been freed since, so these need no second look. */
-	u64 code, method, body, instructions, key;
-	u64 path, path_hash, owner, owner_hash;
-	struct hrs_span name, owner_name;
-	u32 owner_flags;
+	u64 path, path_hash; /* the latest: nothing can have been freed since */
 };
 
 #define MEMBER(ruby, object, member) hrs_peek((ruby)->chain, (object) + (ruby)->layout->member)
@@ -112,15 +109,13 @@ static __always_inline bool is_module(u64 flags)
 	return (flags & TYPE_MASK) == TYPE_CLASS || (flags & TYPE_MASK) == TYPE_MODULE;
 }
 
-static __always_inline void name_owner(struct ruby *rb, u64 owner)
+static __always_inline struct hrs_span owner_of(struct ruby *rb, u64 method, u32 *code_flags)
 {
 	const struct hrs_ruby_layout *layout = rb->layout;
-	u64 flags = flags_of(rb, owner), path = 0;
+	u64 owner = MEMBER(rb, method, method_owner), flags = flags_of(rb, owner), path = 0;
 
-	rb->owner = owner;
-	rb->owner_flags = 0;
 	if ((flags & TYPE_MASK) == TYPE_CLASS && flags & layout->singleton_mask) {
-		rb->owner_flags = HRS_CODE_SINGLETON;
+		*code_flags |= HRS_CODE_SINGLETON;
 		owner = layout->class_attached ? MEMBER(rb, owner, class_attached) :
 						 hidden_variable(rb, owner);
 		flags = flags_of(rb, owner);
@@ -128,9 +123,7 @@ static __always_inline void name_owner(struct ruby *rb, u64 owner)
 	if (is_module(flags))
 		path = layout->class_path ? MEMBER(rb, owner, class_path) :
 					    hidden_variable(rb, owner);
-	rb->owner_name = text_of(rb, path);
-	rb->owner_hash =
-		hrs_hash_span(rb->chain, rb->chain->seed + rb->owner_flags, rb->owner_name);
+	return text_of(rb, path);
 }
 
 /* Each kind of frame has a pattern such as 0x1111, 0x2222 or 0x7888 in the upper half. */
@@ -140,13 +133,15 @@ static __always_inline bool is_magic(u64 magic)
 }
 
 /* A block belongs to the method in which it is written. 0 outside any. */
-static __always_inline u64 method_of(struct ruby *rb, u64 environment, u64 flags)
+static __always_inline u64 method_of(struct ruby *rb, u64 environment, u64 flags,
+				     bool *is_evaluated)
 {
 	u64 method;
 
 	for (int i = 0; !(flags & ENVIRONMENT_IS_LOCAL); i++) {
 		if (i == MOST_NESTED_BLOCKS || rb->chain->failed)
 			return 0;
+		*is_evaluated |= (flags & MAGIC_MASK) == MAGIC_EVAL;
 		environment = hrs_peek(rb->chain, environment - 8) & ~3ULL;
 		flags = hrs_peek(rb->chain, environment);
 	}
@@ -183,83 +178,87 @@ static __always_inline struct hrs_span positions_of(struct ruby *rb, u64 body)
 	return hrs_span_of(index, index ? size : 0, HRS_MAX_LINE_BYTES / 4, 0);
 }
 
-/* The body is 0 for a method that is written in C. */
-static __always_inline void define(struct ruby *rb, u64 body, struct hrs_span name)
+/* The code is 0 for a method in C. */
+static __always_inline bool read_parts(struct ruby *rb, u64 code, u64 method,
+				       struct hrs_code_parts *parts)
 {
 	const struct hrs_span none = {};
-	struct hrs_code_parts parts;
+	u64 body = code ? MEMBER(rb, code, code_body) : 0, label;
 
-	parts.code = (struct hrs_code){ .flags = rb->owner_flags | (body ? 0 : HRS_CODE_IN_C) };
-	parts.part[HRS_CODE_NAME] = name;
-	parts.part[HRS_CODE_FILE] = body ? file_of(rb, rb->path) : none;
-	parts.part[HRS_CODE_OWNER] = rb->owner_name;
-	parts.part[HRS_CODE_LINES] = body ? lines_of(rb, body) : none;
-	parts.part[HRS_CODE_POSITIONS] = body ? positions_of(rb, body) : none;
-	hrs_define_code(rb->chain, &parts);
+	if (unlikely(code && (flags_of(rb, code) & INTERNAL_MASK) != INTERNAL_CODE))
+		return false;
+	if (code)
+		label = MEMBER(rb, body, body_label);
+	else
+		label = name_of_id(
+			rb, MEMBER(rb, MEMBER(rb, method, method_definition), definition_id));
+	parts->code = (struct hrs_code){ .flags = code ? 0 : HRS_CODE_IN_C };
+	parts->part[HRS_CODE_NAME] = text_of(rb, label);
+	parts->part[HRS_CODE_FILE] = code ? file_of(rb, MEMBER(rb, body, body_path)) : none;
+	parts->part[HRS_CODE_OWNER] = method ? owner_of(rb, method, &parts->code.flags) : none;
+	parts->part[HRS_CODE_LINES] = code ? lines_of(rb, body) : none;
+	parts->part[HRS_CODE_POSITIONS] = code ? positions_of(rb, body) : none;
+	return !rb->chain->failed && parts->part[HRS_CODE_NAME].size;
 }
 
-static __always_inline u64 hash_body(struct ruby *rb, u64 body)
+/* A definition's serial is never used again, and it keeps its code and that of its blocks alive. */
+static __always_inline u64 key_by_method(struct ruby *rb, u64 method, u64 body)
+{
+	u64 serial = MEMBER(rb, MEMBER(rb, method, method_definition), definition_serial);
+
+	return hrs_fold(hrs_fold(rb->chain->process + serial, MEMBER(rb, method, method_owner)),
+			body);
+}
+
+/* For code outside any method, or evaluated, which can be freed at any time. */
+static __always_inline u64 key_by_contents(struct ruby *rb, u64 hash, u64 body)
 {
 	u64 path = MEMBER(rb, body, body_path);
 
 	if (path != rb->path || !path) {
 		rb->path = path;
-		rb->path_hash = hrs_hash_span(rb->chain, rb->chain->seed, file_of(rb, path));
+		rb->path_hash = hrs_hash_text(rb->chain, rb->chain->seed, file_of(rb, path));
 	}
-	return hrs_hash_lines(rb->chain, rb->path_hash, lines_of(rb, body));
-}
-
-/* The code is 0 for a method in C, which is left without a name if there are no symbols. */
-static __always_inline bool identify(struct ruby *rb, u64 code, u64 method)
-{
-	u64 owner = method ? MEMBER(rb, method, method_owner) : 0, hash = 0, label;
-
-	if (code) {
-		if (unlikely((flags_of(rb, code) & INTERNAL_MASK) != INTERNAL_CODE))
-			return false;
-		rb->body = MEMBER(rb, code, code_body);
-		rb->instructions = MEMBER(rb, rb->body, body_instructions);
-		label = MEMBER(rb, rb->body, body_label);
-		hash = hash_body(rb, rb->body);
-	} else {
-		u64 definition = MEMBER(rb, method, method_definition);
-
-		rb->body = 0;
-		label = name_of_id(rb, MEMBER(rb, definition, definition_id));
-	}
-	if (owner != rb->owner)
-		name_owner(rb, owner);
-	rb->name = text_of(rb, label);
-	rb->key = hrs_hash_span(rb->chain, hrs_fold(hash, rb->owner_hash), rb->name);
-	rb->code = code;
-	rb->method = method;
-	return !rb->chain->failed && (rb->name.size || !code);
+	hash = hrs_hash_lines(rb->chain, hash + rb->path_hash, lines_of(rb, body));
+	return hrs_hash_text(rb->chain, hash, text_of(rb, MEMBER(rb, body, body_label)));
 }
 
 /* False if the frame is damaged or has no room. Those that a backtrace leaves out are skipped. */
 static __always_inline bool put_frame(struct ruby *rb, u64 frame)
 {
-	u64 environment = MEMBER(rb, frame, frame_environment), pc = MEMBER(rb, frame, frame_pc);
-	u64 flags = hrs_peek(rb->chain, environment), magic = flags & MAGIC_MASK, code = 0, method;
-	bool is_in_c = magic == MAGIC_C_METHOD;
+	struct hrs_chain *chain = rb->chain;
+	u64 environment = MEMBER(rb, frame, frame_environment),
+	    flags = hrs_peek(chain, environment);
+	u64 magic = flags & MAGIC_MASK, code = 0, body = 0, position = 0, method, key;
+	bool is_evaluated = false, is_new;
+	struct hrs_code_parts parts;
 
 	if (unlikely(!is_magic(magic)))
 		return false;
-	if (!is_in_c && (flags & ENVIRONMENT_IS_C || magic == MAGIC_DUMMY || !pc))
-		return true;
-	method = method_of(rb, environment, flags);
-	if (!is_in_c)
+	if (magic != MAGIC_C_METHOD) {
+		u64 pc = MEMBER(rb, frame, frame_pc);
+
+		if (flags & ENVIRONMENT_IS_C || magic == MAGIC_DUMMY || !pc)
+			return true;
 		code = MEMBER(rb, frame, frame_code);
-	if (unlikely(is_in_c ? !method : !code) ||
-	    ((code != rb->code || method != rb->method) && !identify(rb, code, method)))
-		return false;
-	if (unlikely(!rb->name.size))
+		body = MEMBER(rb, code, code_body);
+		position = pc - MEMBER(rb, body, body_instructions);
+	} else if (unlikely(!rb->symbols)) {
 		return true;
-	if (!hrs_put_frame(rb->chain, rb->key, code ? pc - rb->instructions : 0,
+	}
+	method = method_of(rb, environment, flags, &is_evaluated);
+	if (unlikely(chain->failed || (!method && !body)))
+		return false;
+	key = method ? key_by_method(rb, method, body) : 0;
+	if (body && (!method || is_evaluated))
+		key = key_by_contents(rb, key, body);
+	is_new = hrs_code_is_new(chain, key);
+	if (unlikely(chain->failed || (is_new && !read_parts(rb, code, method, &parts))) ||
+	    !hrs_put_frame(chain, key, position,
 			   code && flags & ENVIRONMENT_IS_ENTRY ? HRS_FRAME_ENTRY : 0))
 		return false;
-	if (unlikely(hrs_code_is_new(rb->chain, rb->key)))
-		define(rb, rb->body, rb->name);
+	if (unlikely(is_new))
+		hrs_define_code(chain, &parts);
 	return true;
 }
 
@@ -274,7 +273,6 @@ static __always_inline enum hrs_chain_outcome follow_frames(struct ruby *rb, u64
 		return HRS_CHAIN_NO_THREAD;
 	if (frame < stack || frame > top || chain->failed)
 		return HRS_CHAIN_CUT;
-	rb->owner = U64_MAX;
 	for (u32 step = 0; frame < top; step++, frame += rb->layout->frame_size) {
 		if (unlikely(step > 2 * chain->max_depth + 2 || !put_frame(rb, frame)))
 			return HRS_CHAIN_CUT;

@@ -146,6 +146,8 @@ static void follow(struct hrs_cpu *cpu, struct hrs_sample *sample, struct task_s
 		.limit = TASK_SIZE_MAX - sizeof(u64),
 		.thread_pointer = hrs_arch_thread_pointer(task),
 		.seed = cpu->rec->code_seed,
+		.process = hrs_fold(hrs_fold(cpu->rec->code_seed + task->self_exec_id, task->tgid),
+				    task->group_leader->start_time),
 		.epoch = sample->time_ns >> HRS_CODE_EPOCH_SHIFT,
 		.seen = cpu->buffers->seen_codes,
 		/* The sweep drops its sample if the thread has run meanwhile. */

@@ -44,7 +44,7 @@ struct hrs_ruby_layout {
 	__s32 frame_size, frame_pc, frame_code, frame_environment;
 	__s32 code_body, body_length, body_instructions, body_path, body_label;
 	__s32 body_lines, body_nr_lines, body_positions, line_size;
-	__s32 special_method, method_definition, method_owner, definition_id;
+	__s32 special_method, method_definition, method_owner, definition_id, definition_serial;
 	__s32 singleton_mask;
 	__s32 class_path, class_attached; /* 0 if they are among the class's variables */
 	__s32 class_extension, extension_variables, table_count, table_entries;

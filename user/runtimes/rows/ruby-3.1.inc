@@ -30,6 +30,7 @@
 	.method_definition = 16,
 	.method_owner = 32,
 	.definition_id = 32,
+	.definition_serial = 40,
 	.singleton_mask = 4096,
 	.class_extension = 24,
 	.extension_variables = 8,

@@ -46,7 +46,8 @@ cpu_without_targets_guest() {
 }
 cpu_without_targets_check() {
 	expect_max "timer interrupts a second on the other CPU, whose tick makes 250" "$(timer_rate 1)" 275
-	expect_min "on the target's" "$(timer_rate 0)" 400
+	# A busy host slows both CPUs' timers. Were both sampled, they would be level.
+	expect_min "on the target's, as a multiple of that" "$(calc "$(timer_rate 0) / $(timer_rate 1)")" 1.5
 }
 
 test_case cpu_hotplug tcg

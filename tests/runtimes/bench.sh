@@ -1,49 +1,40 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # What the benchmark's rows for Python and Ruby share. A row defines with_peer and peer_samples.
-# shellcheck disable=SC2004,SC2034,SC2154 # samplers.sh has the arrays and the clock.
+#
+# A workload times the second half of its rounds, when what a sampler pays once is behind it. The
+# guest has one CPU, so that time holds all that the sampler's own threads do meanwhile.
 
-# measure_peer NAME LENGTH COMMAND...
-measure_peer() {
-	local key=$1,$2 before
-
-	read_busy_time
-	before=$busy_ns
-	with_peer "$1" "${@:3}" >run.out 2>run.err || { cat run.err >&2 && return 1; }
-	read_busy_time
-	busy[$key]=$((busy_ns - before))
-	wall[$key]=$(truth run wall_ns)
-	samples[$key]=$(peer_samples)
-}
-
-# Samples for each second that the workload takes when it is left alone.
-achieved_hz() {
-	calc "1e9 * (${samples[$1,long]} - ${samples[$1,short]}) / (${busy[none,long]} - ${busy[none,short]})"
-}
-
-# report_sampler NAME [TARGET-OF-THE-SLOWDOWN]
+# Sets $SAMPLE_NS. report_sampler NAME HZ NS-ALONE [TARGET-OF-THE-SLOWDOWN]
 report_sampler() {
-	cost[$1]=$(per_sample "$1" busy)
-	result "$1: achieved rate, Hz" "$(achieved_hz "$1")"
-	result "$1: slowdown, %" "$(added_share "$1")" "${2:-}"
-	result "$1: ns a sample" "${cost[$1]}"
+	local percent
+
+	percent=$(slowdown "$(truth run wall_ns)" "$3")
+	SAMPLE_NS=$(calc "$percent * 1e7 / $2")
+	result "$1: achieved rate, Hz" "$2"
+	result "$1: slowdown, %" "$percent" "${4:-}"
+	result "$1: ns a sample" "$SAMPLE_NS"
 }
 
-# compare_with_peers 'PEER...' SHORT LONG COMMAND...
+# Rates are for each second that the workload takes when it is left alone.
+# compare_with_peers 'PEER...' ROUNDS PEERS-ROUNDS COMMAND...
 compare_with_peers() {
-	local peer
+	local peer alone own
 
-	cost=()
 	# The first run pays for reading files.
 	under hrsample 1000 "${@:4}" 10
-	measure_both none 0 "${@:2}"
-	measure_both hrsample 1000 "${@:2}"
-	report_sampler hrsample 'at most 1'
+	under none 0 "${@:4}" "$2"
+	alone=$(truth run wall_ns)
+	under hrsample 1000 "${@:4}" "$2"
+	report_sampler hrsample "$(calc "1e9 * $(counter run running_samples) / $(counter run cpu_ns)")" \
+		"$alone" 'at most 1'
+	own=$SAMPLE_NS
+
+	under none 0 "${@:4}" "$3"
+	alone=$(truth run wall_ns)
 	for peer in $1; do
 		wanted "$peer" || continue
-		measure_peer "$peer" short "${@:4}" 10
-		measure_peer "$peer" short "${@:4}" "$2"
-		measure_peer "$peer" long "${@:4}" "$3"
-		report_sampler "$peer"
-		result "hrsample / $peer, a sample" "$(calc "${cost[hrsample]} / ${cost[$peer]}")" 'at most 1'
+		with_peer "$peer" "${@:4}" "$3" >run.out 2>run.err || { cat run.err >&2 && return 1; }
+		report_sampler "$peer" "$(calc "1e9 * $(peer_samples) / (2 * $alone)")" "$alone"
+		result "hrsample / $peer, a sample" "$(calc "$own / $SAMPLE_NS")" 'at most 1'
 	done
 }

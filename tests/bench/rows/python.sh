@@ -7,11 +7,11 @@ with_peer() {
 }
 
 peer_samples() {
-	awk '{ sum += $NF } END { print sum }' run.data
+	awk '/^<module> .*;main \(/ { sum += $NF } END { print sum }' run.data
 }
 
 row() {
 	# shellcheck source=tests/runtimes/bench.sh
 	source "$TOP/tests/runtimes/bench.sh"
-	compare_with_peers py-spy 300 1500 /usr/bin/python3 -S "$TOP/tests/runtimes/orders.py"
+	compare_with_peers py-spy 4000 500 /usr/bin/python3 -S "$TOP/tests/runtimes/orders.py"
 }

@@ -12,5 +12,5 @@ peer_samples() {
 row() {
 	# shellcheck source=tests/runtimes/bench.sh
 	source "$TOP/tests/runtimes/bench.sh"
-	compare_with_peers 'stackprof-cpu stackprof-wall' 200 1000 /usr/bin/ruby "$TOP/tests/runtimes/orders.rb"
+	compare_with_peers 'stackprof-cpu stackprof-wall' 1500 400 /usr/bin/ruby "$TOP/tests/runtimes/orders.rb"
 }

@@ -176,18 +176,20 @@ static __always_inline bool hrs_code_is_new(const struct hrs_chain *chain, u64 c
 static __always_inline void hrs_define_code(struct hrs_chain *chain,
 					    const struct hrs_code_parts *parts)
 {
+	/* Not by index, which UBSAN would check with a call. */
+	const struct hrs_span *part, *end = parts->part + HRS_CODE_PARTS;
 	u64 *set = hrs_seen_set(chain, chain->last->code);
 	struct hrs_code *code = chain->next;
 	u32 size = sizeof(*code);
 
-	for (int i = 0; i < HRS_CODE_PARTS; i++)
-		size += hrs_room_for(parts->part[i]);
+	for (part = parts->part; part < end; part++)
+		size += hrs_room_for(*part);
 	if (size > chain->end - chain->next)
 		return;
 	*code = parts->code;
 	chain->next = code + 1;
-	for (int i = 0; i < HRS_CODE_PARTS; i++)
-		hrs_put_span(chain, parts->part[i]);
+	for (part = parts->part; part < end; part++)
+		hrs_put_span(chain, *part);
 	chain->last->flags |= HRS_FRAME_DEFINES;
 	if (chain->will_commit) {
 		set[1] = set[0];

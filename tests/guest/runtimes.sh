@@ -8,7 +8,7 @@ compiled_guest() {
 	warm "$TOP"/build/workloads/names-{rust,rust-v0,go,go-stripped}
 	warm_program names-rust
 	for name in rust rust-v0 go go-stripped nim; do
-		record "$name" -F 10000 -- "names-$name" 0.1
+		record "$name" -F 10000 -- "names-$name" 0.25
 	done
 }
 compiled_check() {

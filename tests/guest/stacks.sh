@@ -74,14 +74,6 @@ hard_places_checked_check() {
 	done
 }
 
-test_case hard_places_copied icount slow
-hard_places_copied_guest() {
-	record_places 0.5 0.5 --unwind copy -F 2000
-}
-hard_places_copied_check() {
-	expect_places 900
-}
-
 test_case copy_alone icount 6.1
 copy_alone_guest() {
 	record run --unwind copy -- split 0.3

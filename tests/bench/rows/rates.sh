@@ -33,5 +33,6 @@ row() {
 
 draw() {
 	awk -f tests/bench/plot-rates.awk "$1/results" >"$1/rates.svg"
+	printf '\n![Error falls and slowdown rises with the rate](rates.svg)\n' >>"$1/table"
 	printf '\nThe plot is %s.\n' "${1#"$PWD"/}/rates.svg"
 }

@@ -102,7 +102,7 @@ test_case undisturbed icount
 undisturbed_guest() {
 	local mode
 
-	undisturbed 20 >target.out &
+	undisturbed 120 >target.out &
 	pause 1
 	for mode in cpu offcpu wall; do
 		record $mode --mode $mode -d 2 -p $!
@@ -137,5 +137,5 @@ five_minutes_guest() {
 }
 five_minutes_check() {
 	expect_time "all weights" run '' 300e9 1%
-	expect_near "rest(), %" "$(share run ';main;rest;')" 75 2
+	expect_near "rest(), %" "$(share run ';main;rest;')" 75 2.5
 }

@@ -36,6 +36,7 @@ first_instruction_check() {
 
 test_case durations icount 6.1
 durations_guest() {
+	warm_program sleep
 	record outlived -F 1000 -d 500ms -- busy 1.5
 	bursts 100 10000 1000 &
 	record seconds -F 19 -d 90s -p $!
@@ -53,15 +54,15 @@ durations_check() {
 
 test_case spellings icount 6.1
 spellings_guest() {
-	record kilo -F 4k -g -e cpu-clock -- busy 0.1
-	record hertz --freq 4000Hz --call-graph dwarf busy 0.1
-	hrsample record --freq=4000 --duration=1m --output=long.data -- busy 0.1 >long.out
+	record kilo -F 4k -g -e cpu-clock -- busy 0.3
+	record hertz --freq 4000Hz --call-graph dwarf busy 0.3
+	hrsample record --freq=4000 --duration=1m --output=long.data -- busy 0.3 >long.out
 }
 spellings_check() {
 	local name
 
 	for name in kilo hertz long; do
-		expect_near "$name: samples" "$(weight $name ';main;work;')" 400 2%
+		expect_near "$name: samples" "$(weight $name ';main;work;')" 1200 2%
 	done
 	expect_eq "report --stdio" "$(hrsample report --stdio -i kilo.data | cksum)" \
 		"$(hrsample report -i kilo.data | cksum)"

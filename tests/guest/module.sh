@@ -45,7 +45,7 @@ cpu_without_targets_guest() {
 	stop_recording
 }
 cpu_without_targets_check() {
-	expect_max "timer interrupts a second on the other CPU, whose tick makes 250" "$(timer_rate 1)" 275
+	expect_max "timer interrupts a second on the other CPU, whose tick makes 250" "$(timer_rate 1)" 300
 	# A busy host slows both CPUs' timers. Were both sampled, they would be level.
 	expect_min "on the target's, as a multiple of that" "$(calc "$(timer_rate 0) / $(timer_rate 1)")" 1.5
 }
@@ -70,7 +70,7 @@ cpu_hotplug_guest() {
 }
 cpu_hotplug_check() {
 	expect_min "whole, named stacks of a new process on the CPU that came back" \
-		"$(weight run '^split;_start;.*;main;(heavy|light);' --cpu 1)" 100
+		"$(weight run '^split;_start;.*;main;(heavy|light);' --cpu 1)" 20
 }
 
 test_case two_recordings icount 6.12

@@ -11,8 +11,8 @@ expect_rate() {
 test_case busy_loop icount
 busy_loop_guest() {
 	expect "the kernel ticks at 250 Hz" grep -qx CONFIG_HZ=250 "$KERNEL_HOME/build/.config"
-	record 19 -F 19 -- busy 15
-	record 997 -F 997 -- busy 1
+	record 19 -F 19 -- busy 40
+	record 997 -F 997 -- busy 2
 	record 4000 -F 4000 -- busy 0.5
 	record 20000 -F 20000 -- busy 0.5
 	record 100000 -F 100000 -- busy 1
@@ -31,12 +31,12 @@ busy_loop_check() {
 
 test_case other_ways_to_ask icount 6.1
 other_ways_to_ask_guest() {
-	record default -- busy 0.3
+	record default -- busy 1
 	reload_module freq=1500
-	record loaded -- busy 0.3
+	record loaded -- busy 1
 	echo 2500 >/sys/module/hrsampler/parameters/freq
-	record sysfs -- busy 0.3
-	record interval --interval 990us -- busy 0.5
+	record sysfs -- busy 1
+	record interval --interval 990us -- busy 2
 	record fraction -F 2.5 -- busy 60
 }
 other_ways_to_ask_check() {
@@ -78,7 +78,7 @@ in_step_check() {
 
 test_case short_bursts icount 6.1
 short_bursts_guest() {
-	record run -F 1000 -- bursts 50 1000 60
+	record run -F 1000 -- bursts 50 1000 75
 }
 short_bursts_check() {
 	expect_near "sampled CPU time, ns" "$(counter run running_ns)" "$(truth run cpu_ns)" 10%

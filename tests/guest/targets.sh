@@ -5,7 +5,7 @@ everyone='leader new_grandchild new_thread new_worker old_grandchild old_thread 
 
 # Sets $family to its PID.
 start_family() {
-	family 0.1 >"$1.out" &
+	family 0.2 >"$1.out" &
 	family=$!
 	await_line "$1.out" ^old_thread_tid
 	await_line "$1.out" ^old_worker_tid
@@ -69,7 +69,7 @@ thread_names_guest() {
 }
 thread_names_check() {
 	expect_eq "threads" "$(workers run)" "new_grandchild new_thread new_worker"
-	expect_near "samples left out" "$(counter run filtered_samples)" 1600 5%
+	expect_near "samples left out" "$(counter run filtered_samples)" 3200 5%
 }
 
 test_case cgroup icount 6.1

@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Wall-clock and off-CPU profiles: each wait has its true time, its stack and its kind.
 
+# The program times main() alone, not the waits for files in its exec and exit.
 # expect_sleep_share NAME
 expect_sleep_share() {
-	expect_near "$1: rest(), %" "$(share "$1" ';main;rest;')" \
+	expect_near "$1: rest(), %" "$(percent "$(weight "$1" ';main;rest;')" "$(weight "$1" ';main;')")" \
 		"$(percent "$(truth "$1" rest_ns)" "$(truth "$1" wall_ns)")" 2
-	expect_time "$1: all weights" "$1" '' "$(truth "$1" wall_ns)" 2%
+	expect_time "$1: all of main()" "$1" ';main;' "$(truth "$1" wall_ns)" 2%
 }
 
 test_case work_and_sleep icount

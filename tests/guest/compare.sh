@@ -6,6 +6,8 @@ source "$TOP/tests/reports/cases.sh"
 
 test_case runs icount 6.1
 runs_guest() {
+	warm_program stages
+	record warm -- stages 1 1 1 1
 	record base -F 10000 -- stages 100 5 3 2
 	record again -F 4000 -- stages 100 5 3 2
 	record one -F 10000 -- stages 100 5 3.6 2
@@ -27,13 +29,15 @@ total_of() {
 
 test_case annotate icount 6.1
 annotate_guest() {
+	warm_program stages
 	record run -F 10000 -- stages 100 10 1 1
 }
 annotate_check() {
 	hrsample annotate decode run.data >annotate.out
 	expect_near "the longer line, %" "$(total_of 'the longer line')" 75 2
 	expect_near "the shorter line, %" "$(total_of 'the shorter line')" 25 2
-	expect_near "its instructions, %" "$(total_of '^.{16} +[0-9a-f]+  [a-z]+ .*stages.c:7$')" 75 2
+	# A sum of 128 shares, each rounded to a tenth.
+	expect_near "its instructions, %" "$(total_of '^.{16} +[0-9a-f]+  [a-z]+ .*stages.c:7$')" 75 3
 	hrsample annotate main run.data >annotate.out
 	expect_near "a call, %" "$(total_of 'callq +decode ')" 83.3 2
 	expect_eq "its address is objdump's" "$(awk '/callq +decode / { print $2 }' annotate.out)" \

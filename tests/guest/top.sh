@@ -16,7 +16,7 @@ expect_screen() {
 }
 
 open_terminal() {
-	warm_program tmux stty
+	warm_program tmux stty stages
 	export TMUX_TMPDIR=$PWD LANG=C.UTF-8
 	tmux -f /dev/null new-session -d -x 100 -y 20 'PS1="$ " exec sh'
 	await shows '^\$'
@@ -43,6 +43,11 @@ live_guest() {
 	stages 100000 5 3 2 &
 	target=$!
 	open_terminal
+	# The clock leaps while a first run reads the host's files.
+	start_top "-p $target -d 1"
+	await shows 'status 0'
+	keys clear Enter
+	await shows '^\$ *$'
 	started=$EPOCHREALTIME
 	start_top "-p $target"
 	# spin() is inlined, once the debug information is read.

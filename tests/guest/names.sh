@@ -315,7 +315,7 @@ record_giant() {
 	local before
 
 	insmod "$KO" table_mb=1
-	warm_program hrsample time
+	warm_program hrsample /usr/bin/time
 	warm giant
 	./giant 1000 >giant.out &
 	await_line giant.out ^ready

@@ -300,7 +300,7 @@ giant_check() {
 	expect_min "MB of code" "$(size -A giant | awk '$1 == ".text" { print $2 / 1e6 }')" 100
 	expect_min "MB of DWARF" "$(size -A giant | awk '/^.debug/ { sum += $2 } END { print sum / 1e6 }')" 1000
 	guest="source $TOP/tests/lib/case.sh; run_part $TOP/tests/guest/names.sh record_giant"
-	"$TOP/tests/vm/run" -a icount -m 4G -t 1400 -w "$PWD" "export TOP=$TOP; cd $PWD; $guest"
+	"$TOP/tests/vm/run" -a icount -m 4G -t 3600 -w "$PWD" "export TOP=$TOP; cd $PWD; $guest"
 	rm giant
 	expect_max "seconds until sampling began" "$(<start)" 1
 	expect_max "the recorder's peak, MiB" "$(calc "$(<peak) / 1024")" 950
@@ -320,10 +320,13 @@ record_giant() {
 	./giant 1000 >giant.out &
 	await_line giant.out ^ready
 	before=$EPOCHREALTIME
-	command time -f %M -o /run/peak hrsample record -o /run/giant.data -p "$(truth giant ready)" -d 1 2>/run/giant.err &
+	command time -f %M -o /run/peak hrsample record -o /run/giant.data -p "$(truth giant ready)" 2>/run/giant.err &
 	RECORDER=$!
 	await_line /run/giant.err ^Recording
 	calc "$EPOCHREALTIME - $before" >start
+	pause 1
+	# Left running, it would take half of the only CPU while the recorder finishes.
+	kill "$(truth giant ready)"
 	wait "$RECORDER"
 	cp /run/peak /run/giant.{data,err} .
 }

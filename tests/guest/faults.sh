@@ -18,13 +18,8 @@ expect_whole_profile() {
 	expect_account_adds_up "$1" 10%
 }
 
-wander_and_check() {
-	local name
-
-	for name in by_sp by_bp in_a_circle without_progress in_a_huge_frame in_an_expression \
-		in_endless_frames; do
-		expect_min "lost_$name: truncated samples" "$(weight run ";\[truncated\];.*lost_$name;")" 1
-	done
+expect_truncated_or_true() {
+	expect_min "truncated samples in lost_*()" "$(weight run ';\[truncated\];.*lost_')" 10
 	# Their first and last instructions, and those alone, still have a true stack.
 	expect_eq "samples in them that claim a root, all of which must be true" \
 		"$(weight run '^[^;]*;[^[].*;lost_')" "$(weight run '^[^;]*;_start;.*_main;main;wander;lost_')"
@@ -35,7 +30,7 @@ wild_stacks_guest() {
 	record run -F 2000 -- wild_stacks wander 2
 }
 wild_stacks_check() {
-	wander_and_check
+	expect_truncated_or_true
 }
 
 test_case wild_stacks_in_bounded_time icount slow
@@ -43,7 +38,14 @@ wild_stacks_in_bounded_time_guest() {
 	record run -F 2000 -- wild_stacks wander 1
 }
 wild_stacks_in_bounded_time_check() {
-	wander_and_check
+	local name
+
+	# On the host's clock, the guard can lower the rate until the short ones get no sample.
+	for name in by_sp by_bp in_a_circle without_progress in_a_huge_frame in_an_expression \
+		in_endless_frames; do
+		expect_min "lost_$name: truncated samples" "$(weight run ";\[truncated\];.*lost_$name;")" 1
+	done
+	expect_truncated_or_true
 	expect_max "longest sample, ns" "$(counter run longest_sample_ns)" 1000000
 }
 

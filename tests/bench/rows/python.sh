@@ -7,7 +7,7 @@ with_peer() {
 }
 
 peer_samples() {
-	awk '/^<module> .*;main \(/ { sum += $NF } END { print sum }' run.data
+	awk '/;main \(orders/ { sum += $NF } END { print sum }' run.data
 }
 
 row() {

@@ -164,7 +164,7 @@ compare_samplers() {
 		measure_both "$sampler" 10000 "${lengths[@]}" "$workload$twin"
 		cost[$sampler]=$(per_sample "$sampler" busy "$base")
 		result "$name: ns a sample" "${cost[$sampler]}"
-		result "$name: of which while the workload ran" "$(per_sample "$sampler" wall "$base")"
+		result "$name: delay to the workload, ns a sample" "$(per_sample "$sampler" wall "$base")"
 		[[ $sampler == bcc || $sampler == timer ]] ||
 			result "$name: fixed cost, ms" "$(calc "(${busy[$sampler,short]} - ${busy[$base,short]}" \
 				"- ${cost[$sampler]} * ${samples[$sampler,short]}) / 1e6")"

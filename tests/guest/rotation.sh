@@ -28,7 +28,7 @@ pieces_add_up_guest() {
 	whole=$RECORDER
 	start_recording run --mode wall -F 2000 --switch-output 2s -p $target
 	echo >go
-	wait "$RECORDER" $whole
+	wait "$RECORDER" "$whole"
 }
 pieces_add_up_check() {
 	local pattern piece

@@ -31,11 +31,11 @@ struct series {
 /* Pieces that are still open stay as they are, and open as cut recordings. */
 void series_free(struct series *series);
 
-/* For struct rotation_setup. */
-int series_open_piece(void *series, u64 start_realtime_ns, struct error *err);
-int series_close_piece(void *series, int fd, struct error *err);
+/* For struct rotation_setup, with the series as the context. */
+int series_open_piece(void *context, u64 start_realtime_ns, struct error *err);
+int series_close_piece(void *context, int fd, struct error *err);
 
 /* For struct flight_setup. A snapshot that cannot be written is held in memory. */
-void series_save_snapshot(void *series, int fd, u64 end_realtime_ns, const char *cause);
+void series_save_snapshot(void *context, int fd, u64 end_realtime_ns, const char *cause);
 /* Tries those again, every few seconds or now. Returns whether none is left. */
 bool series_retry(struct series *series, bool now);

@@ -19,7 +19,7 @@ void piece_destroy(struct piece *piece);
 void piece_end(struct piece *piece, const struct account *account);
 
 /* A sample_handler. An open wait stays open until the piece has an end, and then lasts up to that. */
-void piece_add(void *piece, const struct sample *sample, const u32 *frames, u32 depth);
+void piece_add(void *context, const struct sample *sample, const u32 *frames, u32 depth);
 void piece_rename(struct piece *piece, const struct catalog_changes *changes);
 void piece_add_note(struct piece *piece, const char *note);
 

@@ -59,9 +59,11 @@ split_check() {
 
 test_case in_step icount 6.12
 in_step_guest() {
-	record 1 -F 1000 -- phased 10.5
-	record 2 -F 1000 -- phased 10.5
-	record 3 -F 1000 -- phased 10.5
+	# It runs by the clock, which leaps while a first recording reads the host's files.
+	record warm -F 1000 -- phased 0.5
+	record 1 -F 1000 -- phased 13
+	record 2 -F 1000 -- phased 13
+	record 3 -F 1000 -- phased 13
 	record even -F 1000 --no-jitter -- phased 1
 }
 in_step_check() {

@@ -174,6 +174,10 @@ compare_samplers() {
 # cost_ratio PEER [TARGET]
 cost_ratio() {
 	[[ -v cost[hrsample] && -v cost[$1] ]] || return 0
+	if [[ ${cost[hrsample]} == -* || ${cost[$1]} == -* ]]; then
+		echo "a sample cannot cost less than nothing: the two lengths are too alike" >&2
+		return 1
+	fi
 	result "hrsample / ${SAMPLER_NAMES[$1]}" "$(calc "${cost[hrsample]} / ${cost[$1]}")" "${2:-}"
 }
 
@@ -186,6 +190,8 @@ compare_with_dwarf() {
 	measure_both none 0 "$@"
 	for sampler in hrsample dwarf; do
 		wanted $sampler || continue
+		# The first report pays for reading its files.
+		WITH_REPORT=yes measure $sampler short 4000 "${@:3}" "$1"
 		WITH_REPORT=yes measure_both $sampler 4000 "$@"
 		cost[$sampler]=$(per_sample $sampler busy)
 		result "${SAMPLER_NAMES[$sampler]}: ns a sample" "${cost[$sampler]}"

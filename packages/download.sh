@@ -47,3 +47,32 @@ apt_unpack() {
 		dpkg-deb --extract "$package" tree
 	done
 }
+
+# Turns our apt to a release and its backports, on the mirror that this machine uses. What the dpkg
+# status file lists counts as installed.
+# switch_apt_to_backports RELEASE STATUS-FILE
+switch_apt_to_backports() {
+	local mirror suite
+
+	# shellcheck disable=SC2016 # apt fills it in.
+	mirror=$(private_apt get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+	for suite in "$1"{,-backports}; do
+		echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main"
+	done >apt/sources.list
+	cat "$2" >apt/status
+	printf '%s "%s";\n' Dir::Etc::SourceList "$PWD/apt/sources.list" Dir::Etc::SourceParts - \
+		Dir::State::Status "$PWD/apt/status" Debug::NoLocking true >apt/apt.conf
+	export APT_CONFIG=$PWD/apt/apt.conf
+	private_apt get -qq update
+}
+
+# apt_unpack_with_dependencies SUITE PACKAGE...
+apt_unpack_with_dependencies() {
+	local package
+
+	echo "Fetching $2 from $1 into $PWD"
+	private_apt get -qq install --download-only --no-install-recommends --target-release "$@"
+	for package in apt/archives/*.deb; do
+		dpkg-deb --extract "$package" tree
+	done
+}

@@ -23,9 +23,15 @@ $(BUILD)/lint-%/hrsampler.ko: FORCE
 	$(call kbuild,"$$(tests/vm/kernel $*)/build",Kbuild kmod include,W=1 C=1)
 
 # The module for a guest's kernel, as in: make build/linux-6.12/hrsampler.ko
-$(BUILD)/linux-%/hrsampler.ko: $(MODULE_SOURCES)
+$(BUILD)/linux-%/hrsampler.ko: $(MODULE_SOURCES) $(BUILD)/pace-%/pace.ko
 	$(call show,KBUILD)
 	$(call kbuild,"$$(tests/vm/kernel $*)/build",Kbuild kmod include)
+	@touch $@
+
+.PRECIOUS: $(BUILD)/pace-%/pace.ko
+$(BUILD)/pace-%/pace.ko: $(wildcard tests/vm/kmod/*) kmod/compat.h
+	$(call show,KBUILD)
+	$(call kbuild,"$$(tests/vm/kernel $*)/build",$^)
 	@touch $@
 
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))

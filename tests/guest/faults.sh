@@ -63,7 +63,7 @@ swapped_out_stack_check() {
 		"$(percent "$(weight run ';\[truncated\];lost_in_swap;')" "$(weight run ';lost_in_swap;')")" 99
 }
 
-test_case reused_pids tcg 6.1 slow
+test_case reused_pids tcg 6.1
 reused_pids_guest() {
 	mkfifo pids
 	reused_pids stranger <pids >stranger.out &

@@ -59,7 +59,7 @@ split_check() {
 
 test_case in_step icount 6.12
 in_step_guest() {
-	# It runs by the clock, which leaps while a first recording reads the host's files.
+	# It runs by the clock, which goes on while a first recording reads the host's files.
 	record warm -F 1000 -- phased 0.5
 	record 1 -F 1000 -- phased 13
 	record 2 -F 1000 -- phased 13

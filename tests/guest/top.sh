@@ -43,7 +43,7 @@ live_guest() {
 	stages 100000 5 3 2 &
 	target=$!
 	open_terminal
-	# The clock leaps while a first run reads the host's files.
+	# A first run spends its time on reading the host's files.
 	start_top "-p $target -d 1"
 	await shows 'status 0'
 	keys clear Enter

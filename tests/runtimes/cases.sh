@@ -29,7 +29,7 @@ use_program() {
 	RUN=("$@")
 }
 
-# Under icount the clock leaps while files come from the host, so the script first runs unseen.
+# Files come slowly from the host at first, so the script first runs unseen.
 # rehearse SCRIPT ARGUMENT...
 rehearse() {
 	record rehearsal -- "${RUN[@]}" "$SCRIPTS/$1" "${@:2}"
@@ -155,7 +155,7 @@ expect_unknown() {
 	expect_min "the native loop, %" "$(share "$1" "$3")" 30
 }
 
-# Has no deadline, since the clock leaps for as long as the host takes over the server's files.
+# Has no deadline, since the host may take long over the server's files.
 # await_server PID READY-REGEX
 await_server() {
 	until has_line server.log "$2"; do

@@ -46,6 +46,15 @@ static inline u64 hrs_arch_thread_pointer(const struct task_struct *task)
 	return task->thread.fsbase;
 }
 
+/* Both halves of the product, xored. The compiler takes a 128-bit one through the stack. */
+static __always_inline u64 hrs_arch_folded_product(u64 a, u64 b)
+{
+	u64 high;
+
+	asm("mulq %2" : "+a"(a), "=d"(high) : "rm"(b));
+	return a ^ high;
+}
+
 /* 0 unless the counter runs at a steady rate, through idle states too. */
 static inline u64 hrs_arch_cycles_khz(void)
 {

@@ -5,12 +5,13 @@
 #include <linux/nospec.h>
 #include <linux/uaccess.h>
 
+#include "arch.h"
 #include "interpreters.h"
 
 /*
  * Following an interpreter's frames. All of it runs in one user-access window with page faults
  * off, so it is inlined and calls nothing. Neither the description nor the target is trusted:
- * every address is range-checked as it is read, and every loop has a fixed bound.
+ * every address is range-checked before it is read, and every loop has a fixed bound.
  */
 
 /* An absent page is slow to find out about, and absent lines do not end the chain by themselves. */
@@ -22,7 +23,7 @@ struct hrs_chain {
 	struct hrs_chain_section *section;
 	void *next, *end;
 	struct hrs_chain_frame *last;
-	u32 depth, max_depth, faults;
+	u32 max_depth, frames_left, faults;
 	u64 limit, thread_pointer;
 	u64 seed, epoch;
 	u64 process; /* differs between any two runs of a program, and between forks */
@@ -46,33 +47,58 @@ enum hrs_chain_outcome hrs_follow_python(const struct hrs_description *descripti
 enum hrs_chain_outcome hrs_follow_ruby(const struct hrs_description *description,
 				       struct hrs_chain *chain);
 
-static __always_inline bool hrs_try_peek(struct hrs_chain *chain, u64 address, u64 *word)
+static __always_inline u32 hrs_chain_depth(const struct hrs_chain *chain)
 {
-	/* An address beyond the limit becomes 0, under speculation too. */
+	return chain->max_depth - chain->frames_left;
+}
+
+/* An address in user memory. Less than a page on from it lies none of the kernel's. */
+struct hrs_object {
+	const void __user *start;
+};
+
+/* An address beyond the limit becomes 0, under speculation too. */
+static __always_inline struct hrs_object hrs_object_at(const struct hrs_chain *chain, u64 address)
+{
 	address &= array_index_mask_nospec(address, chain->limit);
-	unsafe_get_user(*word, (const u64 __user *)address, fault);
+	return (struct hrs_object){ (const void __user *)address };
+}
+
+static __always_inline bool hrs_try_member(struct hrs_chain *chain, struct hrs_object object,
+					   u8 offset, u64 *word)
+{
+	unsafe_get_user(*word, (const u64 __user *)(object.start + offset), fault);
 	return true;
 fault:
-	chain->faults++;
+	if (++chain->faults > HRS_MOST_FAULTS)
+		chain->failed = true;
 	return false;
 }
 
 /* Gives 0 and marks the chain as failed if the word cannot be read. */
-static __always_inline u64 hrs_peek(struct hrs_chain *chain, u64 address)
+static __always_inline u64 hrs_member(struct hrs_chain *chain, struct hrs_object object, u8 offset)
 {
 	u64 word;
 
-	if (likely(hrs_try_peek(chain, address, &word)))
+	if (likely(hrs_try_member(chain, object, offset, &word)))
 		return word;
 	chain->failed = true;
 	return 0;
 }
 
+static __always_inline bool hrs_try_peek(struct hrs_chain *chain, u64 address, u64 *word)
+{
+	return hrs_try_member(chain, hrs_object_at(chain, address), 0, word);
+}
+
+static __always_inline u64 hrs_peek(struct hrs_chain *chain, u64 address)
+{
+	return hrs_member(chain, hrs_object_at(chain, address), 0);
+}
+
 static __always_inline u64 hrs_fold(u64 hash, u64 word)
 {
-	unsigned __int128 product = (unsigned __int128)(hash ^ word) * 0x9e3779b97f4a7c15ULL;
-
-	return (u64)product ^ (u64)(product >> 64);
+	return hrs_arch_folded_product(hash ^ word, 0x9e3779b97f4a7c15ULL);
 }
 
 /* The first bytes of a word, of which there are 0 to 7. */
@@ -84,8 +110,8 @@ static __always_inline u64 hrs_first_bytes(u64 word, u32 count)
 /* One check covers it all, since a text is shorter than the unmapped page that follows the limit. */
 static __always_inline u64 hrs_hash_text(struct hrs_chain *chain, u64 hash, struct hrs_span text)
 {
-	u64 start = text.address & array_index_mask_nospec(text.address, chain->limit), word = 0;
-	const u64 __user *at = (const u64 __user *)start, *end = at + text.size / 8;
+	const u64 __user *at = hrs_object_at(chain, text.address).start, *end = at + text.size / 8;
+	u64 word = 0;
 
 	BUILD_BUG_ON(HRS_MAX_TEXT_BYTES + sizeof(u64) > PAGE_SIZE);
 	for (; at != end; at++) {
@@ -143,20 +169,19 @@ static __always_inline void hrs_put_thread_name(struct hrs_chain *chain, struct 
 	hrs_put_span(chain, name);
 }
 
-static __always_inline bool hrs_put_frame(struct hrs_chain *chain, u64 code, u64 position,
+static __always_inline bool hrs_put_frame(struct hrs_chain *chain, u64 code, s32 position,
 					  u32 flags)
 {
 	struct hrs_chain_frame *frame = chain->next;
 
-	if (unlikely(chain->depth == chain->max_depth || (void *)(frame + 1) > chain->end ||
-		     chain->faults > HRS_MOST_FAULTS))
+	if (unlikely(!chain->frames_left || (void *)(frame + 1) > chain->end))
 		return false;
 	frame->code = code;
-	frame->position = position < HRS_NO_POSITION ? position : HRS_NO_POSITION;
+	frame->position = position;
 	frame->flags = flags;
 	chain->last = frame;
 	chain->next = frame + 1;
-	chain->depth++;
+	chain->frames_left--;
 	return true;
 }
 
@@ -191,6 +216,7 @@ static __always_inline void hrs_define_code(struct hrs_chain *chain,
 	for (part = parts->part; part < end; part++)
 		hrs_put_span(chain, *part);
 	chain->last->flags |= HRS_FRAME_DEFINES;
+	chain->section->flags |= HRS_CHAIN_DEFINES;
 	if (chain->will_commit) {
 		set[1] = set[0];
 		set[0] = chain->last->code + chain->epoch;

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/hash.h>
+
 #include "chain.h"
 
 #define MOST_INTERPRETERS 64
@@ -9,6 +11,7 @@
 /* References on an interpreter's stack carry flags. */
 #define REFERENCE_MASK (~3ULL)
 #define KEYS_ENTRY_SIZE 16
+#define MET_BITS 3
 
 #define STR_WIDTH(state) ((state) >> 2 & 7)
 #define STR_IS_COMPACT BIT(5)
@@ -17,13 +20,16 @@
 struct python {
 	const struct hrs_python_layout *layout;
 	struct hrs_chain *chain;
-	/* Of the frame before: nothing can have been freed since, so these need no second look. */
-	u64 code, key, code_type, file, file_hash;
-	struct hrs_span name;
+	/* Of the frames so far: nothing can have been freed since, so these need no second look. */
+	u64 code_type, file, file_hash;
+	struct met_code {
+		u64 code, key;
+	} * met;
 };
 
 #define MEMBER(python, object, member) \
 	hrs_peek((python)->chain, (object) + (python)->layout->member)
+#define NEAR(python, object, member) hrs_member((python)->chain, object, (python)->layout->member)
 
 static __always_inline u64 leaf_of(struct python *py, u64 thread)
 {
@@ -85,21 +91,22 @@ static __always_inline bool is_collecting(struct python *py, u64 runtime, u64 th
 
 static __always_inline struct hrs_span text_of(struct python *py, u64 str)
 {
-	u64 state = MEMBER(py, str, str_state), width = STR_WIDTH(state), data;
+	struct hrs_object object = hrs_object_at(py->chain, str);
+	u64 state = NEAR(py, object, str_state), width = STR_WIDTH(state), data;
 
 	if (likely(state & STR_IS_COMPACT))
 		data = str +
 		       (state & STR_IS_ASCII ? py->layout->str_ascii_data : py->layout->str_data);
 	else
-		data = MEMBER(py, str, str_data);
+		data = NEAR(py, object, str_data);
 	if (unlikely(width != 1 && width != 2 && width != 4))
 		py->chain->failed = true;
-	return hrs_span_of(data, MEMBER(py, str, str_length) * width, HRS_MAX_TEXT_BYTES, width);
+	return hrs_span_of(data, NEAR(py, object, str_length) * width, HRS_MAX_TEXT_BYTES, width);
 }
 
-static __always_inline struct hrs_span lines_of(struct python *py, u64 code)
+static __always_inline struct hrs_span lines_of(struct python *py, struct hrs_object code)
 {
-	u64 bytes = MEMBER(py, code, code_lines), size;
+	u64 bytes = NEAR(py, code, code_lines), size;
 
 	if (unlikely(!hrs_try_peek(py->chain, bytes + py->layout->bytes_size, &size)))
 		size = 0;
@@ -107,9 +114,9 @@ static __always_inline struct hrs_span lines_of(struct python *py, u64 code)
 }
 
 /* By its type's size, since an embedding program may have moved the type itself. */
-static __always_inline bool is_code(struct python *py, u64 code)
+static __always_inline bool is_code(struct python *py, struct hrs_object code)
 {
-	u64 type = MEMBER(py, code, object_type);
+	u64 type = NEAR(py, code, object_type);
 
 	if (likely(type == py->code_type && type))
 		return true;
@@ -117,58 +124,67 @@ static __always_inline bool is_code(struct python *py, u64 code)
 	return type && MEMBER(py, type, type_size) == py->layout->code_instructions;
 }
 
-static __always_inline bool identify(struct python *py, u64 code)
+/* Marks the chain as failed if it is no code. */
+static __always_inline u64 identify(struct python *py, struct hrs_object code)
 {
 	struct hrs_chain *chain = py->chain;
+	struct hrs_span name;
 	u64 file, hash;
 
-	if (unlikely(!is_code(py, code)))
-		return false;
-	file = MEMBER(py, code, code_file);
-	if (file != py->file || !file) {
+	if (unlikely(!is_code(py, code))) {
+		chain->failed = true;
+		return 0;
+	}
+	file = NEAR(py, code, code_file);
+	if (unlikely(file != py->file || !file)) {
 		py->file = file;
 		py->file_hash = hrs_hash_text(chain, chain->seed, text_of(py, file));
 	}
-	py->name = text_of(py, MEMBER(py, code, code_name));
-	hash = py->file_hash + (u32)MEMBER(py, code, code_first_line);
-	hash = hrs_hash_text(chain, hash + ((u64)py->name.width << 32), py->name);
-	py->key = hrs_hash_lines(chain, hash, lines_of(py, code));
-	py->code = code;
-	return !chain->failed;
+	name = text_of(py, NEAR(py, code, code_name));
+	hash = py->file_hash + (u32)NEAR(py, code, code_first_line);
+	hash = hrs_hash_text(chain, hash + ((u64)name.width << 32), name);
+	return hrs_hash_lines(chain, hash, lines_of(py, code));
 }
 
-static __always_inline void define(struct python *py)
+static __always_inline void define(struct python *py, struct hrs_object code)
 {
-	struct hrs_code_parts parts;
+	struct hrs_code_parts parts = { .code.first_line = NEAR(py, code, code_first_line) };
 
-	parts.code = (struct hrs_code){ .first_line = MEMBER(py, py->code, code_first_line) };
-	parts.part[HRS_CODE_NAME] = py->name;
+	parts.part[HRS_CODE_NAME] = text_of(py, NEAR(py, code, code_name));
 	parts.part[HRS_CODE_FILE] = text_of(py, py->file);
-	parts.part[HRS_CODE_OWNER] = (struct hrs_span){};
-	parts.part[HRS_CODE_LINES] = lines_of(py, py->code);
-	parts.part[HRS_CODE_POSITIONS] = (struct hrs_span){};
+	parts.part[HRS_CODE_LINES] = lines_of(py, code);
 	hrs_define_code(py->chain, &parts);
 }
 
-static __always_inline bool put_frame(struct python *py, u64 frame)
+static __always_inline bool put_frame(struct python *py, struct hrs_object frame)
 {
 	const struct hrs_python_layout *layout = py->layout;
-	u64 code = MEMBER(py, frame, frame_code) & REFERENCE_MASK;
-	u64 instruction = MEMBER(py, frame, frame_instruction);
-	bool is_entry = layout->frame_is_entry && (u8)MEMBER(py, frame, frame_is_entry);
+	u64 code = NEAR(py, frame, frame_code) & REFERENCE_MASK;
+	u64 position = NEAR(py, frame, frame_instruction) - code - layout->code_instructions;
+	u32 flags = layout->frame_is_entry && (u8)NEAR(py, frame, frame_is_entry);
+	struct met_code *met = py->met + ((u32)code * GOLDEN_RATIO_32 >> (32 - MET_BITS));
 	struct hrs_chain *chain = py->chain;
+
+	BUILD_BUG_ON(HRS_FRAME_ENTRY != true);
+	if (unlikely(chain->failed || !code))
+		return false;
+	if (met->code == code)
+		return hrs_put_frame(chain, met->key, position, flags);
+
+	*met = (struct met_code){ code, identify(py, hrs_object_at(chain, code)) };
+	if (unlikely(chain->failed) || !hrs_put_frame(chain, met->key, position, flags))
+		return false;
+	if (unlikely(hrs_code_is_new(chain, met->key)))
+		define(py, hrs_object_at(chain, code));
+	return true;
+}
+
+static __always_inline void put_opcode(struct python *py, struct hrs_object leaf)
+{
 	u64 opcode;
 
-	if (unlikely(chain->failed || !code) || (code != py->code && !identify(py, code)))
-		return false;
-	if (!chain->depth && hrs_try_peek(chain, instruction, &opcode))
-		chain->section->opcode = opcode;
-	if (!hrs_put_frame(chain, py->key, instruction - code - layout->code_instructions,
-			   is_entry ? HRS_FRAME_ENTRY : 0))
-		return false;
-	if (unlikely(hrs_code_is_new(chain, py->key)))
-		define(py);
-	return true;
+	if (hrs_try_peek(py->chain, NEAR(py, leaf, frame_instruction), &opcode))
+		py->chain->section->opcode = opcode;
 }
 
 static __always_inline bool is_text(struct python *py, struct hrs_span text, const char *wanted,
@@ -207,9 +223,10 @@ static __always_inline u64 find_values(struct python *py, u64 object, u64 *keys)
 static __always_inline void put_thread_name(struct python *py, u64 root)
 {
 	const struct hrs_python_layout *layout = py->layout;
-	u64 keys, values, entry, count;
+	u64 code = MEMBER(py, root, frame_code) & REFERENCE_MASK, keys, values, entry, count;
 
-	if (!is_text(py, py->name, layout->thread_root, sizeof(layout->thread_root)))
+	if (!is_text(py, text_of(py, MEMBER(py, code, code_name)), layout->thread_root,
+		     sizeof(layout->thread_root)))
 		return;
 	values = find_values(py, MEMBER(py, root, frame_locals) & REFERENCE_MASK, &keys);
 	if (py->chain->failed || !(u8)MEMBER(py, keys, keys_kind))
@@ -236,32 +253,40 @@ static __always_inline enum hrs_chain_outcome follow_frames(struct python *py, u
 {
 	const struct hrs_python_layout *layout = py->layout;
 	struct hrs_chain *chain = py->chain;
-	u32 marked_depth = 0;
+	u32 marked_depth = 0, lap = 1, steps_left = 1;
 	u64 mark = 0, root = 0;
 
-	for (u32 step = 1; frame; step++) {
+	while (frame) {
+		struct hrs_object object = hrs_object_at(chain, frame);
+
 		if (unlikely(frame == mark)) {
-			chain->section->nr_frames = chain->depth - marked_depth;
+			chain->section->nr_frames = hrs_chain_depth(chain) - marked_depth;
 			return HRS_CHAIN_CUT;
 		}
-		if (!(step & (step - 1))) {
+		if (unlikely(!--steps_left)) {
+			/* There is at most one marker for each frame. */
+			if (lap > 2 * chain->max_depth + 2)
+				return HRS_CHAIN_CUT;
 			mark = frame;
-			marked_depth = chain->depth;
+			marked_depth = hrs_chain_depth(chain);
+			steps_left = lap;
+			lap *= 2;
 		}
 		if (!layout->frame_is_entry &&
-		    (u8)MEMBER(py, frame, frame_owner) >= layout->first_marker_owner) {
+		    (u8)NEAR(py, object, frame_owner) >= layout->first_marker_owner) {
 			if (chain->last)
 				chain->last->flags |= HRS_FRAME_ENTRY;
-		} else if (put_frame(py, frame)) {
-			root = frame;
-			chain->section->nr_frames = chain->depth;
 		} else {
-			return HRS_CHAIN_CUT;
+			if (unlikely(!put_frame(py, object)))
+				return HRS_CHAIN_CUT;
+			if (unlikely(!root))
+				put_opcode(py, object);
+			root = frame;
 		}
-		frame = MEMBER(py, frame, frame_previous);
-		if (unlikely(chain->failed || step > 2 * chain->max_depth + 2))
-			return HRS_CHAIN_CUT;
+		frame = NEAR(py, object, frame_previous);
 	}
+	if (chain->failed)
+		return HRS_CHAIN_CUT;
 	if (!root)
 		return HRS_CHAIN_WHOLE;
 	/* Only a call of the loop can have begun the chain. */
@@ -288,7 +313,8 @@ static __always_inline enum hrs_chain_outcome follow(struct python *py, u64 runt
 enum hrs_chain_outcome hrs_follow_python(const struct hrs_description *description,
 					 struct hrs_chain *chain)
 {
-	struct python py = { .layout = &description->python, .chain = chain };
+	struct met_code met[1 << MET_BITS] = {};
+	struct python py = { .layout = &description->python, .chain = chain, .met = met };
 	enum hrs_chain_outcome outcome;
 
 	if (!user_access_begin((const void __user *)NULL, chain->limit + sizeof(u64)))

@@ -20,6 +20,7 @@
 
 /* An environment has its flags at word 0, the one around it at -1, and its method at -2. */
 #define MAGIC_MASK 0x7fff0001
+#define MAGIC_METHOD 0x11110001
 #define MAGIC_C_METHOD 0x55550001
 #define MAGIC_EVAL 0x77770001
 #define MAGIC_DUMMY 0x79990001
@@ -42,9 +43,11 @@ struct ruby {
 	struct hrs_chain *chain;
 	u64 symbols;
 	u64 path, path_hash; /* the latest: nothing can have been freed since */
+	struct hrs_code_parts *parts; /* not in the loop, which would clear them for each frame */
 };
 
 #define MEMBER(ruby, object, member) hrs_peek((ruby)->chain, (object) + (ruby)->layout->member)
+#define NEAR(ruby, object, member) hrs_member((ruby)->chain, object, (ruby)->layout->member)
 
 /* 0 for nil, numbers and the like. */
 static __always_inline u64 flags_of(struct ruby *rb, u64 value)
@@ -138,7 +141,7 @@ static __always_inline u64 method_of(struct ruby *rb, u64 environment, u64 flags
 {
 	u64 method;
 
-	for (int i = 0; !(flags & ENVIRONMENT_IS_LOCAL); i++) {
+	for (int i = 0; unlikely(!(flags & ENVIRONMENT_IS_LOCAL)); i++) {
 		if (i == MOST_NESTED_BLOCKS || rb->chain->failed)
 			return 0;
 		*is_evaluated |= (flags & MAGIC_MASK) == MAGIC_EVAL;
@@ -147,7 +150,7 @@ static __always_inline u64 method_of(struct ruby *rb, u64 environment, u64 flags
 	}
 	method = hrs_peek(rb->chain, environment - 16);
 	flags = flags_of(rb, method) & INTERNAL_MASK;
-	if (flags == INTERNAL_SPECIAL_VARIABLES) {
+	if (unlikely(flags == INTERNAL_SPECIAL_VARIABLES)) {
 		method = MEMBER(rb, method, special_method);
 		flags = flags_of(rb, method) & INTERNAL_MASK;
 	}
@@ -204,10 +207,11 @@ static __always_inline bool read_parts(struct ruby *rb, u64 code, u64 method,
 /* A definition's serial is never used again, and it keeps its code and that of its blocks alive. */
 static __always_inline u64 key_by_method(struct ruby *rb, u64 method, u64 body)
 {
-	u64 serial = MEMBER(rb, MEMBER(rb, method, method_definition), definition_serial);
+	struct hrs_object entry = hrs_object_at(rb->chain, method);
+	struct hrs_object definition = hrs_object_at(rb->chain, NEAR(rb, entry, method_definition));
+	u64 serial = NEAR(rb, definition, definition_serial);
 
-	return hrs_fold(hrs_fold(rb->chain->process + serial, MEMBER(rb, method, method_owner)),
-			body);
+	return hrs_fold(hrs_fold(rb->chain->process + serial, NEAR(rb, entry, method_owner)), body);
 }
 
 /* For code outside any method, or evaluated, which can be freed at any time. */
@@ -224,41 +228,41 @@ static __always_inline u64 key_by_contents(struct ruby *rb, u64 hash, u64 body)
 }
 
 /* False if the frame is damaged or has no room. Those that a backtrace leaves out are skipped. */
-static __always_inline bool put_frame(struct ruby *rb, u64 frame)
+static __always_inline bool put_frame(struct ruby *rb, struct hrs_object frame)
 {
 	struct hrs_chain *chain = rb->chain;
-	u64 environment = MEMBER(rb, frame, frame_environment),
-	    flags = hrs_peek(chain, environment);
+	u64 environment = NEAR(rb, frame, frame_environment), flags = hrs_peek(chain, environment);
 	u64 magic = flags & MAGIC_MASK, code = 0, body = 0, position = 0, method, key;
-	bool is_evaluated = false, is_new;
-	struct hrs_code_parts parts;
+	bool is_evaluated = false;
+	u32 entry = 0;
 
-	if (unlikely(!is_magic(magic)))
+	if (unlikely(magic != MAGIC_METHOD) && unlikely(!is_magic(magic)))
 		return false;
-	if (magic != MAGIC_C_METHOD) {
-		u64 pc = MEMBER(rb, frame, frame_pc);
+	if (likely(magic != MAGIC_C_METHOD)) {
+		u64 pc = NEAR(rb, frame, frame_pc);
 
 		if (flags & ENVIRONMENT_IS_C || magic == MAGIC_DUMMY || !pc)
 			return true;
-		code = MEMBER(rb, frame, frame_code);
-		body = MEMBER(rb, code, code_body);
-		position = pc - MEMBER(rb, body, body_instructions);
+		code = NEAR(rb, frame, frame_code);
+		body = NEAR(rb, hrs_object_at(chain, code), code_body);
+		position = pc - NEAR(rb, hrs_object_at(chain, body), body_instructions);
+		entry = flags & ENVIRONMENT_IS_ENTRY ? HRS_FRAME_ENTRY : 0;
 	} else if (unlikely(!rb->symbols)) {
 		return true;
 	}
 	method = method_of(rb, environment, flags, &is_evaluated);
-	if (unlikely(chain->failed || (!method && !body)))
+	if (unlikely(!method && !body))
 		return false;
-	key = method ? key_by_method(rb, method, body) : 0;
-	if (body && (!method || is_evaluated))
+	key = likely(method) ? key_by_method(rb, method, body) : 0;
+	if (unlikely(!method || is_evaluated) && body)
 		key = key_by_contents(rb, key, body);
-	is_new = hrs_code_is_new(chain, key);
-	if (unlikely(chain->failed || (is_new && !read_parts(rb, code, method, &parts))) ||
-	    !hrs_put_frame(chain, key, position,
-			   code && flags & ENVIRONMENT_IS_ENTRY ? HRS_FRAME_ENTRY : 0))
+	if (unlikely(chain->failed))
 		return false;
-	if (unlikely(is_new))
-		hrs_define_code(chain, &parts);
+	if (likely(!hrs_code_is_new(chain, key)))
+		return hrs_put_frame(chain, key, position, entry);
+	if (!read_parts(rb, code, method, rb->parts) || !hrs_put_frame(chain, key, position, entry))
+		return false;
+	hrs_define_code(chain, rb->parts);
 	return true;
 }
 
@@ -266,17 +270,18 @@ static __always_inline bool put_frame(struct ruby *rb, u64 frame)
 static __always_inline enum hrs_chain_outcome follow_frames(struct ruby *rb, u64 context)
 {
 	u64 stack = MEMBER(rb, context, context_stack), frame = MEMBER(rb, context, context_frame);
-	u64 top = stack + MEMBER(rb, context, context_stack_words) * 8;
+	u64 top = stack + MEMBER(rb, context, context_stack_words) * 8, end;
 	struct hrs_chain *chain = rb->chain;
 
 	if (!stack && !chain->failed)
 		return HRS_CHAIN_NO_THREAD;
-	if (frame < stack || frame > top || chain->failed)
+	if (frame < stack || frame > top || top > TASK_SIZE_MAX || chain->failed)
 		return HRS_CHAIN_CUT;
-	for (u32 step = 0; frame < top; step++, frame += rb->layout->frame_size) {
-		if (unlikely(step > 2 * chain->max_depth + 2 || !put_frame(rb, frame)))
+	/* There is at most one frame to leave out for each that counts. */
+	end = frame + min(top - frame, (2 * chain->max_depth + 3ULL) * rb->layout->frame_size);
+	for (; frame < end; frame += rb->layout->frame_size) {
+		if (unlikely(!put_frame(rb, hrs_object_at(chain, frame))))
 			return HRS_CHAIN_CUT;
-		chain->section->nr_frames = chain->depth;
 	}
 	return frame == top ? HRS_CHAIN_WHOLE : HRS_CHAIN_CUT;
 }
@@ -339,7 +344,8 @@ static __always_inline enum hrs_chain_outcome follow(struct ruby *rb, u64 root)
 enum hrs_chain_outcome hrs_follow_ruby(const struct hrs_description *description,
 				       struct hrs_chain *chain)
 {
-	struct ruby rb = { &description->ruby, chain, description->symbols };
+	struct hrs_code_parts parts;
+	struct ruby rb = { &description->ruby, chain, description->symbols, .parts = &parts };
 	enum hrs_chain_outcome outcome;
 
 	if (!user_access_begin((const void __user *)NULL, chain->limit + sizeof(u64)))

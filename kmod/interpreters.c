@@ -15,7 +15,7 @@
 #define MOST_ANCESTORS 4
 #define LARGEST_OFFSET (1 << 20)
 
-/* Safety does not rest on this, since reads are checked one by one. It catches a caller's slips. */
+/* Safety does not rest on this, since every read is checked. It catches a caller's slips. */
 static bool offsets_are_sane(const void *layout, size_t size)
 {
 	for (const s32 *offset = layout; (const void *)offset < layout + size; offset++) {
@@ -33,8 +33,9 @@ static bool is_valid(const struct hrs_description *description)
 		return false;
 	if (description->kind == HRS_CHAIN_PYTHON)
 		return offsets_are_sane(&description->python,
-					offsetof(struct hrs_python_layout, thread_attribute));
-	return description->kind == HRS_CHAIN_RUBY && offsets_are_sane(ruby, sizeof(*ruby)) &&
+					offsetof(struct hrs_python_layout, frame_previous));
+	return description->kind == HRS_CHAIN_RUBY &&
+	       offsets_are_sane(ruby, offsetof(struct hrs_ruby_layout, frame_pc)) &&
 	       ruby->frame_size > 0 && ruby->line_size > 0;
 }
 
@@ -143,6 +144,7 @@ static void follow(struct hrs_cpu *cpu, struct hrs_sample *sample, struct task_s
 		.next = section + 1,
 		.end = (void *)section + min(room, HRS_MAX_CHAIN_BYTES),
 		.max_depth = cpu->rec->config.max_depth,
+		.frames_left = cpu->rec->config.max_depth,
 		.limit = TASK_SIZE_MAX - sizeof(u64),
 		.thread_pointer = hrs_arch_thread_pointer(task),
 		.seed = cpu->rec->code_seed,
@@ -162,7 +164,8 @@ static void follow(struct hrs_cpu *cpu, struct hrs_sample *sample, struct task_s
 	section->outcome = description->kind == HRS_CHAIN_PYTHON ?
 				   hrs_follow_python(description, &chain) :
 				   hrs_follow_ruby(description, &chain);
-	section->nr_written = chain.depth;
+	section->nr_written = hrs_chain_depth(&chain);
+	section->nr_frames = section->nr_frames ?: section->nr_written;
 	section->section.size = chain.next - (void *)section;
 	sample->record.size += section->section.size;
 	sample->flags |= HRS_SAMPLE_INTERPRETED;

@@ -11,7 +11,10 @@
 
 #define HRS_INTERPRETER_FORMAT 1
 
-/* A field named OBJECT_MEMBER is that member's offset in bytes. */
+/*
+ * A field named OBJECT_MEMBER is that member's offset in bytes. Those that every frame needs are
+ * one byte wide, so that one range check of an object covers them all.
+ */
 struct hrs_python_layout {
 	__s32 runtime_interpreters;
 	__s32 runtime_gil_holder; /* 0 if each interpreter has its own */
@@ -20,16 +23,17 @@ struct hrs_python_layout {
 	__s32 interpreter_next, interpreter_threads, interpreter_collecting, interpreter_gil_holder;
 	__s32 thread_next, thread_interpreter, thread_id, thread_frame;
 	__s32 thread_has_cframe, cframe_frame; /* or else it points at its frame directly */
-	__s32 frame_previous, frame_code, frame_instruction, frame_locals;
-	__s32 frame_is_entry; /* 0 if a frame without code marks each entry to the loop */
-	__s32 frame_owner, first_marker_owner;
-	__s32 code_name, code_file, code_lines, code_first_line, code_instructions;
-	__s32 object_type, type_size, type_keys;
+	__s32 frame_locals, code_instructions, type_size, type_keys;
 	__s32 object_dict, object_values; /* the second is 0 if values follow the object */
 	__s32 values_items, dict_keys, dict_values;
 	__s32 keys_log2_index_bytes, keys_kind, keys_count, keys_indices;
-	__s32 bytes_size, bytes_data;
-	__s32 str_length, str_state, str_ascii_data, str_data;
+	__s32 bytes_data, str_ascii_data;
+	__u8 frame_previous, frame_code, frame_instruction;
+	__u8 frame_is_entry; /* 0 if a frame without code marks each entry to the loop */
+	__u8 frame_owner, first_marker_owner;
+	__u8 code_name, code_file, code_lines, code_first_line;
+	__u8 object_type, bytes_size, str_length, str_state, str_data;
+	__u8 reserved;
 	/* A thread's name is this attribute of the first argument of this outermost function. */
 	char thread_attribute[8], thread_root[24];
 };
@@ -41,17 +45,17 @@ struct hrs_ruby_layout {
 	__s32 thread_node, thread_context, thread_name;
 	__s32 thread_native, native_id; /* the first is 0 if the thread itself holds the id */
 	__s32 context_stack, context_stack_words, context_frame;
-	__s32 frame_size, frame_pc, frame_code, frame_environment;
-	__s32 code_body, body_length, body_instructions, body_path, body_label;
+	__s32 frame_size, body_length, body_path, body_label;
 	__s32 body_lines, body_nr_lines, body_positions, line_size;
-	__s32 special_method, method_definition, method_owner, definition_id, definition_serial;
-	__s32 singleton_mask;
+	__s32 special_method, definition_id, singleton_mask;
 	__s32 class_path, class_attached; /* 0 if they are among the class's variables */
 	__s32 class_extension, extension_variables, table_count, table_entries;
 	__s32 symbols_names, last_operator_id;
 	__s32 string_length, string_pointer, string_embedded;
 	__s32 string_embedded_length_mask; /* of the flags; 0 if string_length always holds */
 	__s32 array_pointer, array_embedded;
+	__u8 frame_pc, frame_code, frame_environment, code_body, body_instructions;
+	__u8 method_definition, method_owner, definition_serial;
 };
 
 enum hrs_chain_kind {
@@ -83,11 +87,11 @@ enum hrs_chain_outcome {
 	HRS_CHAIN_NOT_RUNNING, /* it is starting or exiting */
 };
 
-#define HRS_CHAIN_COLLECTING \
-	(1U << 0) /* garbage is being collected, and this thread has the lock */
+#define HRS_CHAIN_COLLECTING (1U << 0) /* garbage, and this thread has the lock */
 #define HRS_CHAIN_INHERITED (1U << 1) /* the description was an ancestor's */
 #define HRS_CHAIN_AWAITS_LOCK (1U << 2) /* set only where the layout has ractor_timer */
 #define HRS_CHAIN_NAMED (1U << 3) /* struct hrs_bytes with the thread's name follows the frames */
+#define HRS_CHAIN_DEFINES (1U << 4) /* some frame has HRS_FRAME_DEFINES */
 
 /* Comes right after the user frames. Its frames follow it, leaf first. */
 struct hrs_chain_section {
@@ -103,11 +107,10 @@ struct hrs_chain_section {
 
 #define HRS_FRAME_ENTRY (1U << 0) /* the outermost of those that one call of the loop runs */
 #define HRS_FRAME_DEFINES (1U << 1) /* struct hrs_code follows */
-#define HRS_NO_POSITION 0xffffffffU
 
 struct hrs_chain_frame {
 	__u64 code; /* a keyed hash of what the code says of itself, never its address alone */
-	__u32 position; /* in bytes of its instructions */
+	__s32 position; /* in bytes of its instructions; below 0 before the first */
 	__u32 flags;
 };
 

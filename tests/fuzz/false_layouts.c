@@ -43,7 +43,7 @@ static struct hrs_description random_description(void)
 		.root = (uintptr_t)maze,
 		.symbols = (uintptr_t)maze,
 	};
-	int32_t offsets[sizeof(description.python) / 4];
+	int32_t offsets[sizeof(description.ruby) / 4];
 	struct stat status;
 
 	CHECK(!stat("/proc/self/exe", &status));

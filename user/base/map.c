@@ -19,6 +19,26 @@ u64 hash_bytes(const void *bytes, size_t size)
 	return hash_u64(hash ^ word);
 }
 
+static inline u64 mix(u64 hash, u64 first, u64 second)
+{
+	unsigned __int128 product =
+		(unsigned __int128)(hash ^ first) * (second ^ 0x9e3779b97f4a7c15ULL);
+
+	return (u64)product ^ (u64)(product >> 64);
+}
+
+u64 hash_words(u64 hash, const u64 *words, size_t count)
+{
+	const u64 *end = words + count, *steps_end = end - count % 4;
+
+	hash = mix(hash, 0xff51afd7ed558ccdULL, count);
+	for (; words != steps_end; words += 4)
+		hash = mix(mix(hash, words[0], words[1]), words[2], words[3]);
+	for (; words != end; words++)
+		hash = mix(hash, *words, 0);
+	return hash;
+}
+
 static void grow(struct map *map)
 {
 	struct map bigger = { .count = map->count, .capacity = max_u64(16, map->capacity * 2) };

@@ -24,6 +24,8 @@ static inline u64 hash_u64(u64 value)
 }
 
 u64 hash_bytes(const void *bytes, size_t size);
+/* Several times as quick. Whoever chooses the words can make two hashes equal. */
+u64 hash_words(u64 hash, const u64 *words, size_t count);
 
 /* The slot that holds the key, or the free one where it belongs. The map must have slots. */
 static inline struct map_slot *map_probe(const struct map *map, u64 key)

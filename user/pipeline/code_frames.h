@@ -12,7 +12,8 @@ struct code_frames {
 	struct map files; /* by the hash of the path */
 	struct cached_code_frame {
 		u64 code;
-		u32 position, frame;
+		s32 position;
+		u32 frame;
 	} * cache;
 	u32 epoch;
 };

@@ -4,6 +4,14 @@
 #include "pipeline/code_frames.h"
 #include "process/binary.h"
 
+enum leaf_kind {
+	LEAF_IN_LOOP,
+	LEAF_IN_COLLECTOR,
+	LEAF_IN_RUNTIME,
+	LEAF_IN_LIBRARY,
+	LEAF_IN_GENERATED_CODE,
+};
+
 struct interpreted {
 	struct runtimes *runtimes;
 	struct writer *writer;
@@ -16,8 +24,8 @@ struct interpreted {
 	struct chain chain;
 	u64 time_ns;
 	ARRAY(u32) numbers; /* of the chain's frames, leaf first */
-	ARRAY(u32)
-	loops; /* for each call of the loop, from the root: how many native frames precede */
+	/* For each call of the loop, from the root: how many native frames precede. */
+	ARRAY(u32) loops;
 	ARRAY(u32) merged;
 };
 
@@ -36,7 +44,7 @@ void interpreted_destroy(struct interpreted *interpreted)
 	codes_free(&interpreted->codes);
 	code_frames_deinit(&interpreted->frames);
 	map_free(&interpreted->noted);
-	array_free(&interpreted->chain.frames);
+	array_free(&interpreted->chain.gathered);
 	array_free(&interpreted->numbers);
 	array_free(&interpreted->loops);
 	array_free(&interpreted->merged);
@@ -113,30 +121,32 @@ static void find_loops(struct interpreted *interpreted, const struct mixed_stack
 	const struct runtime *runtime = interpreted->runtime;
 	struct extent hot = runtime->loop.items[0];
 	struct extent cold = runtime->loop.items[runtime->loop.count - 1];
-	u32 count = 0, *loops = array_reserve(&interpreted->loops, stack->nr_native + 1);
+	u32 *loops = array_reserve(&interpreted->loops, stack->nr_native + 1);
+	const u64 *leaf = stack->addresses, *root = leaf + stack->nr_native;
+	u64 bias = chain_load_bias(interpreted->chain.section);
 
-	for (u32 i = 0; i < stack->nr_native; i++) {
-		u64 address = native_address(interpreted, stack, i);
+	for (const u64 *at = root; at != leaf;) {
+		u64 address = *--at - bias;
 
-		if (!extent_holds(hot, address) && !extent_holds(cold, address))
+		if (likely(!extent_holds(hot, address) && !extent_holds(cold, address)))
 			continue;
-		if (runtime->loop_has_core && i + 1 < stack->nr_native &&
-		    is_in_runtime(interpreted, stack, i + 1))
-			i++;
-		loops[count++] = i + 1;
+		if (runtime->loop_has_core && at != leaf &&
+		    is_in_runtime(interpreted, stack, root - at))
+			at--;
+		*loops++ = root - at;
 	}
-	interpreted->loops.count = count;
+	interpreted->loops.count = loops - interpreted->loops.items;
 }
 
 /* Returns how many calls of the loop they stand for. A code without a name ends the chain. */
 static u32 number_frames(struct interpreted *interpreted, bool *is_whole)
 {
 	const struct chain *chain = &interpreted->chain;
-	u32 *numbers = array_reserve(&interpreted->numbers, chain->frames.count);
+	u32 *numbers = array_reserve(&interpreted->numbers, chain->nr_frames);
 	u32 count, entries = 0;
 
-	for (count = 0; count < chain->frames.count; count++) {
-		const struct hrs_chain_frame *frame = chain->frames.items[count];
+	for (count = 0; count < chain->nr_frames; count++) {
+		const struct hrs_chain_frame *frame = &chain->frames[count];
 
 		numbers[count] = code_frames_get(&interpreted->frames, &interpreted->codes,
 						 interpreted->runtime, frame);
@@ -147,7 +157,7 @@ static u32 number_frames(struct interpreted *interpreted, bool *is_whole)
 		entries += frame->flags & HRS_FRAME_ENTRY;
 	}
 	interpreted->numbers.count = count;
-	if (!*is_whole && (!count || !(chain->frames.items[count - 1]->flags & HRS_FRAME_ENTRY)))
+	if (!*is_whole && (!count || !(chain->frames[count - 1].flags & HRS_FRAME_ENTRY)))
 		entries++;
 	return entries;
 }
@@ -175,7 +185,7 @@ static u32 *copy_frames(u32 *to, const u32 *frames, u32 from, u32 end)
 static void interleave(struct interpreted *interpreted, struct mixed_stack *stack, u32 entries,
 		       bool is_whole)
 {
-	const struct hrs_chain_frame *const *chain = interpreted->chain.frames.items;
+	const struct hrs_chain_frame *chain = interpreted->chain.frames;
 	s32 nr_loops = (s32)interpreted->loops.count, spare = nr_loops - (s32)entries;
 	bool from_root = is_whole && stack->is_whole && spare <= 1;
 	u32 *start = array_reserve(&interpreted->merged, stack->depth + interpreted->numbers.count);
@@ -190,7 +200,7 @@ static void interleave(struct interpreted *interpreted, struct mixed_stack *stac
 	for (u32 i = interpreted->numbers.count; i--;) {
 		bool is_first = i + 1 == interpreted->numbers.count;
 
-		if (chain[i]->flags & HRS_FRAME_ENTRY || (is_first && !is_whole)) {
+		if (chain[i].flags & HRS_FRAME_ENTRY || (is_first && !is_whole)) {
 			if (loop >= 0 && loop < nr_loops) {
 				to = copy_frames(to, stack->frames, done, loops[loop]);
 				done = loops[loop];
@@ -212,8 +222,7 @@ static const struct code *leaf_code(const struct interpreted *interpreted)
 {
 	const struct chain *chain = &interpreted->chain;
 
-	return chain->frames.count ? codes_find(&interpreted->codes, chain->frames.items[0]->code) :
-				     NULL;
+	return chain->nr_frames ? codes_find(&interpreted->codes, chain->frames[0].code) : NULL;
 }
 
 /* The lock can change hands while a collection runs a finalizer, so the flag is not enough. */
@@ -230,6 +239,15 @@ static bool is_collecting(const struct interpreted *interpreted, const struct mi
 	return !collector->count || !stack->is_whole;
 }
 
+/* What a JIT compiler has made of the program is still the program. */
+static bool is_in_a_file(const struct interpreted *interpreted, struct address_space *space,
+			 u64 address)
+{
+	const struct code_range *range = space_find_range(space, address, interpreted->time_ns);
+
+	return range && range->mapping.binary;
+}
+
 /* In a library, or in a function of the interpreter's own that the program has called. */
 static bool is_in_native_code(const struct interpreted *interpreted, struct address_space *space,
 			      const struct mixed_stack *stack)
@@ -237,7 +255,6 @@ static bool is_in_native_code(const struct interpreted *interpreted, struct addr
 	const struct runtime *runtime = interpreted->runtime;
 	u8 opcode = interpreted->chain.section->opcode;
 	size_t nr_loops = interpreted->loops.count;
-	const struct code_range *range;
 	const struct code *code;
 
 	if (runtime->calls) {
@@ -248,11 +265,8 @@ static bool is_in_native_code(const struct interpreted *interpreted, struct addr
 	} else if ((code = leaf_code(interpreted)) && code->is_in_c) {
 		return true;
 	}
-	if (is_in_runtime(interpreted, stack, stack->nr_native - 1))
-		return false;
-	/* What a JIT compiler has made of the program is still the program. */
-	range = space_find_range(space, stack->addresses[0], interpreted->time_ns);
-	return range && range->mapping.binary;
+	return !is_in_runtime(interpreted, stack, stack->nr_native - 1) &&
+	       is_in_a_file(interpreted, space, stack->addresses[0]);
 }
 
 static void note_absence(struct interpreted *interpreted)
@@ -294,6 +308,39 @@ void interpreted_merge(struct interpreted *interpreted, struct address_space *sp
 		stack->is_whole = true;
 	interleave(interpreted, stack, entries, is_whole);
 	stack->is_whole &= is_whole;
+}
+
+/* All that the merge asks of the leaf's address. */
+static enum leaf_kind leaf_kind(const struct interpreted *interpreted, struct address_space *space,
+				const struct mixed_stack *stack)
+{
+	const struct runtime *runtime = interpreted->runtime;
+	u64 address = native_address(interpreted, stack, stack->nr_native - 1);
+
+	if (extents_hold(&runtime->loop, address))
+		return LEAF_IN_LOOP;
+	if (interpreted->chain.section->flags & HRS_CHAIN_COLLECTING &&
+	    extents_hold(&runtime->collector, address))
+		return LEAF_IN_COLLECTOR;
+	if (is_in_runtime(interpreted, stack, stack->nr_native - 1))
+		return LEAF_IN_RUNTIME;
+	return is_in_a_file(interpreted, space, stack->addresses[0]) ? LEAF_IN_LIBRARY :
+								       LEAF_IN_GENERATED_CODE;
+}
+
+u64 interpreted_key(const struct interpreted *interpreted, struct address_space *space,
+		    const struct mixed_stack *stack)
+{
+	const struct hrs_chain_section *section = interpreted->chain.section;
+	u64 key;
+
+	if (unlikely(!interpreted->runtime || !stack->is_whole ||
+		     section->flags & HRS_CHAIN_DEFINES))
+		return 0;
+	/* Frames of code may be let go when an epoch ends. */
+	key = (u64)interpreted->frames.epoch << 32 | leaf_kind(interpreted, space, stack);
+	key = hash_words(hash_u64(key), stack->addresses + 1, stack->nr_native - 1);
+	return hash_words(key, (const u64 *)section, section->section.size / sizeof(u64));
 }
 
 enum state interpreted_wait_kind(const struct interpreted *interpreted, const struct hrs_wait *wait,

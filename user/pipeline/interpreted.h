@@ -22,7 +22,7 @@ static inline void interpreted_examine(struct runtimes *runtimes, struct code_ra
 
 /*
  * Every sample with HRS_SAMPLE_INTERPRETED comes here first, wanted or not, since it may define
- * what later ones use. Gives the thread its program's name for it. The next two calls are about
+ * what later ones use. Gives the thread its program's name for it. The next three calls are about
  * the sample that was read last.
  */
 void interpreted_read(struct interpreted *interpreted, const struct hrs_sample *raw,
@@ -41,6 +41,12 @@ struct mixed_stack {
 /* Replaces the frames, and sets the last two members to suit. */
 void interpreted_merge(struct interpreted *interpreted, struct address_space *space,
 		       struct mixed_stack *stack);
+/*
+ * Equal for two stacks of one address space if they merge alike, but for the leaf's own frame;
+ * 0 if that cannot be told. It needs the addresses, at least one, and not the frames.
+ */
+u64 interpreted_key(const struct interpreted *interpreted, struct address_space *space,
+		    const struct mixed_stack *stack);
 /* What a wait was for, where the language knows better than the system call. */
 enum state interpreted_wait_kind(const struct interpreted *interpreted, const struct hrs_wait *wait,
 				 enum state by_kernel);

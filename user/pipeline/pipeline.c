@@ -62,6 +62,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 		return;
 	frames_destroy(pipeline->stacks.frames);
 	interpreted_destroy(pipeline->stacks.interpreted);
+	merge_cache_free(&pipeline->stacks.merged);
 	unwinder_destroy(pipeline->stacks.unwinder);
 	uploads_free(&pipeline->stacks.uploads);
 	map_free(&pipeline->wait_kinds.by_kernel_address);

@@ -64,7 +64,8 @@ static inline bool number_user_frames(struct stacks *stacks, struct address_spac
 	return lasting;
 }
 
-static void number_kernel_frames(struct stacks *stacks, const struct hrs_sample *raw, u32 *end)
+static inline void number_kernel_frames(struct stacks *stacks, const struct hrs_sample *raw,
+					u32 *end)
 {
 	const u64 *frames = kernel_frames_of(raw);
 
@@ -103,6 +104,16 @@ static void number_user_stack(struct stacks *stacks, const struct user_stack *us
 	} else {
 		thread->addresses.count = 0;
 	}
+}
+
+/* Whether any section follows the frames, other than the chain of an interpreter. */
+static inline bool has_copy(const struct hrs_sample *raw, const struct user_stack *user)
+{
+	const struct hrs_section *first = (const void *)(user->frames + user->depth);
+	size_t left = (const u8 *)raw + raw->record.size - (const u8 *)first;
+
+	return unlikely(left >= sizeof(*first)) &&
+	       (first->type != HRS_SECTION_CHAIN || first->size != left);
 }
 
 /* False if the sample holds no copy. */
@@ -213,22 +224,53 @@ static __attribute__((noinline)) void use_copy(struct stacks *stacks, const stru
 		*user = (struct user_stack){ unwound.frames, unwound.depth, unwound.is_whole };
 }
 
+static u32 intern_known_merge(struct stacks *stacks, const struct hrs_sample *raw,
+			      struct address_space *space, const u64 *leaf,
+			      struct merged_stack *known)
+{
+	u32 depth = known->user_depth + raw->nr_kernel;
+
+	memcpy(stacks->numbers, known->trail.frames.items, known->user_depth * sizeof(u32));
+	number_user_frames(stacks, space, leaf, 1, raw->time_ns,
+			   stacks->numbers + known->leaf_at + 1);
+	number_kernel_frames(stacks, raw, stacks->numbers + depth);
+	return writer_intern_stack(stacks->writer, &known->trail, stacks->numbers, depth);
+}
+
 static __attribute__((noinline)) struct stack_result
-add_interpreted(struct stacks *stacks, const struct hrs_sample *raw, struct live_thread *thread,
-		struct address_space *space, struct user_stack user, struct stack_result result)
+resolve_interpreted(struct stacks *stacks, const struct hrs_sample *raw, struct live_thread *thread,
+		    struct address_space *space, struct user_stack user, struct stack_result result)
 {
 	struct mixed_stack stack = { stacks->numbers, user.depth + raw->nr_kernel,
 				     user.frames,     user.depth,
 				     user.is_whole,   0 };
-	bool is_whole;
+	u64 key = raw->time_ns >= space->replaced_ns ?
+			  interpreted_key(stacks->interpreted, space, &stack) :
+			  0;
+	struct merged_stack *known = merge_cache_find(&stacks->merged, key, space->version);
+	bool lasting;
 
+	result.flags = raw->flags & HRS_SAMPLE_KERNEL_CUT ? SAMPLE_TRUNCATED : 0;
+	if (known) {
+		result.flags |= known->flags;
+		result.stack = intern_known_merge(stacks, raw, space, user.frames, known);
+		return result;
+	}
+	lasting = number_user_frames(stacks, space, user.frames, user.depth, raw->time_ns,
+				     stacks->numbers + user.depth);
+	number_kernel_frames(stacks, raw, stacks->numbers + stack.depth);
 	interpreted_merge(stacks->interpreted, space, &stack);
 	/* The trail will no longer begin with the native frames alone. */
 	thread->addresses.count = 0;
-	is_whole = stack.is_whole && !(raw->flags & HRS_SAMPLE_KERNEL_CUT);
-	result.flags = stack.flags | (is_whole ? 0 : SAMPLE_TRUNCATED);
+	result.flags |= stack.flags | (stack.is_whole ? 0 : SAMPLE_TRUNCATED);
 	result.stack =
 		writer_intern_stack(stacks->writer, &thread->trail, stack.frames, stack.depth);
+	if (key && lasting && stack.is_whole)
+		merge_cache_add(&stacks->merged,
+				&(struct merged_stack){ key, space->version, thread->trail,
+							.user_depth = stack.depth - raw->nr_kernel,
+							.flags = stack.flags },
+				stacks->numbers[user.depth - 1]);
 	return result;
 }
 
@@ -240,9 +282,10 @@ struct stack_result stacks_resolve(struct stacks *stacks, const struct hrs_sampl
 	struct stack_result result = { .path = COUNT_PATH_WALK };
 
 	if (likely(user.depth && space)) {
-		if (unlikely(!user.is_whole || (const u8 *)(user.frames + user.depth) !=
-						       (const u8 *)raw + raw->record.size))
+		if (unlikely(!user.is_whole || has_copy(raw, &user)))
 			use_copy(stacks, raw, space, &user, &result);
+		if (unlikely(raw->flags & HRS_SAMPLE_INTERPRETED))
+			return resolve_interpreted(stacks, raw, thread, space, user, result);
 		number_user_stack(stacks, &user, thread, space, raw->time_ns);
 	} else {
 		user.is_whole = raw->user_stack == HRS_USER_NONE;
@@ -257,8 +300,6 @@ struct stack_result stacks_resolve(struct stacks *stacks, const struct hrs_sampl
 		result.flags = SAMPLE_EXEC_OR_EXIT;
 	else if (unlikely(!user.is_whole || raw->flags & HRS_SAMPLE_KERNEL_CUT))
 		result.flags = SAMPLE_TRUNCATED;
-	if (unlikely(raw->flags & HRS_SAMPLE_INTERPRETED))
-		return add_interpreted(stacks, raw, thread, space, user, result);
 	result.stack = writer_intern_stack(stacks->writer, &thread->trail, stacks->numbers,
 					   user.depth + raw->nr_kernel);
 	return result;

@@ -3,6 +3,7 @@
 
 #include "pipeline/frames.h"
 #include "pipeline/interpreted.h"
+#include "pipeline/merge_cache.h"
 #include "pipeline/threads.h"
 #include "pipeline/uploads.h"
 #include "unwind/unwinder.h"
@@ -27,6 +28,7 @@ struct stacks {
 		u64 address;
 		u32 version, frame;
 	} cache[1 << FRAME_CACHE_BITS];
+	struct merge_cache merged;
 
 	u32 numbers[HRS_MAX_USER_DEPTH + HRS_MAX_KERNEL_DEPTH];
 	u64 unwound_frames[HRS_MAX_USER_DEPTH];

@@ -8,6 +8,9 @@
 #define PAYLOAD_SIZE (1U << 20)
 #define WORTH_COMPRESSING 128
 #define COMPRESSION_LEVEL 1
+/* At a level below 0 no Huffman table is built, which is most of what a small chunk costs. */
+#define SMALL_CHUNK_LEVEL (-1)
+#define SMALL_CHUNK (8U << 10)
 #define SKIMMING_LEVEL (-100)
 #define WORTH_SKIMMING (128U << 10)
 #define SKIMMED_BETWEEN_TRIES 15
@@ -81,6 +84,8 @@ static size_t compress_chunk(struct chunk_writer *chunks, enum chunk_type type, 
 {
 	size_t packed;
 
+	if (size < SMALL_CHUNK && type != CHUNK_SAMPLES)
+		return ZSTD_compressCCtx(chunks->zstd, to, room, bytes, size, SMALL_CHUNK_LEVEL);
 	if (type == CHUNK_STACKS && chunks->stacks_to_skim) {
 		chunks->stacks_to_skim--;
 		return ZSTD_compressCCtx(chunks->zstd, to, room, bytes, size, SKIMMING_LEVEL);

@@ -24,9 +24,10 @@ u32 stack_table_intern(struct stack_table *table, const u32 *frames, u32 depth, 
 /* How many frames two stacks share from the root, of which both have at least depth. */
 static inline u32 common_root(const u32 *a, const u32 *b, u32 depth)
 {
-	size_t same = 0;
+	size_t same = 0, steps_end = depth & ~3U;
 
-	while (same + 4 <= depth && !memcmp(a + same, b + same, 4 * sizeof(*a)))
+	while (same != steps_end && !memcmp(a + same, b + same, 2 * sizeof(*a)) &&
+	       !memcmp(a + same + 2, b + same + 2, 2 * sizeof(*a)))
 		same += 4;
 	while (same < depth && a[same] == b[same])
 		same++;

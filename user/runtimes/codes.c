@@ -101,45 +101,53 @@ static void take_definition(struct codes *codes, const struct language *language
 	code->epoch = max_u64(code->epoch, epoch);
 }
 
+static void gather_frames(struct codes *codes, const struct language *language, u32 epoch,
+			  struct cursor *rest, struct chain *chain)
+{
+	chain->frames = array_reserve(&chain->gathered, chain->section->nr_written);
+	for (u32 i = 0; i < chain->section->nr_written; i++) {
+		const struct hrs_chain_frame *frame = cursor_take(rest, sizeof(*frame));
+
+		if (!frame)
+			return;
+		chain->gathered.items[i] = *frame;
+		if (frame->flags & HRS_FRAME_DEFINES)
+			take_definition(codes, language, frame->code, epoch, rest);
+	}
+}
+
 bool codes_read_chain(struct codes *codes, const struct language *language, u64 time_ns,
 		      struct chain *chain)
 {
 	const struct hrs_chain_section *section = chain->section;
 	struct cursor rest = cursor_over(section + 1, section->section.size - sizeof(*section));
 
-	array_reserve(&chain->frames, section->nr_written);
-	for (u32 i = 0; i < section->nr_written; i++) {
-		const struct hrs_chain_frame *frame = cursor_take(&rest, sizeof(*frame));
-
-		if (unlikely(!frame))
-			return false;
-		chain->frames.items[i] = frame;
-		if (unlikely(frame->flags & HRS_FRAME_DEFINES))
-			take_definition(codes, language, frame->code,
-					time_ns >> HRS_CODE_EPOCH_SHIFT, &rest);
-	}
-	chain->frames.count = min_u64(section->nr_frames, section->nr_written);
+	if (unlikely(section->flags & HRS_CHAIN_DEFINES))
+		gather_frames(codes, language, time_ns >> HRS_CODE_EPOCH_SHIFT, &rest, chain);
+	else
+		chain->frames = cursor_take(&rest, section->nr_written * sizeof(*chain->frames));
+	chain->nr_frames = min_u64(section->nr_frames, section->nr_written);
 	chain->thread_name = section->flags & HRS_CHAIN_NAMED ? take_bytes(&rest) : NULL;
 	return !rest.failed;
+}
+
+static bool free_if_stale(void *context, const struct map_slot *slot)
+{
+	const struct codes *codes = context;
+	struct code *code = slot->pointer;
+
+	if (code->epoch + 1 >= codes->epoch)
+		return false;
+	free_code(code);
+	return true;
 }
 
 void codes_collect(struct codes *codes, u64 horizon_ns)
 {
 	u32 epoch = horizon_ns >> HRS_CODE_EPOCH_SHIFT;
-	ARRAY(u64) stale = { 0 };
 
 	if (epoch <= codes->epoch)
 		return;
 	codes->epoch = epoch;
-	map_for_each(slot, &codes->by_key) {
-		struct code *code = slot->pointer;
-
-		if (code->epoch + 1 < epoch) {
-			array_push(&stale, slot->key);
-			free_code(code);
-		}
-	}
-	array_for_each(key, &stale)
-		map_remove(&codes->by_key, *key);
-	array_free(&stale);
+	map_remove_if(&codes->by_key, free_if_stale, codes);
 }

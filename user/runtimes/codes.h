@@ -13,7 +13,9 @@ struct codes {
 /* The interpreted part of one sample. */
 struct chain {
 	const struct hrs_chain_section *section;
-	ARRAY(const struct hrs_chain_frame *) frames; /* leaf first */
+	const struct hrs_chain_frame *frames; /* leaf first */
+	u32 nr_frames;
+	ARRAY(struct hrs_chain_frame) gathered; /* holds them if definitions lay between them */
 	const struct hrs_bytes *thread_name; /* or NULL */
 };
 

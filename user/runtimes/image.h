@@ -25,7 +25,7 @@ struct extents {
 
 static inline bool extent_holds(struct extent extent, u64 address)
 {
-	return address >= extent.start && address < extent.end;
+	return address - extent.start < extent.end - extent.start;
 }
 
 bool extents_hold(const struct extents *extents, u64 address);

@@ -147,7 +147,7 @@ static u32 line_at(const struct runtime *runtime, const struct code *code, u32 p
 	u64 end = 0;
 
 	(void)runtime;
-	if (position == HRS_NO_POSITION)
+	if ((s32)position < 0)
 		return code->first_line;
 	while (cursor_left(&table)) {
 		u32 first = cursor_fixed(&table, 1), kind = first >> 3 & 15;

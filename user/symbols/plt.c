@@ -80,6 +80,28 @@ static struct plt_target target_of(Elf *elf, const GElf_Shdr *header, const GElf
 	return (struct plt_target){ .resolver = resolver };
 }
 
+static bool find_slot(Elf *elf, Elf_Data *data, const GElf_Shdr *header, u64 slot, GElf_Rela *found)
+{
+	size_t size = data ? gelf_fsize(elf, data->d_type, 1, EV_CURRENT) : 0;
+	u64 guess;
+
+	if (!size || !read_relocation(data, header, 0, found))
+		return false;
+	/* Linkers list the stubs' slots in order, so the first one tells where to look. */
+	guess = (slot - found->r_offset) / (gelf_getclass(elf) == ELFCLASS32 ? 4 : 8);
+	if (guess < INT32_MAX && read_relocation(data, header, (int)guess, found) &&
+	    found->r_offset == slot)
+		return true;
+	/* Each kind of entry begins with its slot. */
+	for (size_t at = 0; at + size <= data->d_size; at += size) {
+		if (!memcmp((const u8 *)data->d_buf + at, &slot, sizeof(u32)) &&
+		    read_relocation(data, header, (int)(at / size), found) &&
+		    found->r_offset == slot)
+			return true;
+	}
+	return false;
+}
+
 static struct plt_target find_relocation(Elf *elf, u64 slot)
 {
 	size_t count = 0;
@@ -94,13 +116,8 @@ static struct plt_target find_relocation(Elf *elf, u64 slot)
 		if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_ALLOC) ||
 		    (header.sh_type != SHT_RELA && header.sh_type != SHT_REL))
 			continue;
-
-		Elf_Data *data = elf_getdata(section, NULL);
-
-		for (int i = 0; read_relocation(data, &header, i, &relocation); i++) {
-			if (relocation.r_offset == slot)
-				return target_of(elf, &header, &relocation);
-		}
+		if (find_slot(elf, elf_getdata(section, NULL), &header, slot, &relocation))
+			return target_of(elf, &header, &relocation);
 	}
 	return (struct plt_target){ 0 };
 }

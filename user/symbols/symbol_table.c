@@ -156,11 +156,23 @@ static int by_address(const void *a, const void *b)
 			   ((const struct symbol *)b)->address);
 }
 
+static void sort(struct symbol_table *table)
+{
+	u64 reach = 0;
+
+	array_sort(&table->symbols, by_address);
+	array_for_each(symbol, &table->symbols) {
+		if (!symbol->is_label)
+			reach = max_u64(reach, symbol->address + symbol->size);
+		symbol->reach = reach;
+	}
+	table->sorted = true;
+}
+
 const struct symbol *symbol_table_find(struct symbol_table *table, u64 address)
 {
 	if (!table->sorted)
-		array_sort(&table->symbols, by_address);
-	table->sorted = true;
+		sort(table);
 
 	const struct symbol *symbols = table->symbols.items, *best = NULL;
 	size_t after = 0;
@@ -177,6 +189,8 @@ const struct symbol *symbol_table_find(struct symbol_table *table, u64 address)
 		const struct symbol *symbol = &symbols[at - 1];
 
 		if (best && !best->is_label && symbol->address < best->address)
+			break;
+		if (symbol->reach <= address && symbol->address != symbols[after - 1].address)
 			break;
 		if (address - symbol->address >= symbol->size ||
 		    (symbol->is_label && symbol->address != symbols[after - 1].address))

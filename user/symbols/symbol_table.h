@@ -8,6 +8,7 @@
 struct symbol {
 	u64 address;
 	const char *name; /* in the ELF image that it came from */
+	u64 reach; /* once sorted: no function up to this one ends beyond it */
 	u32 size;
 	u8 binding;
 	bool is_label; /* it gave no size, and reaches to the next symbol or its section's end */

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "pipeline/merge_cache.h"
+
+#define MOST_FRAMES 512
+
+void merge_cache_free(struct merge_cache *cache)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(cache->entries); i++) {
+		if (cache->entries[i].key)
+			array_free(&cache->entries[i].trail.frames);
+	}
+}
+
+void merge_cache_add(struct merge_cache *cache, const struct merged_stack *stack, u32 leaf)
+{
+	struct merged_stack *entry = &cache->entries[stack->key >> (64 - MERGE_CACHE_BITS)];
+	const u32 *frames = stack->trail.frames.items;
+	size_t depth = stack->trail.frames.count;
+	struct stack_trail trail = entry->trail;
+	u32 after_leaf = stack->user_depth;
+
+	if (depth > MOST_FRAMES)
+		return;
+	/* Interpreted frames follow a leaf that is in the interpreter's loop. */
+	while (after_leaf && frames[after_leaf - 1] != leaf)
+		after_leaf--;
+	if (!after_leaf)
+		return;
+	memcpy(array_reserve(&trail.frames, depth), frames, depth * sizeof(*frames));
+	trail.frames.count = depth;
+	trail.stack = stack->trail.stack;
+	*entry = *stack;
+	entry->trail = trail;
+	entry->leaf_at = after_leaf - 1;
+}

@@ -56,12 +56,12 @@ Test(symbols, name_that_explodes, .timeout = 30)
 Test(symbols, aliases_and_gaps)
 {
 	static const struct symbol symbols[] = {
-		{ 0x100, "__GI___libc_read", 0x20, STB_LOCAL, false, false, false },
-		{ 0x100, "__read", 0x20, STB_GLOBAL, false, true, false },
-		{ 0x100, "read", 0x20, STB_WEAK, false, true, false },
-		{ 0x110, "inner_label", 0x1000, STB_LOCAL, true, false, false },
-		{ 0x200, "cfree", 0x10, STB_GLOBAL, false, true, true },
-		{ 0x200, "release", 0x10, STB_GLOBAL, false, true, false },
+		{ 0x100, "__GI___libc_read", 0x20, STB_LOCAL, false, false, false, 0 },
+		{ 0x100, "__read", 0x20, STB_GLOBAL, false, true, false, 0 },
+		{ 0x100, "read", 0x20, STB_WEAK, false, true, false, 0 },
+		{ 0x110, "inner_label", 0x1000, STB_LOCAL, true, false, false, 0 },
+		{ 0x200, "cfree", 0x10, STB_GLOBAL, false, true, true, 0 },
+		{ 0x200, "release", 0x10, STB_GLOBAL, false, true, false, 0 },
 	};
 	struct symbol_table table = { 0 };
 

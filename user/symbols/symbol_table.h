@@ -8,11 +8,11 @@
 struct symbol {
 	u64 address;
 	const char *name; /* in the ELF image that it came from */
-	u64 reach; /* once sorted: no function up to this one ends beyond it */
 	u32 size;
 	u8 binding;
 	bool is_label; /* it gave no size, and reaches to the next symbol or its section's end */
 	bool is_exported, is_old_version;
+	u64 reach; /* set by sorting: no function up to this one ends beyond it */
 };
 
 /* The functions of one program, from any number of files. All zeroes is an empty one. */

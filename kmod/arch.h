@@ -13,13 +13,6 @@
 /* Code in the last frame of a function may use this much below the stack pointer. */
 #define HRS_RED_ZONE 128
 
-/*
- * From the registers, for the current task; without them, for a task that is kept off its CPU.
- * Returns the depth, and adds HRS_SAMPLE_KERNEL_CUT to the flags if the root was not reached.
- */
-unsigned int hrs_arch_kernel_stack(struct task_struct *task, struct pt_regs *regs,
-				   u64 frames[HRS_MAX_KERNEL_DEPTH], u8 *flags);
-
 void hrs_arch_user_registers(const struct pt_regs *regs, u64 values[HRS_NR_REGISTERS]);
 int hrs_arch_syscall(struct pt_regs *user_regs, u64 arguments[2]);
 /* Returns how many bytes were read before the first fault. */

@@ -1,40 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/uaccess.h>
-#include <asm/unwind.h>
 
 #include "arch.h"
 #include "compat.h"
-
-unsigned int hrs_arch_kernel_stack(struct task_struct *task, struct pt_regs *regs,
-				   u64 frames[HRS_MAX_KERNEL_DEPTH], u8 *flags)
-{
-	struct unwind_state state;
-	unsigned int depth = 0;
-
-	/* The unwinder starts at the interrupted function's caller. */
-	if (regs)
-		frames[depth++] = regs->ip;
-	for (unwind_start(&state, task, regs, NULL); !unwind_done(&state);
-	     unwind_next_frame(&state)) {
-		struct pt_regs *entry = unwind_get_entry_regs(&state, NULL);
-		unsigned long address;
-
-		/* A partial frame lacks the general registers alone, so cs can be read. */
-		if (entry && user_mode(entry))
-			return depth;
-		address = unwind_get_return_address(&state);
-		if (!address || depth == HRS_MAX_KERNEL_DEPTH) {
-			*flags |= HRS_SAMPLE_KERNEL_CUT;
-			return depth;
-		}
-		/* An interrupted address is exact, and so is the first of a task that has yet to run. */
-		frames[depth] = address - !(entry || (!depth && !(task->nvcsw + task->nivcsw)));
-		depth++;
-	}
-	if (unwind_error(&state))
-		*flags |= HRS_SAMPLE_KERNEL_CUT;
-	return depth;
-}
 
 void hrs_arch_user_registers(const struct pt_regs *regs, u64 values[HRS_NR_REGISTERS])
 {

@@ -14,8 +14,8 @@ static inline u64 hrs_now(void)
 
 /*
  * The same clock at a quarter of the price, for one CPU with interrupts off: it counts cycles
- * from the latest true reading. That is at most 200 us old, so even while NTP slews the clock
- * the two differ by no more than 100 ns.
+ * from the latest true reading. That is at most 1 ms old, so even while NTP slews the clock
+ * the two differ by no more than 500 ns.
  */
 struct hrs_quick_clock {
 	u64 cycles, ns;
@@ -23,17 +23,26 @@ struct hrs_quick_clock {
 	u64 ns_per_cycle; /* times 2^32 */
 };
 
-#define HRS_QUICK_CLOCK_VALID_US 200
+#define HRS_QUICK_CLOCK_VALID_US 1000
 
 u64 hrs_quick_clock_set(struct hrs_quick_clock *clock);
 
-static __always_inline u64 hrs_quick_now(struct hrs_quick_clock *clock)
+/* False if the clock must be set first. */
+static __always_inline bool hrs_quick_try(const struct hrs_quick_clock *clock, u64 *now)
 {
 	u64 since = hrs_arch_cycles() - clock->cycles;
 
 	if (unlikely(since >= clock->valid_cycles))
-		return hrs_quick_clock_set(clock);
-	return clock->ns + (since * clock->ns_per_cycle >> 32);
+		return false;
+	*now = clock->ns + (since * clock->ns_per_cycle >> 32);
+	return true;
+}
+
+static __always_inline u64 hrs_quick_now(struct hrs_quick_clock *clock)
+{
+	u64 now;
+
+	return hrs_quick_try(clock, &now) ? now : hrs_quick_clock_set(clock);
 }
 
 #endif

@@ -5,6 +5,7 @@
 #include <linux/hrtimer.h>
 #include <linux/irq_work.h>
 
+#include "kernel_stack.h"
 #include "recording.h"
 #include "ring.h"
 #include "timer.h"
@@ -14,6 +15,7 @@
 /* Made when a CPU is first online, and kept to the end, so that memory follows online CPUs. */
 struct hrs_buffers {
 	struct hrs_rule_cache rules;
+	struct hrs_kernel_steps kernel_steps;
 	struct hrs_ring ring;
 	struct hrs_held_wait held_wait;
 	u64 seen_codes[HRS_SEEN_CODES];
@@ -47,12 +49,13 @@ struct hrs_cpu {
 	struct hrs_thread *current_thread;
 	bool must_search;
 	bool switch_needs_care; /* set whenever must_search or holds_wait is */
+	bool awaits_target; /* sampling, and the timer needs no start when one comes */
 	u64 switched_in_ns; /* of the current target, when waits are recorded */
 
 	u64 cell_ns, instant_ns; /* for which the timer is armed */
 	u32 width_ns; /* of that cell */
-	u32 due_width_ns;
 	u64 due_ns; /* the next instant, as waits that begin here see it */
+	u64 departure; /* for those waits; see struct hrs_thread */
 
 	struct hrs_counters count;
 	struct hrtimer timer;
@@ -114,14 +117,19 @@ static inline void hrs_cpu_ring_reader(struct hrs_cpu *cpu)
 	irq_work_queue(&reader->wake);
 }
 
-static inline void hrs_cpu_set_on_target(struct hrs_cpu *cpu, bool on_target, u64 now)
+static __always_inline void hrs_cpu_count_target(struct hrs_cpu *cpu, bool on_target, u64 now)
 {
-	if (on_target != cpu->on_target) {
-		u64 change = on_target ? 1 - 2 * now : 2 * now - 1;
+	if (likely(on_target != cpu->on_target)) {
+		u64 clock = cpu->target_clock, change = 2 * now - 1;
 
-		WRITE_ONCE(cpu->target_clock, cpu->target_clock + change);
+		WRITE_ONCE(cpu->target_clock, on_target ? clock - change : clock + change);
 		cpu->on_target = on_target;
 	}
+}
+
+static inline void hrs_cpu_set_on_target(struct hrs_cpu *cpu, bool on_target, u64 now)
+{
+	hrs_cpu_count_target(cpu, on_target, now);
 	if (!cpu->armed && cpu->timed && (on_target || cpu->samples_idle))
 		hrs_timer_arm(cpu, now);
 }

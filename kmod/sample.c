@@ -102,8 +102,8 @@ void hrs_sample_running(struct hrs_cpu *cpu, struct pt_regs *regs, u64 now)
 	if (unlikely(!regs)) {
 		sample->flags = HRS_SAMPLE_KERNEL_CUT;
 	} else if (!user_mode(regs) && cpu->rec->kernel_stacks) {
-		sample->nr_kernel = hrs_arch_kernel_stack(current, regs, hrs_sample_end(sample),
-							  &sample->flags);
+		sample->nr_kernel = hrs_kernel_stack(cpu, current, regs, hrs_sample_end(sample),
+						     &sample->flags);
 		sample->record.size += sample->nr_kernel * sizeof(u64);
 	}
 	add_user_stack(cpu, sample, current, task_pt_regs(current));

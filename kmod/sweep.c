@@ -53,10 +53,10 @@ static void mark_done(const struct visit *visit)
 	}
 }
 
-static bool hold(const struct visit *visit, struct hrs_held_wait *held, u32 *switches)
+static bool hold(const struct visit *visit, struct hrs_cpu *cpu, u32 *switches)
 {
 	struct hrs_thread *thread = visit->thread;
-	struct hrs_wait *wait = &held->wait;
+	struct hrs_wait *wait = &cpu->buffers->held_wait.wait;
 	u64 now = hrs_now();
 	bool is_ready, wanted;
 
@@ -66,7 +66,7 @@ static bool hold(const struct visit *visit, struct hrs_held_wait *held, u32 *swi
 		 hrs_wait_measure(visit->rec, thread, task_is_running(visit->task), now, wait) &&
 		 (!visit->closing || hrs_wait_total_weight(wait) || thread->was_read);
 	if (wanted)
-		hrs_wait_hold(visit->rec, thread, visit->task, held);
+		hrs_wait_hold(cpu, thread, visit->task);
 	else if (is_ready)
 		mark_done(visit);
 	*switches = thread->switches;
@@ -109,7 +109,7 @@ static bool read_wait(const struct visit *visit)
 	if (!buffers || hrs_ring_used(&buffers->ring) > buffers->ring.size / 4)
 		return false;
 	begin = hrs_now();
-	if (hold(visit, &buffers->held_wait, &switches)) {
+	if (hold(visit, cpu, &switches)) {
 		sample = hrs_wait_build(cpu, &buffers->held_wait, true);
 		if (settle(visit, switches) && sample)
 			hrs_sample_commit(cpu, sample, buffers->held_wait.width_ns);

@@ -33,11 +33,17 @@ struct hrs_thread {
 	 */
 	arch_spinlock_t lock;
 	u32 switches;
-	bool is_off;
-	bool was_read; /* this wait has been reported as open */
-	u16 cpu;
+	/* Each CPU keeps these ready for a thread that leaves it, so that one store sets them. */
+	union {
+		struct {
+			bool is_off;
+			bool was_read; /* this wait has been reported as open */
+			u16 cpu;
+			u32 width_ns;
+		};
+		u64 departure;
+	};
 	u32 state; /* the task's, as it left */
-	u32 width_ns;
 	u32 owed_ns; /* running time whose instant fell inside the scheduler */
 	u64 out_ns;
 	u64 due_ns; /* the wait has no weight until this time has passed */
@@ -77,6 +83,15 @@ static __always_inline void hrs_thread_lock(struct hrs_thread *thread)
 	arch_spin_lock(&thread->lock);
 }
 
+static __always_inline bool hrs_thread_trylock(struct hrs_thread *thread)
+{
+	int unlocked = 0;
+
+	lockdep_assert_irqs_disabled();
+	/* The usual one reads first, which is for locks that are often taken. */
+	return atomic_try_cmpxchg_acquire(&thread->lock.val, &unlocked, _Q_LOCKED_VAL);
+}
+
 static __always_inline void hrs_thread_unlock(struct hrs_thread *thread)
 {
 	arch_spin_unlock(&thread->lock);
@@ -85,7 +100,7 @@ static __always_inline void hrs_thread_unlock(struct hrs_thread *thread)
 static __always_inline u32 hrs_threads_home(const struct hrs_threads *threads,
 					    const struct task_struct *task)
 {
-	return hash_ptr(task, 32) >> 8 & threads->mask;
+	return (unsigned long)task * GOLDEN_RATIO_32 >> 24 & threads->mask;
 }
 
 /* Returns the task's slot, or -1. */

@@ -51,13 +51,20 @@ static void advance(struct hrs_cpu *cpu, u64 now)
 	hrtimer_set_expires(&cpu->timer, max(cpu->instant_ns, now + SHORTEST_GAP_NS));
 }
 
+/* Going on is cheaper than stopping and starting, if a target was here just now. */
+static bool is_back_soon(const struct hrs_cpu *cpu)
+{
+	return cpu->timed && cpu->switched_in_ns + cpu->width_ns / 4 > cpu->instant_ns;
+}
+
 static enum hrtimer_restart on_timer(struct hrtimer *timer)
 {
 	struct hrs_cpu *cpu = container_of(timer, struct hrs_cpu, timer);
 	u64 begin, end;
 
-	if (!cpu->on_target && !cpu->samples_idle) {
+	if (!cpu->on_target && !cpu->samples_idle && !is_back_soon(cpu)) {
 		cpu->armed = false;
+		cpu->awaits_target = false;
 		return HRTIMER_NORESTART;
 	}
 
@@ -67,7 +74,7 @@ static enum hrtimer_restart on_timer(struct hrtimer *timer)
 		/* An instant from before the thread came on is counted in its wait. */
 		if (likely(cpu->instant_ns >= cpu->switched_in_ns))
 			hrs_sample_running(cpu, get_irq_regs(), begin);
-	} else if (in_serving_softirq()) {
+	} else if (cpu->samples_idle && in_serving_softirq()) {
 		cpu->count.idle_work_ns += cpu->width_ns;
 		hrs_sample_running(cpu, get_irq_regs(), begin);
 	}

@@ -102,9 +102,9 @@ void hrs_waits_abandon(struct hrs_recording *rec, struct task_struct *task)
 	hrs_threads_remove(&rec->threads, task);
 }
 
-void hrs_wait_hold(const struct hrs_recording *rec, const struct hrs_thread *thread,
-		   struct task_struct *task, struct hrs_held_wait *held)
+void hrs_wait_hold(struct hrs_cpu *cpu, const struct hrs_thread *thread, struct task_struct *task)
 {
+	struct hrs_held_wait *held = &cpu->buffers->held_wait;
 	struct hrs_wait *wait = &held->wait;
 	/* Pairs with hrs_switches_on_waking(). */
 	u64 woken = smp_load_acquire(&thread->woken_ns);
@@ -114,9 +114,9 @@ void hrs_wait_hold(const struct hrs_recording *rec, const struct hrs_thread *thr
 	held->user_regs = *task_pt_regs(task);
 	held->kernel_flags = 0;
 	held->nr_kernel = 0;
-	if (rec->kernel_stacks)
+	if (cpu->rec->kernel_stacks)
 		held->nr_kernel =
-			hrs_arch_kernel_stack(task, NULL, held->kernel_frames, &held->kernel_flags);
+			hrs_kernel_stack(cpu, task, NULL, held->kernel_frames, &held->kernel_flags);
 
 	wait->flags = describe_state(thread->state, task);
 	wait->syscall = -1;
@@ -207,7 +207,7 @@ void hrs_waits_sample(struct hrs_cpu *cpu, struct hrs_thread *thread, struct tas
 		return;
 	}
 	cpu->buffers->held_wait.wait = wait;
-	hrs_wait_hold(cpu->rec, thread, task, &cpu->buffers->held_wait);
+	hrs_wait_hold(cpu, thread, task);
 	cpu->holds_wait = true;
 	cpu->switch_needs_care = true;
 	irq_work_queue(&cpu->wait_work);
@@ -222,5 +222,6 @@ void hrs_waits_refresh(struct hrs_cpu *cpu)
 		READ_ONCE(rec->phase) < HRS_STARTED || rec->config.scope == HRS_SCOPE_CGROUP;
 	cpu->current_thread = hrs_threads_state(&rec->threads, current);
 	cpu->switch_needs_care = true;
+	cpu->awaits_target = false;
 	hrs_waits_deliver(cpu);
 }

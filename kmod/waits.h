@@ -39,9 +39,8 @@ void hrs_waits_deliver(struct hrs_cpu *cpu);
 /* Fills in the times and weights up to now. False if no part of it is in the recording. */
 bool hrs_wait_measure(const struct hrs_recording *rec, const struct hrs_thread *thread,
 		      bool is_runnable, u64 now, struct hrs_wait *wait);
-/* Adds the kernel stack and the user registers. The thread must be locked and off its CPU. */
-void hrs_wait_hold(const struct hrs_recording *rec, const struct hrs_thread *thread,
-		   struct task_struct *task, struct hrs_held_wait *held);
+/* Adds the kernel stack and the user registers to the CPU's held wait. The thread is locked and off. */
+void hrs_wait_hold(struct hrs_cpu *cpu, const struct hrs_thread *thread, struct task_struct *task);
 /* Builds its record in this CPU's ring, without committing it. NULL if it was counted as lost. */
 struct hrs_sample *hrs_wait_build(struct hrs_cpu *cpu, struct hrs_held_wait *held, bool in_place);
 

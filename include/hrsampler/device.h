@@ -173,6 +173,7 @@ enum hrs_user_stack {
 #define HRS_SAMPLE_KERNEL_CUT (1U << 0) /* the kernel stack does not reach its root */
 #define HRS_SAMPLE_NO_ROOM (1U << 1) /* the ring was too full for the copy */
 #define HRS_SAMPLE_INTERPRETED (1U << 2) /* its first section is HRS_SECTION_CHAIN */
+#define HRS_SAMPLE_KERNEL_DIFFERS (1U << 3) /* with ALWAYS_COPY: the quick way was wrong */
 
 /*
  * After the fixed part come the kernel frames and the user frames, as __u64 and each leaf first,

@@ -74,6 +74,22 @@ hard_places_checked_check() {
 	done
 }
 
+# System calls, faults, softirqs and waits, where the module has a quick way through kernel frames.
+test_case kernel_frames_checked icount
+kernel_frames_checked_guest() {
+	warm_program redis-server redis-benchmark
+	redis-server --bind 127.0.0.1 --save '' >redis.out &
+	await_line redis.out 'Ready to accept'
+	record run --unwind check --mode wall -F 10000 -p $! -- redis-benchmark -q -n 4000 -t set
+	record forks --unwind check -F 10000 -- children 20 busy 0.001
+}
+kernel_frames_checked_check() {
+	expect_min "samples in system calls" "$(weight run ';do_syscall_64;' --unit samples)" 1000
+	expect_agreement run
+	expect_min "samples in page faults" "$(weight forks ';asm_exc_page_fault;' --unit samples)" 100
+	expect_eq "forks: that differ" "$(counter forks check_mismatches)" 0
+}
+
 test_case copy_alone icount 6.1
 copy_alone_guest() {
 	record run --unwind copy -- split 0.3

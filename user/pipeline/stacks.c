@@ -203,6 +203,8 @@ static __attribute__((noinline)) void use_copy(struct stacks *stacks, const stru
 				   .max_depth = stacks->max_depth };
 	struct machine machine;
 
+	if (raw->flags & HRS_SAMPLE_KERNEL_DIFFERS)
+		stacks->account->count[COUNT_CHECK_MISMATCHES]++;
 	if (load_copy(&machine, raw))
 		unwind(stacks->unwinder, &machine, space, raw->time_ns, &unwound);
 	if (raw->user_stack <= HRS_USER_TOO_DEEP) {

@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The ORC unwinder takes about 250 instructions a frame, mostly to look up a rule that it does
+ * not export. So each step that it takes is noted if it must always go the same way, and a stack
+ * made of such steps alone is followed without it.
+ */
+#include <linux/hash.h>
+#include <linux/sched/task_stack.h>
+#include <asm/unwind.h>
+
+#include "cpus.h"
+#include "kernel_stack.h"
+
+#ifdef CONFIG_UNWINDER_ORC
+
+enum step_kind {
+	TO_USER,
+	BY_FRAME_POINTER,
+	/* The rest have a fixed size, and differ in what is known of the caller's bp. */
+	BP_IS_UNKNOWN,
+	BP_IS_KEPT,
+	BP_IS_SAVED,
+	BP_IS_KEPT_OR_SAVED,
+};
+
+#define UPPER_HALF 0xffffffff00000000
+
+static struct hrs_kernel_step *step_at(struct hrs_kernel_steps *known, unsigned long ip)
+{
+	return known->steps + hash_32(ip, HRS_KERNEL_STEP_BITS);
+}
+
+static unsigned long word_at(unsigned long address)
+{
+	return READ_ONCE_NOCHECK(*(unsigned long *)address);
+}
+
+/* On the task's own stack, at a return address in code that stays for good. */
+static __always_inline bool is_after_call(struct unwind_state *state)
+{
+	return state->stack_info.type == STACK_TYPE_TASK && !state->regs && !state->signal &&
+	       !state->error && state->ip >= __START_KERNEL_map && state->ip < MODULES_VADDR &&
+	       state->sp > (unsigned long)state->stack_info.begin &&
+	       state->sp <= (unsigned long)task_pt_regs(state->task);
+}
+
+struct origin {
+	unsigned long ip, sp, bp; /* ip is 0 if nothing can be learnt from here */
+};
+
+static struct origin origin_of(struct unwind_state *state)
+{
+	return (struct origin){ is_after_call(state) ? state->ip : 0, state->sp, state->bp };
+}
+
+/* A rule goes by bp only where bp points at its own saved value. */
+static bool may_vary(const struct origin *from, const struct unwind_state *to)
+{
+	return from->bp >= from->sp && from->bp <= to->sp - sizeof(long) &&
+	       word_at(from->bp) == to->bp;
+}
+
+/* Of a frame of fixed size. The caller's bp is as it was, or came from a word that equals it. */
+static void find_bp(const struct origin *from, const struct unwind_state *to,
+		    struct hrs_kernel_step *step)
+{
+	unsigned int words = step->size / 8;
+
+	step->kind = BP_IS_UNKNOWN;
+	if (words > U8_MAX)
+		return;
+	for (unsigned int slot = 2; slot <= words; slot++) {
+		if (word_at(to->sp - 8 * slot) != to->bp)
+			continue;
+		if (step->bp_slot)
+			return;
+		step->bp_slot = slot;
+	}
+	if (to->bp == from->bp)
+		step->kind = step->bp_slot ? BP_IS_KEPT_OR_SAVED : BP_IS_KEPT;
+	else if (step->bp_slot)
+		step->kind = BP_IS_SAVED;
+}
+
+static void learn(struct hrs_kernel_steps *known, const struct origin *from,
+		  struct unwind_state *to)
+{
+	struct hrs_kernel_step step = { .address = from->ip, .size = to->sp - from->sp };
+	struct pt_regs *user = task_pt_regs(to->task);
+
+	BUILD_BUG_ON(THREAD_SIZE > U16_MAX + 1);
+	if (!from->ip || to->error)
+		return;
+	if (to->regs == user && from->sp == (unsigned long)user)
+		step.kind = TO_USER;
+	else if (!is_after_call(to) || to->sp <= from->sp || word_at(to->sp - 8) != to->ip)
+		return;
+	else if (!may_vary(from, to))
+		find_bp(from, to, &step);
+	else if (from->bp == to->sp - 16)
+		step.kind = BY_FRAME_POINTER;
+	else
+		return;
+	*step_at(known, from->ip) = step;
+}
+
+/* From after a call. Returns the depth with the rest added, or 0 unless every step is known. */
+static unsigned int follow_known(struct hrs_kernel_steps *known, struct unwind_state *state,
+				 u64 *frames, unsigned int depth)
+{
+	struct pt_regs *user = task_pt_regs(state->task);
+	unsigned long ip = state->ip, sp = state->sp, top = (unsigned long)user;
+	unsigned long bp = state->bp; /* 0 once it is not known */
+
+	if (!user_mode(user))
+		return 0;
+	for (; depth < HRS_MAX_KERNEL_DEPTH; ip = word_at(sp - 8)) {
+		const struct hrs_kernel_step *step = step_at(known, ip);
+
+		if ((UPPER_HALF | step->address) != ip || !step->address)
+			return 0;
+		frames[depth++] = ip - 1;
+		if (step->kind == TO_USER)
+			return sp == top ? depth : 0;
+		if (step->kind == BY_FRAME_POINTER) {
+			if (bp < sp || bp > top - 16)
+				return 0;
+			sp = bp + 16;
+			bp = word_at(bp);
+			continue;
+		}
+		sp += step->size;
+		if (sp > top)
+			return 0;
+		if (step->kind == BP_IS_SAVED)
+			bp = word_at(sp - 8 * step->bp_slot);
+		else if (step->kind == BP_IS_UNKNOWN ||
+			 (step->bp_slot && bp != word_at(sp - 8 * step->bp_slot)))
+			bp = 0;
+	}
+	return 0;
+}
+
+static void take_step(struct hrs_kernel_steps *known, struct unwind_state *state)
+{
+	struct origin from = origin_of(state);
+
+	unwind_next_frame(state);
+	learn(known, &from, state);
+}
+
+#else /* Frame pointers are quick as they are. */
+
+static bool is_after_call(struct unwind_state *state)
+{
+	return false;
+}
+
+static unsigned int follow_known(struct hrs_kernel_steps *known, struct unwind_state *state,
+				 u64 *frames, unsigned int depth)
+{
+	return 0;
+}
+
+static void take_step(struct hrs_kernel_steps *known, struct unwind_state *state)
+{
+	unwind_next_frame(state);
+}
+
+#endif
+
+struct unwinding {
+	struct unwind_state state;
+	struct hrs_kernel_steps *known;
+	u64 *frames;
+	unsigned int depth;
+	/* If both ways are to be taken: how far the known steps led. The unwinder has the last word. */
+	bool checks;
+	unsigned int known_depth;
+};
+
+/* Returns HRS_SAMPLE_KERNEL_*. */
+static u8 unwind(struct unwinding *walk)
+{
+	struct unwind_state *state = &walk->state;
+	const struct task_struct *task = state->task;
+	bool has_tried = false;
+	u8 flags = 0;
+
+	for (; !unwind_done(state); take_step(walk->known, state)) {
+		struct pt_regs *entry = unwind_get_entry_regs(state, NULL);
+		unsigned long address;
+
+		/* Once, as soon as the frames of interrupts and modules are behind. */
+		if (!has_tried && is_after_call(state)) {
+			has_tried = true;
+			walk->known_depth =
+				follow_known(walk->known, state, walk->frames, walk->depth);
+			if (likely(walk->known_depth && !walk->checks)) {
+				walk->depth = walk->known_depth;
+				return 0;
+			}
+		}
+		/* A partial frame lacks the general registers alone, so cs can be read. */
+		if (entry && user_mode(entry))
+			return flags;
+		address = unwind_get_return_address(state);
+		if (!address || walk->depth == HRS_MAX_KERNEL_DEPTH)
+			return flags | HRS_SAMPLE_KERNEL_CUT;
+		/* An interrupted address is exact, and so is the first of a task that has yet to run. */
+		address -= !(entry || (!walk->depth && !(task->nvcsw + task->nivcsw)));
+		if (walk->depth < walk->known_depth && walk->frames[walk->depth] != address)
+			flags = HRS_SAMPLE_KERNEL_DIFFERS;
+		walk->frames[walk->depth++] = address;
+	}
+	return unwind_error(state) ? flags | HRS_SAMPLE_KERNEL_CUT : flags;
+}
+
+unsigned int hrs_kernel_stack(struct hrs_cpu *cpu, struct task_struct *task, struct pt_regs *regs,
+			      u64 frames[HRS_MAX_KERNEL_DEPTH], u8 *flags)
+{
+	struct unwinding walk = { .known = &cpu->buffers->kernel_steps,
+				  .frames = frames,
+				  .checks = cpu->rec->config.flags & HRS_CONFIG_ALWAYS_COPY };
+
+	/* The unwinder starts at the interrupted function's caller. */
+	if (regs)
+		frames[walk.depth++] = regs->ip;
+	unwind_start(&walk.state, task, regs, NULL);
+	*flags |= unwind(&walk);
+	if (walk.known_depth && (walk.depth != walk.known_depth || *flags & HRS_SAMPLE_KERNEL_CUT))
+		*flags |= HRS_SAMPLE_KERNEL_DIFFERS;
+	return walk.depth;
+}

@@ -52,6 +52,20 @@ durations_check() {
 	expect_eq "of which that PID, %" "$(share perf '^bursts;')" 100
 }
 
+test_case no_iowait icount
+no_iowait_guest() {
+	local before after
+
+	bursts 100 10000 1000 &
+	start_recording run -p $!
+	pause 1
+	read -r -a before </proc/stat
+	pause 3
+	read -r -a after </proc/stat
+	stop_recording
+	expect_max "iowait on the machine while the recorder waits, ticks" $((after[5] - before[5])) 10
+}
+
 test_case spellings icount 6.1
 spellings_guest() {
 	record kilo -F 4k -g -e cpu-clock -- busy 0.3

@@ -30,14 +30,18 @@ struct drain {
 	int failure;
 };
 
+/* Not by waiting in io_uring_enter(), which shows on the whole machine as iowait and I/O pressure. */
 static ssize_t read_by_uring(struct drain *drain, void *to)
 {
+	struct pollfd completed = { .fd = drain->uring.ring_fd, .events = POLLIN };
 	struct io_uring_cqe *completion;
 	ssize_t result;
 
 	io_uring_prep_read(io_uring_get_sqe(&drain->uring), drain->fd, to, BLOCK_BYTES, -1);
 	do {
-		result = io_uring_submit_and_wait(&drain->uring, 1);
+		result = io_uring_submit(&drain->uring);
+		if (result >= 0 && !io_uring_cq_ready(&drain->uring) && poll(&completed, 1, -1) < 0)
+			result = -errno;
 		if (result >= 0)
 			result = io_uring_peek_cqe(&drain->uring, &completion);
 	} while (result == -EINTR || result == -EAGAIN);

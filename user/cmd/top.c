@@ -225,6 +225,7 @@ int cmd_top(int argc, char **argv)
 	int parsed = record_options_parse(&top.options, argc, argv, &own, &err);
 	int status = parsed < 0 ? STATUS_USAGE : STATUS_DONE;
 
+	top.options.session.naming.prompt = true;
 	if (top.options.session.target == TARGET_NONE)
 		top.options.session.target = TARGET_SYSTEM;
 	if (parsed == OPTIONS_ASK_FOR_HELP)

@@ -66,9 +66,9 @@ int session_start(struct session *session, int fd, struct error *err);
 int session_start_relayed(struct session *session, const struct relay *relay, struct error *err);
 
 /*
- * Handles what has arrived, waiting a tenth of a second, or a second while the targets are idle, and flushes the recording
- * when that is due. Returns 1 while there is more, and 0 once the session was stopped, or its
- * last target has gone, and every sample is handled.
+ * Handles what has arrived, waiting up to 0.3 s, or a second while the targets are idle, and
+ * flushes the recording when that is due. Returns 1 while there is more, and 0 once the session
+ * was stopped, or its last target has gone, and every sample is handled.
  */
 int session_step(struct session *session, struct error *err);
 /* Whether the latest step left the rings empty. */

@@ -66,12 +66,13 @@ void backlog_add(struct backlog *backlog, const struct sample *sample, const u32
 		      slice->bytes.count + (NUMBERS_IN_A_SAMPLE + depth) * VARINT_MAX);
 	array_reserve(&backlog->stack, depth);
 	at = slice->bytes.items + slice->bytes.count;
+#pragma GCC unroll 10
 	for (size_t i = 0; i < NUMBERS_IN_A_SAMPLE; i++)
 		at = put_varint(at, numbers[i]);
-	for (u32 i = kept; i < depth; i++) {
-		at = put_varint(at, frames[i]);
-		backlog->stack.items[i] = frames[i];
-	}
+	for (const u32 *frame = frames + kept; frame != frames + depth; frame++)
+		at = put_varint(at, *frame);
+	if (depth != kept)
+		memcpy(backlog->stack.items, frames, depth * sizeof(*frames));
 	slice->bytes.count = at - slice->bytes.items;
 	backlog->stack.count = depth;
 	backlog->time_ns = sample->time_ns;

@@ -274,6 +274,8 @@ static __always_inline enum hrs_chain_outcome follow_frames(struct python *py, u
 		}
 		if (!layout->frame_is_entry &&
 		    (u8)NEAR(py, object, frame_owner) >= layout->first_marker_owner) {
+			if (unlikely(chain->failed))
+				return HRS_CHAIN_CUT;
 			if (chain->last)
 				chain->last->flags |= HRS_FRAME_ENTRY;
 		} else {

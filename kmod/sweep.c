@@ -8,7 +8,7 @@
 #include "sweep.h"
 #include "waits.h"
 
-#define SWEEP_EVERY_NS (400 * NSEC_PER_MSEC)
+#define SWEEP_EVERY_NS (280 * NSEC_PER_MSEC)
 #define LONG_WAIT_NS (400 * NSEC_PER_MSEC)
 
 struct visit {

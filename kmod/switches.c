@@ -113,7 +113,9 @@ static __always_inline void note_leaving(struct hrs_cpu *cpu, unsigned int state
 {
 	u64 now;
 
-	if (unlikely(!hrs_quick_try(&cpu->clock, &now) || now > cpu->due_ns))
+	/* The timer's instant can differ from the waits' once the period has been stretched. */
+	if (unlikely(!hrs_quick_try(&cpu->clock, &now) || now > cpu->due_ns) ||
+	    (unlikely(now > cpu->instant_ns) && cpu->armed))
 		return note_switch(cpu, state, NULL, NULL);
 	begin_wait(cpu, cpu->current_thread, state, now, 0);
 	cpu->current_thread = NULL;

@@ -9,7 +9,7 @@
 
 #include <hrsampler/device.h>
 
-#define HRS_INTERPRETER_FORMAT 1
+#define HRS_INTERPRETER_FORMAT 2
 
 /*
  * A field named OBJECT_MEMBER is that member's offset in bytes. Those that every frame needs are

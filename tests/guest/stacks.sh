@@ -43,7 +43,7 @@ expect_places() {
 # expect_agreement NAME
 expect_agreement() {
 	expect_min "$1: walks checked" "$(counter "$1" checked)" 100
-	expect_eq "$1: that differ from libdw" "$(counter "$1" check_mismatches)" 0
+	expect_eq "$1: that differ" "$(counter "$1" check_mismatches)" 0
 }
 
 test_case hard_places icount 6.1
@@ -81,7 +81,7 @@ kernel_frames_checked_guest() {
 	redis-server --bind 127.0.0.1 --save '' >redis.out &
 	await_line redis.out 'Ready to accept'
 	record run --unwind check --mode wall -F 10000 -p $! -- redis-benchmark -q -n 4000 -t set
-	record forks --unwind check -F 10000 -- children 20 busy 0.001
+	record forks --unwind check -F 10000 -- children 60 busy 0.001
 }
 kernel_frames_checked_check() {
 	expect_min "samples in system calls" "$(weight run ';do_syscall_64;' --unit samples)" 1000

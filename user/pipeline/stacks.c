@@ -69,6 +69,8 @@ static inline void number_kernel_frames(struct stacks *stacks, const struct hrs_
 {
 	const u64 *frames = kernel_frames_of(raw);
 
+	if (unlikely(raw->flags & HRS_SAMPLE_KERNEL_DIFFERS))
+		stacks->account->count[COUNT_CHECK_MISMATCHES]++;
 	for (const u64 *at = frames; at < frames + raw->nr_kernel; at++) {
 		struct cached_frame *slot = cache_slot(stacks, *at, KERNEL_VERSION_TAG);
 		struct frame_ref ref;
@@ -203,8 +205,6 @@ static __attribute__((noinline)) void use_copy(struct stacks *stacks, const stru
 				   .max_depth = stacks->max_depth };
 	struct machine machine;
 
-	if (raw->flags & HRS_SAMPLE_KERNEL_DIFFERS)
-		stacks->account->count[COUNT_CHECK_MISMATCHES]++;
 	if (load_copy(&machine, raw))
 		unwind(stacks->unwinder, &machine, space, raw->time_ns, &unwound);
 	if (raw->user_stack <= HRS_USER_TOO_DEEP) {

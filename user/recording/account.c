@@ -102,7 +102,7 @@ void account_print(FILE *out, const struct recording_header *header, const struc
 		clause(&sentence, "%.1f%% of stacks complete", (double)thousandths / 10);
 	}
 	if (count[COUNT_CHECKED])
-		clause(&sentence, "%s of %s checked walks differed from libdw",
+		clause(&sentence, "%s of %s checked walks differed",
 		       format_count(count[COUNT_CHECK_MISMATCHES]).text,
 		       format_count(count[COUNT_CHECKED]).text);
 	if (count[COUNT_CPU_NS])

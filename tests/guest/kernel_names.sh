@@ -66,7 +66,7 @@ lines_check() {
 	# Where the package would put them, in a guest of its own now that they have been fetched.
 	"$TOP/tests/vm/run" -n -k "$KERNEL" -m 4G -w "$PWD" "set -e; cd $PWD; insmod \$KO
 		mkdir -p /usr/lib/debug/boot; ln -s $debug/vmlinux-$release /usr/lib/debug/boot/
-		hrsample record -o installed.data --debug-dir $debug -- sh -ec '$use_ram_disk'"
+		hrsample record -o installed.data --debug-dir $debug -- sh -ec '${use_ram_disk%; rmmod brd}'"
 	expect_kernel_lines installed
 }
 

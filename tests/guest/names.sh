@@ -324,7 +324,8 @@ record_giant() {
 	RECORDER=$!
 	await_line /run/giant.err ^Recording
 	calc "$EPOCHREALTIME - $before" >start
-	pause 1
+	# The program shares its CPU with the recorder, which unwinds copies of all its stacks.
+	pause 4
 	# Left running, it would take half of the only CPU while the recorder finishes.
 	kill "$(truth giant ready)"
 	wait "$RECORDER"

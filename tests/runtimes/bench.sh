@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # What the benchmark's rows for Python and Ruby share. A row defines with_peer and peer_samples.
 #
-# A workload times the second half of its rounds, when what a sampler pays once is behind it. The
-# guest has one CPU, so that time holds all that the sampler's own threads do meanwhile.
+# A workload rests for a second in its first half, so that what a sampler pays once is behind it,
+# and times the second half. The guest has one CPU, so that time holds all that the sampler's own
+# threads do meanwhile.
 
 # Sets $SAMPLE_NS. report_sampler NAME HZ NS-ALONE [TARGET-OF-THE-SLOWDOWN]
 report_sampler() {

@@ -36,9 +36,10 @@ def main():
     application = handle
     for _ in range(5):
         application = logs(guards(application))
-    for _half in range(2):
+    for rest, share in (0, 7), (1, 3), (0, 10):
+        time.sleep(rest)
         started = time.monotonic_ns()
-        for number in range(int(sys.argv[1]) * 10):
+        for number in range(int(sys.argv[1]) * share):
             application(number)
     print("wall_ns", time.monotonic_ns() - started)
 

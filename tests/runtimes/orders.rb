@@ -28,9 +28,10 @@ def main
   application = Handler.new
   5.times { application = Logs.new(Guards.new(application)) }
   started = nil
-  2.times do
+  [[0, 7], [1, 3], [0, 10]].each do |rest, share|
+    sleep rest
     started = now
-    (ARGV[0].to_i * 10).times { |number| application.call(number) }
+    (ARGV[0].to_i * share).times { |number| application.call(number) }
   end
   puts "wall_ns #{now - started}"
 end

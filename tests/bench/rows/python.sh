@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-export TITLE='Python 3.11 at 1000 Hz, against py-spy --native' REPEATS=1 PYTHONHASHSEED=0
+export TITLE='Python 3.11 at 1000 Hz, against py-spy --native' PYTHONHASHSEED=0
 
 with_peer() {
 	"$(<"$TOP/build/conda-home")/py-spy/bin/py-spy" record --native --rate 1000 --format raw \

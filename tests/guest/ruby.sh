@@ -3,13 +3,15 @@
 # shellcheck source=tests/runtimes/cases.sh
 source "$TOP/tests/runtimes/cases.sh"
 
-OTHER_VERSIONS=(4.0)
+OTHER_VERSIONS=(4.0 static)
 LIBRARY=/usr/lib/x86_64-linux-gnu/libruby-3.1.so.3.1
 PUMA=(/usr/bin/ruby /usr/bin/puma --environment production --bind unix://web.sock "$SCRIPTS/config.ru")
 
 use_version() {
 	if [[ $1 == debian ]]; then
 		use_program /usr/bin/ruby --disable-gems
+	elif [[ $1 == static ]]; then
+		use_program "$(<"$TOP/build/conda-home")/../ruby-static/bin/ruby" --disable-gems
 	else
 		use_program "$(conda_program "ruby-$1" ruby)"
 	fi

@@ -24,7 +24,7 @@ conda_program() {
 
 # use_program PATH OPTION...
 use_program() {
-	[[ -x $1 ]] || skip "$1 is missing; make deps-all installs it with micromamba"
+	[[ -x $1 ]] || skip "$1 is missing; make deps-all gets it"
 	export PROGRAM=$1
 	RUN=("$@")
 }

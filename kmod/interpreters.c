@@ -82,7 +82,6 @@ static int describe_in(struct hrs_recording *rec, struct mm_struct *mm,
 
 int hrs_interpreters_describe(struct hrs_recording *rec, const struct hrs_description *description)
 {
-	struct task_struct *task;
 	struct mm_struct *mm;
 	int err;
 
@@ -91,11 +90,7 @@ int hrs_interpreters_describe(struct hrs_recording *rec, const struct hrs_descri
 		return -EPROTO;
 	if (!is_valid(description))
 		return -EINVAL;
-	task = hrs_get_task(rec, description->tid);
-	if (!task)
-		return -ESRCH;
-	mm = get_task_mm(task);
-	put_task_struct(task);
+	mm = hrs_get_mm(rec, description->tid);
 	if (!mm)
 		return -ESRCH;
 	err = describe_in(rec, mm, description);

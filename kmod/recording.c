@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/random.h>
+#include <linux/sched/mm.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
@@ -226,4 +227,16 @@ struct task_struct *hrs_get_task(const struct hrs_recording *rec, u32 id)
 		task = get_pid_task(find_pid_ns(id, rec->pid_ns), PIDTYPE_PID);
 	rcu_read_unlock();
 	return task;
+}
+
+struct mm_struct *hrs_get_mm(const struct hrs_recording *rec, u32 id)
+{
+	struct task_struct *task = hrs_get_task(rec, id);
+	struct mm_struct *mm;
+
+	if (!task)
+		return NULL;
+	mm = get_task_mm(task);
+	put_task_struct(task);
+	return mm;
 }

@@ -83,5 +83,7 @@ static inline void hrs_task_ids(const struct hrs_recording *rec, struct task_str
 
 /* Returns the task with a reference, or NULL. */
 struct task_struct *hrs_get_task(const struct hrs_recording *rec, u32 id);
+/* The same for its memory, which mmput() releases. */
+struct mm_struct *hrs_get_mm(const struct hrs_recording *rec, u32 id);
 
 #endif

@@ -320,7 +320,6 @@ out:
 int hrs_spaces_map(struct hrs_recording *rec, const struct hrs_map_request *request)
 {
 	const struct hrs_table *table = hrs_tables_find(&rec->tables, request->table);
-	struct task_struct *task;
 	struct mm_struct *mm;
 	int err;
 
@@ -330,11 +329,7 @@ int hrs_spaces_map(struct hrs_recording *rec, const struct hrs_map_request *requ
 		return -EINVAL;
 	if (request->kind != HRS_MAP_GENERATED && !table)
 		return -ENOENT;
-	task = hrs_get_task(rec, request->tid);
-	if (!task)
-		return -ESRCH;
-	mm = get_task_mm(task);
-	put_task_struct(task);
+	mm = hrs_get_mm(rec, request->tid);
 	if (!mm)
 		return -ESRCH;
 	err = map_in(rec, mm, request, table);

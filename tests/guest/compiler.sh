@@ -29,5 +29,5 @@ walk_checked_guest() {
 }
 walk_checked_check() {
 	expect_min "walks checked" "$(counter run checked)" 500
-	expect_eq "that differ from libdw" "$(counter run check_mismatches)" 0
+	expect_eq "that differ" "$(counter run check_mismatches)" 0
 }

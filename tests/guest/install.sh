@@ -112,6 +112,8 @@ flags_are_documented_check() {
 
 	for command in $(hrsample --help | awk '/^  [a-z]+ +[A-Z]/ { print $1 }'); do
 		help+=$(hrsample "$command" --help)
+		expect_min "$command: examples" "$(hrsample "$command" --help | sed '1,/^Example/d' |
+			grep -c "hrsample $command")" 1
 	done
 	while read -r flag; do
 		[[ $help =~ --$flag([^a-z-]|$) ]] || missing+=" $flag"

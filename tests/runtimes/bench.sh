@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # What the benchmark's rows for Python and Ruby share. A row defines with_peer and peer_samples.
 #
-# A workload rests for a second in its first half, so that what a sampler pays once is behind it,
-# and times the second half. The guest has one CPU, so that time holds all that the sampler's own
-# threads do meanwhile.
+# A workload times the second half of its rounds. The guest has one CPU, so that time holds all that
+# the sampler's own threads do meanwhile. hrsample reads debug files once, at idle priority, and gets
+# a second's rest in the first half for that; the peers would count samples in it.
 
 # Sets $SAMPLE_NS. report_sampler NAME HZ NS-ALONE [TARGET-OF-THE-SLOWDOWN]
 report_sampler() {
@@ -22,19 +22,19 @@ compare_with_peers() {
 	local peer alone own
 
 	# The first run pays for reading files.
-	under hrsample 1000 "${@:4}" 10
-	under none 0 "${@:4}" "$2"
+	under hrsample 1000 "${@:4}" 10 0
+	under none 0 "${@:4}" "$2" 1
 	alone=$(truth run wall_ns)
-	under hrsample 1000 "${@:4}" "$2"
+	under hrsample 1000 "${@:4}" "$2" 1
 	report_sampler hrsample "$(calc "1e9 * $(counter run running_samples) / $(counter run cpu_ns)")" \
 		"$alone" 'at most 1'
 	own=$SAMPLE_NS
 
-	under none 0 "${@:4}" "$3"
+	under none 0 "${@:4}" "$3" 0
 	alone=$(truth run wall_ns)
 	for peer in $1; do
 		wanted "$peer" || continue
-		with_peer "$peer" "${@:4}" "$3" >run.out 2>run.err || { cat run.err >&2 && return 1; }
+		with_peer "$peer" "${@:4}" "$3" 0 >run.out 2>run.err || { cat run.err >&2 && return 1; }
 		report_sampler "$peer" "$(calc "1e9 * $(peer_samples) / (2 * $alone)")" "$alone"
 		result "hrsample / $peer, a sample" "$(calc "$own / $SAMPLE_NS")" 'at most 1'
 	done

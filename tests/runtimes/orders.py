@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Usage: orders.py ROUNDS. A fixed amount of a service's work, about 15 frames deep."""
+"""Usage: orders.py ROUNDS REST-SECONDS. A fixed amount of a service's work, about 15 frames deep."""
 import sys
 import time
 
@@ -36,7 +36,7 @@ def main():
     application = handle
     for _ in range(5):
         application = logs(guards(application))
-    for rest, share in (0, 7), (1, 3), (0, 10):
+    for rest, share in (0, 7), (int(sys.argv[2]), 3), (0, 10):
         time.sleep(rest)
         started = time.monotonic_ns()
         for number in range(int(sys.argv[1]) * share):

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Usage: orders.rb ROUNDS. A fixed amount of a service's work, about 20 frames deep.
+# Usage: orders.rb ROUNDS REST-SECONDS. A fixed amount of a service's work, about 20 frames deep.
 # With STACKPROF_MODE set, stackprof samples it every millisecond.
 require 'stackprof'
 
@@ -28,7 +28,7 @@ def main
   application = Handler.new
   5.times { application = Logs.new(Guards.new(application)) }
   started = nil
-  [[0, 7], [1, 3], [0, 10]].each do |rest, share|
+  [[0, 7], [ARGV[1].to_i, 3], [0, 10]].each do |rest, share|
     sleep rest
     started = now
     (ARGV[0].to_i * share).times { |number| application.call(number) }

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cmd/view_options.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/progress.h"
 #include "base/similar.h"
+#include "base/units.h"
 
 #define MAX_OPTIONS 64
 #define WAITING_STATES \
@@ -82,11 +82,7 @@ int parse_limit(const char *text, size_t *limit, struct error *err)
 
 int parse_percent(const char *flag, const char *text, double *percent, struct error *err)
 {
-	char *rest;
-
-	*percent = strtod(text, &rest);
-	if (rest == text || (*rest && strcmp(rest, "%") != 0) || !isfinite(*percent) ||
-	    *percent < 0)
+	if (!parse_percentage(text, percent))
 		return fail(err, "%s takes a percentage such as 5 or 0.5, not '%s'", flag, text);
 	return 0;
 }

@@ -316,8 +316,9 @@ record_giant() {
 
 	insmod "$KO" table_mb=1
 	warm_program hrsample /usr/bin/time
-	warm giant
-	./giant 1000 >giant.out &
+	# The shared folder has no cache, so its pages would come from the host one at a time.
+	cp giant /dev/shm/
+	/dev/shm/giant 1000 >giant.out &
 	await_line giant.out ^ready
 	before=$EPOCHREALTIME
 	command time -f %M -o /run/peak hrsample record -o /run/giant.data -p "$(truth giant ready)" 2>/run/giant.err &

@@ -13,10 +13,10 @@ typical_error() {
 	}' run.out -
 }
 
-# The median time of a lap of the loop, which leaves out the laps that bore the recorder's start-up.
+# The median time of a lap of the loop. A first lap and a rest let the recorder get its start-up done.
 lap_ns() {
-	under "$@" deep_loop 1 7
-	awk '$1 == "wall_ns" { print $2 }' run.out | sort -n | sed -n 4p
+	under "$@" sh -c 'deep_loop 1 >/dev/null; sleep 2; exec deep_loop 1 5'
+	awk '$1 == "wall_ns" { print $2 }' run.out | sort -n | sed -n 3p
 }
 
 row() {

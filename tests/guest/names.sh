@@ -321,12 +321,12 @@ record_giant() {
 	/dev/shm/giant 1000 >giant.out &
 	await_line giant.out ^ready
 	before=$EPOCHREALTIME
-	command time -f %M -o /run/peak hrsample record -o /run/giant.data -p "$(truth giant ready)" 2>/run/giant.err &
+	command time -f %M -o /run/peak hrsample record -F 12k -o /run/giant.data -p "$(truth giant ready)" 2>/run/giant.err &
 	RECORDER=$!
 	await_line /run/giant.err ^Recording
 	calc "$EPOCHREALTIME - $before" >start
-	# The program shares its CPU with the recorder, which unwinds copies of all its stacks.
-	pause 4
+	# No longer: so much code overflows QEMU's cache, and a second of it takes minutes.
+	pause 1
 	# Left running, it would take half of the only CPU while the recorder finishes.
 	kill "$(truth giant ready)"
 	wait "$RECORDER"

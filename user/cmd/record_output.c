@@ -161,6 +161,7 @@ int record_output_check(struct record_output *output, struct session_options *op
 
 	memcpy(options->labels, output->labels, sizeof(options->labels));
 	options->nr_labels = output->nr_labels;
+	options->reads_often = has_trigger || output->rotates;
 	if (flight->keep_ns && output->rotates)
 		return fail(
 			err,

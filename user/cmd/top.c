@@ -226,6 +226,7 @@ int cmd_top(int argc, char **argv)
 	int status = parsed < 0 ? STATUS_USAGE : STATUS_DONE;
 
 	top.options.session.naming.prompt = true;
+	top.options.session.reads_often = true;
 	if (top.options.session.target == TARGET_NONE)
 		top.options.session.target = TARGET_SYSTEM;
 	if (parsed == OPTIONS_ASK_FOR_HELP)

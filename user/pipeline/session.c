@@ -66,8 +66,8 @@ static int configure(struct session *session, struct error *err)
 			(options->no_jitter ? HRS_CONFIG_NO_JITTER : 0) |
 			(options->unwind == UNWIND_CHECK ? HRS_CONFIG_ALWAYS_COPY : 0);
 	config->max_depth = options->max_depth;
-	config->flush_ms = options->naming.prompt || options->max_overhead ? PROMPT_READ_EVERY_MS :
-									     READ_EVERY_MS;
+	config->flush_ms = options->reads_often || options->max_overhead ? PROMPT_READ_EVERY_MS :
+									   READ_EVERY_MS;
 	if (options->has_cpus) {
 		config->cpu_mask = (uintptr_t)options->cpus;
 		config->cpu_mask_bytes = sizeof(options->cpus);

@@ -43,6 +43,7 @@ struct session_options {
 	double hz; /* 0 for the module's */
 	bool no_jitter;
 	double max_overhead; /* in percent; 0 for no limit */
+	bool reads_often; /* for a caller that acts on the time at each step */
 	u32 max_depth;
 	enum unwind_choice unwind;
 	const char *thread_filter;

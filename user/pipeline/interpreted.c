@@ -269,6 +269,20 @@ static bool is_in_native_code(const struct interpreted *interpreted, struct addr
 	       is_in_a_file(interpreted, space, stack->addresses[0]);
 }
 
+/*
+ * Each call of the loop is there, or about to be. The stack ends inside the interpreter, or in
+ * the function of libc that started it, for which the module has no table yet.
+ */
+static bool lacks_only_its_start(const struct interpreted *interpreted,
+				 const struct mixed_stack *stack, u32 entries)
+{
+	if (!entries || interpreted->loops.count + 1 < entries)
+		return false;
+	return is_in_runtime(interpreted, stack, 0) ||
+	       (interpreted->loops.count >= entries && stack->nr_native > 2 &&
+		is_in_runtime(interpreted, stack, 1));
+}
+
 static void note_absence(struct interpreted *interpreted)
 {
 	char *note;
@@ -302,9 +316,8 @@ void interpreted_merge(struct interpreted *interpreted, struct address_space *sp
 		stack->flags |= SAMPLE_GARBAGE_COLLECTION;
 	else if (is_in_native_code(interpreted, space, stack))
 		stack->flags |= SAMPLE_NATIVE_CALL;
-	/* Each call of the loop is there, or about to be: only the interpreter's start is missing. */
-	if (interpreted->runtime->has_far_roots && entries &&
-	    interpreted->loops.count + 1 >= entries && is_in_runtime(interpreted, stack, 0))
+	if (interpreted->runtime->has_far_roots &&
+	    lacks_only_its_start(interpreted, stack, entries))
 		stack->is_whole = true;
 	interleave(interpreted, stack, entries, is_whole);
 	stack->is_whole &= is_whole;

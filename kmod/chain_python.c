@@ -17,14 +17,16 @@
 #define STR_IS_COMPACT BIT(5)
 #define STR_IS_ASCII BIT(6)
 
+struct met_code {
+	u64 code, key;
+};
+
 struct python {
 	const struct hrs_python_layout *layout;
 	struct hrs_chain *chain;
 	/* Of the frames so far: nothing can have been freed since, so these need no second look. */
 	u64 code_type, file, file_hash;
-	struct met_code {
-		u64 code, key;
-	} * met;
+	struct met_code *met;
 };
 
 #define MEMBER(python, object, member) \

@@ -123,7 +123,7 @@ static unsigned int follow_known(struct hrs_kernel_steps *known, struct unwind_s
 		if (step->kind == TO_USER)
 			return sp == top ? depth : 0;
 		if (step->kind == BY_FRAME_POINTER) {
-			if (bp < sp || bp > top - 16)
+			if (!bp || bp < sp || bp > top - 16)
 				return 0;
 			sp = bp + 16;
 			bp = word_at(bp);

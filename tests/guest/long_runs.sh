@@ -28,9 +28,11 @@ processes_come_and_go_guest() {
 
 	warm_program bursts cp rm grep awk
 	start_recording run --mode wall -F 499 --keep 5s --no-dwarf -p $BASHPID
-	come_and_go 0 6
-	read -r -a early < <(footprint)
+	come_and_go 0 5
+	# A first snapshot takes memory of its own, which both readings must hold.
 	kill -USR2 "$RECORDER"
+	come_and_go 5 6
+	read -r -a early < <(footprint)
 	come_and_go 6 60
 	read -r -a late < <(footprint)
 	stop_recording
@@ -40,7 +42,7 @@ processes_come_and_go_guest() {
 }
 processes_come_and_go_check() {
 	cp run.data.2*Z early.data
-	expect_min "tables in the module after 6 runs, bytes" "$(counter early table_bytes)" 1
+	expect_min "tables in the module after 5 runs, bytes" "$(counter early table_bytes)" 1
 	expect_max "their peak over 60" "$(counter run table_bytes)" "$(calc "1.25 * $(counter early table_bytes)")"
 	expect_match "the last window's names" "$(folded run)" ';main;rest;'
 }

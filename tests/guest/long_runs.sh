@@ -28,6 +28,11 @@ processes_come_and_go_guest() {
 
 	warm_program bursts cp rm grep awk
 	start_recording run --mode wall -F 499 --keep 5s --no-dwarf -p $BASHPID
+	# These get their tables only when a run happens to take several samples, so let that be early.
+	for _ in {1..100}; do
+		cp /usr/bin/bash copy
+		rm copy
+	done
 	come_and_go 0 5
 	# A first snapshot takes memory of its own, which both readings must hold.
 	kill -USR2 "$RECORDER"

@@ -100,7 +100,8 @@ static bool read_function(struct section *section, const struct binary *binary,
 	struct cursor rest = { .at = entry->start, .end = entry->end };
 	u64 address;
 
-	if (!cie->is_usable || !read_pointer(section, &rest, cie->pointer_encoding, &address) ||
+	if (!cie->is_usable || !rest.at ||
+	    !read_pointer(section, &rest, cie->pointer_encoding, &address) ||
 	    !read_pointer(section, &rest, cie->pointer_encoding & 0x0f, &function->size))
 		return false;
 	if (cie->has_augmentation)

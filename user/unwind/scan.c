@@ -240,7 +240,7 @@ static struct frame_rule *rule_for(const struct value *registers)
 	struct frame_rule *rule;
 	u32 count = 1;
 
-	for (u8 number = 0; number < DWARF_PC; number++) {
+	for (u32 number = 0; number < DWARF_PC; number++) {
 		if (abi_x86_64.callee_saved >> number & 1)
 			recipes[count++] = recipe_for(number, registers[number]);
 	}

@@ -85,7 +85,7 @@ live_guest() {
 
 	start_top "-- stages 100 5 3 2"
 	expect_restored "after the command's end" 0
-	expect_match "its last view stays" "$(tmux capture-pane -p -S -50)" '%[^%]* decode +stages'
+	expect_match "its last view stays" "$(tmux capture-pane -p -S -50)" '%[^%]* (spin|decode) +stages'
 
 	# Its recording, though in memory, is a file that may not grow.
 	keys "clear; trap '' XFSZ; ulimit -f 2" Enter

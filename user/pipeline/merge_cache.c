@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "pipeline/merge_cache.h"
 
+#include <string.h>
+
 #define MOST_FRAMES 512
 
 void merge_cache_free(struct merge_cache *cache)
@@ -13,7 +15,7 @@ void merge_cache_free(struct merge_cache *cache)
 
 void merge_cache_add(struct merge_cache *cache, const struct merged_stack *stack, u32 leaf)
 {
-	struct merged_stack *entry = &cache->entries[stack->key >> (64 - MERGE_CACHE_BITS)];
+	struct merged_stack *entry = merge_cache_slot(cache, stack->key);
 	const u32 *frames = stack->trail.frames.items;
 	size_t depth = stack->trail.frames.count;
 	struct stack_trail trail = entry->trail;

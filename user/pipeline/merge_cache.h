@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include <string.h>
-
 #include "recording/writer.h"
 
 #define MERGE_CACHE_BITS 11
@@ -22,11 +20,16 @@ struct merge_cache {
 
 void merge_cache_free(struct merge_cache *cache);
 
+static inline struct merged_stack *merge_cache_slot(struct merge_cache *cache, u64 key)
+{
+	return &cache->entries[key >> (64 - MERGE_CACHE_BITS)];
+}
+
 /* The key is one from interpreted_key(). NULL if there is none. */
 static inline struct merged_stack *merge_cache_find(struct merge_cache *cache, u64 key,
 						    u64 space_version)
 {
-	struct merged_stack *entry = &cache->entries[key >> (64 - MERGE_CACHE_BITS)];
+	struct merged_stack *entry = merge_cache_slot(cache, key);
 
 	return key && entry->key == key && entry->space_version == space_version ? entry : NULL;
 }

@@ -4,6 +4,7 @@
  * with random layouts over a maze of pointers. Every sample must be well formed.
  */
 #include <hrsampler/interpreter.h>
+#include <stddef.h>
 #include <sys/stat.h>
 
 #include "client.h"
@@ -43,7 +44,7 @@ static struct hrs_description random_description(void)
 		.root = (uintptr_t)maze,
 		.symbols = (uintptr_t)maze,
 	};
-	int32_t offsets[sizeof(description.ruby) / 4];
+	int32_t offsets[(sizeof(description) - offsetof(struct hrs_description, python)) / 4];
 	struct stat status;
 
 	CHECK(!stat("/proc/self/exe", &status));

@@ -7,6 +7,7 @@ u64 hrs_quick_clock_set(struct hrs_quick_clock *clock)
 	u64 khz = hrs_arch_cycles_khz();
 
 	clock->valid_cycles = khz * HRS_QUICK_CLOCK_VALID_US / USEC_PER_MSEC;
+	hrs_quick_drop_deadline(clock);
 	if (khz)
 		clock->ns_per_cycle = ((u64)NSEC_PER_MSEC << 32) / khz;
 	clock->ns = hrs_now();

@@ -172,7 +172,7 @@ void hrs_cpus_add_stats(struct hrs_recording *rec, struct hrs_stats *stats)
 	for_each_possible_cpu(number) {
 		const struct hrs_cpu *cpu = per_cpu_ptr(rec->cpus, number);
 		const struct hrs_counters *count = &cpu->count;
-		u64 clock = READ_ONCE(cpu->target_clock);
+		u64 clock = local64_read(&cpu->target_clock);
 
 		if (clock & 1)
 			clock += 2 * hrs_now();

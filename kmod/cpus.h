@@ -4,6 +4,7 @@
 
 #include <linux/hrtimer.h>
 #include <linux/irq_work.h>
+#include <asm/local64.h>
 
 #include "kernel_stack.h"
 #include "recording.h"
@@ -43,13 +44,12 @@ struct hrs_cpu {
 	 * Twice the targets' time here. While one runs, the time at which it came on is taken off
 	 * and bit 0 is set, so that another CPU gets a true total from a single load.
 	 */
-	u64 target_clock;
+	local64_t target_clock;
 	struct hrs_quick_clock clock;
 	/* For waits: the current task's state or NULL, if that is known without a search. */
 	struct hrs_thread *current_thread;
 	bool must_search;
-	bool switch_needs_care; /* set whenever must_search or holds_wait is */
-	bool awaits_target; /* sampling, and the timer needs no start when one comes */
+	bool switch_needs_care; /* with must_search, and for one switch after a refresh */
 	u64 switched_in_ns; /* of the current target, when waits are recorded */
 
 	u64 cell_ns, instant_ns; /* for which the timer is armed */
@@ -117,19 +117,33 @@ static inline void hrs_cpu_ring_reader(struct hrs_cpu *cpu)
 	irq_work_queue(&reader->wake);
 }
 
-static __always_inline void hrs_cpu_count_target(struct hrs_cpu *cpu, bool on_target, u64 now)
+/*
+ * A switch is calm if it need only store times: no instant has passed, no wait is held, no timer
+ * must be started, and current_thread and on_target agree. The clock's deadline says until when
+ * that holds, so whatever ends it sooner drops the deadline.
+ */
+static inline void hrs_cpu_expect_calm(struct hrs_cpu *cpu)
 {
-	if (likely(on_target != cpu->on_target)) {
-		u64 clock = cpu->target_clock, change = 2 * now - 1;
+	if (!cpu->sampling || cpu->armed != cpu->timed || cpu->holds_wait || cpu->switch_needs_care)
+		return hrs_quick_drop_deadline(&cpu->clock);
+	/* The timer's instant can differ from the waits' once the period has been stretched. */
+	hrs_quick_set_deadline(&cpu->clock,
+			       cpu->armed ? min(cpu->due_ns, cpu->instant_ns) : cpu->due_ns);
+}
 
-		WRITE_ONCE(cpu->target_clock, on_target ? clock - change : clock + change);
-		cpu->on_target = on_target;
-	}
+static __always_inline void hrs_cpu_flip_on_target(struct hrs_cpu *cpu, bool on_target, u64 now)
+{
+	if (on_target)
+		local64_sub(2 * now - 1, &cpu->target_clock);
+	else
+		local64_add(2 * now - 1, &cpu->target_clock);
+	cpu->on_target = on_target;
 }
 
 static inline void hrs_cpu_set_on_target(struct hrs_cpu *cpu, bool on_target, u64 now)
 {
-	hrs_cpu_count_target(cpu, on_target, now);
+	if (likely(on_target != cpu->on_target))
+		hrs_cpu_flip_on_target(cpu, on_target, now);
 	if (!cpu->armed && cpu->timed && (on_target || cpu->samples_idle))
 		hrs_timer_arm(cpu, now);
 }

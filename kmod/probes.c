@@ -28,8 +28,7 @@ static void on_switch_by_table(void *data, bool preempt, struct task_struct *pre
 			       struct task_struct *next, unsigned int prev_state)
 {
 	struct hrs_recording *rec = data;
-	enum hrs_glance glance =
-		hrs_threads_glance(&rec->threads, next, hrs_threads_home(&rec->threads, next));
+	enum hrs_glance glance = hrs_threads_glance(hrs_threads_home(&rec->threads, next), next);
 
 	note_switch(rec, prev, glance != HRS_ABSENT && hrs_threads_find(&rec->threads, next) >= 0,
 		    prev_state);

@@ -20,25 +20,12 @@ static noinline void find_next_instant(struct hrs_cpu *cpu, u64 now)
 
 /* No lock: nobody else touches the state of a thread that is on a CPU. */
 static __always_inline void begin_wait(const struct hrs_cpu *cpu, struct hrs_thread *thread,
-				       unsigned int state, u64 now, u32 owed_ns)
+				       unsigned int state, u64 now, u64 due_ns)
 {
 	thread->state = state;
 	thread->out_ns = now;
-	thread->due_ns = owed_ns ? 0 : cpu->due_ns;
-	thread->owed_ns = owed_ns;
+	thread->due_ns = due_ns;
 	WRITE_ONCE(thread->departure, cpu->departure);
-}
-
-static __always_inline void switch_out(struct hrs_cpu *cpu, struct hrs_thread *thread,
-				       unsigned int state, u64 now)
-{
-	/* The timer is due but held off by the scheduler, and would find the next task. */
-	bool is_owed = unlikely(cpu->instant_ns < now) && cpu->armed && cpu->on_target &&
-		       cpu->instant_ns >= cpu->switched_in_ns;
-
-	if (unlikely(now > cpu->due_ns))
-		find_next_instant(cpu, now);
-	begin_wait(cpu, thread, state, now, is_owed ? cpu->width_ns : 0);
 }
 
 static __always_inline void end_wait_and_unlock(struct hrs_cpu *cpu, struct hrs_thread *thread,
@@ -51,117 +38,134 @@ static __always_inline void end_wait_and_unlock(struct hrs_cpu *cpu, struct hrs_
 	cpu->switched_in_ns = now;
 }
 
-static __always_inline void switch_in(struct hrs_cpu *cpu, struct hrs_thread *thread,
-				      struct task_struct *task, u64 now)
+static void switch_out(struct hrs_cpu *cpu, struct hrs_thread *thread, unsigned int state, u64 now)
 {
-	hrs_thread_lock(thread);
-	if (unlikely(now > thread->due_ns) && thread->is_off)
-		hrs_waits_sample(cpu, thread, task, now);
-	end_wait_and_unlock(cpu, thread, now);
+	/* The timer is due but held off by the scheduler, and would find the next task. */
+	bool is_owed = unlikely(cpu->instant_ns < now) && cpu->armed && cpu->on_target &&
+		       cpu->instant_ns >= cpu->switched_in_ns;
+
+	thread->owed_ns = is_owed ? cpu->width_ns : 0;
+	begin_wait(cpu, thread, state, now, is_owed ? 0 : cpu->due_ns);
 }
 
-/* The thread that leaves is cpu->current_thread. Either may be NULL. */
-static noinline void note_switch(struct hrs_cpu *cpu, unsigned int state, struct hrs_thread *coming,
-				 struct task_struct *next)
+static void switch_in(struct hrs_cpu *cpu, struct hrs_thread *thread, struct task_struct *task,
+		      u64 now)
 {
-	struct hrs_thread *leaving = cpu->current_thread;
-	u64 now = hrs_quick_now(&cpu->clock);
-
-	cpu->current_thread = coming;
-	if (leaving)
-		switch_out(cpu, leaving, state, now);
-	if (coming)
-		switch_in(cpu, coming, next, now);
-	if (!coming || !cpu->on_target || !cpu->armed)
-		hrs_cpu_set_on_target(cpu, coming && cpu->sampling, now);
-	cpu->awaits_target = cpu->sampling && cpu->armed == cpu->timed;
+	hrs_thread_lock(thread);
+	if (now > thread->due_ns && thread->is_off)
+		hrs_waits_sample(cpu, thread, task, now);
+	/* A wait with time owed is due at once, so it always ends here. */
+	thread->owed_ns = 0;
+	end_wait_and_unlock(cpu, thread, now);
 }
 
 /*
  * prev_state is stale when a pending signal kept the task runnable. A task that is being woken
  * already has had its wake-up noted, and comes to the same.
  */
-static __always_inline unsigned int state_of(struct task_struct *prev, bool preempt,
-					     unsigned int prev_state)
+static __always_inline unsigned int leaving_state(bool preempt, unsigned int prev_state)
 {
-	return preempt || READ_ONCE(prev->__state) == TASK_RUNNING ? TASK_RUNNING : prev_state;
+	if (preempt || unlikely(READ_ONCE(current->__state) == TASK_RUNNING))
+		return TASK_RUNNING;
+	return prev_state;
 }
 
-static noinline void note_switch_with_care(struct hrs_cpu *cpu, bool preempt,
-					   struct task_struct *prev, struct task_struct *next,
-					   unsigned int prev_state)
+static noinline void note_any_switch(struct hrs_cpu *cpu, bool preempt, struct task_struct *next,
+				     unsigned int prev_state)
 {
-	unsigned int state = state_of(prev, preempt, prev_state);
-	struct hrs_threads *threads = &cpu->rec->threads;
-	struct hrs_thread *coming = hrs_threads_state(threads, next);
+	struct hrs_recording *rec = cpu->rec;
+	struct hrs_thread *coming = hrs_threads_state(&rec->threads, next), *leaving;
+	unsigned int state = leaving_state(preempt, prev_state);
+	u64 now;
 
-	hrs_waits_deliver(cpu);
+	if (cpu->holds_wait)
+		hrs_waits_deliver(cpu);
 	cpu->switch_needs_care = cpu->must_search;
 	if (state & TASK_DEAD)
-		hrs_targets_died(cpu->rec, prev);
+		hrs_targets_died(rec, current);
 	if (state & TASK_DEAD || cpu->must_search)
-		cpu->current_thread = hrs_threads_state(threads, prev);
-	if (cpu->current_thread || coming || cpu->on_target)
-		note_switch(cpu, state, coming, next);
+		cpu->current_thread = hrs_threads_state(&rec->threads, current);
+	leaving = cpu->current_thread;
+	if (!leaving && !coming && !cpu->on_target)
+		return;
+
+	now = hrs_quick_now(&cpu->clock);
+	if (now > cpu->due_ns)
+		find_next_instant(cpu, now);
+	cpu->current_thread = coming;
+	if (leaving)
+		switch_out(cpu, leaving, state, now);
+	if (coming)
+		switch_in(cpu, coming, next, now);
+	hrs_cpu_set_on_target(cpu, coming && cpu->sampling, now);
+	hrs_cpu_expect_calm(cpu);
 }
 
 /*
- * Most switches are between a target and a stranger, with no instant since the one before. These
- * two deal with them without a call, and so without saving registers.
+ * Most switches are calm; see hrs_cpu_expect_calm(). This deals with them without a call, and so
+ * without saving registers. coming may be NULL. If it returns false, it has changed nothing.
  */
-static __always_inline void note_leaving(struct hrs_cpu *cpu, unsigned int state)
+static __always_inline bool note_calm_switch(struct hrs_cpu *cpu, bool target_leaves,
+					     unsigned int state, struct hrs_thread *coming)
 {
 	u64 now;
 
-	/* The timer's instant can differ from the waits' once the period has been stretched. */
-	if (unlikely(!hrs_quick_try(&cpu->clock, &now) || now > cpu->due_ns) ||
-	    (unlikely(now > cpu->instant_ns) && cpu->armed))
-		return note_switch(cpu, state, NULL, NULL);
-	begin_wait(cpu, cpu->current_thread, state, now, 0);
-	cpu->current_thread = NULL;
-	hrs_cpu_count_target(cpu, false, now);
-}
-
-static __always_inline void note_coming(struct hrs_cpu *cpu, struct hrs_thread *thread,
-					struct task_struct *next)
-{
-	u64 now;
-
-	if (unlikely(!cpu->awaits_target || !hrs_quick_try(&cpu->clock, &now) ||
-		     !hrs_thread_trylock(thread)))
-		return note_switch(cpu, 0, thread, next);
-	if (unlikely(now > thread->due_ns)) {
-		hrs_thread_unlock(thread);
-		return note_switch(cpu, 0, thread, next);
+	if (unlikely(!hrs_quick_try_by_deadline(&cpu->clock, &now)))
+		return false;
+	if (coming) {
+		if (unlikely(!hrs_thread_trylock(coming)))
+			return false;
+		if (unlikely(now > coming->due_ns)) {
+			hrs_thread_unlock(coming);
+			return false;
+		}
+		end_wait_and_unlock(cpu, coming, now);
 	}
-	end_wait_and_unlock(cpu, thread, now);
-	cpu->current_thread = thread;
-	hrs_cpu_count_target(cpu, true, now);
+	if (target_leaves)
+		begin_wait(cpu, cpu->current_thread, state, now, cpu->due_ns);
+	cpu->current_thread = coming;
+	if (!target_leaves || !coming)
+		hrs_cpu_flip_on_target(cpu, coming, now);
+	return true;
 }
 
-void hrs_switches_on_switch(void *recording, bool preempt, struct task_struct *prev,
-			    struct task_struct *next, unsigned int prev_state)
+/* Apart, so that the other paths keep to the registers that need no saving. */
+static noinline notrace void note_between_targets(struct hrs_cpu *cpu, bool preempt,
+						  struct hrs_thread *coming,
+						  struct task_struct *next, unsigned int prev_state)
+{
+	if (unlikely(!note_calm_switch(cpu, true, leaving_state(preempt, prev_state), coming)))
+		note_any_switch(cpu, preempt, next, prev_state);
+}
+
+notrace void hrs_switches_on_switch(void *recording, bool preempt, struct task_struct *prev,
+				    struct task_struct *next, unsigned int prev_state)
 {
 	struct hrs_recording *rec = recording;
 	struct hrs_cpu *cpu = this_cpu_ptr(rec->cpus);
-	enum hrs_glance glance;
-	u32 home;
+	const struct hrs_thread_slot *home = hrs_threads_home(&rec->threads, next);
+	struct hrs_thread *coming;
 
-	if (unlikely(cpu->switch_needs_care))
-		return note_switch_with_care(cpu, preempt, prev, next, prev_state);
 	if (unlikely(prev_state & TASK_DEAD))
-		return note_switch_with_care(cpu, preempt, prev, next, prev_state);
-	home = hrs_threads_home(&rec->threads, next);
-	glance = hrs_threads_glance(&rec->threads, next, home);
-	if (glance == HRS_AT_HOME && !cpu->current_thread)
-		note_coming(cpu, &rec->threads.states[home], next);
-	else if (glance == HRS_AT_HOME)
-		note_switch(cpu, state_of(prev, preempt, prev_state), &rec->threads.states[home],
-			    next);
-	else if (unlikely(glance == HRS_UNSETTLED))
-		note_switch_with_care(cpu, preempt, prev, next, prev_state);
-	else if (cpu->current_thread)
-		note_leaving(cpu, state_of(prev, preempt, prev_state));
+		return note_any_switch(cpu, preempt, next, prev_state);
+	switch (hrs_threads_glance(home, next)) {
+	case HRS_ABSENT:
+		if (!cpu->current_thread ?
+			    likely(!cpu->switch_needs_care) :
+			    note_calm_switch(cpu, true, leaving_state(preempt, prev_state), NULL))
+			return;
+		break;
+	case HRS_AT_HOME:
+		coming = hrs_threads_state_at(&rec->threads, home);
+		if (cpu->current_thread)
+			return note_between_targets(cpu, preempt, coming, next, prev_state);
+		if (note_calm_switch(cpu, false, 0, coming))
+			return;
+		break;
+	case HRS_UNSETTLED:
+		break;
+	}
+	note_any_switch(cpu, preempt, next, prev_state);
 }
 
 static noinline void note_waker(struct hrs_recording *rec, struct hrs_waker *waker)
@@ -207,17 +211,17 @@ static noinline void search_and_note_waking(struct hrs_recording *rec, struct ta
 		note_waking(rec, thread);
 }
 
-void hrs_switches_on_waking(void *recording, struct task_struct *task)
+notrace void hrs_switches_on_waking(void *recording, struct task_struct *task)
 {
 	struct hrs_recording *rec = recording;
-	u32 home = hrs_threads_home(&rec->threads, task);
-	enum hrs_glance glance = hrs_threads_glance(&rec->threads, task, home);
+	const struct hrs_thread_slot *home = hrs_threads_home(&rec->threads, task);
+	enum hrs_glance glance = hrs_threads_glance(home, task);
 
 	/* A task that wakes itself never left, and holds no lock. */
 	if (glance == HRS_ABSENT || task == current)
 		return;
 	if (likely(glance == HRS_AT_HOME))
-		note_waking(rec, &rec->threads.states[home]);
+		note_waking(rec, hrs_threads_state_at(&rec->threads, home));
 	else
 		search_and_note_waking(rec, task);
 }

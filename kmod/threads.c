@@ -13,6 +13,7 @@ int hrs_threads_init(struct hrs_threads *threads, bool with_states)
 	u32 size = roundup_pow_of_two(2 * hrs_max_threads);
 
 	threads->mask = size - 1;
+	threads->byte_mask = threads->mask * sizeof(*threads->slots);
 	raw_spin_lock_init(&threads->lock);
 	threads->slots = kvcalloc(size, sizeof(*threads->slots), GFP_KERNEL_ACCOUNT);
 	threads->occupied = kvcalloc(BITS_TO_LONGS(size), sizeof(long), GFP_KERNEL_ACCOUNT);
@@ -35,12 +36,17 @@ void hrs_threads_deinit(struct hrs_threads *threads)
 	memset(threads, 0, sizeof(*threads));
 }
 
+static u32 home_of(const struct hrs_threads *threads, const struct task_struct *task)
+{
+	return hrs_threads_home(threads, task) - threads->slots;
+}
+
 int hrs_threads_find(const struct hrs_threads *threads, const struct task_struct *task)
 {
-	u32 at = hrs_threads_home(threads, task);
+	u32 at = home_of(threads, task);
 
 	for (int left = HRS_LONGEST_PROBE; left; left--, at = (at + 1) & threads->mask) {
-		enum hrs_glance glance = hrs_threads_glance(threads, task, at);
+		enum hrs_glance glance = hrs_threads_glance(&threads->slots[at], task);
 
 		if (glance != HRS_UNSETTLED)
 			return glance == HRS_AT_HOME ? at : -1;
@@ -51,13 +57,13 @@ int hrs_threads_find(const struct hrs_threads *threads, const struct task_struct
 static void count_passers(struct hrs_threads *threads, const struct task_struct *task, u32 end,
 			  int change)
 {
-	for (u32 at = hrs_threads_home(threads, task); at != end; at = (at + 1) & threads->mask)
+	for (u32 at = home_of(threads, task); at != end; at = (at + 1) & threads->mask)
 		WRITE_ONCE(threads->slots[at].passers, threads->slots[at].passers + change);
 }
 
 static int find_free_slot(const struct hrs_threads *threads, const struct task_struct *task)
 {
-	u32 at = hrs_threads_home(threads, task);
+	u32 at = home_of(threads, task);
 
 	if (threads->count >= hrs_max_threads)
 		return -1;

@@ -56,6 +56,7 @@ struct hrs_threads {
 	struct hrs_thread *states; /* beside the slots, when waits are recorded */
 	unsigned long *occupied;
 	u32 mask;
+	u32 byte_mask; /* the same for an offset into slots */
 	raw_spinlock_t lock; /* for changes; taken before a thread's own */
 	u32 count;
 	u64 left_out, left_out_early, left_out_time_sum;
@@ -97,10 +98,12 @@ static __always_inline void hrs_thread_unlock(struct hrs_thread *thread)
 	arch_spin_unlock(&thread->lock);
 }
 
-static __always_inline u32 hrs_threads_home(const struct hrs_threads *threads,
-					    const struct task_struct *task)
+static __always_inline const struct hrs_thread_slot *
+hrs_threads_home(const struct hrs_threads *threads, const struct task_struct *task)
 {
-	return (unsigned long)task * GOLDEN_RATIO_32 >> 24 & threads->mask;
+	u32 offset = (unsigned long)task * GOLDEN_RATIO_32 >> 20 & threads->byte_mask;
+
+	return (void *)threads->slots + offset;
 }
 
 /* Returns the task's slot, or -1. */
@@ -113,15 +116,27 @@ enum hrs_glance {
 	HRS_UNSETTLED,
 };
 
-static __always_inline enum hrs_glance hrs_threads_glance(const struct hrs_threads *threads,
-							  const struct task_struct *task, u32 at)
+static __always_inline enum hrs_glance hrs_threads_glance(const struct hrs_thread_slot *slot,
+							  const struct task_struct *task)
 {
-	const struct hrs_thread_slot *slot = &threads->slots[at];
-
 	/* Pairs with hrs_threads_add(), so that the thread's state is ready. */
 	if (smp_load_acquire(&slot->task) == task)
 		return HRS_AT_HOME;
 	return READ_ONCE(slot->passers) ? HRS_UNSETTLED : HRS_ABSENT;
+}
+
+static __always_inline struct hrs_thread *hrs_threads_state_at(const struct hrs_threads *threads,
+							       const struct hrs_thread_slot *slot)
+{
+	size_t offset = (void *)slot - (void *)threads->slots;
+	struct hrs_thread *thread =
+		(void *)threads->states + offset * (sizeof(*thread) / sizeof(*slot));
+
+	static_assert(sizeof(*thread) % sizeof(*slot) == 0);
+	/* The kernel's flags keep the compiler from knowing this. */
+	if (!thread)
+		__builtin_unreachable();
+	return thread;
 }
 
 static inline struct hrs_thread *hrs_threads_state(const struct hrs_threads *threads,

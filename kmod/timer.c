@@ -64,7 +64,7 @@ static enum hrtimer_restart on_timer(struct hrtimer *timer)
 
 	if (!cpu->on_target && !cpu->samples_idle && !is_back_soon(cpu)) {
 		cpu->armed = false;
-		cpu->awaits_target = false;
+		hrs_quick_drop_deadline(&cpu->clock);
 		return HRTIMER_NORESTART;
 	}
 

@@ -182,7 +182,10 @@ void hrs_waits_deliver(struct hrs_cpu *cpu)
 
 static void deliver_from_interrupt(struct irq_work *work)
 {
-	hrs_waits_deliver(container_of(work, struct hrs_cpu, wait_work));
+	struct hrs_cpu *cpu = container_of(work, struct hrs_cpu, wait_work);
+
+	hrs_waits_deliver(cpu);
+	hrs_cpu_expect_calm(cpu);
 }
 
 void hrs_waits_init(struct hrs_cpu *cpu)
@@ -209,7 +212,6 @@ void hrs_waits_sample(struct hrs_cpu *cpu, struct hrs_thread *thread, struct tas
 	cpu->buffers->held_wait.wait = wait;
 	hrs_wait_hold(cpu, thread, task);
 	cpu->holds_wait = true;
-	cpu->switch_needs_care = true;
 	irq_work_queue(&cpu->wait_work);
 }
 
@@ -222,6 +224,6 @@ void hrs_waits_refresh(struct hrs_cpu *cpu)
 		READ_ONCE(rec->phase) < HRS_STARTED || rec->config.scope == HRS_SCOPE_CGROUP;
 	cpu->current_thread = hrs_threads_state(&rec->threads, current);
 	cpu->switch_needs_care = true;
-	cpu->awaits_target = false;
+	hrs_quick_drop_deadline(&cpu->clock);
 	hrs_waits_deliver(cpu);
 }

@@ -239,14 +239,11 @@ suspend_guest() {
 	echo 1 >/sys/module/suspend/parameters/pm_test_delay
 	echo deep >/sys/power/mem_sleep
 	echo core >/sys/power/pm_test
-	# Whatever is needed from the host is read first: virtio's 9p does not survive a suspend.
-	warm_program split busy taskset hrsample cp rmmod dmesg
-	cp "$(command -v split)" .
-	record rehearsal -a -F 500 -- taskset -c 1 ./split 0.2
+	insmod "$TOP/build/pace-$KERNEL/awake.ko"
 	start_recording run -a -F 500 --mode wall
 	echo mem >/sys/power/state
 	pause 1.5
-	taskset -c 1 ./split 1 >/dev/null
+	taskset -c 1 split 1 >/dev/null
 	stop_recording
 	expect_match "the second CPU went down" "$(dmesg)" 'CPU 1 is now offline'
 }

@@ -166,6 +166,21 @@ Test(recording, an_equal_stack_keeps_its_number)
 	writer_destroy(writer);
 }
 
+Test(recording, a_stack_in_use_outlasts_any_number_of_others)
+{
+	struct stack_trail trail = { 0 };
+	int fd;
+	struct writer *writer = start(&fd, 9);
+	u32 hot = writer_intern_stack(writer, &trail, (u32[]){ 1 }, 1), newest = hot;
+
+	for (u32 i = 0; i < 400000; i++) {
+		cr_assert_eq(writer_intern_stack(writer, &trail, (u32[]){ i >> 9, i & 511 }, 2),
+			     ++newest);
+		cr_assert_eq(writer_intern_stack(writer, &trail, (u32[]){ 1 }, 1), hot);
+	}
+	writer_destroy(writer);
+}
+
 Test(recording, any_cut_or_changed_byte_leaves_the_good_part_and_a_warning)
 {
 	int fd = write_generated(60, 20);

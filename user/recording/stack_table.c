@@ -1,98 +1,45 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "recording/stack_table.h"
 
-#include <string.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #include "base/alloc.h"
-#include "base/map.h"
 
-#define FIRST_SLOTS (1U << 10)
-#define MAX_SLOTS (1U << 19)
-#define MAX_WORDS (3U << 20)
+#define NR_BUCKETS (1U << 15)
+#define WAYS 4
 
+/* With the bucket's number, this keeps 111 bits of a stack's hash. */
 struct stack_slot {
-	u32 hash;
-	u32 frames; /* an index in words; 0 in a free slot */
+	u64 low;
+	u32 high;
+	u32 number; /* 0 in a free slot */
 };
 
 void stack_table_init(struct stack_table *table)
 {
-	*table = (struct stack_table){
-		.slots = xcalloc(FIRST_SLOTS, sizeof(struct stack_slot)),
-		.words = xreallocarray(NULL, MAX_WORDS, sizeof(u32)),
-		.nr_slots = FIRST_SLOTS,
-	};
+	table->slots = xcalloc((size_t)NR_BUCKETS * WAYS, sizeof(*table->slots));
 }
 
 void stack_table_deinit(struct stack_table *table)
 {
 	free(table->slots);
-	free(table->words);
-}
-
-/* Four frames a step, since deep stacks are hashed at every sample. */
-static u32 hash_frames(const u32 *frames, u32 depth)
-{
-	const u32 *end = frames + depth, *steps_end = frames + (depth & ~3U);
-	u64 hash = depth, pair[2];
-
-	for (; frames < steps_end; frames += 4) {
-		memcpy(pair, frames, sizeof(pair));
-		hash = hash_u64((hash + pair[0]) * 0xff51afd7ed558ccdULL + pair[1]);
-	}
-	for (; frames < end; frames++)
-		hash = hash * 0xff51afd7ed558ccdULL + *frames;
-	return hash_u64(hash);
-}
-
-static void grow(struct stack_table *table)
-{
-	u32 nr_slots = min_u64((u64)table->nr_slots * 8, MAX_SLOTS);
-	struct stack_slot *slots = xcalloc(nr_slots, sizeof(*slots));
-
-	for (u32 i = 0; i < table->nr_slots; i++) {
-		u32 at = table->slots[i].hash;
-
-		if (!table->slots[i].frames)
-			continue;
-		while (slots[at & (nr_slots - 1)].frames)
-			at++;
-		slots[at & (nr_slots - 1)] = table->slots[i];
-	}
-	free(table->slots);
-	table->slots = slots;
-	table->nr_slots = nr_slots;
-}
-
-static void make_room(struct stack_table *table, u32 depth)
-{
-	if (table->nr_words + 2 + depth > MAX_WORDS || table->nr_stacks == MAX_SLOTS / 2) {
-		memset(table->slots, 0, table->nr_slots * sizeof(*table->slots));
-		table->nr_stacks = table->nr_words = 0;
-	} else if (table->nr_stacks == table->nr_slots / 2) {
-		grow(table);
-	}
 }
 
 u32 stack_table_intern(struct stack_table *table, const u32 *frames, u32 depth, u32 new_number)
 {
-	make_room(table, depth);
+	XXH128_hash_t hash = XXH3_128bits(frames, depth * sizeof(*frames));
+	struct stack_slot *bucket = table->slots + (hash.high64 >> 32) % NR_BUCKETS * WAYS;
+	struct stack_slot wanted = { hash.low64, (u32)hash.high64, new_number };
+	size_t at = 0;
 
-	u32 hash = hash_frames(frames, depth), mask = table->nr_slots - 1, at = hash & mask;
-	size_t size = depth * sizeof(*frames);
-
-	for (; table->slots[at].frames; at = (at + 1) & mask) {
-		const u32 *known = table->words + table->slots[at].frames;
-
-		if (table->slots[at].hash == hash && known[-1] == depth &&
-		    !memcmp(known, frames, size))
-			return known[-2];
-	}
-	table->words[table->nr_words++] = new_number;
-	table->words[table->nr_words++] = depth;
-	table->slots[at] = (struct stack_slot){ hash, table->nr_words };
-	memcpy(table->words + table->nr_words, frames, size);
-	table->nr_words += depth;
-	table->nr_stacks++;
-	return new_number;
+	while (at < WAYS - 1 && (bucket[at].low != wanted.low || bucket[at].high != wanted.high))
+		at++;
+	if (bucket[at].low == wanted.low && bucket[at].high == wanted.high && bucket[at].number)
+		wanted.number = bucket[at].number;
+	/* The latest goes first, so the one that drops out is the longest unused. */
+	for (; at; at--)
+		bucket[at] = bucket[at - 1];
+	bucket[0] = wanted;
+	return wanted.number;
 }

@@ -6,19 +6,17 @@
 #include "base/types.h"
 
 /*
- * The stacks that a writer remembers, in at most 16 MiB. When that is full, all are forgotten,
- * which costs a second copy of some in the file and nothing else.
+ * The stacks that a writer remembers: up to 131,072 of any depth, by their hashes, in 2 MiB. To
+ * forget one costs a second copy of it in the file and nothing else.
  */
 struct stack_table {
 	struct stack_slot *slots;
-	u32 *words; /* for each stack: its number, its depth, its frames */
-	u32 nr_slots, nr_stacks, nr_words;
 };
 
 void stack_table_init(struct stack_table *table);
 void stack_table_deinit(struct stack_table *table);
 
-/* The number of an equal stack. If there is none, this one is remembered as new_number. */
+/* The number of an equal stack. If there is none, this one is remembered as new_number, not 0. */
 u32 stack_table_intern(struct stack_table *table, const u32 *frames, u32 depth, u32 new_number);
 
 /* How many frames two stacks share from the root, of which both have at least depth. */

@@ -149,6 +149,14 @@ puma_cluster_check() {
 
 test_case rows host slow
 rows_check() {
-	expect "the row of 3.1 is what its header gives" diff "$TOP/user/runtimes/rows/ruby-3.1.inc" \
-		<("$TOP/user/runtimes/make-row" ruby /usr/bin/ruby /usr/include/*/ruby-3.1.0/rb_mjit_min_header-*.h)
+	local tools=$TOP/user/runtimes
+
+	expect "the row of 3.1 is what its header gives" diff "$tools/rows/ruby-3.1.inc" \
+		<("$tools/make-row" ruby /usr/bin/ruby /usr/include/*/ruby-3.1.0/rb_mjit_min_header-*.h)
+	/usr/bin/ruby "$tools/measure.rb" | awk '$2 { printf "\t.%s = %s,\n", $1, $2 }' >measured
+	expect_min "fields measured in 3.1" "$(wc -l <measured)" 27
+	expect_eq "of which its header contradicts" "$(grep -vxFf "$tools/rows/ruby-3.1.inc" measured)" ''
+	use_version 4.0
+	expect "the row of 4.0 is what the script gives" diff "$tools/rows/ruby-4.0.inc" \
+		<("$tools/make-row" ruby "$PROGRAM")
 }

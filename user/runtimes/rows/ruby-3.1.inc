@@ -4,7 +4,6 @@
 .minor = 1,
 .layout = {
 	.vm_ractors = 8,
-	.vm_heap = 1104,
 	.ractor_node = 568,
 	.ractor_threads = 304,
 	.ractor_running = 520,
@@ -44,6 +43,7 @@
 	.string_embedded_length_mask = 507904,
 	.array_pointer = 32,
 	.array_embedded = 16,
+	.vm_heap = 1104,
 	.heap_flags = 16,
 	.heap_collecting_mask = 32,
 },

@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Read off the accessors of conda-forge's 4.0.6, which has no debug information for make-row. */
+/* Written by make-row. */
 .major = 4,
 .minor = 0,
 .layout = {
 	.vm_ractors = 8,
-	.vm_heap = 1256,
 	.ractor_node = 368,
 	.ractor_threads = 184,
 	.ractor_running = 320,
@@ -34,6 +33,8 @@
 	.singleton_mask = 8192,
 	.class_path = 152,
 	.class_attached = 136,
+	.table_count = 40,
+	.table_entries = 48,
 	.symbols_names = 16,
 	.last_operator_id = 171,
 	.string_length = 16,
@@ -41,6 +42,7 @@
 	.string_embedded = 24,
 	.array_pointer = 32,
 	.array_embedded = 16,
+	.vm_heap = 1256,
 	.heap_flags = 28,
 	.heap_collecting_mask = 32,
 },

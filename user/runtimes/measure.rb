@@ -81,7 +81,7 @@ def measure_lists(main, first, last)
   end
 end
 
-def stack_size?(count) = (RubyVM::DEFAULT_PARAMS[:thread_vm_stack_size] - 8 * count).between?(0, 4096)
+def stack_size?(count) = (RubyVM::DEFAULT_PARAMS[:thread_vm_stack_size] - (8 * count)).between?(0, 4096)
 
 def measure_running_thread
   thread = structure_of(Thread.current)
@@ -100,7 +100,7 @@ end
 # Returns each context's innermost frame in Ruby, and the size of a frame. The second is one deeper.
 def measure_contexts(contexts)
   count = find(:context_stack_words, among: offsets(64)) { |at| stack_size?(word(contexts[0] + at)) }
-  used = ->(context, stack, frame) { word(context + stack) + 8 * word(context + count) - word(context + frame) }
+  used = ->(context, stack, frame) { word(context + stack) + (8 * word(context + count)) - word(context + frame) }
   places = find(:context_stack, :context_frame, among: pairs(64, 64)) do |stack, frame|
     used.call(contexts[0], stack, frame).between?(1, 1024)
   end
@@ -122,7 +122,7 @@ def measure_names
 end
 
 # For each of the first 54 words, the index says in 7 bits how many entries start by then.
-def ranks(index, length) = (0...length).map { |at| word(index + at / 9 * 8) >> (at % 9 * 7) & 0x7f }
+def ranks(index, length) = (0...length).map { |at| (word(index + (at / 9 * 8)) >> (at % 9 * 7)) & 0x7f }
 
 def measure_lines(body, length)
   index = find(:body_positions, among: offsets(256)) do |at|
@@ -132,7 +132,7 @@ def measure_lines(body, length)
   count = ranks(word(body + index), length).last
   find(:body_nr_lines, among: offsets(256, 4)) { |at| half(body + at) == count }
   find(:body_lines, :line_size, among: offsets(256).product([4, 8, 12, 16, 20])) do |at, size|
-    (0...count).all? { |entry| (half(word(body + at) + entry * size) - FIRST_LINE).between?(0, 3) }
+    (0...count).all? { |entry| (half(word(body + at) + (entry * size)) - FIRST_LINE).between?(0, 3) }
   end
 end
 

@@ -329,9 +329,10 @@ little_memory_check() {
 	expect_match "the note" "$(<large_rings.err)" 'memory is short[^;]*'
 }
 
-test_case many_possible_cpus tcg slow cpus=2,maxcpus=128
+test_case many_possible_cpus tcg slow cpus=128 cmdline=maxcpus=2
 many_possible_cpus_guest() {
 	expect_eq "possible" "$(</sys/devices/system/cpu/possible)" 0-127
+	expect_eq "online" "$(</sys/devices/system/cpu/online)" 0-1
 	busy 1000 &
 	metered start_recording run -F 1000 -d 3 -p $!
 	expect_max "kernel memory, with two rings of 4,096, KiB" "$(metered_kernel_kib)" 16384

@@ -233,7 +233,7 @@ eight_at_100_khz_check() {
 	done
 }
 
-test_case suspend tcg slow only=6.1 only=6.12 only=6.12-rt only=newest
+test_case suspend tcg slow cmdline=no_console_suspend only=6.1 only=6.12 only=6.12-rt only=newest
 suspend_guest() {
 	trap 'echo none >/sys/power/pm_test' EXIT
 	echo 1 >/sys/module/suspend/parameters/pm_test_delay

@@ -1,20 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Keeps the virtio devices out of a suspend. The 9p driver can't resume, and a guest has all its
+ * Keeps the 9p devices out of a suspend. Their driver can't resume, and a guest has all its
  * files from it. Under pm_test no device loses power, so they need not know.
  */
 #include <linux/module.h>
 #include <linux/pci.h>
+#include <linux/virtio_ids.h>
 
 static int __init awake_init(void)
 {
 	struct pci_dev *device = NULL;
 
-	while ((device = pci_get_device(PCI_VENDOR_ID_REDHAT_QUMRANET, PCI_ANY_ID, device)))
+	while ((device = pci_get_device(PCI_VENDOR_ID_REDHAT_QUMRANET, VIRTIO_TRANS_ID_9P, device)))
 		dev_pm_syscore_device(&device->dev, true);
 	return 0;
 }
 module_init(awake_init);
 
-MODULE_DESCRIPTION("Keeps a test guest's virtio devices out of a suspend");
+MODULE_DESCRIPTION("Keeps a test guest's 9p devices out of a suspend");
 MODULE_LICENSE("GPL");

@@ -70,8 +70,9 @@ static __always_inline unsigned int leaving_state(bool preempt, unsigned int pre
 	return prev_state;
 }
 
-static noinline void note_any_switch(struct hrs_cpu *cpu, bool preempt, struct task_struct *next,
-				     unsigned int prev_state)
+/* Its arguments lie where the probe's do, which spares the calm paths any moves. */
+static noinline void note_any_switch(struct hrs_cpu *cpu, bool preempt, struct task_struct *prev,
+				     struct task_struct *next, unsigned int prev_state)
 {
 	struct hrs_recording *rec = cpu->rec;
 	struct hrs_thread *coming = hrs_threads_state(&rec->threads, next), *leaving;
@@ -82,9 +83,9 @@ static noinline void note_any_switch(struct hrs_cpu *cpu, bool preempt, struct t
 		hrs_waits_deliver(cpu);
 	cpu->switch_needs_care = cpu->must_search;
 	if (state & TASK_DEAD)
-		hrs_targets_died(rec, current);
+		hrs_targets_died(rec, prev);
 	if (state & TASK_DEAD || cpu->must_search)
-		cpu->current_thread = hrs_threads_state(&rec->threads, current);
+		cpu->current_thread = hrs_threads_state(&rec->threads, prev);
 	leaving = cpu->current_thread;
 	if (!leaving && !coming && !cpu->on_target)
 		return;
@@ -135,7 +136,7 @@ static noinline notrace void note_between_targets(struct hrs_cpu *cpu, bool pree
 						  struct task_struct *next, unsigned int prev_state)
 {
 	if (unlikely(!note_calm_switch(cpu, true, leaving_state(preempt, prev_state), coming)))
-		note_any_switch(cpu, preempt, next, prev_state);
+		note_any_switch(cpu, preempt, current, next, prev_state);
 }
 
 notrace void hrs_switches_on_switch(void *recording, bool preempt, struct task_struct *prev,
@@ -147,7 +148,7 @@ notrace void hrs_switches_on_switch(void *recording, bool preempt, struct task_s
 	struct hrs_thread *coming;
 
 	if (unlikely(prev_state & TASK_DEAD))
-		return note_any_switch(cpu, preempt, next, prev_state);
+		return note_any_switch(cpu, preempt, current, next, prev_state);
 	switch (hrs_threads_glance(home, next)) {
 	case HRS_ABSENT:
 		if (!cpu->current_thread ?
@@ -165,7 +166,7 @@ notrace void hrs_switches_on_switch(void *recording, bool preempt, struct task_s
 	case HRS_UNSETTLED:
 		break;
 	}
-	note_any_switch(cpu, preempt, next, prev_state);
+	note_any_switch(cpu, preempt, current, next, prev_state);
 }
 
 static noinline void note_waker(struct hrs_recording *rec, struct hrs_waker *waker)

@@ -82,27 +82,27 @@ u32 code_frames_look_up(struct code_frames *frames, const struct codes *codes,
 	return number;
 }
 
+static bool free_if_stale(void *context, const struct map_slot *slot)
+{
+	struct source_file *file = slot->pointer;
+	struct code_frames *frames = context;
+
+	if (file->epoch == frames->epoch && file->frames.count <= MOST_FRAMES_A_FILE)
+		return false;
+	writer_forget_module(frames->writer, file->module);
+	free_file(file);
+	return true;
+}
+
 void code_frames_collect(struct code_frames *frames, u64 horizon_ns)
 {
 	u32 epoch = horizon_ns >> EPOCH_SHIFT;
-	ARRAY(u64) stale = { 0 };
 
 	if (epoch <= frames->epoch)
 		return;
-	map_for_each(slot, &frames->files) {
-		struct source_file *file = slot->pointer;
-
-		if (file->epoch != frames->epoch || file->frames.count > MOST_FRAMES_A_FILE) {
-			array_push(&stale, slot->key);
-			writer_forget_module(frames->writer, file->module);
-			free_file(file);
-		}
-	}
 	/* This also makes each file that is still in use say so. */
 	if (frames->files.count)
 		memset(frames->cache, 0, CACHE_SIZE);
-	array_for_each(key, &stale)
-		map_remove(&frames->files, *key);
-	array_free(&stale);
+	map_remove_if(&frames->files, free_if_stale, frames);
 	frames->epoch = epoch;
 }

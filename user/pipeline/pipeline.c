@@ -175,10 +175,16 @@ static inline void write_sample(struct pipeline *pipeline, struct sample *sample
 		count[stack->reason]++;
 }
 
+static inline struct live_thread *thread_of(struct pipeline *pipeline, const struct hrs_sample *raw)
+{
+	struct threads *threads = &pipeline->threads;
+
+	return threads_get(threads, &threads->last, raw->pid, raw->tid, raw->comm, raw->time_ns);
+}
+
 static void on_sample(struct pipeline *pipeline, const struct hrs_sample *raw)
 {
-	struct live_thread *thread =
-		threads_get(&pipeline->threads, raw->pid, raw->tid, raw->comm, raw->time_ns);
+	struct live_thread *thread = thread_of(pipeline, raw);
 	struct stack_result stack = resolve(pipeline, raw, thread);
 	struct sample sample = { .time_ns = raw->time_ns,
 				 .weight_ns = raw->weight_ns,
@@ -199,17 +205,16 @@ static u32 waker_of(struct pipeline *pipeline, const struct hrs_wait *wait)
 		return WAKER_INTERRUPT;
 	if (!(wait->flags & HRS_WAIT_WOKEN_BY_THREAD))
 		return WAKER_NONE;
-	return WAKER_THREAD +
-	       threads_index(threads, threads_get(threads, wait->waker_pid, wait->waker_tid,
-						  wait->waker_comm, wait->woken_ns));
+	return WAKER_THREAD + threads_index(threads, threads_get(threads, &threads->last_waker,
+								 wait->waker_pid, wait->waker_tid,
+								 wait->waker_comm, wait->woken_ns));
 }
 
 /* One record can hold three samples: running in the scheduler, blocked, and then runnable. */
 static void on_wait(struct pipeline *pipeline, const struct hrs_wait *wait)
 {
 	const struct hrs_sample *raw = &wait->sample;
-	struct live_thread *thread =
-		threads_get(&pipeline->threads, raw->pid, raw->tid, raw->comm, raw->time_ns);
+	struct live_thread *thread = thread_of(pipeline, raw);
 	struct stack_result stack = resolve(pipeline, raw, thread);
 	const struct sample common = { .time_ns = wait->start_ns,
 				       .thread = thread->index,

@@ -64,10 +64,12 @@ static inline bool number_user_frames(struct stacks *stacks, struct address_spac
 	return lasting;
 }
 
-static inline void number_kernel_frames(struct stacks *stacks, const struct hrs_sample *raw,
+/* The same. */
+static inline bool number_kernel_frames(struct stacks *stacks, const struct hrs_sample *raw,
 					u32 *end)
 {
 	const u64 *frames = kernel_frames_of(raw);
+	bool lasting = true;
 
 	if (unlikely(raw->flags & HRS_SAMPLE_KERNEL_DIFFERS))
 		stacks->account->count[COUNT_CHECK_MISMATCHES]++;
@@ -82,8 +84,11 @@ static inline void number_kernel_frames(struct stacks *stacks, const struct hrs_
 		ref = frames_kernel(stacks->frames, *at, raw->time_ns);
 		if (ref.lasting)
 			*slot = (struct cached_frame){ *at, KERNEL_VERSION_TAG, ref.frame };
+		else
+			lasting = false;
 		*--end = ref.frame;
 	}
+	return lasting;
 }
 
 /* Most samples have the callers of the one before, and then only the leaf is looked up. */
@@ -276,6 +281,30 @@ resolve_interpreted(struct stacks *stacks, const struct hrs_sample *raw, struct 
 	return result;
 }
 
+/* For a native stack that was walked whole. */
+static __attribute__((noinline)) u32 intern_wait(struct stacks *stacks,
+						 const struct hrs_sample *raw,
+						 struct latest_wait *latest,
+						 struct address_space *space)
+{
+	const u64 *addresses = kernel_frames_of(raw);
+	u32 depth = raw->nr_kernel + raw->nr_user;
+	bool lasting;
+
+	if (latest->addresses.count == depth && latest->nr_kernel == raw->nr_kernel &&
+	    latest->space_version == space->version && raw->time_ns >= space->replaced_ns &&
+	    !memcmp(latest->addresses.items, addresses, depth * sizeof(u64)))
+		return writer_repeat_stack(stacks->writer, &latest->trail);
+	lasting = number_user_frames(stacks, space, addresses + raw->nr_kernel, raw->nr_user,
+				     raw->time_ns, stacks->numbers + raw->nr_user);
+	lasting &= number_kernel_frames(stacks, raw, stacks->numbers + depth);
+	memcpy(array_reserve(&latest->addresses, depth), addresses, depth * sizeof(u64));
+	latest->addresses.count = lasting ? depth : 0;
+	latest->nr_kernel = raw->nr_kernel;
+	latest->space_version = space->version;
+	return writer_intern_stack(stacks->writer, &latest->trail, stacks->numbers, depth);
+}
+
 struct stack_result stacks_resolve(struct stacks *stacks, const struct hrs_sample *raw,
 				   struct live_thread *thread, struct address_space *space)
 {
@@ -286,6 +315,10 @@ struct stack_result stacks_resolve(struct stacks *stacks, const struct hrs_sampl
 	if (likely(user.depth && space)) {
 		if (unlikely(!user.is_whole || has_copy(raw, &user)))
 			use_copy(stacks, raw, space, &user, &result);
+		else if (raw->record.type == HRS_RECORD_WAIT && !raw->flags)
+			return (struct stack_result){ intern_wait(stacks, raw, &thread->latest_wait,
+								  space),
+						      .path = COUNT_PATH_WALK };
 		if (unlikely(raw->flags & HRS_SAMPLE_INTERPRETED))
 			return resolve_interpreted(stacks, raw, thread, space, user, result);
 		number_user_stack(stacks, &user, thread, space, raw->time_ns);

@@ -21,6 +21,8 @@ static void free_thread(struct threads *threads, struct live_thread *thread)
 	forget_names(threads, thread);
 	array_free(&thread->trail.frames);
 	array_free(&thread->addresses);
+	array_free(&thread->latest_wait.trail.frames);
+	array_free(&thread->latest_wait.addresses);
 	free(thread->given_name);
 	free(thread);
 }
@@ -115,23 +117,27 @@ void threads_note_exit(struct threads *threads, u32 tid, u64 time_ns)
 	thread->exit_ns = time_ns;
 }
 
+struct collection {
+	struct threads *threads;
+	u64 horizon_ns;
+};
+
+static bool free_if_gone(void *context, const struct map_slot *slot)
+{
+	const struct collection *collection = context;
+	struct live_thread *thread = slot->pointer;
+
+	/* Seen long after its exit, it is another thread with the same id. */
+	if (thread->seen_ns > thread->exit_ns + NS_PER_SEC)
+		thread->exit_ns = 0;
+	if (!thread->exit_ns || max_u64(thread->exit_ns, thread->seen_ns) >= collection->horizon_ns)
+		return false;
+	free_thread(collection->threads, thread);
+	return true;
+}
+
 void threads_collect(struct threads *threads, u64 horizon_ns)
 {
-	ARRAY(u32) gone = { 0 };
-
-	map_for_each(slot, &threads->by_tid) {
-		struct live_thread *thread = slot->pointer;
-
-		/* Seen long after its exit, it is another thread with the same id. */
-		if (thread->seen_ns > thread->exit_ns + NS_PER_SEC)
-			thread->exit_ns = 0;
-		if (thread->exit_ns && max_u64(thread->exit_ns, thread->seen_ns) < horizon_ns) {
-			array_push(&gone, (u32)slot->key);
-			free_thread(threads, thread);
-		}
-	}
-	array_for_each(tid, &gone)
-		map_remove(&threads->by_tid, *tid);
-	array_free(&gone);
-	threads->last = NULL;
+	map_remove_if(&threads->by_tid, free_if_gone, &(struct collection){ threads, horizon_ns });
+	threads->last = threads->last_waker = NULL;
 }

@@ -8,6 +8,14 @@
 
 #define COMM_SIZE 16
 
+/* A thread waits in few places, wherever it runs between them. */
+struct latest_wait {
+	struct stack_trail trail;
+	ARRAY(u64) addresses; /* as in its record; none unless the trail will hold for them again */
+	u32 nr_kernel;
+	u64 space_version;
+};
+
 /* What the pipeline keeps of a live thread, most of it to make its next sample cheap. */
 struct live_thread {
 	u32 pid, tid;
@@ -23,13 +31,14 @@ struct live_thread {
 	/* Its latest user stack, leaf first, if the frames in the trail will hold for it again. */
 	ARRAY(u64) addresses;
 	u64 space_version;
+	struct latest_wait latest_wait;
 };
 
 struct threads {
 	struct writer *writer;
 	const char *filter; /* a glob, or NULL */
 	struct map by_tid;
-	struct live_thread *last;
+	struct live_thread *last, *last_waker;
 };
 
 void threads_free(struct threads *threads);
@@ -37,14 +46,16 @@ void threads_free(struct threads *threads);
 struct live_thread *threads_find_or_add(struct threads *threads, u32 pid, u32 tid,
 					const char *comm);
 
-static inline struct live_thread *threads_get(struct threads *threads, u32 pid, u32 tid,
-					      const char comm[COMM_SIZE], u64 time_ns)
+/* It looks first at *last, which is threads->last or threads->last_waker. */
+static inline struct live_thread *threads_get(struct threads *threads, struct live_thread **last,
+					      u32 pid, u32 tid, const char comm[COMM_SIZE],
+					      u64 time_ns)
 {
-	struct live_thread *thread = threads->last;
+	struct live_thread *thread = *last;
 
 	if (unlikely(!thread || thread->tid != tid || thread->pid != pid ||
 		     memcmp(thread->comm, comm, COMM_SIZE) != 0))
-		thread = threads->last = threads_find_or_add(threads, pid, tid, comm);
+		thread = *last = threads_find_or_add(threads, pid, tid, comm);
 	thread->seen_ns = time_ns;
 	return thread;
 }

@@ -7,12 +7,24 @@
 
 #define NUMBERS_IN_A_SAMPLE 10
 
+static void free_context(struct backlog_context *context)
+{
+	array_free(&context->stacks[0]);
+	array_free(&context->stacks[1]);
+}
+
+static struct backlog_stack *stack_like(struct backlog_context *context,
+					const struct sample *sample)
+{
+	return &context->stacks[sample->state != STATE_RUNNING];
+}
+
 void backlog_free(struct backlog *backlog)
 {
 	array_for_each(slice, &backlog->slices)
 		array_free(&slice->bytes);
 	array_free(&backlog->slices);
-	array_free(&backlog->stack);
+	free_context(&backlog->previous);
 }
 
 static struct slice *last_slice(struct backlog *backlog)
@@ -40,17 +52,19 @@ void backlog_begin_slice(struct backlog *backlog, const struct account *account)
 		backlog->size += memory_of(last);
 	}
 	array_push(&backlog->slices, next);
-	backlog->time_ns = 0;
-	backlog->stack.count = 0;
+	free_context(&backlog->previous);
+	backlog->previous = (struct backlog_context){ 0 };
 }
 
 void backlog_add(struct backlog *backlog, const struct sample *sample, const u32 *frames, u32 depth)
 {
-	u32 kept = common_root(frames, backlog->stack.items, min_u64(depth, backlog->stack.count));
+	struct backlog_context *previous = &backlog->previous;
+	struct backlog_stack *stack = stack_like(previous, sample);
+	u32 kept = common_root(frames, stack->items, min_u64(depth, stack->count));
 	struct slice *slice = last_slice(backlog);
 	const u64 numbers[NUMBERS_IN_A_SAMPLE] = {
-		zigzag(sample->time_ns - backlog->time_ns),
-		sample->weight_ns,
+		zigzag(sample->time_ns - previous->time_ns),
+		zigzag(sample->weight_ns - previous->weight_ns),
 		sample->duration_ns,
 		sample->thread,
 		sample->cpu,
@@ -64,7 +78,6 @@ void backlog_add(struct backlog *backlog, const struct sample *sample, const u32
 
 	array_reserve(&slice->bytes,
 		      slice->bytes.count + (NUMBERS_IN_A_SAMPLE + depth) * VARINT_MAX);
-	array_reserve(&backlog->stack, depth);
 	at = slice->bytes.items + slice->bytes.count;
 #pragma GCC unroll 10
 	for (size_t i = 0; i < NUMBERS_IN_A_SAMPLE; i++)
@@ -72,10 +85,11 @@ void backlog_add(struct backlog *backlog, const struct sample *sample, const u32
 	for (const u32 *frame = frames + kept; frame != frames + depth; frame++)
 		at = put_varint(at, *frame);
 	if (depth != kept)
-		memcpy(backlog->stack.items, frames, depth * sizeof(*frames));
+		memcpy(array_reserve(stack, depth), frames, depth * sizeof(*frames));
 	slice->bytes.count = at - slice->bytes.items;
-	backlog->stack.count = depth;
-	backlog->time_ns = sample->time_ns;
+	stack->count = depth;
+	previous->weight_ns = sample->weight_ns;
+	previous->time_ns = sample->time_ns;
 }
 
 void backlog_drop_oldest(struct backlog *backlog)
@@ -98,21 +112,23 @@ void slice_replay(const struct slice *slice, sample_handler *handle, void *conte
 {
 	struct cursor rest = cursor_over(slice->bytes.items, slice->bytes.count);
 	struct sample sample = { 0 };
-	ARRAY(u32) stack = { 0 };
+	struct backlog_context previous = { 0 };
+	struct backlog_stack *stack;
 
 	while (cursor_left(&rest)) {
 		sample.time_ns += unzigzag(cursor_uleb(&rest));
-		sample.weight_ns = cursor_uleb(&rest);
+		sample.weight_ns += unzigzag(cursor_uleb(&rest));
 		sample.duration_ns = cursor_uleb(&rest);
 		sample.thread = cursor_uleb(&rest);
 		sample.cpu = cursor_uleb(&rest);
 		sample.waker = cursor_uleb(&rest);
 		sample.state = cursor_uleb(&rest);
 		sample.flags = cursor_uleb(&rest);
-		stack.count = cursor_uleb(&rest);
+		stack = stack_like(&previous, &sample);
+		stack->count = cursor_uleb(&rest);
 		for (u64 left = cursor_uleb(&rest); left; left--)
-			array_push(&stack, (u32)cursor_uleb(&rest));
-		handle(context, &sample, stack.items, stack.count);
+			array_push(stack, (u32)cursor_uleb(&rest));
+		handle(context, &sample, stack->items, stack->count);
 	}
-	array_free(&stack);
+	free_context(&previous);
 }

@@ -9,12 +9,19 @@ struct slice {
 	ARRAY(u8) bytes;
 };
 
+struct backlog_stack {
+	u32 *items;
+	size_t count, capacity;
+};
+
 struct backlog {
 	ARRAY(struct slice) slices; /* oldest first; the last is being filled */
 	u64 size; /* of all but the last */
 	/* What the next sample is stored against. */
-	u64 time_ns;
-	ARRAY(u32) stack;
+	struct backlog_context {
+		u64 time_ns, weight_ns;
+		struct backlog_stack stacks[2]; /* the latest that ran, and that waited */
+	} previous;
 };
 
 static inline u64 slice_start(const struct slice *slice)

@@ -19,21 +19,33 @@ void open_waits_free(struct open_waits *waits)
 	map_for_each(slot, &waits->by_tid)
 		free_waiter(slot->pointer);
 	map_free(&waits->by_tid);
+	waits->last = NULL;
+}
+
+static struct waiter *waiter_of(struct open_waits *waits, const struct catalog *catalog, u32 number)
+{
+	const struct thread *thread = map_get_pointer(&catalog->threads, number);
+	struct waiter *waiter = thread ? map_get_pointer(&waits->by_tid, thread->tid) : NULL;
+
+	if (!thread)
+		return NULL;
+	if (!waiter) {
+		waiter = xcalloc(1, sizeof(*waiter));
+		map_set_pointer(&waits->by_tid, thread->tid, waiter);
+	}
+	waiter->thread = number;
+	return waiter;
 }
 
 void open_waits_note(struct open_waits *waits, const struct catalog *catalog,
 		     const struct sample *sample, const u32 *frames, u32 depth)
 {
-	const struct thread *thread = map_get_pointer(&catalog->threads, sample->thread);
-	struct waiter *waiter = thread ? map_get_pointer(&waits->by_tid, thread->tid) : NULL;
+	struct waiter *waiter = waits->last;
 
-	if (!thread)
+	if (!waiter || waiter->thread != sample->thread)
+		waiter = waits->last = waiter_of(waits, catalog, sample->thread);
+	if (!waiter)
 		return;
-	if (!waiter) {
-		waiter = xcalloc(1, sizeof(*waiter));
-		map_set_pointer(&waits->by_tid, thread->tid, waiter);
-	}
-	waiter->thread = sample->thread;
 	if (!(sample->flags & SAMPLE_OPEN)) {
 		waiter->latest_end_ns =
 			max_u64(waiter->latest_end_ns, sample->time_ns + sample->duration_ns);
@@ -71,5 +83,6 @@ void open_waits_collect(struct open_waits *waits, const struct catalog *catalog)
 {
 	if (waits->nr_freed != catalog->nr_freed)
 		map_remove_if(&waits->by_tid, drop_if_freed, (void *)catalog);
+	waits->last = NULL;
 	waits->nr_freed = catalog->nr_freed;
 }

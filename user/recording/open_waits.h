@@ -7,6 +7,7 @@
 /* The waits that have been read while open and have not ended yet. All zeroes is an empty set. */
 struct open_waits {
 	struct map by_tid;
+	struct waiter *last; /* or NULL */
 	u64 nr_freed; /* the catalog's, when they were last looked over */
 };
 

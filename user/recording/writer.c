@@ -286,6 +286,12 @@ u32 writer_intern_stack(struct writer *writer, struct stack_trail *trail, const 
 	return intern_other_stack(writer, trail, frames, depth);
 }
 
+u32 writer_repeat_stack(struct writer *writer, const struct stack_trail *trail)
+{
+	writer->latest_trail = trail;
+	return trail->stack;
+}
+
 static u64 encode_weight(u64 weight_ns, u64 period_ns)
 {
 	return weight_ns % period_ns ? weight_ns << 1 | 1 : (weight_ns / period_ns) << 1;

@@ -60,6 +60,8 @@ struct stack_trail {
  */
 u32 writer_intern_stack(struct writer *writer, struct stack_trail *trail, const u32 *frames,
 			u32 depth);
+/* The same for the stack that the trail holds, which is not empty. */
+u32 writer_repeat_stack(struct writer *writer, const struct stack_trail *trail);
 
 /* Samples may come in any order of time. For a relay, the stack must be the latest interned. */
 void writer_add_sample(struct writer *writer, const struct sample *sample);

@@ -87,6 +87,14 @@ live_guest() {
 	expect_restored "after the command's end" 0
 	expect_match "its last view stays" "$(tmux capture-pane -p -S -50)" '%[^%]* (spin|decode) +stages'
 
+	# The name of its thread and its file would set the terminal's title.
+	cp "$(command -v stages)" $'x\e]2;owned\a'
+	start_top "-- ./x*owned* 100 5 3 2"
+	expect_restored "after a hostile name" 0
+	expect_match "which shows as text" "$(tmux capture-pane -p -S -50)" ' x[^ ]+2;owned'
+	expect_no_match "and is not obeyed" "$(tmux display -p '#{pane_title}')" owned
+	rm x*owned*
+
 	# Its recording, though in memory, is a file that may not grow.
 	keys "clear; trap '' XFSZ; ulimit -f 2" Enter
 	start_top "-p $target"

@@ -131,16 +131,16 @@ static __always_inline bool note_calm_switch(struct hrs_cpu *cpu, bool target_le
 }
 
 /* Apart, so that the other paths keep to the registers that need no saving. */
-static noinline notrace void note_between_targets(struct hrs_cpu *cpu, bool preempt,
-						  struct hrs_thread *coming,
-						  struct task_struct *next, unsigned int prev_state)
+static noinline void note_between_targets(struct hrs_cpu *cpu, bool preempt,
+					  struct hrs_thread *coming, struct task_struct *next,
+					  unsigned int prev_state)
 {
 	if (unlikely(!note_calm_switch(cpu, true, leaving_state(preempt, prev_state), coming)))
 		note_any_switch(cpu, preempt, current, next, prev_state);
 }
 
-notrace void hrs_switches_on_switch(void *recording, bool preempt, struct task_struct *prev,
-				    struct task_struct *next, unsigned int prev_state)
+void hrs_switches_on_switch(void *recording, bool preempt, struct task_struct *prev,
+			    struct task_struct *next, unsigned int prev_state)
 {
 	struct hrs_recording *rec = recording;
 	struct hrs_cpu *cpu = this_cpu_ptr(rec->cpus);
@@ -212,7 +212,7 @@ static noinline void search_and_note_waking(struct hrs_recording *rec, struct ta
 		note_waking(rec, thread);
 }
 
-notrace void hrs_switches_on_waking(void *recording, struct task_struct *task)
+void hrs_switches_on_waking(void *recording, struct task_struct *task)
 {
 	struct hrs_recording *rec = recording;
 	const struct hrs_thread_slot *home = hrs_threads_home(&rec->threads, task);

@@ -14,7 +14,8 @@ calls_during() {
 	grep -vc '^#' /sys/kernel/tracing/trace || true
 }
 
-test_case idle tcg
+# The debug kernel has no function tracer.
+test_case idle tcg only=6.1 only=6.12 only=6.12-rt only=newest
 idle_guest() {
 	local tracing=/sys/kernel/tracing
 

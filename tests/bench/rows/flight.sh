@@ -67,6 +67,7 @@ row() {
 		"$(slowdown "${tcp_ns[1]}" "((${tcp_ns[0]} + ${tcp_ns[2]}) / 2)")" 'at most 1'
 	result "The baseline after against the one before, over a Unix socket, %" \
 		"$(slowdown "${socket_ns[2]}" "${socket_ns[0]}")"
+	disown "$socket_load" "$tcp_load"
 	kill -KILL "$socket_load" "$tcp_load"
 	kill $redis
 	wait $redis

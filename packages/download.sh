@@ -24,6 +24,8 @@ private_apt() {
 
 fill_folder() (
 	set -e
+	# What is built here is another project's, and must not get the options of our make.
+	unset MAKEFLAGS MFLAGS MAKELEVEL
 	rm -rf "$1"
 	mkdir -p "$1/apt/lists/partial" "$1/apt/archives/partial"
 	cd "$1" || exit

@@ -165,6 +165,19 @@ void hrs_cpus_detach(struct hrs_recording *rec)
 		irq_work_sync(&per_cpu_ptr(rec->cpus, number)->wait_work);
 }
 
+static u64 target_time_ns(const struct hrs_cpu *cpu)
+{
+	u64 clock;
+
+	/* Any delay between the two readings would count as the target's time. */
+	preempt_disable();
+	clock = local64_read(&cpu->target_clock);
+	if (clock & 1)
+		clock += 2 * hrs_now();
+	preempt_enable();
+	return max_t(s64, clock, 0) / 2;
+}
+
 void hrs_cpus_add_stats(struct hrs_recording *rec, struct hrs_stats *stats)
 {
 	unsigned int number;
@@ -172,11 +185,8 @@ void hrs_cpus_add_stats(struct hrs_recording *rec, struct hrs_stats *stats)
 	for_each_possible_cpu(number) {
 		const struct hrs_cpu *cpu = per_cpu_ptr(rec->cpus, number);
 		const struct hrs_counters *count = &cpu->count;
-		u64 clock = local64_read(&cpu->target_clock);
 
-		if (clock & 1)
-			clock += 2 * hrs_now();
-		stats->cpu_ns += max_t(s64, clock, 0) / 2 + READ_ONCE(count->idle_work_ns);
+		stats->cpu_ns += target_time_ns(cpu) + READ_ONCE(count->idle_work_ns);
 		stats->cost_ns += READ_ONCE(count->cost_ns);
 		stats->longest_ns = max(stats->longest_ns, READ_ONCE(count->longest_ns));
 		stats->samples += READ_ONCE(count->samples);

@@ -151,7 +151,11 @@ softirqs_on_an_idle_cpu_guest() {
 	record run -a -F 1000 -- datagrams 2
 }
 softirqs_on_an_idle_cpu_check() {
-	expect_min "receiving, in the idle task" "$(weight run '^swapper.*;net_rx_action;' --cpu 1)" 10
+	local task=swapper
+
+	# PREEMPT_RT runs no softirq in the idle task.
+	[[ $KERNEL != *-rt ]] || task='ksoftirqd|backlog_napi'
+	expect_min "receiving, in $task" "$(weight run "^($task).*;net_rx_action;" --cpu 1)" 10
 }
 
 test_case chosen_cpus tcg 6.12

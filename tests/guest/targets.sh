@@ -151,11 +151,11 @@ softirqs_on_an_idle_cpu_guest() {
 	record run -a -F 1000 -- datagrams 2
 }
 softirqs_on_an_idle_cpu_check() {
-	local task=swapper
+	local task=swapper receiver=net_rx_action
 
-	# PREEMPT_RT runs no softirq in the idle task.
-	[[ $KERNEL != *-rt ]] || task='ksoftirqd|backlog_napi'
-	expect_min "receiving, in $task" "$(weight run "^($task).*;net_rx_action;" --cpu 1)" 10
+	# PREEMPT_RT runs no softirq in the idle task: a thread polls for these packets.
+	[[ $KERNEL != *-rt ]] || task=backlog_napi receiver=process_backlog
+	expect_min "receiving, in $task" "$(weight run "^$task.*;$receiver;" --cpu 1)" 10
 }
 
 test_case chosen_cpus tcg 6.12

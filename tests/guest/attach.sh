@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Wall-clock profiles of programs that were already waiting, and go on waiting.
 
-blocked_stack='await_input;.*read;.*;pipe_read;.*\[io wait\];'
+blocked_stack='await_input;.*read;.*;(anon_)?pipe_read;.*\[io wait\];'
 
 # Sets $blocked to its PID.
 start_blocked() {

@@ -10,7 +10,7 @@ expect_rate() {
 
 test_case busy_loop icount
 busy_loop_guest() {
-	expect "the kernel ticks at 250 Hz" grep -qx CONFIG_HZ=250 "$KERNEL_HOME/build/.config"
+	expect "the kernel ticks at 250 Hz" grep -qsx CONFIG_HZ=250 "$KERNEL_HOME"/{build,tree/usr/src/*}/.config
 	record 19 -F 19 -- busy 40
 	record 997 -F 997 -- busy 2
 	record 4000 -F 4000 -- busy 0.5

@@ -8,7 +8,7 @@ expect_rate() {
 	expect_eq "lost" "$(counter "$1" lost_samples)" 0
 }
 
-test_case busy_loop icount
+test_case busy_loop icount haste
 busy_loop_guest() {
 	expect "the kernel ticks at 250 Hz" grep -qsx CONFIG_HZ=250 "$KERNEL_HOME"/{build,tree/usr/src/*}/.config
 	record 19 -F 19 -- busy 40
@@ -78,7 +78,7 @@ in_step_check() {
 	expect_not "with --no-jitter it is far from 10%: $share" in_range "$share" 5 15
 }
 
-test_case short_bursts icount 6.1
+test_case short_bursts icount 6.1 haste
 short_bursts_guest() {
 	record run -F 1000 -- bursts 50 1000 75
 }
@@ -88,7 +88,7 @@ short_bursts_check() {
 
 # Ten times the usual limit on the rate, which would leave the target no time at all. The guard
 # limits the share of a CPU, so the target gets a priority at which the CPU is all its own.
-test_case overload_guard icount 6.12
+test_case overload_guard icount 6.12 haste
 overload_guard_guest() {
 	reload_module max_freq=1000000
 	record run -F 1000000 -- nice -n -20 deep_loop 0.1
@@ -102,7 +102,7 @@ overload_guard_check() {
 	expect_match "the account says so" "$(<run.err)" 'rate lowered'
 }
 
-test_case stopped_recorder icount
+test_case stopped_recorder icount haste
 stopped_recorder_guest() {
 	reload_module ring_kb=256
 	mkfifo start end

@@ -46,7 +46,7 @@ expect_agreement() {
 	expect_eq "$1: that differ" "$(counter "$1" check_mismatches)" 0
 }
 
-test_case hard_places icount 6.1
+test_case hard_places icount 6.1 haste
 hard_places_guest() {
 	record_places 0.52 5.1
 }
@@ -61,7 +61,7 @@ hard_places_check() {
 }
 
 # A walk is checked by unwinding a copy too, so this covers both paths.
-test_case hard_places_checked icount 6.12
+test_case hard_places_checked icount 6.12 haste
 hard_places_checked_guest() {
 	record_places 0.3 0.4 --unwind check -F 2000
 }
@@ -144,7 +144,7 @@ library_replaced_check() {
 		"$(counter run running_samples)")" 25
 }
 
-test_case max_depth icount 6.12
+test_case max_depth icount 6.12 haste
 max_depth_guest() {
 	record run -F 1000 --max-depth 50 -- hard_stacks recursion 0.3
 }

@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Each mistake gets one line with the cause and the remedy, and the right status.
 
+# shellcheck source=tests/lib/memory.sh
+source "$TOP/tests/lib/memory.sh"
+
 # refused LABEL STATUS REGEX ARGUMENT...
 refused() {
 	expect_error "$1" "$2" "$3" hrsample record "${@:4}"
@@ -118,4 +121,26 @@ no_recording_check() {
 		expect_error "$command: an empty file" 1 empty hrsample $command -i empty
 		expect_error "$command: no file" 1 hrsample.data hrsample $command
 	done
+}
+
+# A valid chunk of eight million frames, in place of a recording's end mark.
+write_crowded_recording() {
+	local head='\4\0\0\0\0\0\0\1\0\0\0\1'
+
+	head -c -16 "$TOP/tests/reports/version-1.data"
+	printf %b "$head"
+	# What gzip ends with is the same CRC-32, and a length.
+	{ printf %b "$head" && head -c 16M /dev/zero; } | gzip -1 | tail -c 8 | head -c 4
+	head -c 16M /dev/zero
+}
+
+test_case too_large_for_its_cgroup tcg 6.12
+too_large_for_its_cgroup_guest() {
+	write_crowded_recording >/run/crowded.data
+	make_meter
+	echo 128M >"$METER/memory.max"
+	metered hrsample report -i /run/crowded.data -f folded >run.out 2>run.err
+	rm /run/crowded.data
+	expect_match "the warning" "$(<run.err)" 'more than there is memory for'
+	expect_min "stacks from the good part" "$(wc -l <run.out)" 1
 }

@@ -33,7 +33,7 @@ wild_stacks_check() {
 	expect_truncated_or_true
 }
 
-test_case wild_stacks_in_bounded_time icount slow
+test_case wild_stacks_in_bounded_time icount slow cpus=2
 wild_stacks_in_bounded_time_guest() {
 	record run -F 2000 -- wild_stacks wander 1
 }
@@ -132,7 +132,7 @@ killed_at_random_check() {
 }
 
 # On the host's clock, how far the file has got depends on the host's load.
-test_case killed_with_little_lost icount slow
+test_case killed_with_little_lost icount slow cpus=2
 killed_with_little_lost_guest() {
 	warm_program hrsample bash
 	busy 1000 &

@@ -271,23 +271,6 @@ Test(recording, nonsense_with_a_right_checksum_stays_in_range)
 	}
 }
 
-Test(recording, a_small_file_cannot_take_all_memory)
-{
-	u8 *zeroes = xcalloc(FORMAT_MAX_CHUNK, 1);
-	int fd;
-
-	flush_at(start(&fd, 0), 1, false);
-	for (int i = 0; i < 40; i++)
-		append_chunk(fd, CHUNK_FRAMES, zeroes, FORMAT_MAX_CHUNK);
-	free(zeroes);
-
-	struct reader *reader = open_fd(fd);
-
-	reader_skip_samples(reader);
-	cr_assert(strstr(reader_recording(reader)->warning, "memory"));
-	cr_assert_lt(reader_recording(reader)->frames.count * sizeof(struct frame), 400 << 20);
-}
-
 static u64 waited_ns(int fd)
 {
 	struct reader *reader = open_fd(fd);

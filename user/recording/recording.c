@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "recording/recording.h"
 
-#include <unistd.h>
+#include "base/memory_cap.h"
 
 static const char *copy(struct recording *recording, const char *text)
 {
@@ -42,9 +42,9 @@ void recording_free(struct recording *recording)
 
 u64 recording_memory_limit(u64 size)
 {
-	static u64 machine;
+	static u64 cap;
 
-	if (!machine)
-		machine = (u64)sysconf(_SC_PHYS_PAGES) * (u64)sysconf(_SC_PAGESIZE);
-	return min_u64(machine / 4, (UINT64_C(256) << 20) + size * 2048);
+	if (!cap)
+		cap = memory_cap();
+	return min_u64(cap / 4, (UINT64_C(256) << 20) + size * 2048);
 }

@@ -48,6 +48,6 @@ void recording_free(struct recording *recording);
 
 /*
  * How much memory may be spent on any one table that is made from so many bytes of recording.
- * A small hostile file could otherwise unpack into more than the machine has.
+ * A small hostile file could otherwise unpack into more than there is.
  */
 u64 recording_memory_limit(u64 size);

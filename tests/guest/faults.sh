@@ -33,7 +33,8 @@ wild_stacks_check() {
 	expect_truncated_or_true
 }
 
-test_case wild_stacks_in_bounded_time icount slow cpus=2
+# With a second CPU, icount would add its instructions to the time of a sample.
+test_case wild_stacks_in_bounded_time icount slow haste
 wild_stacks_in_bounded_time_guest() {
 	record run -F 2000 -- wild_stacks wander 1
 }

@@ -91,7 +91,7 @@ short_bursts_check() {
 test_case overload_guard icount 6.12 haste
 overload_guard_guest() {
 	reload_module max_freq=1000000
-	record run -F 1000000 -- nice -n -20 deep_loop 0.1
+	record run -F 1000000 -- nice -n -20 deep_loop 0.2
 }
 overload_guard_check() {
 	expect_min "samples at a lowered rate" "$(counter run stretched_samples)" 1000

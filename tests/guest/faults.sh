@@ -286,6 +286,30 @@ nohz_full_check() {
 	expect_whole_profile run
 }
 
+# Nothing of normal priority runs on the second CPU, as on a machine that is tuned for latency.
+test_case real_time_spinner tcg slow cmdline=nohz_full=1
+real_time_spinner_guest() {
+	local server=/sys/kernel/debug/sched/fair_server/cpu1/runtime spinner deadline
+
+	taskset -pc 0 $BASHPID
+	sysctl -q kernel.sched_rt_runtime_us=-1
+	[[ ! -e $server ]] || echo 0 >$server
+	reload_module ring_kb=256
+	warm_program busy
+	chrt --fifo 50 taskset -c 1 busy 1000 &
+	spinner=$!
+	await_line /proc/$spinner/comm busy
+	{ record run -F 4000 -d 3 -p $spinner && await module_is_unused && : >closed; } &
+	deadline=$((SECONDS + 90))
+	until [[ -e closed ]] || ((SECONDS > deadline)); do pause 0.2; done
+	expect "the recording began and was closed while it spun" test -e closed
+	kill $spinner
+	wait $!
+}
+real_time_spinner_check() {
+	expect_whole_profile run
+}
+
 test_case low_resolution tcg slow cmdline=highres=off
 low_resolution_guest() {
 	record run -F 4000 -- busy 2

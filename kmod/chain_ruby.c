@@ -242,7 +242,7 @@ static __always_inline bool put_frame(struct ruby *rb, struct hrs_object frame)
 		u64 pc = NEAR(rb, frame, frame_pc);
 
 		if (flags & ENVIRONMENT_IS_C || magic == MAGIC_DUMMY || !pc)
-			return true;
+			return !chain->failed;
 		code = NEAR(rb, frame, frame_code);
 		body = NEAR(rb, hrs_object_at(chain, code), code_body);
 		position = pc - NEAR(rb, hrs_object_at(chain, body), body_instructions);

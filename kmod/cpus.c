@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/cpu.h>
 #include <linux/cpuhotplug.h>
 #include <linux/slab.h>
 #include <linux/smp.h>
@@ -62,6 +63,14 @@ static void set_online(struct hrs_recording *rec, bool online)
 	this_cpu_ptr(rec->cpus)->online = online;
 	hrs_cpu_refresh(rec);
 	local_irq_enable();
+}
+
+static void mark_online(void *recording)
+{
+	struct hrs_recording *rec = recording;
+
+	this_cpu_ptr(rec->cpus)->online = true;
+	hrs_cpu_refresh(rec);
 }
 
 static int cpu_comes_online(unsigned int number, struct hlist_node *node)
@@ -144,25 +153,42 @@ void hrs_cpus_deinit(struct hrs_recording *rec)
 	free_percpu(rec->cpus);
 }
 
+/*
+ * Attaching and detaching interrupt the CPUs in place of calling hotplug's callbacks. Those run in
+ * a thread of normal priority on each CPU, which any real-time task can hold off for ever.
+ */
 int hrs_cpus_attach(struct hrs_recording *rec)
 {
 	unsigned int number;
+	int err = cpuhp_state_add_instance_nocalls(hotplug_state, &rec->hotplug);
 
-	/* Here rather than in the callback, so that the caller is charged and hears of a failure. */
-	for_each_online_cpu(number) {
-		if (provide_buffers(rec, number))
-			return -ENOMEM;
-	}
-	return cpuhp_state_add_instance(hotplug_state, &rec->hotplug);
+	if (err)
+		return err;
+	cpus_read_lock();
+	for_each_online_cpu(number)
+		err = err ?: provide_buffers(rec, number);
+	on_each_cpu(mark_online, rec, true);
+	cpus_read_unlock();
+	if (err)
+		hrs_cpus_detach(rec);
+	return err;
 }
 
 void hrs_cpus_detach(struct hrs_recording *rec)
 {
 	unsigned int number;
 
-	cpuhp_state_remove_instance(hotplug_state, &rec->hotplug);
+	/* Until its timer is gone, a CPU must not go down without the callback. */
+	hrs_cpus_refresh(rec);
 	for_each_possible_cpu(number)
-		irq_work_sync(&per_cpu_ptr(rec->cpus, number)->wait_work);
+		hrtimer_cancel(&per_cpu_ptr(rec->cpus, number)->timer);
+	cpuhp_state_remove_instance_nocalls(hotplug_state, &rec->hotplug);
+	for_each_possible_cpu(number) {
+		struct hrs_cpu *cpu = per_cpu_ptr(rec->cpus, number);
+
+		irq_work_sync(&cpu->wait_work);
+		cpu->online = false;
+	}
 }
 
 static u64 target_time_ns(const struct hrs_cpu *cpu)

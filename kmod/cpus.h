@@ -68,7 +68,7 @@ void hrs_hotplug_unregister(void);
 int hrs_cpus_init(struct hrs_recording *rec);
 void hrs_cpus_deinit(struct hrs_recording *rec);
 int hrs_cpus_attach(struct hrs_recording *rec);
-/* No timer or wait's irq_work is left afterwards. */
+/* In any phase but HRS_STARTED. No timer or wait's irq_work is left afterwards. */
 void hrs_cpus_detach(struct hrs_recording *rec);
 void hrs_cpus_free_buffers(struct hrs_recording *rec);
 
@@ -105,7 +105,7 @@ static inline u64 hrs_cpu_add_cost(struct hrs_cpu *cpu, u64 begin, u64 end)
 
 /*
  * Wakes the reader from any context. A wake-up that is missed in a race is made good by the next
- * record or tick. A CPU that is going down sends none: on PREEMPT_RT its irq_work would be stranded.
+ * record or tick. A CPU that is going down sends none, as its irq_work could be stranded.
  */
 static inline void hrs_cpu_ring_reader(struct hrs_cpu *cpu)
 {

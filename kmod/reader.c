@@ -1,19 +1,40 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "compat.h"
 #include "cpus.h"
 #include "reader.h"
 #include "recording.h"
 
-/* Not a hard irq_work: on PREEMPT_RT a wait queue's lock sleeps. */
-static void wake_waiters(struct irq_work *work)
+static void wake_from_thread(struct work_struct *work)
 {
-	wake_up_interruptible(&container_of(work, struct hrs_reader, wake)->waiters);
+	wake_up_interruptible(&container_of(work, struct hrs_reader, late_wake)->waiters);
+}
+
+/*
+ * On PREEMPT_RT a wait queue's lock sleeps. A soft irq_work would not do there: its thread is tied
+ * to this CPU, which a real-time target may never give up.
+ */
+static void wake_from_interrupt(struct irq_work *work)
+{
+	struct hrs_reader *reader = container_of(work, struct hrs_reader, wake);
+
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		queue_work(system_dfl_wq, &reader->late_wake);
+	else
+		wake_up_interruptible(&reader->waiters);
 }
 
 void hrs_reader_init(struct hrs_reader *reader)
 {
 	mutex_init(&reader->lock);
 	init_waitqueue_head(&reader->waiters);
-	init_irq_work(&reader->wake, wake_waiters);
+	reader->wake = IRQ_WORK_INIT_HARD(wake_from_interrupt);
+	INIT_WORK(&reader->late_wake, wake_from_thread);
+}
+
+void hrs_reader_deinit(struct hrs_reader *reader)
+{
+	irq_work_sync(&reader->wake);
+	cancel_work_sync(&reader->late_wake);
 }
 
 void hrs_reader_flush(struct hrs_reader *reader)

@@ -6,11 +6,13 @@
 #include <linux/irq_work.h>
 #include <linux/mutex.h>
 #include <linux/poll.h>
+#include <linux/workqueue.h>
 
 struct hrs_reader {
 	struct mutex lock; /* one read at a time; guards next_cpu and the rings' tails */
 	wait_queue_head_t waiters;
 	struct irq_work wake;
+	struct work_struct late_wake;
 	u32 watermark; /* a ring with this much in it is worth a read */
 	unsigned int next_cpu;
 	bool ringing; /* a wake-up has been sent since the rings were last looked at */
@@ -19,6 +21,8 @@ struct hrs_reader {
 };
 
 void hrs_reader_init(struct hrs_reader *reader);
+/* Once nothing can ring it any more. */
+void hrs_reader_deinit(struct hrs_reader *reader);
 
 ssize_t hrs_reader_read(struct kiocb *iocb, struct iov_iter *to);
 __poll_t hrs_reader_poll(struct file *file, poll_table *table);

@@ -96,11 +96,12 @@ void hrs_recording_destroy(struct hrs_recording *rec)
 		cancel_delayed_work_sync(&rec->tick);
 		hrs_probes_unregister(rec);
 		hrs_targets_cancel_work(rec);
+		WRITE_ONCE(rec->phase, HRS_STOPPED);
 		hrs_cpus_detach(rec);
 		hrs_targets_deinit(rec);
 	}
-	irq_work_sync(&rec->reader.wake);
-	/* There, older kernels touch an irq_work once more after it counts as done. */
+	hrs_reader_deinit(&rec->reader);
+	/* There, an interrupt reads its irq_work once more after that counts as done. */
 	if (IS_ENABLED(CONFIG_PREEMPT_RT))
 		synchronize_rcu();
 	hrs_spaces_deinit(&rec->spaces);

@@ -5,6 +5,7 @@
 #include <linux/sched/mm.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
+#include <linux/wait.h>
 
 #include "arch.h"
 #include "recording.h"
@@ -12,6 +13,10 @@
 
 #define MOST_SPACES 4096
 #define MOST_MAPPINGS 1024
+
+/* Those of all recordings, for which on_put() is yet to run. */
+static atomic_t spaces_alive;
+static DECLARE_WAIT_QUEUE_HEAD(all_freed);
 
 struct hrs_mapping {
 	u64 start, end, offset;
@@ -124,6 +129,8 @@ static void on_put(struct mmu_notifier *notifier)
 		kfree_rcu(interpreter, rcu);
 	kvfree_rcu(mappings, rcu);
 	kfree_rcu(space, rcu);
+	if (atomic_dec_and_test(&spaces_alive))
+		wake_up(&all_freed);
 }
 
 static const struct mmu_notifier_ops notifier_ops = {
@@ -162,6 +169,7 @@ static struct hrs_space *create_space(struct hrs_spaces *spaces, struct mm_struc
 		goto fail;
 	hash_add_rcu(spaces->by_mm, &space->node, (unsigned long)mm);
 	spaces->count++;
+	atomic_inc(&spaces_alive);
 	return space;
 fail:
 	kvfree(none);
@@ -194,9 +202,12 @@ void hrs_spaces_deinit(struct hrs_spaces *spaces)
 	release_spaces(spaces, true);
 }
 
+/* mmu_notifier_synchronize() does not wait for callbacks that other CPUs have queued. */
 void hrs_spaces_wait_until_freed(void)
 {
-	mmu_notifier_synchronize();
+	wait_event(all_freed, !atomic_read(&spaces_alive));
+	/* For the last on_put() to return: it runs with bottom halves off. */
+	synchronize_rcu();
 }
 
 struct hrs_space *hrs_spaces_get(struct hrs_spaces *spaces, struct mm_struct *mm)

@@ -41,7 +41,7 @@ doctor_guest() {
 	cp "$KO" "$(command -v hrsample)" .
 	expect_match "in a checkout" "$(./hrsample doctor)" "FAIL +module.*-> sudo insmod $PWD/hrsampler.ko"
 	rm hrsampler.ko hrsample
-	expect_match "without a module" "$(hrsample doctor)" "FAIL +headers.*linux-headers-$(uname -r)"
+	expect_match "without a module" "$(hrsample doctor)" "FAIL +headers.*linux-headers-$(uname -r | tr + .)"
 }
 
 test_case record_loads_the_module tcg 6.1

@@ -46,7 +46,8 @@ unpack_kernel_debug() {
 		"*/boot/vmlinux-$release" '*/drivers/block/brd.ko'
 }
 
-test_case lines tcg 6.1 slow
+# The debug kernel has no -dbg package, and the newest one's is in another release's archive.
+test_case lines tcg slow only=6.1 only=6.12 only=6.12-rt
 lines_guest() {
 	record plain -- sh -ec "$use_ram_disk"
 	uname -r >release

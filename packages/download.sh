@@ -16,6 +16,9 @@ cached() {
 	[[ -e $folder/whole ]] && echo "$folder"
 }
 
+# The Debian release whose backports have the newest kernel.
+export NEWEST_SUITE=trixie
+
 # With package lists of our own: the system's may be stale, and only root can refresh them.
 private_apt() {
 	"apt-$1" -o "Dir::State::Lists=$folder/apt/lists" -o "Dir::Cache=$folder/apt" \

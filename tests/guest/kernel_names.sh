@@ -41,13 +41,14 @@ hidden_check() {
 
 # The -dbg package is 800 MB; of it, only the image and one module are kept.
 unpack_kernel_debug() {
+	[[ $KERNEL != newest ]] || switch_apt_to_backports "$NEWEST_SUITE" /dev/null
 	(cd apt && private_apt get -qq download "linux-image-$release-dbg")
 	dpkg-deb --fsys-tarfile apt/*.deb | tar --extract --wildcards --transform 's|.*/||' \
 		"*/boot/vmlinux-$release" '*/drivers/block/brd.ko'
 }
 
-# The debug kernel has no -dbg package, and the newest one's is in another release's archive.
-test_case lines tcg slow only=6.1 only=6.12 only=6.12-rt
+# The debug kernel has no -dbg package.
+test_case lines tcg slow only=6.1 only=6.12 only=6.12-rt only=newest
 lines_guest() {
 	record plain -- sh -ec "$use_ram_disk"
 	uname -r >release

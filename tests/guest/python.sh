@@ -16,7 +16,8 @@ use_version() {
 for_versions thirds icount
 record_thirds() {
 	rehearse thirds.py 0.01
-	record slow --mode wall -F 1000 -- "${RUN[@]}" "$SCRIPTS/thirds.py" 0.5
+	# Where time slices are under a period, each one shared with the recorder adds sampling error.
+	record slow --mode wall -F 1000 -- "${RUN[@]}" "$SCRIPTS/thirds.py" 1.2
 	record fast --mode wall -F 4000 -- "${RUN[@]}" "$SCRIPTS/thirds.py" 0.2
 }
 check_thirds() {

@@ -20,7 +20,7 @@ use_version() {
 for_versions thirds icount 6.1
 record_thirds() {
 	rehearse thirds.rb 0.01
-	record slow --mode wall -F 1000 -- "${RUN[@]}" "$SCRIPTS/thirds.rb" 0.5
+	record slow --mode wall -F 1000 -- "${RUN[@]}" "$SCRIPTS/thirds.rb" 1.2
 	record fast --mode wall -F 4000 -- "${RUN[@]}" "$SCRIPTS/thirds.rb" 0.2
 }
 check_thirds() {

@@ -79,9 +79,11 @@ expect_thirds() {
 	expect_min "$1: rest is waiting, %" "$(split_of "$1" 'rest ' waiting "${own[@]}")" 98
 }
 
-# The distinct stacks under which spin ran: the thread, and the interpreted frames with lines.
+# The distinct stacks under which spin ran: the thread, and the interpreted frames with lines. A mark
+# before a thread's root is about the kernel's frames, which end early in a retpoline.
 spin_stacks() {
-	folded "$1" --lines --native | awk -F ';' '/[;#]spin \(/ {
+	folded "$1" --lines --native |
+		sed -E 's/;\[truncated\](;(_start|(__GI_)?_*clone3?)[ ;])/\1/' | awk -F ';' '/[;#]spin \(/ {
 		stack = $1 ~ /^(python[0-9.]*|ruby)$/ ? "main" : $1
 		for (i = 2; $i !~ /(^|#)spin \(/; i++)
 			if ($i ~ /\.(py|rb):[0-9]+\)$|\(<[^>]*>(:[0-9]+)?\)$|^\[truncated/)

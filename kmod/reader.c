@@ -27,7 +27,9 @@ void hrs_reader_init(struct hrs_reader *reader)
 {
 	mutex_init(&reader->lock);
 	init_waitqueue_head(&reader->waiters);
-	reader->wake = IRQ_WORK_INIT_HARD(wake_from_interrupt);
+	/* Lockdep holds a hard one to PREEMPT_RT's rules on any kernel. */
+	reader->wake = IS_ENABLED(CONFIG_PREEMPT_RT) ? IRQ_WORK_INIT_HARD(wake_from_interrupt) :
+						       IRQ_WORK_INIT(wake_from_interrupt);
 	INIT_WORK(&reader->late_wake, wake_from_thread);
 }
 

@@ -46,6 +46,9 @@ generated_guest() {
 	record stale -- sh -c 'echo "0 1 old" >/tmp/perf-$$.map; touch -d yesterday /tmp/perf-$$.map; exec names-generator 0.02 silent'
 	# shellcheck disable=SC2016
 	record foreign -- sh -c 'echo "0 1 planted" >/tmp/perf-$$.map; chown 4242 /tmp/perf-$$.map; exec names-generator 0.02 silent'
+	cp "$(command -v names-generator)" node
+	# shellcheck disable=SC2016
+	record gone -- sh -c 'kill -STOP $PPID; ./node 0.02 silent; kill -CONT $PPID'
 }
 generated_check() {
 	local mode
@@ -60,6 +63,8 @@ generated_check() {
 		expect_min "$mode: samples in the second" "$(weight "$mode" ';main;.*run_second;run;second;')" 200
 		expect_eq "$mode: samples under the other's name" "$(weight "$mode" ';run_first;run;second;|;run_second;run;first;')" 0
 	done
+	expect_match "the hint for a runtime that ended before it was seen" \
+		"$(hrsample report -i gone.data)" 'start node with'
 	expect_max "dump: % without a name" "$(share dump '\[jit\]')" 1
 	expect_match "silent: the hint" "$(hrsample report -i silent.data)" 'have its runtime write /tmp/perf-[0-9]+.map'
 	expect_match "stale: the hint" "$(hrsample report -i stale.data)" 'older than the process'

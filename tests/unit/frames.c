@@ -80,7 +80,7 @@ static u32 frame_through(const struct mapping_report *report, const void *addres
 				   report->offset, 0,
 				   UINT64_MAX,	   binaries_get(test.binaries, report) };
 
-	return frames_user(test.frames, &(struct process_image){ report->pid, 1 }, &mapping,
+	return frames_user(test.frames, &(struct process_image){ report->pid, 1, "" }, &mapping,
 			   (uintptr_t)address, monotonic_ns())
 		.frame;
 }

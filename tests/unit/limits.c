@@ -130,8 +130,8 @@ Test(limits, a_record_may_reach_its_limit_and_no_more)
 		enum chunk_type (*put)(size_t size);
 		size_t most;
 	} records[] = {
-		{ put_name, 65535 }, { put_stack, 65535 }, { put_locations, 255 },
-		{ put_build_id, 32 },  { put_segments, 4 },
+		{ put_name, 65535 },  { put_stack, 65535 }, { put_locations, 255 },
+		{ put_build_id, 32 }, { put_segments, 4 },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(records); i++) {

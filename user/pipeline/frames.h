@@ -22,6 +22,7 @@ void frames_destroy(struct frames *frames);
 struct process_image {
 	u32 pid;
 	u64 serial; /* never used again, unlike the PID */
+	const char *program; /* for when it has left /proc */
 };
 
 struct frame_ref {

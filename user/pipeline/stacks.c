@@ -32,9 +32,9 @@ static __attribute__((noinline)) u32 look_up_user_frame(struct stacks *stacks,
 							u64 time_ns, bool *lasting)
 {
 	struct code_range *range = space_find_range(space, address, time_ns);
-	struct frame_ref ref =
-		frames_user(stacks->frames, &(struct process_image){ space->pid, space->serial },
-			    range ? &range->mapping : NULL, address, time_ns);
+	struct process_image image = { space->pid, space->serial, space->program };
+	struct frame_ref ref = frames_user(stacks->frames, &image, range ? &range->mapping : NULL,
+					   address, time_ns);
 
 	if (range && ref.lasting && time_ns >= space->replaced_ns)
 		*cache_slot(stacks, address, version_tag(space)) =

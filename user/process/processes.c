@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <search.h>
 #include <signal.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "process/binary.h"
 
@@ -82,8 +84,10 @@ void processes_fork(struct processes *processes, u32 parent, u32 child, u64 time
 	const struct address_space *from = processes_find(processes, parent, time_ns);
 	struct address_space *to = processes_begin(processes, child, time_ns);
 
-	if (from)
-		twalk_r(from->ranges, inherit_range, to);
+	if (!from)
+		return;
+	twalk_r(from->ranges, inherit_range, to);
+	memcpy(to->program, from->program, sizeof(to->program));
 }
 
 static bool is_same_code(const struct mapping *a, const struct mapping *b)
@@ -102,6 +106,9 @@ void processes_map(struct processes *processes, u32 pid, const struct mapping *m
 		return;
 	if (!space)
 		space = processes_begin(processes, pid, 0);
+	if (!space->program[0] && new.binary)
+		snprintf(space->program, sizeof(space->program), "%s",
+			 basename(new.binary->module.path));
 	while ((old = find_overlap(space, new.start, new.end))) {
 		bool same = is_same_code(&old->mapping, &new);
 

@@ -19,6 +19,7 @@ struct code_range {
 /* A process from its start or an exec until its next exec or its end. */
 struct address_space {
 	u32 pid;
+	char program[32]; /* the name of the first file that it mapped as code */
 	u64 serial;
 	u64 from_ns;
 	struct address_space *earlier; /* under the same PID */

@@ -22,13 +22,14 @@
 
 static atomic_int keeping;
 
-void jit_files_init(struct jit_files *files, u32 pid)
+void jit_files_init(struct jit_files *files, u32 pid, const char *program)
 {
 	*files = (struct jit_files){ .pid = pid,
 				     .inner_pid = pid,
 				     .tmp = -1,
 				     .dump_fd = -1,
 				     .search_gap_ns = FIRST_SEARCH_GAP_NS };
+	snprintf(files->program, sizeof(files->program), "%s", program);
 }
 
 static void close_files(struct jit_files *files)

@@ -31,7 +31,7 @@ struct jit_files {
 	int tmp, dump_fd;
 };
 
-void jit_files_init(struct jit_files *files, u32 pid);
+void jit_files_init(struct jit_files *files, u32 pid, const char *program);
 void jit_files_deinit(struct jit_files *files);
 
 /* Reads what is new. It may block, so call it from an errand. */

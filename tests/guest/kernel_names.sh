@@ -1,14 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Names in the kernel, its modules and BPF programs.
 
-# Loads the RAM disk's driver, keeps it busy, and removes it.
+# Loads the RAM disk's driver and keeps it busy.
 use_ram_disk='modprobe brd rd_nr=1 rd_size=16384
-	for _ in 1 2 3; do dd if=/dev/zero of=/dev/ram0 bs=4k count=2048 oflag=direct status=none; done
-	sleep 0.5; rmmod brd'
+	for _ in 1 2 3; do dd if=/dev/zero of=/dev/ram0 bs=4k count=2048 oflag=direct status=none; done'
 
 test_case loaded_later icount
 loaded_later_guest() {
-	record module -F 10000 -- sh -ec "$use_ram_disk"
+	record module -F 10000 -- sh -ec "$use_ram_disk; sleep 0.5; rmmod brd"
 	record bpf -- sh -ec 'names-filter 0.05 first_filter; names-filter 0.05 second_filter'
 
 	names-filter 1000 early_filter >early.out &
@@ -68,7 +67,7 @@ lines_check() {
 	# Where the package would put them, in a guest of its own now that they have been fetched.
 	"$TOP/tests/vm/run" -n -k "$KERNEL" -m 4G -w "$PWD" "set -e; cd $PWD; insmod \$KO
 		mkdir -p /usr/lib/debug/boot; ln -s $debug/vmlinux-$release /usr/lib/debug/boot/
-		hrsample record -o installed.data --debug-dir $debug -- sh -ec '${use_ram_disk%; rmmod brd}'"
+		hrsample record -o installed.data --debug-dir $debug -- sh -ec '$use_ram_disk'"
 	expect_kernel_lines installed
 }
 

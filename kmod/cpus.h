@@ -54,6 +54,7 @@ struct hrs_cpu {
 
 	u64 cell_ns, instant_ns; /* for which the timer is armed */
 	u32 width_ns; /* of that cell */
+	u64 target_clock_at_aim; /* when the timer was given that cell */
 	u64 due_ns; /* the next instant, as waits that begin here see it */
 	u64 departure; /* for those waits; see struct hrs_thread */
 

@@ -20,6 +20,7 @@ static void aim_at(struct hrs_cpu *cpu, u64 cell, u32 width)
 	cpu->cell_ns = cell;
 	cpu->width_ns = width;
 	cpu->instant_ns = hrs_grid_instant(&cpu->rec->grid, cell, width);
+	cpu->target_clock_at_aim = local64_read(&cpu->target_clock);
 }
 
 void hrs_timer_arm(struct hrs_cpu *cpu, u64 now)
@@ -32,6 +33,22 @@ void hrs_timer_arm(struct hrs_cpu *cpu, u64 now)
 	hrtimer_start(&cpu->timer, cpu->instant_ns, TIMER_MODE);
 }
 
+static void count_missed(struct hrs_cpu *cpu, u64 cells, u32 width)
+{
+	cpu->count.missed += cells;
+	cpu->count.missed_ns += cells * width;
+}
+
+/* The timer was late, and the target for which it was set has left meanwhile. */
+static noinline void count_missed_before_leaving(struct hrs_cpu *cpu)
+{
+	u64 at_instant = cpu->target_clock_at_aim + 2 * cpu->instant_ns;
+	s64 overdue_ns = (s64)(local64_read(&cpu->target_clock) - at_instant) / 2;
+
+	if (cpu->target_clock_at_aim & 1 && overdue_ns >= cpu->width_ns)
+		count_missed(cpu, overdue_ns / cpu->width_ns, cpu->width_ns);
+}
+
 /* Whole cells that have gone by are counted and never made up: that would starve the CPU. */
 static void advance(struct hrs_cpu *cpu, u64 now)
 {
@@ -42,10 +59,8 @@ static void advance(struct hrs_cpu *cpu, u64 now)
 		u64 missed = (now - cell) / width;
 
 		cell += missed * width;
-		if (cpu->on_target) {
-			cpu->count.missed += missed;
-			cpu->count.missed_ns += missed * width;
-		}
+		if (cpu->on_target)
+			count_missed(cpu, missed, width);
 	}
 	aim_at(cpu, cell, width);
 	hrtimer_set_expires(&cpu->timer, max(cpu->instant_ns, now + SHORTEST_GAP_NS));
@@ -62,10 +77,13 @@ static enum hrtimer_restart on_timer(struct hrtimer *timer)
 	struct hrs_cpu *cpu = container_of(timer, struct hrs_cpu, timer);
 	u64 begin, end;
 
-	if (!cpu->on_target && !cpu->samples_idle && !is_back_soon(cpu)) {
-		cpu->armed = false;
-		hrs_quick_drop_deadline(&cpu->clock);
-		return HRTIMER_NORESTART;
+	if (!cpu->on_target) {
+		count_missed_before_leaving(cpu);
+		if (!cpu->samples_idle && !is_back_soon(cpu)) {
+			cpu->armed = false;
+			hrs_quick_drop_deadline(&cpu->clock);
+			return HRTIMER_NORESTART;
+		}
 	}
 
 	begin = hrs_quick_clock_set(&cpu->clock);

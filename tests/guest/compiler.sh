@@ -8,7 +8,7 @@ compile() {
 	record run "${@:2}" -- g++ -O2 "$1" -c "$TOP/tests/workloads/heavy.cc" -o /dev/null
 }
 
-test_case heavy_file icount 6.12 haste
+test_case heavy_file icount 6.12
 heavy_file_guest() {
 	compile -ULIGHT -F 4000
 }
@@ -19,7 +19,8 @@ heavy_file_check() {
 	expect_min "samples" "$samples" 10000
 	expect_eq "lost" "$(counter run lost_samples)" 0
 	expect_min "whole, %" "$(whole_share run)" 99
-	expect_min "by the walk, %" "$(percent "$(counter run path_walk)" "$samples")" 90
+	expect_min "by the walk, % of those with a user stack" \
+		"$(percent "$(counter run path_walk)" $((samples - $(counter run exec_or_exit))))" 90
 	expect_max "bytes a sample" "$(calc "$(stat -c %s run.data) / $samples")" 32
 }
 

@@ -52,7 +52,7 @@ processes_come_and_go_check() {
 	expect_match "the last window's names" "$(folded run)" ';main;rest;'
 }
 
-test_case ten_thousand_threads icount 6.1 slow
+test_case ten_thousand_threads icount 6.1 slow haste
 ten_thousand_threads_guest() {
 	local early
 
@@ -113,7 +113,7 @@ live() {
 	(echo $BASHPID >"$1/cgroup.procs" && exec "${@:2}")
 }
 
-test_case cgroup_made_again icount
+test_case cgroup_made_again icount haste
 cgroup_made_again_guest() {
 	local slice=/sys/fs/cgroup/again.slice wall id
 

@@ -13,7 +13,7 @@ use_version() {
 	fi
 }
 
-for_versions thirds icount
+for_versions thirds icount 6.12 haste
 record_thirds() {
 	rehearse thirds.py 0.01
 	# Where time slices are under a period, each one shared with the recorder adds sampling error.
@@ -107,7 +107,7 @@ gunicorn_check() {
 	expect_every_worker ';Arbiter.spawn_worker \(arbiter.py\);.*;application \(wsgi_app.py\);'
 }
 
-test_case false_layouts icount
+test_case false_layouts icount haste
 false_layouts_guest() {
 	false_layouts >run.out
 	expect_min "chains that were followed until they broke" "$(truth run cut)" 100

@@ -17,7 +17,7 @@ use_version() {
 	fi
 }
 
-for_versions thirds icount 6.1
+for_versions thirds icount 6.1 haste
 record_thirds() {
 	rehearse thirds.rb 0.01
 	record slow --mode wall -F 1000 -- "${RUN[@]}" "$SCRIPTS/thirds.rb" 1.2

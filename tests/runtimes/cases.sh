@@ -4,14 +4,15 @@
 
 SCRIPTS=$TOP/tests/runtimes
 
-# for_versions NAME MACHINE: a case for Debian's version, and a slow one for each of the others.
+# A case for Debian's version, and a slow one for each of the others.
+# for_versions NAME MACHINE [KERNEL [WORD...]]
 for_versions() {
 	local version name speed=
 
 	for version in debian "${OTHER_VERSIONS[@]}"; do
 		name=$1
 		[[ $version == debian ]] || name+=_${version/./_} speed=slow
-		test_case "$name" "$2" "${3:-6.12}" $speed
+		test_case "$name" "$2" "${3:-6.12}" "${@:4}" $speed
 		eval "${name}_guest() { use_version $version; warm_program \"\$PROGRAM\"; record_$1; }"
 		eval "${name}_check() { use_version $version; check_$1; }"
 	done

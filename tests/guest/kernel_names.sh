@@ -5,7 +5,7 @@
 use_ram_disk='modprobe brd rd_nr=1 rd_size=16384
 	for _ in 1 2 3; do dd if=/dev/zero of=/dev/ram0 bs=4k count=2048 oflag=direct status=none; done'
 
-test_case loaded_later icount haste
+test_case loaded_later icount
 loaded_later_guest() {
 	record module -F 10000 -- sh -ec "$use_ram_disk; sleep 0.5; rmmod brd"
 	record bpf -- sh -ec 'names-filter 0.05 first_filter; names-filter 0.05 second_filter'

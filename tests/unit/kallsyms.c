@@ -51,6 +51,30 @@ Test(kallsyms, names_aliases_and_modules)
 	kallsyms_close(kallsyms);
 }
 
+Test(kallsyms, modules_of_a_kernel_that_cannot_be_moved)
+{
+	struct kallsyms *kallsyms = open_list("0000000000001000 A cpu_number\n"
+					      "ffffffff81000000 T startup_64\n");
+
+	cr_assert_not(kallsyms_is_loadable(kallsyms, 0xffffffff81000010));
+	cr_assert(kallsyms_is_loadable(kallsyms, 0xffffffffa0001010));
+	cr_assert_str_eq(name_at(kallsyms, 0xffffffffa0001010, "late"), "");
+	dprintf(list, "ffffffffa0001000 t late_work\t[late]\n");
+	cr_assert_str_eq(name_at(kallsyms, 0xffffffffa0001010, "late"), "late_work");
+	kallsyms_close(kallsyms);
+}
+
+Test(kallsyms, an_image_where_such_modules_would_be)
+{
+	struct kallsyms *kallsyms = open_list("ffffffff9fe00000 T startup_64\n"
+					      "ffffffffa0001000 T schedule\n");
+
+	cr_assert_not(kallsyms_is_loadable(kallsyms, 0xffffffffa0001010));
+	cr_assert(kallsyms_is_loadable(kallsyms, 0xffffffffc0000000));
+	cr_assert_str_eq(name_at(kallsyms, 0xffffffffa0001010, ""), "schedule");
+	kallsyms_close(kallsyms);
+}
+
 Test(kallsyms, lines_across_blocks)
 {
 	struct kallsyms *kallsyms = open_list("ffffffff81000000 T first\n");

@@ -236,7 +236,7 @@ struct frame_ref frames_kernel(struct frames *frames, u64 address, u64 time_ns)
 				"its addresses are hidden; run sysctl kernel.kptr_restrict=1 and record again"),
 			true
 		};
-	if (kernel_address_is_loadable(address))
+	if (kallsyms_is_loadable(frames->kallsyms, address))
 		return (struct frame_ref){ loadable_frame(frames, address, time_ns), false };
 	return (struct frame_ref){ frame_in(frames, kept_kernel_origin(frames, &frames->kernel, ""),
 					    address, time_ns),

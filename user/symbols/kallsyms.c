@@ -14,7 +14,11 @@
 #define BLOCK_SIZE (256 << 10)
 #define READ_SIZE 4096
 #define MAX_BPF_SIZE (256 << 10)
-#define MODULE_AREA_START 0xffffffffc0000000ULL
+#define IMAGE_AREA_START 0xffffffff80000000ULL
+/* Modules begin at the low address in a kernel that is built without RANDOMIZE_BASE. */
+#define LOW_MODULE_AREA 0xffffffffa0000000ULL
+#define HIGH_MODULE_AREA 0xffffffffc0000000ULL
+#define MAX_IMAGE_SIZE (256 << 20)
 
 /* Its line's text stays in a block, and is picked apart only when it is asked for. */
 struct line {
@@ -31,7 +35,7 @@ struct kallsyms {
 	pthread_mutex_t lock;
 	int fd;
 	bool at_end, shows_addresses;
-	u64 loadable_read_ns;
+	u64 loadable_start, loadable_read_ns;
 	struct lines image; /* as listed, which is by address */
 	struct lines loadable;
 	bool image_is_known;
@@ -39,9 +43,15 @@ struct kallsyms {
 	char *unparsed, *filled, *block_end;
 };
 
-bool kernel_address_is_loadable(u64 address)
+bool kallsyms_is_loadable(const struct kallsyms *kallsyms, u64 address)
 {
-	return address >= MODULE_AREA_START;
+	return address >= (kallsyms->loadable_start ?: HIGH_MODULE_AREA);
+}
+
+/* The low address is right for any image that ends below it, wherever its modules are. */
+static u64 loadable_start_after(u64 image_start)
+{
+	return image_start < LOW_MODULE_AREA - MAX_IMAGE_SIZE ? LOW_MODULE_AREA : HIGH_MODULE_AREA;
 }
 
 static void add_line(struct kallsyms *kallsyms, char *text, const char *end)
@@ -53,10 +63,12 @@ static void add_line(struct kallsyms *kallsyms, char *text, const char *end)
 	for (int i = 0; i < 16; i++)
 		address = address << 4 | ((text[i] & 0xf) + (text[i] >> 6) * 9);
 	kallsyms->shows_addresses |= address != 0;
+	if (!kallsyms->loadable_start && address >= IMAGE_AREA_START)
+		kallsyms->loadable_start = loadable_start_after(address);
 
 	struct line line = { address, text + 17 };
 
-	if (kernel_address_is_loadable(address))
+	if (kallsyms_is_loadable(kallsyms, address))
 		array_push(&kallsyms->loadable, line);
 	else if (!kallsyms->image_is_known)
 		array_push(&kallsyms->image, line);
@@ -115,7 +127,10 @@ struct kallsyms *kallsyms_open(const char *path)
 
 	pthread_mutex_init(&kallsyms->lock, NULL);
 	kallsyms->fd = open(path, O_RDONLY | O_CLOEXEC);
-	read_more(kallsyms);
+	/* Offsets of per-CPU variables may come before the image. */
+	do
+		read_more(kallsyms);
+	while (kallsyms->shows_addresses && !kallsyms->loadable_start && !kallsyms->at_end);
 	if (kallsyms->shows_addresses)
 		return kallsyms;
 	kallsyms_close(kallsyms);
@@ -233,7 +248,7 @@ bool kallsyms_find(struct kallsyms *kallsyms, u64 address, u64 time_ns, const ch
 	bool found;
 
 	pthread_mutex_lock(&kallsyms->lock);
-	if (kernel_address_is_loadable(address)) {
+	if (kallsyms_is_loadable(kallsyms, address)) {
 		if (time_ns >= kallsyms->loadable_read_ns)
 			read_loadable(kallsyms);
 		found = search(&kallsyms->loadable, address, symbol) &&

@@ -20,7 +20,7 @@ struct kernel_symbol {
 };
 
 /* Whether an address lies where modules and generated code go, outside the kernel's own image. */
-bool kernel_address_is_loadable(u64 address);
+bool kallsyms_is_loadable(const struct kallsyms *kallsyms, u64 address);
 
 /*
  * The function at or before an address; with an owner, only if it is that one's. For loadable code,

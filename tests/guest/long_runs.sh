@@ -56,6 +56,8 @@ test_case ten_thousand_threads icount 6.1 slow haste
 ten_thousand_threads_guest() {
 	local early
 
+	# KASAN's larger stacks leave the default limit below ten thousand.
+	sysctl -q kernel.threads-max=20000
 	warm_program thread_churn
 	start_recording run --mode wall -F 19 -- thread_churn 10000 500 100
 	await_line run.out '^ready'
@@ -123,12 +125,13 @@ cgroup_made_again_guest() {
 	start_recording wall --mode wall --cgroup db
 	wall=$RECORDER
 	start_recording cpu --cgroup db.service
-	live $slice/db.service split 0.2 >first.out
+	# Long enough to dwarf the shell's time before exec, which the programs count as theirs.
+	live $slice/db.service split 1 >first.out
 	live $slice/other.service busy 0.1 >/dev/null
-	record container --cgroup c0ffee -- bash -c "echo \$\$ >$slice/docker-$id.scope/cgroup.procs; exec split 0.1"
+	record container --cgroup c0ffee -- bash -c "echo \$\$ >$slice/docker-$id.scope/cgroup.procs; exec split 0.5"
 	rmdir $slice/*/ $slice
 	mkdir -p $slice/db.service
-	live $slice/db.service deep_loop 0.2 >second.out
+	live $slice/db.service deep_loop 1 >second.out
 	stop_recording
 	RECORDER=$wall
 	stop_recording

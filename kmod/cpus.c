@@ -193,15 +193,15 @@ void hrs_cpus_detach(struct hrs_recording *rec)
 
 static u64 target_time_ns(const struct hrs_cpu *cpu)
 {
+	s64 time_ns;
 	u64 clock;
 
 	/* Any delay between the two readings would count as the target's time. */
 	preempt_disable();
 	clock = local64_read(&cpu->target_clock);
-	if (clock & 1)
-		clock += 2 * hrs_now();
+	time_ns = hrs_target_time_at(clock, hrs_now());
 	preempt_enable();
-	return max_t(s64, clock, 0) / 2;
+	return max(time_ns, 0LL);
 }
 
 void hrs_cpus_add_stats(struct hrs_recording *rec, struct hrs_stats *stats)

@@ -132,6 +132,12 @@ static inline void hrs_cpu_expect_calm(struct hrs_cpu *cpu)
 			       cpu->armed ? min(cpu->due_ns, cpu->instant_ns) : cpu->due_ns);
 }
 
+/* The targets' time that a reading of target_clock stands for, if none comes or leaves until then. */
+static inline s64 hrs_target_time_at(u64 clock, u64 then)
+{
+	return (s64)(clock & 1 ? clock + 2 * then : clock) / 2;
+}
+
 static __always_inline void hrs_cpu_flip_on_target(struct hrs_cpu *cpu, bool on_target, u64 now)
 {
 	if (on_target)

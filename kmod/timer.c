@@ -33,20 +33,31 @@ void hrs_timer_arm(struct hrs_cpu *cpu, u64 now)
 	hrtimer_start(&cpu->timer, cpu->instant_ns, TIMER_MODE);
 }
 
-static void count_missed(struct hrs_cpu *cpu, u64 cells, u32 width)
+/* How long targets have run since the instant, if none came or left between the aim and it. */
+static s64 target_time_overdue(const struct hrs_cpu *cpu, u64 now)
 {
+	return hrs_target_time_at(local64_read(&cpu->target_clock), now) -
+	       hrs_target_time_at(cpu->target_clock_at_aim, cpu->instant_ns);
+}
+
+/* Targets may come and leave while a timer is late, and only their own time is missed. */
+static noinline void count_missed(struct hrs_cpu *cpu, u64 now, u64 cells_gone_by, u32 width)
+{
+	u64 cells = min_t(u64, cells_gone_by, max(target_time_overdue(cpu, now), 0LL) / width);
+
 	cpu->count.missed += cells;
 	cpu->count.missed_ns += cells * width;
 }
 
-/* The timer was late, and the target for which it was set has left meanwhile. */
 static noinline void count_missed_before_leaving(struct hrs_cpu *cpu)
 {
-	u64 at_instant = cpu->target_clock_at_aim + 2 * cpu->instant_ns;
-	s64 overdue_ns = (s64)(local64_read(&cpu->target_clock) - at_instant) / 2;
+	u64 now;
 
-	if (cpu->target_clock_at_aim & 1 && overdue_ns >= cpu->width_ns)
-		count_missed(cpu, overdue_ns / cpu->width_ns, cpu->width_ns);
+	/* With no target here their clock stands still, so the time need not be read yet. */
+	if (likely(target_time_overdue(cpu, 0) < cpu->width_ns))
+		return;
+	now = max(hrs_now(), cpu->instant_ns);
+	count_missed(cpu, now, (now - cpu->instant_ns) / cpu->width_ns, cpu->width_ns);
 }
 
 /* Whole cells that have gone by are counted and never made up: that would starve the CPU. */
@@ -60,7 +71,7 @@ static void advance(struct hrs_cpu *cpu, u64 now)
 
 		cell += missed * width;
 		if (cpu->on_target)
-			count_missed(cpu, missed, width);
+			count_missed(cpu, now, missed, width);
 	}
 	aim_at(cpu, cell, width);
 	hrtimer_set_expires(&cpu->timer, max(cpu->instant_ns, now + SHORTEST_GAP_NS));

@@ -313,10 +313,15 @@ real_time_spinner_check() {
 test_case low_resolution tcg slow cmdline=highres=off
 low_resolution_guest() {
 	record run -F 4000 -- busy 2
+	# The two take turns many times while the timer is late.
+	taskset -c 0 yes | taskset -c 0 cat >/dev/null &
+	record turns -F 4000 -d 4 -p $!
+	kill $!
 	hrsample doctor >doctor.out || true
 }
 low_resolution_check() {
 	expect_whole_profile run
+	expect_account_adds_up turns 10%
 	expect_match "record names the cause" "$(<run.err)" '[^:]*(resolution|highres)[^:]*'
 	expect_match "so does doctor" "$(<doctor.out)" 'highres=off'
 }

@@ -34,7 +34,7 @@ static u64 cap_of_own_cgroups(void)
 	if (!file)
 		return cap;
 	while (fgets(line, sizeof(line), file)) {
-		if (strncmp(line, "0::", 3))
+		if (strncmp(line, "0::", 3) != 0)
 			continue;
 		for (char *end = strchr(line, '\n'); end; end = strrchr(line, '/')) {
 			*end = '\0';

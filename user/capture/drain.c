@@ -21,6 +21,8 @@ struct drain {
 	bool has_uring;
 	struct io_uring uring;
 	pthread_t thread;
+	struct watcher *watcher;
+	struct hrs_drained last_drained;
 
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
@@ -93,6 +95,25 @@ static struct block *enqueue(struct drain *drain, struct block *block)
 	return block;
 }
 
+static void look_for_new_cpus(struct drain *drain, const struct block *block)
+{
+	const u8 *at = block->bytes, *end = at + block->size;
+	const struct hrs_record *record = (const void *)at;
+	const struct hrs_drained *drained;
+
+	/* Only the last record of a read can tell. */
+	while (record->size && record->size < (size_t)(end - at)) {
+		at += record->size;
+		record = (const void *)at;
+	}
+	if (record->type != HRS_RECORD_DRAINED || (size_t)(end - at) < sizeof(*drained))
+		return;
+	drained = (const void *)record;
+	if (drained->cpu_starts != drain->last_drained.cpu_starts)
+		watcher_note_new_cpu(drain->watcher, drain->last_drained.time_ns);
+	drain->last_drained = *drained;
+}
+
 static void *run(void *argument)
 {
 	struct drain *drain = argument;
@@ -105,6 +126,7 @@ static void *run(void *argument)
 		size = (drain->has_uring ? read_by_uring : read_by_poll)(drain, block->bytes);
 		if (size > 0) {
 			block->size = size;
+			look_for_new_cpus(drain, block);
 			block = enqueue(drain, block);
 		}
 	} while (size > 0 || size == -EINTR || size == -EAGAIN);
@@ -144,12 +166,13 @@ static void free_drain(struct drain *drain)
 	free(drain);
 }
 
-struct drain *drain_start(int fd, struct error *err)
+struct drain *drain_start(int fd, struct watcher *watcher, struct error *err)
 {
 	struct drain *drain = xcalloc(1, sizeof(*drain));
 	int result = set_up_uring(&drain->uring);
 
 	drain->fd = fd;
+	drain->watcher = watcher;
 	drain->has_uring = !result;
 	if (result)
 		notice("io_uring is not available here (%s), so the rings are drained with poll and read",

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "base/error.h"
+#include "capture/watcher.h"
 
 /*
- * A thread that does nothing but empty the rings into a bounded queue, so that they never wait
- * for unwinding or writing. When the queue is full it waits, and the module counts what is lost.
+ * A thread that empties the rings into a bounded queue, so that they never wait for unwinding or
+ * writing. When the queue is full it waits, and the module counts what is lost.
  */
 struct drain;
 
@@ -16,8 +17,11 @@ struct block {
 	u8 bytes[] __attribute__((aligned(8)));
 };
 
-/* Where io_uring is forbidden it says so, and uses poll and read. */
-struct drain *drain_start(int fd, struct error *err);
+/*
+ * Where io_uring is forbidden it says so, and uses poll and read. It tells the watcher of CPUs that
+ * come online: that cannot wait for the blocks' consumer, who may be seconds behind.
+ */
+struct drain *drain_start(int fd, struct watcher *watcher, struct error *err);
 /* The device must have been stopped, so that its reads come to an end. */
 void drain_destroy(struct drain *drain);
 

@@ -20,9 +20,11 @@ struct watcher {
 	struct binaries *binaries;
 	struct runtimes *runtimes;
 	enum watch watch;
-	int epoll_fd, quit_fd;
+	int epoll_fd, wake_fd;
 	bool has_thread;
 	pthread_t thread;
+	bool quits; /* atomic */
+	u64 new_cpu_since_ns; /* atomic; 0 if the rings cover every CPU */
 
 	pthread_mutex_t lock; /* for all that follows */
 	struct perf_rings rings;
@@ -167,11 +169,37 @@ static void take_snapshot(struct watcher *watcher, u32 pid, u64 since_ns)
 	procfs_read_mappings(pid, on_snapshot_mapping, &(struct snapshot){ watcher, since_ns });
 }
 
+static void open_rings(struct watcher *watcher, struct perf_rings *rings)
+{
+	int failure = perf_rings_open(rings, watcher->epoll_fd);
+
+	if (failure)
+		notice("perf_event_open failed (%s), so short-lived processes and code that is loaded from "
+		       "now on may lack names; allow it for whole results",
+		       strerror(failure));
+}
+
+/* The two sets overlap for a moment. A record that comes twice does no harm. */
+static void reopen_rings(struct watcher *watcher, u64 since_ns)
+{
+	struct perf_rings fresh = { 0 };
+
+	open_rings(watcher, &fresh);
+	perf_rings_read(&watcher->rings, monotonic_ns(), on_record, watcher);
+	perf_rings_close(&watcher->rings);
+	watcher->rings = fresh;
+	watcher->blind_since_ns = min_u64(watcher->blind_since_ns ?: since_ns, since_ns);
+}
+
 /* Returns whether records are left that were written meanwhile. */
 static bool collect(struct watcher *watcher)
 {
-	bool more = perf_rings_read(&watcher->rings, monotonic_ns(), on_record, watcher);
+	u64 new_cpu_since_ns = __atomic_exchange_n(&watcher->new_cpu_since_ns, 0, __ATOMIC_RELAXED);
+	bool more;
 
+	if (new_cpu_since_ns)
+		reopen_rings(watcher, new_cpu_since_ns);
+	more = perf_rings_read(&watcher->rings, monotonic_ns(), on_record, watcher);
 	if (watcher->blind_since_ns) {
 		map_for_each(slot, &watcher->followed)
 			take_snapshot(watcher, slot->key, watcher->blind_since_ns);
@@ -183,10 +211,10 @@ static bool collect(struct watcher *watcher)
 static void *run(void *argument)
 {
 	struct watcher *watcher = argument;
-	struct epoll_event event = { 0 };
+	struct epoll_event event;
 
 	setpriority(PRIO_PROCESS, gettid(), -10);
-	for (bool more = false; !event.data.u32;) {
+	for (bool more = false; !__atomic_load_n(&watcher->quits, __ATOMIC_RELAXED);) {
 		epoll_wait(watcher->epoll_fd, &event, 1, more ? 1 : -1);
 		pthread_mutex_lock(&watcher->lock);
 		more = collect(watcher);
@@ -195,32 +223,22 @@ static void *run(void *argument)
 	return NULL;
 }
 
-static void open_rings(struct watcher *watcher, struct perf_rings *rings)
-{
-	int failure = perf_rings_open(rings, watcher->epoll_fd);
-
-	if (failure)
-		notice("perf_event_open failed (%s), so short-lived processes and code that is loaded from "
-		       "now on may lack names; allow it for whole results",
-		       strerror(failure));
-}
-
 struct watcher *watcher_start(struct binaries *binaries, struct runtimes *runtimes,
 			      enum watch watch)
 {
 	struct watcher *watcher = xcalloc(1, sizeof(*watcher));
-	struct epoll_event quit = { .events = EPOLLIN, .data.u32 = 1 };
+	struct epoll_event wake = { .events = EPOLLIN | EPOLLET };
 
 	watcher->binaries = binaries;
 	watcher->runtimes = runtimes;
 	watcher->watch = watch;
 	watcher->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	watcher->quit_fd = eventfd(0, EFD_CLOEXEC);
+	watcher->wake_fd = eventfd(0, EFD_CLOEXEC);
 	pthread_mutex_init(&watcher->lock, NULL);
 	open_rings(watcher, &watcher->rings);
 	/* Without the thread, the rings are still read with each block of samples. */
 	watcher->has_thread =
-		!epoll_ctl(watcher->epoll_fd, EPOLL_CTL_ADD, watcher->quit_fd, &quit) &&
+		!epoll_ctl(watcher->epoll_fd, EPOLL_CTL_ADD, watcher->wake_fd, &wake) &&
 		background_start(&watcher->thread, "hrsample-watch", run, watcher);
 	return watcher;
 }
@@ -230,12 +248,13 @@ void watcher_destroy(struct watcher *watcher)
 	if (!watcher)
 		return;
 	if (watcher->has_thread) {
-		eventfd_write(watcher->quit_fd, 1);
+		__atomic_store_n(&watcher->quits, true, __ATOMIC_RELAXED);
+		eventfd_write(watcher->wake_fd, 1);
 		pthread_join(watcher->thread, NULL);
 	}
 	perf_rings_close(&watcher->rings);
 	close(watcher->epoll_fd);
-	close(watcher->quit_fd);
+	close(watcher->wake_fd);
 	array_for_each(change, &watcher->changes)
 		free(change->name);
 	array_free(&watcher->changes);
@@ -271,19 +290,14 @@ void watcher_forget(struct watcher *watcher, u32 pid)
 	pthread_mutex_unlock(&watcher->lock);
 }
 
-void watcher_reopen(struct watcher *watcher, u64 since_ns)
+void watcher_note_new_cpu(struct watcher *watcher, u64 since_ns)
 {
-	struct perf_rings fresh = { 0 };
+	u64 none = 0;
 
-	/* The two sets overlap for a moment. A record that comes twice does no harm. */
-	pthread_mutex_lock(&watcher->lock);
-	open_rings(watcher, &fresh);
-	collect(watcher);
-	perf_rings_close(&watcher->rings);
-	watcher->rings = fresh;
-	watcher->blind_since_ns = since_ns;
-	collect(watcher);
-	pthread_mutex_unlock(&watcher->lock);
+	/* If an earlier time is still there, that covers this one. */
+	__atomic_compare_exchange_n(&watcher->new_cpu_since_ns, &none, since_ns ?: 1, false,
+				    __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+	eventfd_write(watcher->wake_fd, 1);
 }
 
 void watcher_take(struct watcher *watcher, struct changes *changes)

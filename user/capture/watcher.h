@@ -48,8 +48,8 @@ void watcher_follow(struct watcher *watcher, u32 pid, u64 since_ns);
 /* Watches a process that is about to exec, whose present mappings are of no interest. */
 void watcher_expect(struct watcher *watcher, u32 pid);
 void watcher_forget(struct watcher *watcher, u32 pid);
-/* Call it after a CPU has come online. Changes since that time may have gone unseen. */
-void watcher_reopen(struct watcher *watcher, u64 since_ns);
+/* Changes since that time may have gone unseen on a CPU that came online. It never blocks. */
+void watcher_note_new_cpu(struct watcher *watcher, u64 since_ns);
 
 /* Replaces the list with all that has happened since the last call, up to now. */
 void watcher_take(struct watcher *watcher, struct changes *changes);

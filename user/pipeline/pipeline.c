@@ -18,8 +18,7 @@ struct pipeline {
 	struct wait_kinds wait_kinds;
 	struct changes changes;
 	struct address_space *last_space;
-	u64 drained_ns, next_collection_ns, next_release_ns;
-	u32 cpu_starts;
+	u64 next_collection_ns, next_release_ns;
 	struct stacks stacks;
 };
 
@@ -29,7 +28,6 @@ struct pipeline *pipeline_create(const struct pipeline_setup *setup)
 	struct stacks *stacks = &pipeline->stacks;
 
 	pipeline->setup = *setup;
-	pipeline->drained_ns = setup->start_ns;
 	pipeline->threads.writer = setup->writer;
 	pipeline->threads.filter = setup->thread_filter;
 	stacks->writer = setup->writer;
@@ -289,12 +287,6 @@ static void on_drained(struct pipeline *pipeline, const struct hrs_drained *drai
 {
 	u64 horizon_ns = max_u64(drained->time_ns, HORIZON_LAG_NS) - HORIZON_LAG_NS;
 
-	if (drained->cpu_starts != pipeline->cpu_starts) {
-		pipeline->cpu_starts = drained->cpu_starts;
-		watcher_reopen(pipeline->setup.watcher, pipeline->drained_ns);
-		catch_up(pipeline);
-	}
-	pipeline->drained_ns = drained->time_ns;
 	if (drained->time_ns < pipeline->next_collection_ns)
 		return;
 	pipeline->next_collection_ns = drained->time_ns + COLLECT_EVERY_NS;

@@ -194,7 +194,7 @@ static int start(struct session *session, int fd, const struct relay *relay, str
 	}
 	if (device_start(&session->device, err))
 		return -1;
-	session->drain = drain_start(session->device.fd, err);
+	session->drain = drain_start(session->device.fd, session->watcher, err);
 	if (!session->drain)
 		return -1;
 	device_stats(&session->device, &stats);

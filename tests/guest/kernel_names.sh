@@ -42,8 +42,9 @@ hidden_check() {
 unpack_kernel_debug() {
 	[[ $KERNEL != newest ]] || switch_apt_to_backports "$NEWEST_SUITE" /dev/null
 	(cd apt && private_apt get -qq download "linux-image-$release-dbg")
+	# In newer packages, the one in boot is a link to the one beside the modules.
 	dpkg-deb --fsys-tarfile apt/*.deb | tar --extract --wildcards --transform 's|.*/||' \
-		"*/boot/vmlinux-$release" '*/drivers/block/brd.ko'
+		"*/boot/vmlinux-$release" "*/modules/$release/vmlinux" '*/drivers/block/brd.ko'
 }
 
 # The debug kernel has no -dbg package.

@@ -76,7 +76,7 @@ cpu_hotplug_check() {
 
 test_case cpu_hotplug_behind_a_backlog tcg
 cpu_hotplug_behind_a_backlog_guest() {
-	local online=/sys/devices/system/cpu/cpu1/online held=/sys/fs/cgroup/held
+	local online=/sys/devices/system/cpu/cpu1/online
 
 	trap 'echo 1 >/sys/devices/system/cpu/cpu1/online' EXIT
 	echo 0 >$online
@@ -85,20 +85,12 @@ cpu_hotplug_behind_a_backlog_guest() {
 	local target=$!
 	start_recording run -F 500 -p $target
 	pause 2
-
-	# Only the thread that unwinds and writes is held, as by a slow disk.
-	mkdir -p $held/main
-	echo threaded >$held/main/cgroup.type
-	echo "$RECORDER" >$held/cgroup.procs
-	echo "$RECORDER" >$held/main/cgroup.threads
-	echo 1 >$held/main/cgroup.freeze
+	hold_recorder
 	echo 1 >$online
 	pause 1.5
 	echo >go
 	wait $target
-	echo 0 >$held/main/cgroup.freeze
-	wait "$RECORDER"
-	rmdir $held/main $held
+	release_recorder
 }
 cpu_hotplug_behind_a_backlog_check() {
 	expect_min "whole, named stacks of a program that ended before its samples were read" \

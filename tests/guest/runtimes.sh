@@ -96,6 +96,24 @@ node_dump_check() {
 	expect_match "the hint" "$(hrsample report -i silent.data)" 'start node with --perf-basic-prof'
 }
 
+test_case node_dump_behind_a_backlog tcg 6.1 slow
+node_dump_behind_a_backlog_guest() {
+	mkfifo go
+	(read -r <go && exec "${node[@]}" --perf-prof "$TOP/tests/names/spin.js" 2) &
+	local target=$!
+	start_recording dump -F 200 -p $target
+	pause 2
+	hold_recorder
+	echo >go
+	wait $target
+	release_recorder
+	rm jit-*.dump
+}
+node_dump_behind_a_backlog_check() {
+	expect_min "samples in inner, of a process that ended before they were read" \
+		"$(weight dump ';outer;inner;')" 20
+}
+
 test_case java tcg 6.1
 java_guest() {
 	record java -F 1000 -- "${java[@]}" -cp "$TOP/build/workloads/names-java" Spin 2

@@ -10,6 +10,24 @@ record() {
 	}
 }
 
+HELD=/sys/fs/cgroup/held
+
+# Holds the thread of $RECORDER that unwinds and writes, and no other, as a slow disk would.
+hold_recorder() {
+	mkdir -p $HELD/main
+	echo threaded >$HELD/main/cgroup.type
+	echo "$RECORDER" >$HELD/cgroup.procs
+	echo "$RECORDER" >$HELD/main/cgroup.threads
+	echo 1 >$HELD/main/cgroup.freeze
+}
+
+# Lets it go on, and waits for its end.
+release_recorder() {
+	echo 0 >$HELD/main/cgroup.freeze
+	wait "$RECORDER"
+	rmdir $HELD/main $HELD
+}
+
 # Records in the background, and returns once sampling has begun. Sets $RECORDER to its PID.
 # start_recording NAME ARGUMENT...
 start_recording() {

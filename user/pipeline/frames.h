@@ -22,7 +22,9 @@ void frames_destroy(struct frames *frames);
 struct process_image {
 	u32 pid;
 	u64 serial; /* never used again, unlike the PID */
-	const char *program; /* for when it has left /proc */
+	/* For when it has left /proc. */
+	const char *program;
+	const struct mapping_report *jitdump; /* its path is NULL if it mapped none */
 };
 
 struct frame_ref {

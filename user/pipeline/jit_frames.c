@@ -59,7 +59,7 @@ static struct jit_process *process_of(struct jit_frames *frames, const struct pr
 	process = xcalloc(1, sizeof(*process));
 	process->errand.run = read_files;
 	process->errand.lane = (uintptr_t)process;
-	jit_files_init(&process->files, image->pid, image->program);
+	jit_files_init(&process->files, image->pid, image->program, image->jitdump);
 	process->module = writer_add_module(
 		frames->writer, &(struct module){ .kind = MODULE_JIT, .path = "[jit]" });
 	map_set_pointer(&frames->by_serial, image->serial, process);

@@ -126,7 +126,7 @@ static void open_names(struct origin *origin, struct naming_context *context)
 		return;
 	origin->names =
 		binary ? file_names_create(&context->namer, &binary->module, binary->contents,
-					   binary->size, binary_first_pid(binary)) :
+					   binary->size, binary_first_report(binary)->pid) :
 			 file_names_create(&context->namer, &origin->module, NULL, 0, getpid());
 }
 

@@ -32,7 +32,7 @@ static __attribute__((noinline)) u32 look_up_user_frame(struct stacks *stacks,
 							u64 time_ns, bool *lasting)
 {
 	struct code_range *range = space_find_range(space, address, time_ns);
-	struct process_image image = { space->pid, space->serial, space->program };
+	struct process_image image = { space->pid, space->serial, space->program, &space->jitdump };
 	struct frame_ref ref = frames_user(stacks->frames, &image, range ? &range->mapping : NULL,
 					   address, time_ns);
 

@@ -441,9 +441,9 @@ const char *binary_problem(struct binary *binary)
 			       "it was gone or had changed before it could be opened";
 }
 
-u32 binary_first_pid(const struct binary *binary)
+const struct mapping_report *binary_first_report(const struct binary *binary)
 {
-	return entry_of(binary, binary)->report.pid;
+	return &entry_of(binary, binary)->report;
 }
 
 void binary_release_pages(const struct binary *binary)

@@ -62,7 +62,7 @@ bool binary_is_generated_code(struct binary *binary);
 /* Why binary_load() says no, as a clause for a hint. */
 const char *binary_problem(struct binary *binary);
 
-/* The process in which it was first seen. */
-u32 binary_first_pid(const struct binary *binary);
+/* The mapping in which it was first seen. */
+const struct mapping_report *binary_first_report(const struct binary *binary);
 /* Gives back the pages of the image that were read; they come in again when needed. */
 void binary_release_pages(const struct binary *binary);

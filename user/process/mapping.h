@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include <fnmatch.h>
+#include <string.h>
+
 #include "base/types.h"
 
 struct binary;
@@ -14,6 +17,12 @@ struct mapping_report {
 	u64 inode_generation; /* 0 when it came from /proc */
 	const char *path; /* may end in " (deleted)"; "[vdso]"; "" or "//anon" without a file */
 };
+
+/* A runtime maps its jitdump as code for a moment or for good, so that profilers find it. */
+static inline bool path_is_jitdump(const char *path)
+{
+	return !fnmatch("jit-*.dump*", basename(path), 0);
+}
 
 /* The same range in an address space, for the time in which it was there. */
 struct mapping {

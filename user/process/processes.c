@@ -47,6 +47,7 @@ static void free_spaces(struct address_space *space)
 
 		tdestroy(space->ranges, free);
 		array_free(&space->replaced);
+		free((char *)space->jitdump.path);
 		free(space);
 		space = earlier;
 	}
@@ -79,6 +80,13 @@ static void inherit_range(const void *node, VISIT visit, void *child)
 		insert(child, *mapping, mapping->start, mapping->end);
 }
 
+static void note_jitdump(struct address_space *space, const struct mapping_report *report)
+{
+	free((char *)space->jitdump.path);
+	space->jitdump = *report;
+	space->jitdump.path = xstrdup(report->path);
+}
+
 void processes_fork(struct processes *processes, u32 parent, u32 child, u64 time_ns)
 {
 	const struct address_space *from = processes_find(processes, parent, time_ns);
@@ -88,6 +96,8 @@ void processes_fork(struct processes *processes, u32 parent, u32 child, u64 time
 		return;
 	twalk_r(from->ranges, inherit_range, to);
 	memcpy(to->program, from->program, sizeof(to->program));
+	if (from->jitdump.path)
+		note_jitdump(to, &from->jitdump);
 }
 
 static bool is_same_code(const struct mapping *a, const struct mapping *b)
@@ -109,6 +119,8 @@ void processes_map(struct processes *processes, u32 pid, const struct mapping *m
 	if (!space->program[0] && new.binary)
 		snprintf(space->program, sizeof(space->program), "%s",
 			 basename(new.binary->module.path));
+	if (new.binary && path_is_jitdump(new.binary->module.path))
+		note_jitdump(space, binary_first_report(new.binary));
 	while ((old = find_overlap(space, new.start, new.end))) {
 		bool same = is_same_code(&old->mapping, &new);
 

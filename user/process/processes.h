@@ -20,6 +20,7 @@ struct code_range {
 struct address_space {
 	u32 pid;
 	char program[32]; /* the name of the first file that it mapped as code */
+	struct mapping_report jitdump; /* the last that it mapped; it owns its path, or has none */
 	u64 serial;
 	u64 from_ns;
 	struct address_space *earlier; /* under the same PID */

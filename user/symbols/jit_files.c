@@ -2,7 +2,6 @@
 #include "symbols/jit_files.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
@@ -22,7 +21,8 @@
 
 static atomic_int keeping;
 
-void jit_files_init(struct jit_files *files, u32 pid, const char *program)
+void jit_files_init(struct jit_files *files, u32 pid, const char *program,
+		    const struct mapping_report *jitdump)
 {
 	*files = (struct jit_files){ .pid = pid,
 				     .inner_pid = pid,
@@ -30,6 +30,12 @@ void jit_files_init(struct jit_files *files, u32 pid, const char *program)
 				     .dump_fd = -1,
 				     .search_gap_ns = FIRST_SEARCH_GAP_NS };
 	snprintf(files->program, sizeof(files->program), "%s", program);
+	if (!jitdump->path)
+		return;
+	files->reported_dump = *jitdump;
+	files->reported_dump.path = xstrdup(jitdump->path);
+	/* Unlike a program, it is meant to have been written since it was mapped. */
+	files->reported_dump.time_ns = 0;
 }
 
 static void close_files(struct jit_files *files)
@@ -46,6 +52,7 @@ static void close_files(struct jit_files *files)
 void jit_files_deinit(struct jit_files *files)
 {
 	close_files(files);
+	free((char *)files->reported_dump.path);
 	jit_table_free(&files->map.table);
 	jit_table_free(&files->dump.table);
 }
@@ -117,7 +124,6 @@ static void open_tmp(struct jit_files *files, bool is_alive)
 	keeping += files->tmp >= 0;
 }
 
-/* A runtime maps its jitdump as code for a moment or for good, so that profilers find it. */
 static int open_mapped_dump(const struct jit_files *files)
 {
 	FILE *maps = open_proc(files, "maps");
@@ -130,7 +136,7 @@ static int open_mapped_dump(const struct jit_files *files)
 		struct mapping_report report = { .pid = files->pid, .path = strchr(line, '/') };
 
 		line[strcspn(line, "\n")] = '\0';
-		if (!report.path || fnmatch("jit-*.dump*", basename(report.path), 0))
+		if (!report.path || !path_is_jitdump(report.path))
 			continue;
 		report.start = strtoull(line, &at, 16);
 		report.end = strtoull(at + 1, &at, 16);
@@ -231,6 +237,8 @@ static void read_new_part(struct jit_files *files, struct jit_file *file, int fd
 
 static void search_for_dump(struct jit_files *files, bool is_alive, u64 now)
 {
+	struct stat status;
+
 	if (files->dump_fd >= 0 ||
 	    (is_alive && !files->dump.was_found && now < files->next_search_ns))
 		return;
@@ -238,6 +246,8 @@ static void search_for_dump(struct jit_files *files, bool is_alive, u64 now)
 	files->search_gap_ns *= 2;
 	if (is_alive)
 		files->dump_fd = open_mapped_dump(files);
+	if (files->dump_fd < 0 && files->reported_dump.path)
+		files->dump_fd = target_open_mapped(&files->reported_dump, &status);
 	if (files->dump_fd < 0)
 		files->dump_fd = open_in_tmp(files, "jit", "dump");
 }

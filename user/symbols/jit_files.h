@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 
+#include "process/mapping.h"
 #include "symbols/jit_formats.h"
 
 #define JIT_TAIL_SIZE 32
@@ -29,9 +30,11 @@ struct jit_files {
 	u32 inner_pid, uid;
 	u64 start_ticks, read_ns, next_search_ns, search_gap_ns;
 	int tmp, dump_fd;
+	struct mapping_report reported_dump; /* it owns its path, or has none */
 };
 
-void jit_files_init(struct jit_files *files, u32 pid, const char *program);
+void jit_files_init(struct jit_files *files, u32 pid, const char *program,
+		    const struct mapping_report *jitdump);
 void jit_files_deinit(struct jit_files *files);
 
 /* Reads what is new. It may block, so call it from an errand. */

@@ -85,7 +85,7 @@ kptr_restrict_check() {
 }
 
 # Lockdown lasts until the next boot, so this case comes last.
-test_case lockdown tcg slow only=6.1 only=6.12 only=6.12-rt only=newest
+test_case lockdown tcg slow
 lockdown_guest() {
 	mount -t securityfs securityfs /sys/kernel/security
 	echo confidentiality >/sys/kernel/security/lockdown

@@ -234,7 +234,7 @@ eight_at_100_khz_check() {
 	done
 }
 
-test_case suspend tcg slow cmdline=no_console_suspend only=6.1 only=6.12 only=6.12-rt only=newest
+test_case suspend tcg slow cmdline=no_console_suspend
 suspend_guest() {
 	trap 'echo none >/sys/power/pm_test' EXIT
 	echo 1 >/sys/module/suspend/parameters/pm_test_delay
@@ -277,7 +277,7 @@ hotplug_under_fire_check() {
 		"$(weight run '' --cpu 1 --state running --unit samples)" 100
 }
 
-test_case nohz_full tcg slow cmdline=nohz_full=1 only=6.1 only=6.12 only=6.12-rt only=newest
+test_case nohz_full tcg slow cmdline=nohz_full=1
 nohz_full_guest() {
 	expect_eq "CPUs without a tick" "$(</sys/devices/system/cpu/nohz_full)" 1
 	record run -F 1000 -- taskset -c 1 busy 1

@@ -134,7 +134,7 @@ unsupported_kernel_check() {
 }
 
 # Enrolling a key takes firmware, so this stops at the kernel asking for that very key.
-test_case signing tcg slow only=6.1 cmdline=module.sig_enforce=0
+test_case signing tcg slow only=6.1 only=6.12 only=6.12-rt cmdline=module.sig_enforce=0
 signing_guest() {
 	unload_module
 	cp "$KO" "$(command -v hrsample)" .

@@ -14,8 +14,7 @@ calls_during() {
 	grep -vc '^#' /sys/kernel/tracing/trace || true
 }
 
-# The debug kernel has no function tracer.
-test_case idle tcg only=6.1 only=6.12 only=6.12-rt only=newest
+test_case idle tcg
 idle_guest() {
 	local tracing=/sys/kernel/tracing
 

@@ -81,6 +81,27 @@ static const char *jit_name(const struct jit_table *table, u64 address, u64 time
 	return code ? code->name : "";
 }
 
+Test(symbols, slide_from_a_function_in_parts)
+{
+	static const struct symbol parts[] = {
+		{ .address = 0x3a0, .name = "submit", .size = 0x700 },
+		{ .address = 0xc30, .name = "submit.cold", .size = 0x30 },
+		{ .address = 0x1400, .name = "submit.part.0", .size = 0x40 },
+	};
+	struct symbol_table table = { 0 };
+	u64 slide;
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		symbol_table_add(&table, parts[i]);
+	cr_assert(symbol_table_find_slide(&table, 0x7500, "submit", 0x1000, &slide));
+	cr_assert_eq(slide, 0x7000);
+	cr_assert(symbol_table_find_slide(&table, 0x9c40, "submit", 0x1000, &slide));
+	cr_assert_eq(slide, 0x9000);
+	cr_assert_not(symbol_table_find_slide(&table, 0x7410, "submit", 0x1000, &slide), "two fit");
+	cr_assert_not(symbol_table_find_slide(&table, 0x7100, "submit", 0x1000, &slide), "none");
+	symbol_table_free(&table);
+}
+
 Test(symbols, untidy_perf_map)
 {
 	static const char text[] =

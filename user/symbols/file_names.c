@@ -333,17 +333,12 @@ bool file_names_place_kernel(struct file_names *names, u64 address, const char *
 	if (!function)
 		return false;
 
-	const struct symbol *symbol =
-		symbol_table_only_one_named(&names->functions.symbols, function);
 	u64 alignment =
 		strcmp(names->module->path, "[kernel]") ? MODULE_ALIGNMENT : KERNEL_ALIGNMENT;
 
-	if (!symbol || symbol->is_label || symbol->size > alignment ||
-	    (address - symbol->address) % alignment >= symbol->size)
-		return false;
-	names->slide = (address - symbol->address) & -alignment;
-	names->has_slide = true;
-	return true;
+	names->has_slide = symbol_table_find_slide(&names->functions.symbols, address, function,
+						   alignment, &names->slide);
+	return names->has_slide;
 }
 
 void file_names_in_kernel(struct file_names *names, u64 address, const char *function,

@@ -206,19 +206,22 @@ static bool is_named(const struct symbol *symbol, const char *name, size_t lengt
 	return !strncmp(symbol->name, name, length) && symbol_stem_length(symbol->name) == length;
 }
 
-const struct symbol *symbol_table_only_one_named(const struct symbol_table *table, const char *name)
+bool symbol_table_find_slide(const struct symbol_table *table, u64 address, const char *name,
+			     u64 alignment, u64 *slide)
 {
-	const struct symbol *found = NULL;
-	size_t length = strlen(name);
+	size_t length = strlen(name), fits = 0;
 
 	array_for_each(symbol, &table->symbols) {
 		if (!is_named(symbol, name, length))
 			continue;
-		if (found)
-			return NULL;
-		found = symbol;
+		if (symbol->is_label || symbol->size > alignment)
+			return false;
+		if ((address - symbol->address) % alignment < symbol->size) {
+			*slide = (address - symbol->address) & -alignment;
+			fits++;
+		}
 	}
-	return found;
+	return fits == 1;
 }
 
 bool symbol_table_has(struct symbol_table *table, u64 address, const char *name)

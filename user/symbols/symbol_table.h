@@ -30,9 +30,12 @@ void symbol_table_free(struct symbol_table *table);
 /* The symbol that covers an address; of several, the one that a programmer wrote. Or NULL. */
 const struct symbol *symbol_table_find(struct symbol_table *table, u64 address);
 
-/* These two compare names without a clone's suffix. NULL when there are none or several. */
-const struct symbol *symbol_table_only_one_named(const struct symbol_table *table,
-						 const char *name);
+/*
+ * These two compare names without a clone's suffix. By which multiple of the alignment the code was
+ * moved, given an address in a function of that name. False unless just one such function fits.
+ */
+bool symbol_table_find_slide(const struct symbol_table *table, u64 address, const char *name,
+			     u64 alignment, u64 *slide);
 /* Whether a function of that name, among any aliases, covers the address. */
 bool symbol_table_has(struct symbol_table *table, u64 address, const char *name);
 

@@ -19,6 +19,7 @@ loaded_later_check() {
 
 	expect_min "samples in the module" "$(weight module '^dd;\[dd\];.*;vfs_write;.*;brd_submit_bio;')" 20
 	expect_eq "samples in it without a name" "$(weight module '^dd;.*\[(brd|bpf|kernel)\]')" 0
+	expect_eq "its init code under another's name" "$(weight module ';do_one_initcall;brd_(exit|cleanup|submit_bio)')" 0
 	for name in bpf:first bpf:second early:early; do
 		expect_min "samples in the ${name#*:} BPF program" "$(weight "${name%:*}" ";main;.*bpf_prog_[0-9a-f]+_${name#*:}_filter;")" 100
 	done

@@ -51,6 +51,21 @@ Test(kallsyms, names_aliases_and_modules)
 	kallsyms_close(kallsyms);
 }
 
+Test(kallsyms, code_after_a_modules_last_function)
+{
+	struct kallsyms *kallsyms = open_list("ffffffff81000000 T startup_64\n"
+					      "ffffffffc0001000 t a_work\t[a]\n"
+					      "ffffffffc0002c80 t a_exit\t[a]\n"
+					      "ffffffffc0005000 t b_exit\t[b]\n"
+					      "ffffffffc0008000 d b_data\t[b]\n");
+
+	cr_assert_str_eq(name_at(kallsyms, 0xffffffffc0002010, "a"), "a_work");
+	cr_assert_str_eq(name_at(kallsyms, 0xffffffffc0002c90, "a"), "a_exit");
+	cr_assert_str_eq(name_at(kallsyms, 0xffffffffc0003010, "a"), "");
+	cr_assert_str_eq(name_at(kallsyms, 0xffffffffc0006010, "b"), "");
+	kallsyms_close(kallsyms);
+}
+
 Test(kallsyms, modules_of_a_kernel_that_cannot_be_moved)
 {
 	struct kallsyms *kallsyms = open_list("0000000000001000 A cpu_number\n"

@@ -13,6 +13,7 @@
 
 #define BLOCK_SIZE (256 << 10)
 #define READ_SIZE 4096
+#define KERNEL_PAGE_SIZE 4096
 #define MAX_BPF_SIZE (256 << 10)
 #define IMAGE_AREA_START 0xffffffff80000000ULL
 /* Modules begin at the low address in a kernel that is built without RANDOMIZE_BASE. */
@@ -194,10 +195,14 @@ static bool is_better(const char *name, const char *other)
 	return is_32 != other_is_32 ? other_is_32 : symbol_compare_names(name, other) < 0;
 }
 
-static bool search(const struct lines *lines, u64 address, struct kernel_symbol *best)
+static bool is_code(const struct line *line)
+{
+	return strchr("tTwW", line->text[0]);
+}
+
+static size_t first_after(const struct lines *lines, u64 address)
 {
 	size_t after = 0;
-	bool found = false;
 
 	for (size_t end = lines->count; after < end;) {
 		size_t middle = after + (end - after) / 2;
@@ -207,17 +212,42 @@ static bool search(const struct lines *lines, u64 address, struct kernel_symbol 
 		else
 			end = middle;
 	}
+	return after;
+}
+
+static bool search(const struct lines *lines, u64 address, struct kernel_symbol *best)
+{
+	size_t after = first_after(lines, address);
+	bool found = false;
+
 	for (size_t at = after;
 	     at && lines->items[at - 1].address == lines->items[after - 1].address; at--) {
 		struct kernel_symbol symbol = parse(&lines->items[at - 1]);
 
-		if (!strchr("tTwW", lines->items[at - 1].text[0]) || is_boundary(symbol.name))
+		if (!is_code(&lines->items[at - 1]) || is_boundary(symbol.name))
 			continue;
 		if (!found || is_better(symbol.name, best->name))
 			*best = symbol;
 		found = true;
 	}
 	return found;
+}
+
+/*
+ * The list has no sizes, and what follows an owner's last function may be code that has left the
+ * list: a module that is gone, or one's init code.
+ */
+static bool reaches(const struct lines *lines, const struct kernel_symbol *symbol, u64 address)
+{
+	if (!strcmp(symbol->owner, "bpf"))
+		return address - symbol->address < MAX_BPF_SIZE;
+	if (address / KERNEL_PAGE_SIZE == symbol->address / KERNEL_PAGE_SIZE)
+		return true;
+
+	size_t next = first_after(lines, address);
+
+	return next < lines->count && is_code(&lines->items[next]) &&
+	       !strcmp(parse(&lines->items[next]).owner, symbol->owner);
 }
 
 static void read_loadable(struct kallsyms *kallsyms)
@@ -252,10 +282,8 @@ bool kallsyms_find(struct kallsyms *kallsyms, u64 address, u64 time_ns, const ch
 		if (time_ns >= kallsyms->loadable_read_ns)
 			read_loadable(kallsyms);
 		found = search(&kallsyms->loadable, address, symbol) &&
-			(!owner || !strcmp(symbol->owner, owner));
-		/* Nothing gives the end of a program, and what follows it may be a module that is gone. */
-		if (found && !strcmp(symbol->owner, "bpf"))
-			found = address - symbol->address < MAX_BPF_SIZE;
+			(!owner || !strcmp(symbol->owner, owner)) &&
+			reaches(&kallsyms->loadable, symbol, address);
 	} else {
 		read_image_past(kallsyms, address);
 		found = search(&kallsyms->image, address, symbol);

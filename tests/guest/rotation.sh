@@ -47,7 +47,7 @@ pieces_add_up_check() {
 	expect_time "that wait's part of the second" second '^sleep;' "$(counter second elapsed_ns)" 0.1%
 }
 
-test_case limits icount 6.12 haste
+test_case limits icount 6.12
 limits_guest() {
 	warm_program deep_loop bursts
 	record size -F 20000 --switch-output 50K --switch-max-files 2 -- deep_loop 8

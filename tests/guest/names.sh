@@ -47,7 +47,7 @@ replace_program() {
 	mv new program
 }
 
-test_case replaced icount
+test_case replaced icount haste
 replaced_guest() {
 	local change
 

@@ -36,7 +36,7 @@ check_thirds() {
 	expect_match "the start is explained" "$(hrsample info -i fast.data)" 'Python 3[0-9.]* shows native frames only while'
 }
 
-for_versions shapes icount 6.1
+for_versions shapes icount 6.1 haste
 record_shapes() {
 	record_script run shapes.py -F 1000
 }

@@ -50,7 +50,7 @@ comparable() {
 	}' | sort -u
 }
 
-for_versions shapes icount
+for_versions shapes icount 6.12 haste
 record_shapes() {
 	record_script run shapes.rb -F 1000
 }
@@ -83,7 +83,7 @@ record_scribble() {
 	record_script run scribble.rb
 }
 
-test_case unknown_version icount 6.12 slow
+test_case unknown_version icount 6.12 slow haste
 unknown_version_guest() {
 	use_version 3.2
 	record run -- "${RUN[@]}" --disable-gems "$SCRIPTS/thirds.rb" 0.05
@@ -92,7 +92,7 @@ unknown_version_check() {
 	expect_unknown run 'Ruby 3.2' ';rb_vm_exec;'
 }
 
-test_case jit icount 6.12 slow
+test_case jit icount 6.12 slow haste
 jit_guest() {
 	use_version 4.0
 	record run -- "${RUN[@]}" --yjit --yjit-call-threshold=1 "$SCRIPTS/thirds.rb" 0.1

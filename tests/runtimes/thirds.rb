@@ -2,7 +2,7 @@
 # Usage: thirds.rb SECONDS. Spends them in each of a loop, zlib and a sleep.
 require 'zlib'
 
-DATA_BLOCK = Random.bytes(10_000)
+DATA_BLOCK = Random.bytes(20_000)
 ROUNDS = 4
 
 def now = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)

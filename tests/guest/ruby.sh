@@ -19,6 +19,8 @@ use_version() {
 
 for_versions thirds icount 6.1 haste
 record_thirds() {
+	# Gems come from the host in thousands of short slices, of which the kernel's clock misses a part.
+	RUN+=(--disable-gems)
 	rehearse thirds.rb 0.01
 	record slow --mode wall -F 1000 -- "${RUN[@]}" "$SCRIPTS/thirds.rb" 1.2
 	record fast --mode wall -F 4000 -- "${RUN[@]}" "$SCRIPTS/thirds.rb" 0.2

@@ -17,7 +17,8 @@ end
 
 def compress(seconds)
   finish = now + seconds
-  Zlib.deflate(DATA_BLOCK) while now < finish
+  # Garbage would bring collections, and their calls to the kernel, into this third.
+  Zlib.deflate(DATA_BLOCK).clear while now < finish
 end
 
 def rest(seconds)

@@ -11,6 +11,7 @@
 
 #define MAZE_WORDS 512
 #define ROUNDS 60
+#define ROUND_NS (8000 * US)
 
 static uint64_t maze[MAZE_WORDS];
 static long outcomes[HRS_CHAIN_NOT_RUNNING + 1], frames;
@@ -119,7 +120,7 @@ static void sample_maze(void)
 	ssize_t size;
 
 	CHECK(!ioctl(fd, HRS_IOC_DESCRIBE, &description) && !ioctl(fd, HRS_IOC_START, 0));
-	for (int i = 0; i < 100; i++)
+	for (int64_t until = wall_ns() + ROUND_NS; wall_ns() < until;)
 		rebuild_maze();
 	CHECK(!ioctl(fd, HRS_IOC_STOP, 0));
 	while ((size = read(fd, buffer, sizeof(buffer))) > 0) {
@@ -137,8 +138,11 @@ static void sample_maze(void)
 int main(void)
 {
 	try_refusals();
-	for (int round = 0; round < ROUNDS; round++)
+	for (int round = 0; round < ROUNDS; round++) {
+		/* The same layouts, however many mazes fit into a round. */
+		srandom(round + 1);
 		sample_maze();
+	}
 	printf("cut %ld\nno_thread %ld\nframes %ld\n", outcomes[HRS_CHAIN_CUT],
 	       outcomes[HRS_CHAIN_NO_THREAD], frames);
 	return 0;

@@ -11,7 +11,7 @@
 
 #define MAZE_WORDS 512
 #define ROUNDS 60
-#define ROUND_NS (8000 * US)
+#define ROUND_NS (8 * MS)
 
 static uint64_t maze[MAZE_WORDS];
 static long outcomes[HRS_CHAIN_NOT_RUNNING + 1], frames;

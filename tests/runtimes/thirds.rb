@@ -3,6 +3,8 @@
 require 'zlib'
 
 DATA_BLOCK = Random.bytes(20_000)
+# One stream and no garbage, or the heap would grow and shrink, and the kernel would take a share.
+STREAM = Zlib::Deflate.new
 ROUNDS = 4
 
 def now = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
@@ -17,8 +19,10 @@ end
 
 def compress(seconds)
   finish = now + seconds
-  # Garbage would bring collections, and their calls to the kernel, into this third.
-  Zlib.deflate(DATA_BLOCK).clear while now < finish
+  while now < finish
+    STREAM.deflate(DATA_BLOCK, Zlib::FINISH).clear
+    STREAM.reset
+  end
 end
 
 def rest(seconds)

@@ -29,7 +29,7 @@ busy_loop_check() {
 	expect_match "account" "$(<4000.err)" 'samples in .* Hz of 4000 asked; 0 lost.*Wrote 4000.data'
 }
 
-test_case other_ways_to_ask icount 6.1
+test_case other_ways_to_ask icount 6.1 haste
 other_ways_to_ask_guest() {
 	record default -- busy 1
 	reload_module freq=1500

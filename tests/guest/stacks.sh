@@ -63,7 +63,8 @@ hard_places_check() {
 # A walk is checked by unwinding a copy too, so this covers both paths.
 test_case hard_places_checked icount 6.12 haste
 hard_places_checked_guest() {
-	record_places 0.3 0.4 --unwind check -F 2000
+	# Long enough that the start-up, which is before main(), is well under 1% on the debug kernel.
+	record_places 0.5 0.5 --unwind check -F 2000
 }
 hard_places_checked_check() {
 	local place

@@ -82,7 +82,7 @@ spellings_check() {
 		"$(hrsample report -i kilo.data | cksum)"
 }
 
-test_case sudo tcg 6.12
+test_case sudo tcg 6.12 slow
 sudo_guest() {
 	as_user sudo hrsample record -F 250 -- sh -c 'id -u; id -g; head -c 30M /dev/zero | cksum >&2' >ids
 	expect_eq "the command's user and group" "$(xargs <ids)" "4242 4243"

@@ -8,7 +8,7 @@ compile() {
 	record run "${@:2}" -- g++ -O2 "$1" -c "$TOP/tests/workloads/heavy.cc" -o /dev/null
 }
 
-test_case heavy_file icount 6.12
+test_case heavy_file icount 6.12 slow
 heavy_file_guest() {
 	compile -ULIGHT -F 4000
 }

@@ -22,7 +22,7 @@ come_and_go() {
 	done
 }
 
-test_case processes_come_and_go icount 6.12
+test_case processes_come_and_go icount 6.12 slow
 processes_come_and_go_guest() {
 	local early late
 

@@ -31,7 +31,7 @@ idle_guest() {
 	expect_eq "after it" "$(calls_during pingpong 100)" 0
 }
 
-test_case cpu_without_targets tcg
+test_case cpu_without_targets tcg 6.12
 cpu_without_targets_guest() {
 	taskset -pc 0 $BASHPID
 	taskset -c 1 split 1000 &
@@ -73,7 +73,7 @@ cpu_hotplug_check() {
 		"$(weight run '^split;_start;.*;main;(heavy|light);' --cpu 1)" 20
 }
 
-test_case cpu_hotplug_behind_a_backlog tcg
+test_case cpu_hotplug_behind_a_backlog tcg 6.12
 cpu_hotplug_behind_a_backlog_guest() {
 	local online=/sys/devices/system/cpu/cpu1/online
 

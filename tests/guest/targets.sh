@@ -119,7 +119,7 @@ several_pids_check() {
 }
 
 # Reading from a loop device keeps a kernel worker busy.
-test_case user_or_kernel_threads icount 6.1 haste
+test_case user_or_kernel_threads icount 6.1 haste slow
 user_or_kernel_threads_guest() {
 	local device
 
@@ -143,7 +143,7 @@ user_or_kernel_threads_check() {
 }
 
 # Packets that CPU 0 sends are received on CPU 1, which has nothing else to do.
-test_case softirqs_on_an_idle_cpu tcg
+test_case softirqs_on_an_idle_cpu tcg 6.12
 softirqs_on_an_idle_cpu_guest() {
 	echo 2 >/sys/class/net/lo/queues/rx-0/rps_cpus
 	trap 'echo 0 >/sys/class/net/lo/queues/rx-0/rps_cpus' EXIT

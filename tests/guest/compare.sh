@@ -4,14 +4,18 @@
 # shellcheck source=tests/reports/cases.sh
 source "$TOP/tests/reports/cases.sh"
 
-test_case runs icount 6.1
+test_case runs icount 6.1 haste
 runs_guest() {
+	local rounds=100
+
+	# The work is a count of instructions, so a faster CPU needs more of it for as many samples.
+	[[ $MACHINE != icount=-3 ]] || rounds=800
 	warm_program stages
 	record warm -- stages 1 1 1 1
-	record base -F 10000 -- stages 100 5 3 2
-	record again -F 4000 -- stages 100 5 3 2
-	record one -F 10000 -- stages 100 5 3.6 2
-	record all -F 10000 -- stages 100 10 6 4
+	record base -F 10000 -- stages "$rounds" 5 3 2
+	record again -F 4000 -- stages "$rounds" 5 3 2
+	record one -F 10000 -- stages "$rounds" 5 3.6 2
+	record all -F 10000 -- stages "$rounds" 10 6 4
 }
 runs_check() {
 	expect_eq "two runs of one program" "$(flagged base again --no-inline)" ""

@@ -79,7 +79,7 @@ limits_check() {
 	expect_near "the one that was being written at kill -9, s" "$(calc "$(counter last elapsed_ns) / 1e9")" 2.6 0.7
 }
 
-test_case on_output icount 6.1
+test_case on_output icount 6.1 haste
 on_output_guest() {
 	# shellcheck disable=SC2016 # For the script.
 	printf '%s\n' '#!/bin/sh' 'echo "$1|$2" >>calls' 'sleep 3' 'exit 7' >hook

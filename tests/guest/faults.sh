@@ -138,6 +138,12 @@ killed_with_little_lost_guest() {
 	warm_program hrsample bash
 	busy 1000 &
 	kill_at_random_instants 8
+	start_recording symbols --mode wall -a
+	kill -STOP "$RECORDER"
+	expect_min "bytes read when sampling starts, against the kernel's symbols" \
+		"$(awk '$1 == "rchar:" { print $2 }' "/proc/$RECORDER/io")" "$(wc -c </proc/kallsyms)"
+	kill -CONT "$RECORDER"
+	stop_recording
 }
 killed_with_little_lost_check() {
 	local round

@@ -20,6 +20,7 @@ static struct {
 	int fd;
 	struct writer *writer;
 	struct binaries *binaries;
+	struct running_kernel kernel;
 	struct frames *frames;
 	struct recording *recording;
 	char folder[32], file[64];
@@ -34,7 +35,7 @@ static void set_up(void)
 	test.writer = writer_create(
 		test.fd, &(struct recording_header){ .period_ns = 1, .asked_hz = 1 }, &err);
 	test.binaries = binaries_create();
-	test.frames = frames_create(test.writer, &(struct naming_options){ 0 });
+	test.frames = frames_create(test.writer, &test.kernel, &(struct naming_options){ 0 });
 	snprintf(test.folder, sizeof(test.folder), "/tmp/hrsample-XXXXXX");
 	cr_assert(mkdtemp(test.folder));
 	snprintf(test.file, sizeof(test.file), "%s/program", test.folder);
@@ -43,6 +44,7 @@ static void set_up(void)
 static void tear_down(void)
 {
 	frames_destroy(test.frames);
+	running_kernel_free(&test.kernel);
 	binaries_destroy(test.binaries);
 	unlink(test.file);
 	rmdir(test.folder);

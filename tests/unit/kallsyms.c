@@ -51,6 +51,21 @@ Test(kallsyms, names_aliases_and_modules)
 	kallsyms_close(kallsyms);
 }
 
+Test(kallsyms, no_lookup_reads_again_what_was_read_ahead)
+{
+	struct kallsyms *kallsyms = open_list("ffffffff81000000 T startup_64\n"
+					      "ffffffffc0002000 t b_work\t[b]\n"
+					      "ffffffffc0001000 t a_work\t[a]\n");
+	struct kernel_symbol symbol;
+
+	kallsyms_read_all(kallsyms);
+	cr_assert_eq(ftruncate(list, 0), 0);
+	cr_assert(kallsyms_find(kallsyms, 0xffffffffc0001010, 0, NULL, &symbol));
+	cr_assert_str_eq(symbol.name, "a_work");
+	cr_assert_str_eq(name_at(kallsyms, 0xffffffff81000010, ""), "startup_64");
+	kallsyms_close(kallsyms);
+}
+
 Test(kallsyms, code_after_a_modules_last_function)
 {
 	struct kallsyms *kallsyms = open_list("ffffffff81000000 T startup_64\n"

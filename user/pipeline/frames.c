@@ -4,7 +4,6 @@
 #include "pipeline/jit_frames.h"
 #include "pipeline/naming.h"
 #include "process/target_file.h"
-#include "symbols/kernel_code.h"
 
 /* What an address in a module or a BPF program last turned out to be. */
 struct loadable_frame {
@@ -19,19 +18,19 @@ struct frames {
 	struct map by_binary;
 	u32 unknown; /* plus 1, as is hidden_kernel */
 
-	bool kallsyms_tried;
-	struct kallsyms *kallsyms;
+	struct running_kernel *running;
 	struct origin *kernel, *bpf;
 	u32 hidden_kernel;
-	struct kernel_code kernel_code;
 	struct map loadable_frames;
 };
 
-struct frames *frames_create(struct writer *writer, const struct naming_options *options)
+struct frames *frames_create(struct writer *writer, struct running_kernel *kernel,
+			     const struct naming_options *options)
 {
 	struct frames *frames = xcalloc(1, sizeof(*frames));
 
 	frames->writer = frames->jit.writer = writer;
+	frames->running = kernel;
 	frames->naming = naming_create(writer, options);
 	return frames;
 }
@@ -48,8 +47,6 @@ void frames_destroy(struct frames *frames)
 		return;
 	naming_destroy(frames->naming);
 	jit_frames_free(&frames->jit);
-	kallsyms_close(frames->kallsyms);
-	kernel_code_free(&frames->kernel_code);
 	map_for_each(slot, &frames->loadable_frames)
 		free(slot->pointer);
 	map_free(&frames->loadable_frames);
@@ -128,14 +125,6 @@ struct frame_ref frames_user(struct frames *frames, const struct process_image *
 				   true };
 }
 
-static struct kallsyms *kernel_symbols(struct frames *frames)
-{
-	if (!frames->kallsyms_tried)
-		frames->kallsyms = kallsyms_open("/proc/kallsyms");
-	frames->kallsyms_tried = true;
-	return frames->kallsyms;
-}
-
 /* The owner is "" for the kernel itself. */
 static struct origin *add_kernel_origin(struct frames *frames, const char *owner, u64 loaded_ns)
 {
@@ -146,7 +135,7 @@ static struct origin *add_kernel_origin(struct frames *frames, const char *owner
 
 	struct origin *origin = add_origin(frames, &module);
 
-	origin->kallsyms = frames->kallsyms;
+	origin->kallsyms = frames->running->kallsyms;
 	origin->owner = xstrdup(owner);
 	origin->loaded_ns = loaded_ns;
 	free(path);
@@ -179,8 +168,8 @@ static struct loadable_frame resolve_loadable(struct frames *frames, u64 address
 {
 	bool ambiguous;
 	struct kernel_range *range =
-		kernel_code_find(&frames->kernel_code, address, time_ns, &ambiguous);
-	struct loadable_frame result = { frames->kernel_code.changes, time_ns,
+		kernel_code_find(&frames->running->code, address, time_ns, &ambiguous);
+	struct loadable_frame result = { frames->running->code.changes, time_ns,
 					 range ? range->until_ns : UINT64_MAX, 0 };
 	struct origin *origin;
 
@@ -194,7 +183,7 @@ static struct loadable_frame resolve_loadable(struct frames *frames, u64 address
 		if (!range->user)
 			range->user = add_kernel_origin(
 				frames, range->name,
-				range->from_ns ? frames->kernel_code.checked_ns : 0);
+				range->from_ns ? frames->running->code.checked_ns : 0);
 		origin = range->user;
 	} else {
 		result.frame = program_frame(frames, range);
@@ -214,12 +203,12 @@ static u32 loadable_frame(struct frames *frames, u64 address, u64 time_ns)
 {
 	struct loadable_frame *known = map_get_pointer(&frames->loadable_frames, address);
 
-	kernel_code_update(&frames->kernel_code, time_ns);
+	kernel_code_update(&frames->running->code, time_ns);
 	if (!known) {
 		known = xcalloc(1, sizeof(*known));
 		map_set_pointer(&frames->loadable_frames, address, known);
 	}
-	if (known->changes != frames->kernel_code.changes || time_ns < known->from_ns ||
+	if (known->changes != frames->running->code.changes || time_ns < known->from_ns ||
 	    time_ns >= known->until_ns)
 		*known = resolve_loadable(frames, address, time_ns);
 	return known->frame;
@@ -228,15 +217,16 @@ static u32 loadable_frame(struct frames *frames, u64 address, u64 time_ns)
 struct frame_ref frames_kernel(struct frames *frames, u64 address, u64 time_ns)
 {
 	static const struct module hidden = { .kind = MODULE_KERNEL, .path = "[kernel]" };
+	struct kallsyms *kallsyms = running_kernel_symbols(frames->running);
 
-	if (!kernel_symbols(frames))
+	if (!kallsyms)
 		return (struct frame_ref){
 			nameless_frame(
 				frames, &frames->hidden_kernel, &hidden,
 				"its addresses are hidden; run sysctl kernel.kptr_restrict=1 and record again"),
 			true
 		};
-	if (kallsyms_is_loadable(frames->kallsyms, address))
+	if (kallsyms_is_loadable(kallsyms, address))
 		return (struct frame_ref){ loadable_frame(frames, address, time_ns), false };
 	return (struct frame_ref){ frame_in(frames, kept_kernel_origin(frames, &frames->kernel, ""),
 					    address, time_ns),
@@ -245,19 +235,20 @@ struct frame_ref frames_kernel(struct frames *frames, u64 address, u64 time_ns)
 
 const char *frames_kernel_function(struct frames *frames, u64 address)
 {
+	struct kallsyms *kallsyms = running_kernel_symbols(frames->running);
 	struct kernel_symbol symbol;
 
-	if (!kernel_symbols(frames))
+	if (!kallsyms)
 		return NULL;
-	if (kallsyms_is_busy(frames->kallsyms))
+	if (kallsyms_is_busy(kallsyms))
 		naming_hurry(frames->naming);
-	return kallsyms_find(frames->kallsyms, address, 0, NULL, &symbol) ? symbol.name : NULL;
+	return kallsyms_find(kallsyms, address, 0, NULL, &symbol) ? symbol.name : NULL;
 }
 
 void frames_kernel_code_changed(struct frames *frames, u64 address, u32 size, const char *name,
 				u64 time_ns)
 {
-	kernel_code_note_program(&frames->kernel_code, address, size, name, time_ns);
+	kernel_code_note_program(&frames->running->code, address, size, name, time_ns);
 }
 
 u64 frames_mark(struct frames *frames)

@@ -4,6 +4,7 @@
 #include "process/mapping.h"
 #include "recording/writer.h"
 #include "symbols/options.h"
+#include "symbols/running_kernel.h"
 
 /*
  * Turns code addresses into a recording's frames. A new frame gets its number at once and its
@@ -12,10 +13,11 @@
 struct frames;
 
 /* The options are copied, but not their strings. One thread makes all of these calls. */
-struct frames *frames_create(struct writer *writer, const struct naming_options *options);
+struct frames *frames_create(struct writer *writer, struct running_kernel *kernel,
+			     const struct naming_options *options);
 /* Names all that is left. Call it once the rings are drained, before the writer's last flush. */
 void frames_finish(struct frames *frames);
-/* Before the writer and the binaries are destroyed. */
+/* Before the writer, the binaries and the kernel's symbols are destroyed. */
 void frames_destroy(struct frames *frames);
 
 /* A process between its start, or its latest exec, and its next exec or its exit. */
@@ -37,7 +39,7 @@ struct frame_ref frames_user(struct frames *frames, const struct process_image *
 			     const struct mapping *mapping, u64 address, u64 time_ns);
 struct frame_ref frames_kernel(struct frames *frames, u64 address, u64 time_ns);
 
-/* The kernel function at an address, or NULL. The first call waits for the kernel's symbols. */
+/* The kernel function at an address, or NULL. It waits for symbols that are not yet read. */
 const char *frames_kernel_function(struct frames *frames, u64 address);
 
 /* Kernel code came or went: a BPF program by name, or with a NULL name, code that was removed. */

@@ -31,7 +31,7 @@ struct pipeline *pipeline_create(const struct pipeline_setup *setup)
 	pipeline->threads.writer = setup->writer;
 	pipeline->threads.filter = setup->thread_filter;
 	stacks->writer = setup->writer;
-	stacks->frames = frames_create(setup->writer, setup->naming);
+	stacks->frames = frames_create(setup->writer, setup->kernel, setup->naming);
 	stacks->account = setup->account;
 	stacks->unwinder = unwinder_create();
 	stacks->uploads.device = setup->device;

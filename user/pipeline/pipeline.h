@@ -14,6 +14,7 @@ struct pipeline_setup {
 	struct watcher *watcher;
 	struct binaries *binaries;
 	struct runtimes *runtimes;
+	struct running_kernel *kernel;
 	struct writer *writer;
 	struct account *account; /* it adds what it alone can count */
 	const struct naming_options *naming;

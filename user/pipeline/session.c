@@ -27,6 +27,7 @@ struct session {
 	struct targets targets;
 	struct binaries *binaries;
 	struct runtimes *runtimes;
+	struct running_kernel kernel;
 	struct watcher *watcher;
 	struct drain *drain;
 	struct writer *writer;
@@ -87,6 +88,19 @@ static void raise_file_limit(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+/*
+ * Only its stack tells what a kernel thread waits for. Reading the symbols for the first such wait
+ * would hold up all samples behind it, and a recorder that is killed meanwhile would lose them.
+ */
+static bool needs_kernel_symbols_at_once(const struct session *session)
+{
+	const struct hrs_config *config = &session->config;
+
+	return (config->flags & HRS_CONFIG_WAITING) &&
+	       (session->device.features.features & HRS_FEATURE_KERNEL_STACKS) &&
+	       (config->scope == HRS_SCOPE_ALL || config->scope == HRS_SCOPE_KERNEL_THREADS);
+}
+
 static int prepare(struct session *session, bool *is_usage_error, struct error *err)
 {
 	if (targets_init(&session->targets, session->options, err) ||
@@ -102,6 +116,8 @@ static int prepare(struct session *session, bool *is_usage_error, struct error *
 	session->runtimes = runtimes_create(session->device.fd);
 	session->watcher = watcher_start(session->binaries, session->runtimes,
 					 targets_watch(&session->targets));
+	if (needs_kernel_symbols_at_once(session))
+		running_kernel_read_ahead(&session->kernel);
 	return targets_attach(&session->targets, &session->device, session->watcher, err);
 }
 
@@ -129,6 +145,7 @@ void session_close(struct session *session)
 	watcher_destroy(session->watcher);
 	device_close(&session->device);
 	pipeline_destroy(session->pipeline);
+	running_kernel_free(&session->kernel);
 	runtimes_destroy(session->runtimes);
 	if (session->writer)
 		writer_destroy(session->writer);
@@ -211,6 +228,7 @@ static int start(struct session *session, int fd, const struct relay *relay, str
 		.watcher = session->watcher,
 		.binaries = session->binaries,
 		.runtimes = session->runtimes,
+		.kernel = &session->kernel,
 		.writer = session->writer,
 		.account = &session->account,
 		.naming = &options->naming,

@@ -292,6 +292,13 @@ bool kallsyms_find(struct kallsyms *kallsyms, u64 address, u64 time_ns, const ch
 	return found;
 }
 
+void kallsyms_read_all(struct kallsyms *kallsyms)
+{
+	pthread_mutex_lock(&kallsyms->lock);
+	read_loadable(kallsyms);
+	pthread_mutex_unlock(&kallsyms->lock);
+}
+
 bool kallsyms_is_busy(struct kallsyms *kallsyms)
 {
 	if (pthread_mutex_trylock(&kallsyms->lock))

@@ -29,5 +29,8 @@ bool kallsyms_is_loadable(const struct kallsyms *kallsyms, u64 address);
 bool kallsyms_find(struct kallsyms *kallsyms, u64 address, u64 time_ns, const char *owner,
 		   struct kernel_symbol *symbol);
 
+/* After this, only a lookup in code that was loaded later reads the list. */
+void kallsyms_read_all(struct kallsyms *kallsyms);
+
 /* Whether another thread is reading the list, so that a call would wait for it. */
 bool kallsyms_is_busy(struct kallsyms *kallsyms);

@@ -132,6 +132,11 @@ killed_at_random_check() {
 	done
 }
 
+# offset_in FILE PID
+offset_in() {
+	awk '$1 == "pos:" { print $2 }' "/proc/$2/fdinfo/$(find "/proc/$2/fd" -lname "$1" -printf %f)"
+}
+
 # On the host's clock, how far the file has got depends on the host's load.
 test_case killed_with_little_lost icount slow cpus=2
 killed_with_little_lost_guest() {
@@ -140,8 +145,8 @@ killed_with_little_lost_guest() {
 	kill_at_random_instants 8
 	start_recording symbols --mode wall -a
 	kill -STOP "$RECORDER"
-	expect_min "bytes read when sampling starts, against the kernel's symbols" \
-		"$(awk '$1 == "rchar:" { print $2 }' "/proc/$RECORDER/io")" "$(wc -c </proc/kallsyms)"
+	expect_eq "bytes of the kernel's symbols that are read when sampling starts" \
+		"$(offset_in /proc/kallsyms "$RECORDER")" "$(wc -c </proc/kallsyms)"
 	kill -CONT "$RECORDER"
 	stop_recording
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <criterion/criterion.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -64,6 +65,43 @@ Test(kallsyms, no_lookup_reads_again_what_was_read_ahead)
 	cr_assert(kallsyms_find(kallsyms, 0xffffffffc0001010, 0, NULL, &symbol));
 	cr_assert_str_eq(symbol.name, "a_work");
 	cr_assert_str_eq(name_at(kallsyms, 0xffffffff81000010, ""), "startup_64");
+	kallsyms_close(kallsyms);
+}
+
+static u64 loaded_ns;
+
+/* Each half of the image is more than a pipe holds, so the reader is at work when the module comes. */
+static void *list_with_a_late_module(void *unused)
+{
+	for (int i = 0; i < 20000; i++) {
+		if (i == 10000)
+			loaded_ns = monotonic_ns();
+		dprintf(list, "ffffffff81%06x t function\n", i);
+	}
+	dprintf(list, "ffffffffc0001000 t late_work\t[late]\n");
+	close(list);
+	return unused;
+}
+
+Test(kallsyms, one_reading_serves_a_module_that_came_during_it)
+{
+	struct kernel_symbol symbol;
+	pthread_t thread;
+	char path[40];
+	int ends[2];
+
+	/* A pipe cannot be read a second time, like the symbols of a module that is gone. */
+	cr_assert_eq(pipe(ends), 0);
+	list = ends[1];
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", ends[0]);
+	pthread_create(&thread, NULL, list_with_a_late_module, NULL);
+
+	struct kallsyms *kallsyms = kallsyms_open(path);
+
+	kallsyms_read_all(kallsyms);
+	pthread_join(thread, NULL);
+	cr_assert(kallsyms_find(kallsyms, 0xffffffffc0001010, loaded_ns, "late", &symbol));
+	cr_assert_str_eq(symbol.name, "late_work");
 	kallsyms_close(kallsyms);
 }
 

@@ -79,6 +79,8 @@ static void name_batch(struct naming *naming, struct queue *batch)
 			array_push(&touched, queued->origin);
 	}
 	array_for_each(origin, &touched)
+		origin_save_module_symbols(*origin);
+	array_for_each(origin, &touched)
 		origin_name_quickly(*origin, &naming->context);
 	array_for_each(origin, &touched)
 		origin_name_fully(*origin, &naming->context);

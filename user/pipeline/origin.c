@@ -130,6 +130,12 @@ static void open_names(struct origin *origin, struct naming_context *context)
 			 file_names_create(&context->namer, &origin->module, NULL, 0, getpid());
 }
 
+void origin_save_module_symbols(const struct origin *origin)
+{
+	if (origin->kallsyms && *origin->owner)
+		kernel_function(origin, &origin->jobs.items[origin->jobs_done]);
+}
+
 void origin_name_quickly(struct origin *origin, struct naming_context *context)
 {
 	if (!origin->binary || origin->is_loaded)

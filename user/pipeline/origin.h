@@ -45,6 +45,8 @@ void naming_context_free(struct naming_context *context);
 
 /* True for the first job of a batch. */
 bool origin_take_job(struct origin *origin, struct frame_job job);
+/* For an origin with new jobs. A kernel module's symbols go when it does, so they cannot wait. */
+void origin_save_module_symbols(const struct origin *origin);
 /* Names the batch from what is at hand, if that is not yet all there is. */
 void origin_name_quickly(struct origin *origin, struct naming_context *context);
 void origin_name_fully(struct origin *origin, struct naming_context *context);

@@ -259,8 +259,14 @@ static void read_loadable(struct kallsyms *kallsyms)
 		kallsyms->loadable.count = 0;
 		kallsyms->filled = kallsyms->unparsed;
 	}
-	while (!kallsyms->at_end)
+	while (!kallsyms->at_end) {
+		u64 now = monotonic_ns();
+
 		read_more(kallsyms);
+		/* Loadable code is listed last, so a module that came during the image is in time. */
+		if (!kallsyms->loadable.count)
+			kallsyms->loadable_read_ns = now;
+	}
 }
 
 static void read_image_past(struct kallsyms *kallsyms, u64 address)

@@ -2,7 +2,8 @@
 obj-m := hrsampler.o
 hrsampler-y := $(addprefix kmod/, main.o device.o recording.o cpus.o probes.o targets.o threads.o \
 	clock.o timer.o guard.o switches.o waits.o sweep.o sample.o walk.o copy.o ring.o reader.o spaces.o tables.o \
-	interpreters.o chain_python.o chain_ruby.o arch_x86.o kernel_stack_x86.o)
+	losses.o quota.o interpreters.o chain_python.o chain_ruby.o chain_python_paged.o \
+	chain_ruby_paged.o pages_x86.o arch_x86.o kernel_stack_x86.o)
 ccflags-y := -I$(src)/include
 
 # The kernel's configuration is not read for "make clean".
@@ -21,3 +22,4 @@ endif
 hrs-probe = $(shell grep -qsw $(1) $(srctree)/include/linux/$(2) && echo -DHAVE_$(3))
 ccflags-y += $(call hrs-probe,hrtimer_setup,hrtimer.h,HRTIMER_SETUP)
 ccflags-y += $(call hrs-probe,system_dfl_wq,workqueue.h,SYSTEM_DFL_WQ)
+ccflags-y += $(call hrs-probe,sched_throttle_work,sched.h,TASK_THROTTLED)

@@ -5,6 +5,7 @@
 #include <linux/mm_types.h>
 #include <linux/ptrace.h>
 #include <linux/sched.h>
+#include <linux/uaccess.h>
 #include <asm/tsc.h>
 
 #include <hrsampler/device.h>
@@ -17,6 +18,15 @@ void hrs_arch_user_registers(const struct pt_regs *regs, u64 values[HRS_NR_REGIS
 int hrs_arch_syscall(struct pt_regs *user_regs, u64 arguments[2]);
 /* Returns how many bytes were read before the first fault. */
 unsigned long hrs_arch_read_user(void *to, u64 address, unsigned long size);
+
+/* Inside a user-access window. */
+static __always_inline bool hrs_arch_read_user_word(const u64 __user *from, u64 *word)
+{
+	unsafe_get_user(*word, from, fault);
+	return true;
+fault:
+	return false;
+}
 
 /* EFI calls run on page tables of their own, with interrupts on. */
 static inline bool hrs_arch_memory_is_loaded(const struct mm_struct *mm)

@@ -7,12 +7,29 @@
 
 #include "arch.h"
 #include "interpreters.h"
+#include "pages.h"
 
 /*
  * Following an interpreter's frames. All of it runs in one user-access window with page faults
  * off, so it is inlined and calls nothing. Neither the description nor the target is trusted:
  * every address is range-checked before it is read, and every loop has a fixed bound.
+ *
+ * Each language is compiled a second time with HRS_CHAIN_PAGED, to read by the page tables. That
+ * is slower, and is for a chain in which the first met a fault.
  */
+#ifdef HRS_CHAIN_PAGED
+#define HRS_FOLLOW(language) hrs_follow_##language##_paged
+#define hrs_chain_open(chain) true
+#define hrs_chain_close() barrier()
+#define hrs_chain_read(chain, word, from) \
+	hrs_pages_read_word((chain)->pages, (__force u64)(from), word)
+#else
+#define HRS_FOLLOW(language) hrs_follow_##language
+#define hrs_chain_open(chain) \
+	user_access_begin((const void __user *)NULL, (chain)->limit + sizeof(u64))
+#define hrs_chain_close() user_access_end()
+#define hrs_chain_read(chain, word, from) hrs_arch_read_user_word(from, word)
+#endif
 
 /* An absent page is slow to find out about, and absent lines do not end the chain by themselves. */
 #define HRS_MOST_FAULTS 32
@@ -28,6 +45,7 @@ struct hrs_chain {
 	u64 seed, epoch;
 	u64 process; /* differs between any two runs of a program, and between forks */
 	u64 *seen; /* codes that this CPU has defined, in sets of two */
+	struct hrs_page_cache *pages;
 	bool will_commit;
 	bool failed; /* a read, or a check of what was read */
 };
@@ -42,10 +60,10 @@ struct hrs_code_parts {
 	struct hrs_span part[HRS_CODE_PARTS];
 };
 
-enum hrs_chain_outcome hrs_follow_python(const struct hrs_description *description,
-					 struct hrs_chain *chain);
-enum hrs_chain_outcome hrs_follow_ruby(const struct hrs_description *description,
-				       struct hrs_chain *chain);
+typedef enum hrs_chain_outcome hrs_follower(const struct hrs_description *description,
+					    struct hrs_chain *chain);
+
+hrs_follower hrs_follow_python, hrs_follow_python_paged, hrs_follow_ruby, hrs_follow_ruby_paged;
 
 static __always_inline u32 hrs_chain_depth(const struct hrs_chain *chain)
 {
@@ -67,9 +85,8 @@ static __always_inline struct hrs_object hrs_object_at(const struct hrs_chain *c
 static __always_inline bool hrs_try_member(struct hrs_chain *chain, struct hrs_object object,
 					   u8 offset, u64 *word)
 {
-	unsafe_get_user(*word, (const u64 __user *)(object.start + offset), fault);
-	return true;
-fault:
+	if (likely(hrs_chain_read(chain, word, object.start + offset)))
+		return true;
 	if (++chain->faults > HRS_MOST_FAULTS)
 		chain->failed = true;
 	return false;
@@ -115,13 +132,15 @@ static __always_inline u64 hrs_hash_text(struct hrs_chain *chain, u64 hash, stru
 
 	BUILD_BUG_ON(HRS_MAX_TEXT_BYTES + sizeof(u64) > PAGE_SIZE);
 	for (; at != end; at++) {
-		unsafe_get_user(word, at, fault);
+		if (unlikely(!hrs_chain_read(chain, &word, at)))
+			goto fault;
 		hash = hrs_fold(hash, word);
 	}
-	if (text.size % 8)
-		unsafe_get_user(word, at, fault);
+	if (text.size % 8 && unlikely(!hrs_chain_read(chain, &word, at)))
+		goto fault;
 	return hrs_fold(hash + text.size, hrs_first_bytes(word, text.size % 8));
 fault:
+	chain->faults++;
 	chain->failed = true;
 	return 0;
 }

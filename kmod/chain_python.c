@@ -314,16 +314,16 @@ static __always_inline enum hrs_chain_outcome follow(struct python *py, u64 runt
 	return follow_frames(py, leaf_of(py, thread));
 }
 
-enum hrs_chain_outcome hrs_follow_python(const struct hrs_description *description,
-					 struct hrs_chain *chain)
+enum hrs_chain_outcome HRS_FOLLOW(python)(const struct hrs_description *description,
+					  struct hrs_chain *chain)
 {
 	struct met_code met[1 << MET_BITS] = {};
 	struct python py = { .layout = &description->python, .chain = chain, .met = met };
 	enum hrs_chain_outcome outcome;
 
-	if (!user_access_begin((const void __user *)NULL, chain->limit + sizeof(u64)))
+	if (!hrs_chain_open(chain))
 		return HRS_CHAIN_CUT;
 	outcome = follow(&py, description->root);
-	user_access_end();
+	hrs_chain_close();
 	return outcome;
 }

@@ -341,16 +341,16 @@ static __always_inline enum hrs_chain_outcome follow(struct ruby *rb, u64 root)
 	return outcome;
 }
 
-enum hrs_chain_outcome hrs_follow_ruby(const struct hrs_description *description,
-				       struct hrs_chain *chain)
+enum hrs_chain_outcome HRS_FOLLOW(ruby)(const struct hrs_description *description,
+					struct hrs_chain *chain)
 {
 	struct hrs_code_parts parts;
 	struct ruby rb = { &description->ruby, chain, description->symbols, .parts = &parts };
 	enum hrs_chain_outcome outcome;
 
-	if (!user_access_begin((const void __user *)NULL, chain->limit + sizeof(u64)))
+	if (!hrs_chain_open(chain))
 		return HRS_CHAIN_CUT;
 	outcome = follow(&rb, description->root);
-	user_access_end();
+	hrs_chain_close();
 	return outcome;
 }

@@ -12,19 +12,23 @@ static inline u64 hrs_now(void)
 	return ktime_get_mono_fast_ns();
 }
 
+/* What one such reading takes on this machine. */
+u32 hrs_clock_cost_ns(void);
+
 /*
  * The same clock at a quarter of the price, for one CPU with interrupts off: it counts cycles
- * from the latest true reading. That is at most 1 ms old, so even while NTP slews the clock
- * the two differ by no more than 500 ns.
+ * from the latest true reading, which is at most 1 ms old. Their rate is taken from the true
+ * readings too, so it follows within 2 ms when NTP begins or ends to slew the clock.
  */
 struct hrs_quick_clock {
 	u64 cycles, ns;
 	u64 valid_cycles; /* 0 where cycles can't be trusted */
 	u64 ns_per_cycle; /* times 2^32 */
 	u64 deadline_cycles; /* at most valid_cycles; 0 when there is no deadline */
+	u64 measured_cycles, measured_ns; /* the reading at which the rate was last taken */
 };
 
-#define HRS_QUICK_CLOCK_VALID_US 1000
+#define HRS_QUICK_CLOCK_VALID_NS ((u64)NSEC_PER_MSEC)
 
 u64 hrs_quick_clock_set(struct hrs_quick_clock *clock);
 
@@ -54,10 +58,9 @@ static __always_inline bool hrs_quick_try_by_deadline(const struct hrs_quick_clo
 /* It may pass early, but never late. Setting the clock drops it. */
 static inline void hrs_quick_set_deadline(struct hrs_quick_clock *clock, u64 deadline_ns)
 {
-	u64 valid_ns = HRS_QUICK_CLOCK_VALID_US * NSEC_PER_USEC;
-	u64 left_ns = clamp_t(s64, deadline_ns - clock->ns, 0, valid_ns);
+	u64 left_ns = clamp_t(s64, deadline_ns - clock->ns, 0, HRS_QUICK_CLOCK_VALID_NS);
 
-	clock->deadline_cycles = left_ns * clock->valid_cycles / valid_ns;
+	clock->deadline_cycles = left_ns * clock->valid_cycles / HRS_QUICK_CLOCK_VALID_NS;
 }
 
 static inline void hrs_quick_drop_deadline(struct hrs_quick_clock *clock)

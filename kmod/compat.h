@@ -24,6 +24,48 @@
 	typeof(_Generic(&__traceiter_task_newtask, int (*)(void *, struct task_struct *, u64) \
 			: (u64)0, default : 0UL))
 
+#ifdef CONFIG_CFS_BANDWIDTH
+
+#define HRS_DEEPEST_GROUP 32
+
+/* The root group has no quota. */
+static __always_inline bool hrs_task_may_have_quota(const struct task_struct *task)
+{
+	return READ_ONCE(task->se.parent);
+}
+
+static inline const void *hrs_task_group(const struct task_struct *task)
+{
+	return READ_ONCE(task->sched_task_group);
+}
+
+/*
+ * 6.18 throttles each task on its way to user space. Before, a throttled group is taken off its
+ * parent's queue with its tasks still in it. Under the lock of the task's run queue.
+ */
+static inline bool hrs_task_is_throttled(const struct task_struct *task)
+{
+#ifdef HAVE_TASK_THROTTLED
+	return task->throttled;
+#else
+	const struct sched_entity *group = READ_ONCE(task->se.parent);
+
+	for (int left = HRS_DEEPEST_GROUP; group && left; left--, group = group->parent) {
+		if (!group->on_rq && (task->se.on_rq || group->runnable_weight))
+			return true;
+	}
+	return false;
+#endif
+}
+
+#else
+
+#define hrs_task_may_have_quota(task) false
+#define hrs_task_group(task) NULL
+#define hrs_task_is_throttled(task) false
+
+#endif
+
 /* 6.13 added hrtimer_setup(), and 6.15 removed hrtimer_init(). */
 static inline void hrs_hrtimer_setup(struct hrtimer *timer,
 				     enum hrtimer_restart (*function)(struct hrtimer *),

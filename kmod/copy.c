@@ -3,6 +3,7 @@
 
 #include "arch.h"
 #include "copy.h"
+#include "pages.h"
 #include "sample.h"
 
 /* A known top that is further away than this belongs to some other stack. */
@@ -37,8 +38,10 @@ static const struct hrs_stack_bytes *copy_range(struct copy *copy, u64 from, u64
 	while (from < to && copy->bytes_left > sizeof(*last)) {
 		struct hrs_stack_bytes *run = hrs_sample_end(copy->sample);
 		u32 wanted = min_t(u64, to - from, copy->bytes_left - sizeof(*run));
-		u32 got = round_down(hrs_arch_read_user(run->bytes, from, wanted), 8);
+		u32 got = hrs_arch_read_user(run->bytes, from, wanted);
 
+		got = round_down(got + hrs_pages_read(run->bytes + got, from + got, wanted - got),
+				 8);
 		if (got) {
 			run->section =
 				(struct hrs_section){ sizeof(*run) + got, HRS_SECTION_STACK };

@@ -3,6 +3,7 @@
 #include <linux/cpuhotplug.h>
 #include <linux/slab.h>
 #include <linux/smp.h>
+#include <asm/irq_regs.h>
 
 #include "cpus.h"
 
@@ -12,6 +13,8 @@ void hrs_cpu_refresh(void *recording)
 {
 	struct hrs_recording *rec = recording;
 	struct hrs_cpu *cpu = this_cpu_ptr(rec->cpus);
+	u64 now = hrs_now();
+	bool on_target;
 
 	lockdep_assert_irqs_disabled();
 	cpu->sampling = cpu->online && READ_ONCE(rec->phase) == HRS_STARTED &&
@@ -19,14 +22,31 @@ void hrs_cpu_refresh(void *recording)
 	cpu->timed = cpu->sampling && rec->config.flags & HRS_CONFIG_RUNNING;
 	cpu->samples_idle =
 		cpu->timed && rec->config.scope == HRS_SCOPE_ALL && !hrs_records_waits(rec);
-	hrs_cpu_set_on_target(cpu, cpu->sampling && hrs_is_target(rec, current), hrs_now());
 	if (hrs_records_waits(rec))
 		hrs_waits_refresh(cpu);
+	on_target = cpu->sampling && hrs_is_target(rec, current);
+	if (!on_target)
+		hrs_cpu_leave_task(cpu, in_hardirq() ? get_irq_regs() : NULL, now);
+	else if (!cpu->on_target)
+		cpu->switched_in_ns = now;
+	hrs_cpu_set_on_target(cpu, on_target, now);
 }
 
 void hrs_cpus_refresh(struct hrs_recording *rec)
 {
 	on_each_cpu(hrs_cpu_refresh, rec, true);
+}
+
+static bool is_on_target(int number, void *recording)
+{
+	const struct hrs_recording *rec = recording;
+
+	return READ_ONCE(per_cpu_ptr(rec->cpus, number)->on_target);
+}
+
+void hrs_cpus_refresh_busy(struct hrs_recording *rec)
+{
+	on_each_cpu_cond(is_on_target, hrs_cpu_refresh, rec, true);
 }
 
 static struct hrs_buffers *create_buffers(const struct hrs_recording *rec, int node)
@@ -127,6 +147,7 @@ int hrs_cpus_init(struct hrs_recording *rec)
 
 		cpu->rec = rec;
 		cpu->number = number;
+		hrs_losses_init(&cpu->losses);
 		hrs_timer_init(cpu);
 		hrs_waits_init(cpu);
 	}
@@ -211,9 +232,11 @@ void hrs_cpus_add_stats(struct hrs_recording *rec, struct hrs_stats *stats)
 	for_each_possible_cpu(number) {
 		const struct hrs_cpu *cpu = per_cpu_ptr(rec->cpus, number);
 		const struct hrs_counters *count = &cpu->count;
+		u64 switch_cost_ns = READ_ONCE(count->switches) * rec->switch_cost_ns;
 
 		stats->cpu_ns += target_time_ns(cpu) + READ_ONCE(count->idle_work_ns);
-		stats->cost_ns += READ_ONCE(count->cost_ns);
+		stats->cost_ns += READ_ONCE(count->cost_ns) + switch_cost_ns;
+		stats->switch_cost_ns += switch_cost_ns;
 		stats->longest_ns = max(stats->longest_ns, READ_ONCE(count->longest_ns));
 		stats->samples += READ_ONCE(count->samples);
 		stats->lost += READ_ONCE(count->lost);
@@ -222,5 +245,6 @@ void hrs_cpus_add_stats(struct hrs_recording *rec, struct hrs_stats *stats)
 		stats->missed_ns += READ_ONCE(count->missed_ns);
 		stats->stretched += READ_ONCE(count->stretched);
 		stats->hidden += READ_ONCE(count->hidden);
+		stats->hidden_ns += READ_ONCE(count->hidden_ns);
 	}
 }

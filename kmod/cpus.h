@@ -7,6 +7,8 @@
 #include <asm/local64.h>
 
 #include "kernel_stack.h"
+#include "losses.h"
+#include "quota.h"
 #include "recording.h"
 #include "ring.h"
 #include "timer.h"
@@ -24,7 +26,8 @@ struct hrs_buffers {
 
 struct hrs_counters {
 	u64 cost_ns, longest_ns, idle_work_ns;
-	u64 samples, lost, lost_ns, missed, missed_ns, stretched, hidden;
+	u64 samples, lost, lost_ns, missed, missed_ns, stretched, hidden, hidden_ns;
+	u64 switches; /* to or from a target */
 };
 
 /* A recording's state on one CPU. Only that CPU changes it, with interrupts off. */
@@ -50,17 +53,18 @@ struct hrs_cpu {
 	struct hrs_thread *current_thread;
 	bool must_search;
 	bool switch_needs_care; /* with must_search, and for one switch after a refresh */
-	u64 switched_in_ns; /* of the current target, when waits are recorded */
+	u64 switched_in_ns; /* of the latest target */
 
 	u64 cell_ns, instant_ns; /* for which the timer is armed */
 	u32 width_ns; /* of that cell */
-	u64 target_clock_at_aim; /* when the timer was given that cell */
 	u64 due_ns; /* the next instant, as waits that begin here see it */
 	u64 departure; /* for those waits; see struct hrs_thread */
 
 	struct hrs_counters count;
 	struct hrtimer timer;
 	struct irq_work wait_work;
+	struct hrs_quota quota; /* whoever holds this CPU's run queue changes it */
+	struct hrs_losses losses;
 };
 
 int hrs_hotplug_register(void);
@@ -75,6 +79,8 @@ void hrs_cpus_free_buffers(struct hrs_recording *rec);
 
 /* Makes every CPU act on the recording's phase and on whether its current task is a target. */
 void hrs_cpus_refresh(struct hrs_recording *rec);
+/* The same for those that are running a target. */
+void hrs_cpus_refresh_busy(struct hrs_recording *rec);
 /* The same for this CPU alone. */
 void hrs_cpu_refresh(void *recording);
 void hrs_cpus_add_stats(struct hrs_recording *rec, struct hrs_stats *stats);
@@ -84,12 +90,6 @@ static inline struct hrs_buffers *hrs_cpu_buffers(const struct hrs_cpu *cpu)
 {
 	/* Pairs with cpu_comes_online(). */
 	return smp_load_acquire(&cpu->buffers);
-}
-
-static inline void hrs_cpu_count_lost(struct hrs_cpu *cpu, u64 weight_ns)
-{
-	cpu->count.lost++;
-	cpu->count.lost_ns += weight_ns;
 }
 
 /* Returns the time between the two. */
@@ -145,6 +145,13 @@ static __always_inline void hrs_cpu_flip_on_target(struct hrs_cpu *cpu, bool on_
 	else
 		local64_add(2 * now - 1, &cpu->target_clock);
 	cpu->on_target = on_target;
+}
+
+/* When the current task stops being sampled here. Without registers, its stack is the caller's. */
+static inline void hrs_cpu_leave_task(struct hrs_cpu *cpu, struct pt_regs *regs, u64 now)
+{
+	if (unlikely(cpu->instant_ns < now) && cpu->on_target && cpu->armed)
+		hrs_timer_settle(cpu, regs, now);
 }
 
 static inline void hrs_cpu_set_on_target(struct hrs_cpu *cpu, bool on_target, u64 now)

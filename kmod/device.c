@@ -70,8 +70,8 @@ static int query(const struct hrs_recording *rec, void __user *arg)
 {
 	struct hrs_features features = {
 		.abi_version = HRS_ABI_VERSION,
-		.features =
-			HRS_FEATURE_WAITS | (rec->kernel_stacks ? HRS_FEATURE_KERNEL_STACKS : 0),
+		.features = HRS_FEATURE_WAITS | HRS_FEATURE_ALL_TIME |
+			    (rec->kernel_stacks ? HRS_FEATURE_KERNEL_STACKS : 0),
 		.table_format = HRS_TABLE_FORMAT,
 		.default_freq = READ_ONCE(hrs_freq),
 		.max_freq = hrs_max_freq,
@@ -103,8 +103,8 @@ static int control(struct hrs_recording *rec, unsigned int command, unsigned lon
 		struct hrs_description description;
 	} in;
 
-	lockdep_assert_held(&rec->lock);
-	if ((rec->phase == HRS_OPENED) != (command == HRS_IOC_CONFIGURE))
+	/* Pairs with hrs_recording_configure(), for the commands that take the other lock. */
+	if ((smp_load_acquire(&rec->phase) == HRS_OPENED) != (command == HRS_IOC_CONFIGURE))
 		return -EBADFD;
 
 	switch (command) {
@@ -140,9 +140,23 @@ static int control(struct hrs_recording *rec, unsigned int command, unsigned lon
 	}
 }
 
+static struct mutex *lock_for(struct hrs_recording *rec, unsigned int command)
+{
+	switch (command) {
+	case HRS_IOC_ADD_TABLE:
+	case HRS_IOC_DROP_TABLE:
+	case HRS_IOC_MAP:
+	case HRS_IOC_DESCRIBE:
+		return &rec->spaces_lock;
+	default:
+		return &rec->lock;
+	}
+}
+
 static long device_ioctl(struct file *file, unsigned int command, unsigned long value)
 {
 	struct hrs_recording *rec = file->private_data;
+	struct mutex *lock = lock_for(rec, command);
 	int result;
 
 	if (command == HRS_IOC_QUERY)
@@ -156,10 +170,10 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 	/* Whoever is handed the descriptor may read the recording and end it, but not shape it. */
 	if (command != HRS_IOC_STATS && command != HRS_IOC_STOP && !may_record())
 		return -EPERM;
-	if (mutex_lock_killable(&rec->lock))
+	if (mutex_lock_killable(lock))
 		return -EINTR;
 	result = control(rec, command, value);
-	mutex_unlock(&rec->lock);
+	mutex_unlock(lock);
 	return result;
 }
 

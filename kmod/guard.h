@@ -40,18 +40,28 @@ static inline void hrs_guard_note_delay(u64 delay_ns)
 		__this_cpu_write(hrs_guard.shortest_delay_ns, delay_ns);
 }
 
+/* For work that took no interrupt of its own. The weight is the time that it stands for. */
 static inline void hrs_guard_charge(struct hrs_cpu *cpu, u64 begin, u64 end, u32 width_ns,
 				    u64 weight_ns)
 {
 	struct hrs_guard *guard = this_cpu_ptr(&hrs_guard);
 
-	cpu->count.cost_ns += guard->overhead_ns;
-	guard->busy_ns += hrs_cpu_add_cost(cpu, begin, end) + guard->overhead_ns;
+	guard->busy_ns += hrs_cpu_add_cost(cpu, begin, end);
 	guard->covered_ns += weight_ns;
 	if (unlikely(width_ns < guard->shortest_width_ns))
 		guard->shortest_width_ns = width_ns;
 	if (unlikely(end > guard->start_ns + HRS_GUARD_WINDOW_NS))
 		hrs_guard_close_window(guard, end);
+}
+
+static inline void hrs_guard_charge_interrupt(struct hrs_cpu *cpu, u64 begin, u64 end, u32 width_ns,
+					      u64 weight_ns)
+{
+	struct hrs_guard *guard = this_cpu_ptr(&hrs_guard);
+
+	cpu->count.cost_ns += guard->overhead_ns;
+	guard->busy_ns += guard->overhead_ns;
+	hrs_guard_charge(cpu, begin, end, width_ns, weight_ns);
 }
 
 #endif

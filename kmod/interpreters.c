@@ -85,7 +85,7 @@ int hrs_interpreters_describe(struct hrs_recording *rec, const struct hrs_descri
 	struct mm_struct *mm;
 	int err;
 
-	lockdep_assert_held(&rec->lock);
+	lockdep_assert_held(&rec->spaces_lock);
 	if (description->format != HRS_INTERPRETER_FORMAT)
 		return -EPROTO;
 	if (!is_valid(description))
@@ -129,8 +129,30 @@ static const struct hrs_interpreter *inherited(struct hrs_recording *rec, struct
 	return NULL;
 }
 
-static void follow(struct hrs_cpu *cpu, struct hrs_sample *sample, struct task_struct *task,
-		   const struct hrs_description *description, u8 flags)
+/* The section is about to be overwritten, so the reader will never see its definitions. */
+static void forget_definitions(const struct hrs_chain *chain)
+{
+	const void *at = chain->section + 1;
+
+	for (u32 left = hrs_chain_depth(chain); left; left--) {
+		const struct hrs_chain_frame *frame = at;
+		u64 *set = hrs_seen_set(chain, frame->code);
+
+		at = frame + 1;
+		if (!(frame->flags & HRS_FRAME_DEFINES))
+			continue;
+		set[set[0] != frame->code + chain->epoch] = 0;
+		at += sizeof(struct hrs_code);
+		for (int part = 0; part < HRS_CODE_PARTS; part++)
+			at += sizeof(struct hrs_bytes) +
+			      round_up(((const struct hrs_bytes *)at)->size, 8);
+	}
+}
+
+/* Without the pages, it adds nothing and returns false if a read met a fault. */
+static noinline bool follow(struct hrs_cpu *cpu, struct hrs_sample *sample,
+			    struct task_struct *task, const struct hrs_description *description,
+			    u8 flags, struct hrs_page_cache *pages)
 {
 	struct hrs_chain_section *section = hrs_sample_end(sample);
 	u32 room = hrs_ring_room(&cpu->buffers->ring) - sample->record.size;
@@ -147,6 +169,7 @@ static void follow(struct hrs_cpu *cpu, struct hrs_sample *sample, struct task_s
 				    task->group_leader->start_time),
 		.epoch = sample->time_ns >> HRS_CODE_EPOCH_SHIFT,
 		.seen = cpu->buffers->seen_codes,
+		.pages = pages,
 		/* The sweep drops its sample if the thread has run meanwhile. */
 		.will_commit = task == current,
 	};
@@ -156,26 +179,45 @@ static void follow(struct hrs_cpu *cpu, struct hrs_sample *sample, struct task_s
 		.cookie = { description->cookie[0], description->cookie[1] },
 		.flags = flags,
 	};
-	section->outcome = description->kind == HRS_CHAIN_PYTHON ?
-				   hrs_follow_python(description, &chain) :
-				   hrs_follow_ruby(description, &chain);
+	if (description->kind == HRS_CHAIN_PYTHON)
+		section->outcome = pages ? hrs_follow_python_paged(description, &chain) :
+					   hrs_follow_python(description, &chain);
+	else
+		section->outcome = pages ? hrs_follow_ruby_paged(description, &chain) :
+					   hrs_follow_ruby(description, &chain);
+	if (unlikely(chain.faults) && !pages) {
+		forget_definitions(&chain);
+		return false;
+	}
 	section->nr_written = hrs_chain_depth(&chain);
 	section->nr_frames = section->nr_frames ?: section->nr_written;
 	section->section.size = chain.next - (void *)section;
 	sample->record.size += section->section.size;
 	sample->flags |= HRS_SAMPLE_INTERPRETED;
+	return true;
+}
+
+static noinline void follow_again(struct hrs_cpu *cpu, struct hrs_sample *sample,
+				  struct task_struct *task,
+				  const struct hrs_description *description, u8 flags)
+{
+	struct hrs_page_cache pages = {};
+
+	follow(cpu, sample, task, description, flags, &pages);
 }
 
 void hrs_add_interpreted(struct hrs_cpu *cpu, struct hrs_sample *sample, struct task_struct *task)
 {
 	const struct hrs_interpreter *own, *interpreter;
+	u8 flags;
 
 	if (!READ_ONCE(cpu->rec->code_seed) || sample->user_stack == HRS_USER_32_BIT)
 		return;
 	rcu_read_lock();
 	own = interpreter_of(hrs_spaces_find(&cpu->rec->spaces, current->mm));
 	interpreter = own ?: inherited(cpu->rec, task);
-	if (interpreter)
-		follow(cpu, sample, task, &interpreter->description, own ? 0 : HRS_CHAIN_INHERITED);
+	flags = own ? 0 : HRS_CHAIN_INHERITED;
+	if (interpreter && !follow(cpu, sample, task, &interpreter->description, flags, NULL))
+		follow_again(cpu, sample, task, &interpreter->description, flags);
 	rcu_read_unlock();
 }

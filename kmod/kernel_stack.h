@@ -21,7 +21,8 @@ struct hrs_kernel_steps {
 struct hrs_cpu;
 
 /*
- * From the registers, for the current task; without them, for a task that is kept off its CPU.
+ * From the registers, for the current task. Without them, for a task that is kept off its CPU, or
+ * for the current one from where it called this module.
  * Returns the depth, and adds HRS_SAMPLE_KERNEL_* to the flags. The CPU must have its buffers.
  */
 unsigned int hrs_kernel_stack(struct hrs_cpu *cpu, struct task_struct *task, struct pt_regs *regs,

@@ -5,6 +5,7 @@
  * made of such steps alone is followed without it.
  */
 #include <linux/hash.h>
+#include <linux/module.h>
 #include <linux/sched/task_stack.h>
 #include <asm/unwind.h>
 
@@ -216,6 +217,16 @@ static u8 unwind(struct unwinding *walk)
 	return unwind_error(state) ? flags | HRS_SAMPLE_KERNEL_CUT : flags;
 }
 
+static unsigned int drop_own_frames(u64 *frames, unsigned int depth)
+{
+	unsigned int own = 0;
+
+	while (own < depth && within_module(frames[own], THIS_MODULE))
+		own++;
+	memmove(frames, frames + own, (depth - own) * sizeof(*frames));
+	return depth - own;
+}
+
 unsigned int hrs_kernel_stack(struct hrs_cpu *cpu, struct task_struct *task, struct pt_regs *regs,
 			      u64 frames[HRS_MAX_KERNEL_DEPTH], u8 *flags)
 {
@@ -230,5 +241,5 @@ unsigned int hrs_kernel_stack(struct hrs_cpu *cpu, struct task_struct *task, str
 	*flags |= unwind(&walk);
 	if (walk.known_depth && (walk.depth != walk.known_depth || *flags & HRS_SAMPLE_KERNEL_CUT))
 		*flags |= HRS_SAMPLE_KERNEL_DIFFERS;
-	return walk.depth;
+	return !regs && task == current ? drop_own_frames(frames, walk.depth) : walk.depth;
 }

@@ -18,8 +18,15 @@ static __always_inline void note_switch(struct hrs_recording *rec, struct task_s
 	struct hrs_cpu *cpu = this_cpu_ptr(rec->cpus);
 
 	is_target = is_target && cpu->sampling;
-	if (is_target != cpu->on_target || (is_target && !cpu->armed))
-		hrs_cpu_set_on_target(cpu, is_target, hrs_quick_now(&cpu->clock));
+	if (is_target || cpu->on_target) {
+		u64 now = hrs_quick_now(&cpu->clock);
+
+		cpu->count.switches++;
+		hrs_cpu_leave_task(cpu, NULL, now);
+		if (is_target)
+			cpu->switched_in_ns = now;
+		hrs_cpu_set_on_target(cpu, is_target, now);
+	}
 	if (unlikely(prev_state & TASK_DEAD))
 		hrs_targets_died(rec, prev);
 }
@@ -50,13 +57,10 @@ static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct 
 	hrs_targets_execed(data);
 }
 
-/* No run queue is locked here, so work can be queued. */
 static void on_cgroup_attach(void *data, struct cgroup *to, const char *path,
 			     struct task_struct *task, bool whole_process)
 {
-	struct hrs_recording *rec = data;
-
-	queue_work(system_highpri_wq, &rec->targets.moved);
+	hrs_targets_moved(data, to, task);
 }
 
 static void on_cgroup_mkdir(void *data, struct cgroup *cgroup, const char *path)
@@ -69,6 +73,8 @@ enum probe {
 	SWITCH_BY_SCOPE,
 	SWITCH_WITH_WAITS,
 	WAKING,
+	WAKEUP,
+	WAKEUP_NEW,
 	NEW_TASK,
 	EXEC,
 	CGROUP_ATTACH,
@@ -86,6 +92,8 @@ static struct {
 	[SWITCH_BY_SCOPE] = { "sched_switch", on_switch_by_scope },
 	[SWITCH_WITH_WAITS] = { "sched_switch", hrs_switches_on_switch },
 	[WAKING] = { "sched_waking", hrs_switches_on_waking },
+	[WAKEUP] = { "sched_wakeup", hrs_switches_on_queued },
+	[WAKEUP_NEW] = { "sched_wakeup_new", hrs_switches_on_queued },
 	[NEW_TASK] = { "task_newtask", on_new_task },
 	[EXEC] = { "sched_process_exec", on_exec },
 	[CGROUP_ATTACH] = { "cgroup_attach_task", on_cgroup_attach },
@@ -107,6 +115,8 @@ static void check_probe_types(void)
 	check_trace_callback_type_sched_switch(on_switch_by_scope);
 	check_trace_callback_type_sched_switch(hrs_switches_on_switch);
 	check_trace_callback_type_sched_waking(hrs_switches_on_waking);
+	check_trace_callback_type_sched_wakeup(hrs_switches_on_queued);
+	check_trace_callback_type_sched_wakeup_new(hrs_switches_on_queued);
 	check_trace_callback_type_task_newtask(on_new_task);
 	check_trace_callback_type_sched_process_exec(on_exec);
 	check_trace_callback_type_cgroup_attach_task(on_cgroup_attach);
@@ -134,7 +144,8 @@ static unsigned long probes_needed(const struct hrs_recording *rec)
 	if (rec->config.scope == HRS_SCOPE_CGROUP)
 		needed |= BIT(CGROUP_ATTACH) | BIT(CGROUP_MKDIR);
 	if (hrs_records_waits(rec))
-		return needed | BIT(SWITCH_WITH_WAITS) | BIT(WAKING) | BIT(NEW_TASK);
+		return needed | BIT(SWITCH_WITH_WAITS) | BIT(WAKING) | BIT(WAKEUP) |
+		       BIT(WAKEUP_NEW) | BIT(NEW_TASK);
 	return needed | BIT(by_table ? SWITCH_BY_TABLE : SWITCH_BY_SCOPE);
 }
 

@@ -47,7 +47,7 @@ void hrs_reader_flush(struct hrs_reader *reader)
 
 void hrs_reader_finish(struct hrs_reader *reader)
 {
-	/* Pairs with drain(), which must see the last records once it sees this. */
+	/* Pairs with begin_lap(), which must see the last records once it sees this. */
 	smp_store_release(&reader->finished, true);
 	wake_up_interruptible(&reader->waiters);
 }
@@ -62,7 +62,8 @@ static bool is_readable(struct hrs_recording *rec)
 	if (smp_load_acquire(&rec->phase) == HRS_OPENED)
 		return false;
 	WRITE_ONCE(reader->ringing, false);
-	if (READ_ONCE(reader->flushing) || READ_ONCE(reader->finished))
+	if (READ_ONCE(reader->lap.is_open) || READ_ONCE(reader->flushing) ||
+	    READ_ONCE(reader->finished))
 		return true;
 	for_each_possible_cpu(number) {
 		const struct hrs_buffers *buffers = hrs_cpu_buffers(per_cpu_ptr(rec->cpus, number));
@@ -73,43 +74,87 @@ static bool is_readable(struct hrs_recording *rec)
 	return false;
 }
 
-static ssize_t drain(struct hrs_recording *rec, struct iov_iter *to)
+static void begin_lap(struct hrs_recording *rec, struct hrs_lap *lap)
 {
-	struct hrs_reader *reader = &rec->reader;
+	unsigned int number;
+
 	/* Pairs with hrs_reader_finish(). */
-	bool finished = smp_load_acquire(&reader->finished), more = false;
-	struct hrs_drained drained = {
-		.record = { sizeof(drained), HRS_RECORD_DRAINED, sizeof(drained) },
+	lap->is_last = smp_load_acquire(&rec->reader.finished);
+	lap->losses_of = 0;
+	lap->ring_of = 0;
+	WRITE_ONCE(lap->is_open, true);
+	/* A flush that is wiped out here must have been asked for before the time below. */
+	smp_store_mb(rec->reader.flushing, false);
+	lap->end.drained = (struct hrs_drained){
+		.record = { sizeof(lap->end), HRS_RECORD_DRAINED, sizeof(lap->end.drained) },
 		.time_ns = hrs_now(),
 		.threads = hrs_targets_alive(rec),
 		.cpu_starts = READ_ONCE(rec->cpu_starts),
 	};
-	unsigned int number;
-	ssize_t total = 0;
-
-	lockdep_assert_held(&reader->lock);
-	WRITE_ONCE(reader->flushing, false);
-	for_each_cpu_wrap(number, cpu_possible_mask, reader->next_cpu) {
+	lap->end.stats = (struct hrs_stats){ .size = sizeof(lap->end.stats) };
+	hrs_recording_stats(rec, &lap->end.stats);
+	for_each_possible_cpu(number) {
 		struct hrs_buffers *buffers = hrs_cpu_buffers(per_cpu_ptr(rec->cpus, number));
-		ssize_t size = buffers ? hrs_ring_read(&buffers->ring, to, &more) : 0;
 
-		if (size < 0)
-			return total ?: size;
-		total += size;
-		if (more) {
-			/* The next read starts after this CPU, so that none is starved. */
-			reader->next_cpu = (number + 1) % nr_cpu_ids;
-			WRITE_ONCE(reader->flushing, true);
-			return total ?: -EMSGSIZE;
-		}
+		if (buffers)
+			hrs_ring_begin_lap(&buffers->ring);
 	}
-	if (finished)
-		return total;
-	if (iov_iter_count(to) < sizeof(drained))
-		return total ?: -EMSGSIZE;
-	if (copy_to_iter(&drained, sizeof(drained), to) != sizeof(drained))
-		return total ?: -EFAULT;
-	return total + sizeof(drained);
+}
+
+static ssize_t read_losses(struct hrs_cpu *cpu, struct iov_iter *to, bool *more)
+{
+	return hrs_losses_read(&cpu->losses, to, more);
+}
+
+static ssize_t read_ring(struct hrs_cpu *cpu, struct iov_iter *to, bool *more)
+{
+	struct hrs_buffers *buffers = hrs_cpu_buffers(cpu);
+
+	return buffers ? hrs_ring_read(&buffers->ring, to, more) : 0;
+}
+
+/* Goes on from *number, and adds to *total. Returns 0 once it is through, or why it stopped. */
+static int read_each_cpu(struct hrs_recording *rec, typeof(read_ring) read, unsigned int *number,
+			 struct iov_iter *to, ssize_t *total)
+{
+	for (; *number < nr_cpu_ids; ++*number) {
+		bool more = false;
+		ssize_t size;
+
+		if (!cpu_possible(*number))
+			continue;
+		size = read(per_cpu_ptr(rec->cpus, *number), to, &more);
+		if (size < 0)
+			return size;
+		*total += size;
+		if (more)
+			return -EMSGSIZE;
+	}
+	return 0;
+}
+
+static ssize_t drain(struct hrs_recording *rec, struct iov_iter *to)
+{
+	struct hrs_lap *lap = &rec->reader.lap;
+	ssize_t total = 0;
+	int err;
+
+	lockdep_assert_held(&rec->reader.lock);
+	if (!lap->is_open)
+		begin_lap(rec, lap);
+	err = read_each_cpu(rec, read_losses, &lap->losses_of, to, &total) ?:
+		      read_each_cpu(rec, read_ring, &lap->ring_of, to, &total);
+	if (err)
+		return total ?: err;
+	if (!lap->is_last) {
+		if (iov_iter_count(to) < sizeof(lap->end))
+			return total ?: -EMSGSIZE;
+		if (copy_to_iter(&lap->end, sizeof(lap->end), to) != sizeof(lap->end))
+			return total ?: -EFAULT;
+		total += sizeof(lap->end);
+	}
+	WRITE_ONCE(lap->is_open, false);
+	return total;
 }
 
 ssize_t hrs_reader_read(struct kiocb *iocb, struct iov_iter *to)

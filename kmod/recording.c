@@ -19,18 +19,17 @@
 #define QUIET_TICKS 20
 
 /* Ticks slow down while they find nothing new: a target that sleeps should cost next to nothing. */
-static unsigned long until_next_tick(struct hrs_recording *rec, bool swept)
+static unsigned long until_next_tick(struct hrs_recording *rec, const struct hrs_stats *stats,
+				     bool swept)
 {
 	unsigned long usual = msecs_to_jiffies(rec->config.flush_ms);
-	struct hrs_stats stats = {};
 
-	hrs_cpus_add_stats(rec, &stats);
-	if (stats.samples != rec->samples_at_tick || stats.cpu_ns != rec->cpu_ns_at_tick)
+	if (stats->samples != rec->samples_at_tick || stats->cpu_ns != rec->cpu_ns_at_tick)
 		rec->quiet_ticks = 0;
 	else if (rec->quiet_ticks < QUIET_TICKS)
 		rec->quiet_ticks++;
-	rec->samples_at_tick = stats.samples;
-	rec->cpu_ns_at_tick = stats.cpu_ns;
+	rec->samples_at_tick = stats->samples;
+	rec->cpu_ns_at_tick = stats->cpu_ns;
 
 	/* An unfinished sweep waits only for the reader to make room. */
 	if (!swept)
@@ -42,21 +41,25 @@ static unsigned long until_next_tick(struct hrs_recording *rec, bool swept)
 static void tick(struct work_struct *work)
 {
 	struct hrs_recording *rec = container_of(work, struct hrs_recording, tick.work);
-	bool ended = READ_ONCE(rec->end_ns) != U64_MAX;
-	bool swept = !hrs_records_waits(rec) || hrs_sweep(rec, ended);
+	bool ended = READ_ONCE(rec->end_ns) != U64_MAX, swept;
+	struct hrs_stats stats = {};
 
+	hrs_cpus_add_stats(rec, &stats);
+	swept = !hrs_records_waits(rec) || hrs_sweep(rec, ended, stats.lost != rec->lost_at_sweep);
+	if (swept)
+		rec->lost_at_sweep = stats.lost;
 	if (ended && swept) {
 		hrs_cpus_refresh(rec);
 		hrs_reader_finish(&rec->reader);
 		return;
 	}
 	/* An ioctl that holds the lock may be waiting for a target; the next tick will do. */
-	if (mutex_trylock(&rec->lock)) {
+	if (mutex_trylock(&rec->spaces_lock)) {
 		hrs_spaces_reap(&rec->spaces);
-		mutex_unlock(&rec->lock);
+		mutex_unlock(&rec->spaces_lock);
 	}
 	hrs_reader_flush(&rec->reader);
-	queue_delayed_work(system_dfl_wq, &rec->tick, until_next_tick(rec, swept));
+	queue_delayed_work(system_dfl_wq, &rec->tick, until_next_tick(rec, &stats, swept));
 }
 
 struct hrs_recording *hrs_recording_create(bool kernel_stacks)
@@ -75,6 +78,7 @@ struct hrs_recording *hrs_recording_create(bool kernel_stacks)
 	rec->start_ns = U64_MAX;
 	rec->end_ns = U64_MAX;
 	mutex_init(&rec->lock);
+	mutex_init(&rec->spaces_lock);
 	INIT_DELAYED_WORK(&rec->tick, tick);
 	hrs_tables_init(&rec->tables);
 	hrs_reader_init(&rec->reader);
@@ -101,9 +105,11 @@ void hrs_recording_destroy(struct hrs_recording *rec)
 		hrs_targets_deinit(rec);
 	}
 	hrs_reader_deinit(&rec->reader);
-	/* There, an interrupt reads its irq_work once more after that counts as done. */
-	if (IS_ENABLED(CONFIG_PREEMPT_RT))
-		synchronize_rcu();
+	/*
+	 * An irq_work can count as done while an interrupt still uses it: on PREEMPT_RT, and when a
+	 * second CPU has run it meanwhile.
+	 */
+	synchronize_rcu();
 	hrs_spaces_deinit(&rec->spaces);
 	hrs_tables_deinit(&rec->tables);
 	hrs_threads_deinit(&rec->threads);
@@ -158,6 +164,8 @@ int hrs_recording_configure(struct hrs_recording *rec, const struct hrs_config *
 	rec->reader.watermark = min(rec->config.ring_bytes / 4, HIGHEST_WATERMARK);
 	rec->room_needed = sizeof(struct hrs_wait) + sizeof(struct hrs_chain_section) +
 			   (HRS_MAX_KERNEL_DEPTH + config->max_depth) * sizeof(u64);
+	/* A probe does about as much as reading the clock, and a wait takes three for its two switches. */
+	rec->switch_cost_ns = hrs_clock_cost_ns() * (hrs_records_waits(rec) ? 3 : 2) / 2;
 	rec->grid.seed = get_random_u64();
 	rec->grid.jitter_mask = config->flags & HRS_CONFIG_NO_JITTER ? 0 : U64_MAX;
 
@@ -190,7 +198,8 @@ int hrs_recording_start(struct hrs_recording *rec)
 	if (rec->phase != HRS_CONFIGURED)
 		return -EBADFD;
 	WRITE_ONCE(rec->start_ns, hrs_now());
-	WRITE_ONCE(rec->phase, HRS_STARTED);
+	/* Pairs with hrs_recording_stats(). */
+	smp_store_release(&rec->phase, HRS_STARTED);
 	hrs_cpus_refresh(rec);
 	queue_delayed_work(system_dfl_wq, &rec->tick, msecs_to_jiffies(rec->config.flush_ms));
 	return 0;
@@ -210,11 +219,12 @@ int hrs_recording_stop(struct hrs_recording *rec)
 void hrs_recording_stats(struct hrs_recording *rec, struct hrs_stats *stats)
 {
 	stats->threads = hrs_targets_alive(rec);
-	stats->table_bytes = rec->tables.bytes;
-	if (rec->phase == HRS_CONFIGURED)
+	stats->table_bytes = READ_ONCE(rec->tables.bytes);
+	/* Pairs with hrs_recording_start(), for the reader, who holds no lock. */
+	if (smp_load_acquire(&rec->phase) == HRS_CONFIGURED)
 		return;
 	stats->start_ns = rec->start_ns;
-	stats->end_ns = min(rec->end_ns, hrs_now());
+	stats->end_ns = min(READ_ONCE(rec->end_ns), hrs_now());
 	hrs_cpus_add_stats(rec, stats);
 	hrs_threads_add_stats(&rec->threads, stats);
 }

@@ -30,6 +30,7 @@ struct hrs_recording {
 	struct hrs_config config;
 	struct hrs_grid grid;
 	u32 room_needed; /* for the largest sample without a copy */
+	u32 switch_cost_ns; /* an estimate, for the probes at one switch of a target */
 	bool kernel_stacks;
 	struct pid_namespace *pid_ns;
 	struct hrs_cpu __percpu *cpus;
@@ -39,7 +40,9 @@ struct hrs_recording {
 	u32 cpu_starts;
 	u64 start_ns, end_ns; /* U64_MAX until then */
 	enum hrs_phase phase;
-	struct mutex lock; /* orders ioctls; guards phase, tables and changes to spaces */
+	struct mutex lock; /* guards phase, and orders the ioctls that go by it */
+	/* For tables and changes to spaces. Its holder may wait for a target, so a stop never takes it. */
+	struct mutex spaces_lock;
 
 	struct hrs_targets targets;
 	struct hrs_threads threads;
@@ -51,7 +54,7 @@ struct hrs_recording {
 	struct hlist_node hotplug;
 	unsigned long probes; /* a bit for each that is registered */
 	struct delayed_work tick;
-	u64 next_sweep_ns, samples_at_tick, cpu_ns_at_tick;
+	u64 next_sweep_ns, samples_at_tick, cpu_ns_at_tick, lost_at_sweep;
 	unsigned int quiet_ticks;
 };
 

@@ -43,7 +43,7 @@ void hrs_ring_deinit(struct hrs_ring *ring)
 ssize_t hrs_ring_read(struct hrs_ring *ring, struct iov_iter *to, bool *more)
 {
 	const void *records = ring->data + (ring->tail & (ring->size - 1));
-	size_t size = hrs_ring_used(ring);
+	size_t size = ring->lap_end - ring->tail;
 
 	if (size > iov_iter_count(to)) {
 		const struct hrs_record *record = records;

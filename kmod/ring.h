@@ -26,6 +26,7 @@ struct hrs_ring {
 	u32 size;
 	u64 head;
 	u64 tail ____cacheline_aligned;
+	u64 lap_end; /* the reader goes no further than this */
 };
 
 int hrs_ring_init(struct hrs_ring *ring, u32 size, int node);
@@ -53,7 +54,12 @@ static inline u32 hrs_ring_used(const struct hrs_ring *ring)
 	return smp_load_acquire(&ring->head) - tail; /* C */
 }
 
-/* Copies whole records, and sets *more if some did not fit. Returns their size, or -EFAULT. */
+static inline void hrs_ring_begin_lap(struct hrs_ring *ring)
+{
+	ring->lap_end = smp_load_acquire(&ring->head); /* C */
+}
+
+/* Copies whole records of this lap, and sets *more if some did not fit. Returns their size, or -EFAULT. */
 ssize_t hrs_ring_read(struct hrs_ring *ring, struct iov_iter *to, bool *more);
 
 #endif

@@ -9,24 +9,55 @@
 #include "sample.h"
 #include "walk.h"
 
+/* Gets the ids, and counts a task that has none. */
+static __always_inline bool is_hidden(struct hrs_cpu *cpu, struct task_struct *task, u64 running_ns,
+				      u32 *pid, u32 *tid)
+{
+	hrs_task_ids(cpu->rec, task, pid, tid);
+	if (likely(*tid || !task->pid))
+		return false;
+	cpu->count.hidden++;
+	cpu->count.hidden_ns += running_ns;
+	return true;
+}
+
+noinline void hrs_sample_lose(struct hrs_cpu *cpu, struct task_struct *task, u64 running_ns,
+			      const struct hrs_wait *wait)
+{
+	struct hrs_lost lost = { .running_ns = running_ns, .cpu = cpu->number };
+	enum hrs_loss_kind kind = HRS_LOST_RUNNING;
+
+	if (is_hidden(cpu, task, running_ns, &lost.pid, &lost.tid))
+		return;
+	memcpy(lost.comm, task->comm, sizeof(lost.comm));
+	lost.end_ns = wait ? wait->sample.time_ns : hrs_now();
+	lost.start_ns = wait ? wait->start_ns : lost.end_ns;
+	if (wait) {
+		kind = lost.end_ns - lost.start_ns > HRS_LONG_WAIT_NS ? HRS_LOST_LONG_WAIT :
+									HRS_LOST_WAIT;
+		lost.runnable_ns = wait->runnable_weight_ns;
+		lost.blocked_ns = wait->blocked_weight_ns;
+	}
+	hrs_losses_add(&cpu->losses, kind, &lost);
+	cpu->count.lost++;
+	cpu->count.lost_ns += lost.running_ns + lost.runnable_ns + lost.blocked_ns;
+}
+
 /* The three steps are inlined into the timer's path, and wrapped for the waits. */
 static __always_inline struct hrs_sample *begin(struct hrs_cpu *cpu, struct task_struct *task,
-						u64 total_weight_ns)
+						u64 running_ns, const struct hrs_wait *wait)
 {
 	struct hrs_buffers *buffers = cpu->buffers;
 	struct hrs_sample *sample;
 
 	lockdep_assert_irqs_disabled();
 	if (unlikely(!buffers || hrs_ring_room(&buffers->ring) < cpu->rec->room_needed)) {
-		hrs_cpu_count_lost(cpu, total_weight_ns);
+		hrs_sample_lose(cpu, task, running_ns, wait);
 		return NULL;
 	}
 	sample = hrs_ring_next_record(&buffers->ring);
-	hrs_task_ids(cpu->rec, task, &sample->pid, &sample->tid);
-	if (unlikely(!sample->tid && task->pid)) {
-		cpu->count.hidden++;
+	if (unlikely(is_hidden(cpu, task, running_ns, &sample->pid, &sample->tid)))
 		return NULL;
-	}
 	sample->record = (struct hrs_record){ sizeof(*sample), HRS_RECORD_SAMPLE, sizeof(*sample) };
 	memcpy(sample->comm, task->comm, sizeof(sample->comm));
 	sample->cpu = cpu->number;
@@ -75,9 +106,9 @@ static __always_inline void commit(struct hrs_cpu *cpu, struct hrs_sample *sampl
 }
 
 struct hrs_sample *hrs_sample_begin(struct hrs_cpu *cpu, struct task_struct *task,
-				    u64 total_weight_ns)
+				    const struct hrs_wait *wait)
 {
-	return begin(cpu, task, total_weight_ns);
+	return begin(cpu, task, 0, wait);
 }
 
 void hrs_sample_add_user_stack(struct hrs_cpu *cpu, struct hrs_sample *sample,
@@ -91,21 +122,40 @@ void hrs_sample_commit(struct hrs_cpu *cpu, struct hrs_sample *sample, u32 width
 	commit(cpu, sample, width_ns);
 }
 
-void hrs_sample_running(struct hrs_cpu *cpu, struct pt_regs *regs, u64 now)
+static __always_inline void sample_current(struct hrs_cpu *cpu, struct pt_regs *regs, u64 now,
+					   u32 weight_ns, u64 missed_ns)
 {
-	struct hrs_sample *sample = begin(cpu, current, cpu->width_ns);
+	struct hrs_sample *sample = begin(cpu, current, weight_ns + missed_ns, NULL);
 
 	if (unlikely(!sample))
 		return;
 	sample->time_ns = now;
-	sample->weight_ns = cpu->width_ns;
-	if (unlikely(!regs)) {
-		sample->flags = HRS_SAMPLE_KERNEL_CUT;
-	} else if (!user_mode(regs) && cpu->rec->kernel_stacks) {
+	sample->weight_ns = weight_ns;
+	if (missed_ns) {
+		struct hrs_late_sample *late = container_of(sample, struct hrs_late_sample, sample);
+
+		sample->record.size = sizeof(*late);
+		sample->record.fixed_size = sizeof(*late);
+		late->missed_ns = missed_ns;
+		cpu->count.missed += missed_ns / cpu->width_ns;
+		cpu->count.missed_ns += missed_ns;
+	}
+	if ((!regs || !user_mode(regs)) && cpu->rec->kernel_stacks) {
 		sample->nr_kernel = hrs_kernel_stack(cpu, current, regs, hrs_sample_end(sample),
 						     &sample->flags);
 		sample->record.size += sample->nr_kernel * sizeof(u64);
 	}
 	add_user_stack(cpu, sample, current, task_pt_regs(current));
 	commit(cpu, sample, cpu->width_ns);
+}
+
+void hrs_sample_running(struct hrs_cpu *cpu, struct pt_regs *regs, u64 now)
+{
+	sample_current(cpu, regs, now, cpu->width_ns, 0);
+}
+
+void hrs_sample_late(struct hrs_cpu *cpu, struct pt_regs *regs, u64 now, u32 weight_ns,
+		     u64 missed_ns)
+{
+	sample_current(cpu, regs, now, weight_ns, missed_ns);
 }

@@ -214,7 +214,7 @@ struct hrs_space *hrs_spaces_get(struct hrs_spaces *spaces, struct mm_struct *mm
 {
 	struct hrs_space *space;
 
-	/* It stays valid afterwards, since only the holder of the recording's lock removes one. */
+	/* It stays valid afterwards, since only the holder of spaces_lock removes one. */
 	rcu_read_lock();
 	space = hrs_spaces_find(spaces, mm);
 	rcu_read_unlock();
@@ -230,7 +230,7 @@ static bool is_kept_beside(const struct hrs_mapping *old, const struct hrs_mappi
 
 static int insert_mapping(struct hrs_space *space, const struct hrs_mapping *mapping)
 {
-	/* Only the holder of the recording's lock replaces the array. */
+	/* Only the holder of spaces_lock replaces the array. */
 	struct hrs_mappings *old = rcu_dereference_protected(space->mappings, true);
 	struct hrs_mappings *new = alloc_mappings(old->count + 1);
 	u32 split = search(old, mapping->start);
@@ -334,7 +334,7 @@ int hrs_spaces_map(struct hrs_recording *rec, const struct hrs_map_request *requ
 	struct mm_struct *mm;
 	int err;
 
-	lockdep_assert_held(&rec->lock);
+	lockdep_assert_held(&rec->spaces_lock);
 	if (request->kind > HRS_MAP_GENERATED ||
 	    (request->kind == HRS_MAP_GENERATED && request->table))
 		return -EINVAL;
@@ -355,7 +355,7 @@ int hrs_spaces_drop_table(struct hrs_recording *rec, unsigned long id)
 	struct hrs_space *space;
 	int bucket;
 
-	lockdep_assert_held(&rec->lock);
+	lockdep_assert_held(&rec->spaces_lock);
 	if (!table)
 		return -ENOENT;
 	hash_for_each_safe(rec->spaces.by_mm, bucket, next, space, node)

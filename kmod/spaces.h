@@ -24,7 +24,7 @@ struct hrs_space {
 	struct rcu_head rcu;
 };
 
-/* Changed under the recording's lock, and read under RCU. */
+/* Changed under the recording's spaces_lock, and read under RCU. */
 struct hrs_spaces {
 	DECLARE_HASHTABLE(by_mm, 8);
 	unsigned int count;
@@ -36,7 +36,7 @@ void hrs_spaces_deinit(struct hrs_spaces *spaces);
 /* Before the module is unloaded: its code frees spaces some time after their recording. */
 void hrs_spaces_wait_until_freed(void);
 
-/* Finds or makes it, under the recording's lock. Returns an error pointer on failure. */
+/* Finds or makes it, under the recording's spaces_lock. Returns an error pointer on failure. */
 struct hrs_space *hrs_spaces_get(struct hrs_spaces *spaces, struct mm_struct *mm);
 int hrs_spaces_map(struct hrs_recording *rec, const struct hrs_map_request *request);
 int hrs_spaces_drop_table(struct hrs_recording *rec, unsigned long id);

@@ -9,13 +9,13 @@
 #include "waits.h"
 
 #define SWEEP_EVERY_NS (280 * NSEC_PER_MSEC)
-#define LONG_WAIT_NS (400 * NSEC_PER_MSEC)
 
 struct visit {
 	struct hrs_recording *rec;
 	struct hrs_thread *thread;
 	struct task_struct *task;
 	bool closing;
+	bool is_urgent; /* the reader is so far behind that a ring may never be nearly empty */
 };
 
 /* Without the thread's lock this is a hint, which saves taking hold of most threads. */
@@ -29,7 +29,7 @@ static bool is_due(const struct visit *visit, u64 now)
 	if (visit->closing)
 		return out < visit->rec->end_ns;
 	return !READ_ONCE(thread->was_read) &&
-	       (out < visit->rec->start_ns || out + LONG_WAIT_NS < now);
+	       (out < visit->rec->start_ns || out + HRS_LONG_WAIT_NS < now);
 }
 
 /* on_cpu is cleared last in a switch, when the task's kernel stack is at rest. */
@@ -74,9 +74,9 @@ static bool hold(const struct visit *visit, struct hrs_cpu *cpu, u32 *switches)
 
 	if (wanted && !visit->closing) {
 		wait->flags |= HRS_WAIT_OPEN;
-		wait->sample.weight_ns = 0;
 		wait->blocked_weight_ns = 0;
 		wait->runnable_weight_ns = 0;
+		wait->throttled_weight_ns = 0;
 	}
 	return wanted;
 }
@@ -106,7 +106,9 @@ static bool read_wait(const struct visit *visit)
 
 	/* The recording may follow this worker too, and hold a wait of its own. */
 	hrs_waits_deliver(cpu);
-	if (!buffers || hrs_ring_used(&buffers->ring) > buffers->ring.size / 4)
+	if (!buffers ||
+	    hrs_ring_room(&buffers->ring) <
+		    (visit->is_urgent ? visit->rec->room_needed : buffers->ring.size / 4 * 3))
 		return false;
 	begin = hrs_now();
 	if (hold(visit, cpu, &switches)) {
@@ -136,12 +138,12 @@ static bool read_in_its_memory(const struct visit *visit)
 	return had_room;
 }
 
-static bool visit_slot(struct hrs_recording *rec, unsigned int at, bool closing, u64 now)
+static bool visit_slot(struct visit visit, unsigned int at, u64 now)
 {
-	struct hrs_threads *threads = &rec->threads;
-	struct visit visit = { .rec = rec, .thread = &threads->states[at], .closing = closing };
+	struct hrs_threads *threads = &visit.rec->threads;
 	bool had_room;
 
+	visit.thread = &threads->states[at];
 	if (!is_due(&visit, now))
 		return true;
 	raw_spin_lock_irq(&threads->lock);
@@ -158,15 +160,16 @@ static bool visit_slot(struct hrs_recording *rec, unsigned int at, bool closing,
 }
 
 /* Threads that have been dealt with are no longer due, so each call can start from the top. */
-bool hrs_sweep(struct hrs_recording *rec, bool ended)
+bool hrs_sweep(struct hrs_recording *rec, bool ended, bool is_losing)
 {
+	struct visit visit = { .rec = rec, .closing = ended, .is_urgent = is_losing && !ended };
 	u64 now = hrs_now();
 	unsigned int at;
 
 	if (!ended && now < rec->next_sweep_ns)
 		return true;
 	for_each_set_bit(at, rec->threads.occupied, rec->threads.mask + 1) {
-		if (!visit_slot(rec, at, ended, now))
+		if (!visit_slot(visit, at, now))
 			return false;
 	}
 	rec->next_sweep_ns = now + SWEEP_EVERY_NS;

@@ -20,11 +20,11 @@ static noinline void find_next_instant(struct hrs_cpu *cpu, u64 now)
 
 /* No lock: nobody else touches the state of a thread that is on a CPU. */
 static __always_inline void begin_wait(const struct hrs_cpu *cpu, struct hrs_thread *thread,
-				       unsigned int state, u64 now, u64 due_ns)
+				       unsigned int state, u64 now)
 {
 	thread->state = state;
 	thread->out_ns = now;
-	thread->due_ns = due_ns;
+	thread->due_ns = cpu->due_ns;
 	WRITE_ONCE(thread->departure, cpu->departure);
 }
 
@@ -38,24 +38,13 @@ static __always_inline void end_wait_and_unlock(struct hrs_cpu *cpu, struct hrs_
 	cpu->switched_in_ns = now;
 }
 
-static void switch_out(struct hrs_cpu *cpu, struct hrs_thread *thread, unsigned int state, u64 now)
-{
-	/* The timer is due but held off by the scheduler, and would find the next task. */
-	bool is_owed = unlikely(cpu->instant_ns < now) && cpu->armed && cpu->on_target &&
-		       cpu->instant_ns >= cpu->switched_in_ns;
-
-	thread->owed_ns = is_owed ? cpu->width_ns : 0;
-	begin_wait(cpu, thread, state, now, is_owed ? 0 : cpu->due_ns);
-}
-
 static void switch_in(struct hrs_cpu *cpu, struct hrs_thread *thread, struct task_struct *task,
 		      u64 now)
 {
 	hrs_thread_lock(thread);
 	if (now > thread->due_ns && thread->is_off)
 		hrs_waits_sample(cpu, thread, task, now);
-	/* A wait with time owed is due at once, so it always ends here. */
-	thread->owed_ns = 0;
+	thread->throttled_on = 0;
 	end_wait_and_unlock(cpu, thread, now);
 }
 
@@ -91,11 +80,13 @@ static noinline void note_any_switch(struct hrs_cpu *cpu, bool preempt, struct t
 		return;
 
 	now = hrs_quick_now(&cpu->clock);
+	cpu->count.switches++;
+	hrs_cpu_leave_task(cpu, NULL, now);
 	if (now > cpu->due_ns)
 		find_next_instant(cpu, now);
 	cpu->current_thread = coming;
 	if (leaving)
-		switch_out(cpu, leaving, state, now);
+		begin_wait(cpu, leaving, state, now);
 	if (coming)
 		switch_in(cpu, coming, next, now);
 	hrs_cpu_set_on_target(cpu, coming && cpu->sampling, now);
@@ -123,7 +114,8 @@ static __always_inline bool note_calm_switch(struct hrs_cpu *cpu, bool target_le
 		end_wait_and_unlock(cpu, coming, now);
 	}
 	if (target_leaves)
-		begin_wait(cpu, cpu->current_thread, state, now, cpu->due_ns);
+		begin_wait(cpu, cpu->current_thread, state, now);
+	cpu->count.switches++;
 	cpu->current_thread = coming;
 	if (!target_leaves || !coming)
 		hrs_cpu_flip_on_target(cpu, coming, now);
@@ -139,11 +131,10 @@ static noinline void note_between_targets(struct hrs_cpu *cpu, bool preempt,
 		note_any_switch(cpu, preempt, current, next, prev_state);
 }
 
-void hrs_switches_on_switch(void *recording, bool preempt, struct task_struct *prev,
-			    struct task_struct *next, unsigned int prev_state)
+static __always_inline void note_switch(struct hrs_recording *rec, struct hrs_cpu *cpu,
+					bool preempt, struct task_struct *next,
+					unsigned int prev_state)
 {
-	struct hrs_recording *rec = recording;
-	struct hrs_cpu *cpu = this_cpu_ptr(rec->cpus);
 	const struct hrs_thread_slot *home = hrs_threads_home(&rec->threads, next);
 	struct hrs_thread *coming;
 
@@ -167,6 +158,30 @@ void hrs_switches_on_switch(void *recording, bool preempt, struct task_struct *p
 		break;
 	}
 	note_any_switch(cpu, preempt, current, next, prev_state);
+}
+
+static noinline void note_switch_under_quota(struct hrs_cpu *cpu, bool preempt,
+					     struct task_struct *prev, struct task_struct *next,
+					     unsigned int prev_state)
+{
+	const struct hrs_threads *threads = &cpu->rec->threads;
+
+	if (unlikely(cpu->quota.open))
+		hrs_quota_review(&cpu->quota, threads, next);
+	if (unlikely(hrs_task_is_throttled(prev)))
+		hrs_quota_note_stall(&cpu->quota, threads, prev);
+	note_switch(cpu->rec, cpu, preempt, next, prev_state);
+}
+
+void hrs_switches_on_switch(void *recording, bool preempt, struct task_struct *prev,
+			    struct task_struct *next, unsigned int prev_state)
+{
+	struct hrs_recording *rec = recording;
+	struct hrs_cpu *cpu = this_cpu_ptr(rec->cpus);
+
+	if (hrs_task_may_have_quota(prev) || unlikely(cpu->quota.open))
+		return note_switch_under_quota(cpu, preempt, prev, next, prev_state);
+	note_switch(rec, cpu, preempt, next, prev_state);
 }
 
 static noinline void note_waker(struct hrs_recording *rec, struct hrs_waker *waker)
@@ -225,4 +240,26 @@ void hrs_switches_on_waking(void *recording, struct task_struct *task)
 		note_waking(rec, hrs_threads_state_at(&rec->threads, home));
 	else
 		search_and_note_waking(rec, task);
+}
+
+static noinline void note_queued_under_quota(struct hrs_recording *rec, struct task_struct *task)
+{
+	struct hrs_quota *quota = &per_cpu_ptr(rec->cpus, task_cpu(task))->quota;
+	struct hrs_thread *thread;
+
+	if (unlikely(quota->open))
+		hrs_quota_review(quota, &rec->threads, task);
+	if (likely(!hrs_task_is_throttled(task)))
+		return;
+	hrs_quota_note_stall(quota, &rec->threads, task);
+	thread = hrs_threads_state(&rec->threads, task);
+	if (thread)
+		WRITE_ONCE(thread->throttled_on, task_cpu(task) + 1);
+}
+
+/* The task's run queue is locked, unless it wakes itself. */
+void hrs_switches_on_queued(void *recording, struct task_struct *task)
+{
+	if (hrs_task_may_have_quota(task) && task != current)
+		note_queued_under_quota(recording, task);
 }

@@ -8,5 +8,6 @@
 void hrs_switches_on_switch(void *recording, bool preempt, struct task_struct *prev,
 			    struct task_struct *next, unsigned int prev_state);
 void hrs_switches_on_waking(void *recording, struct task_struct *task);
+void hrs_switches_on_queued(void *recording, struct task_struct *task);
 
 #endif

@@ -165,13 +165,53 @@ void hrs_targets_scan(struct hrs_recording *rec)
 static void follow_move(struct work_struct *work)
 {
 	struct hrs_recording *rec = container_of(work, struct hrs_recording, targets.moved);
+	bool has_joined = atomic_xchg(&rec->targets.has_joined, false);
 	unsigned int refused = match_table_to_scope(rec);
 	u64 known = READ_ONCE(rec->threads.left_out);
 
 	/* Those that were left out before have been refused again. */
 	if (refused > known)
 		hrs_threads_leave_out(rec, refused - known);
-	hrs_cpus_refresh(rec);
+	if (has_joined)
+		hrs_cpus_refresh(rec);
+	else
+		hrs_cpus_refresh_busy(rec);
+}
+
+/*
+ * The probe does not say where a task came from, and for a whole process it gives the leader.
+ * Without a table, a target that leaves matters only while it runs, until its next switch.
+ */
+static bool may_have_left(const struct hrs_recording *rec, const struct cgroup *scope,
+			  struct task_struct *task)
+{
+	if (!hrs_records_waits(rec))
+		return !thread_group_empty(task) ||
+		       (READ_ONCE(task->on_cpu) &&
+			READ_ONCE(per_cpu_ptr(rec->cpus, task_cpu(task))->on_target));
+	/* The leader does not speak for its threads if it has exited, or if they can be apart. */
+	return hrs_is_target(rec, task) || READ_ONCE(task->flags) & PF_EXITING ||
+	       scope->dom_cgrp != scope;
+}
+
+/* This runs for every move on the machine. No run queue is locked, so work can be queued. */
+void hrs_targets_moved(struct hrs_recording *rec, struct cgroup *to, struct task_struct *task)
+{
+	struct cgroup *scope;
+	bool matters;
+
+	if (to->root != &cgrp_dfl_root)
+		return;
+	rcu_read_lock();
+	scope = rcu_dereference(rec->targets.cgroup);
+	matters = cgroup_is_descendant(to, scope);
+	if (matters)
+		atomic_set(&rec->targets.has_joined, true);
+	else
+		matters = may_have_left(rec, scope, task);
+	rcu_read_unlock();
+	if (matters)
+		queue_work(system_highpri_wq, &rec->targets.moved);
 }
 
 /* The probes that may call this run one at a time, and not while it is set up or torn down. */

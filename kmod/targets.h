@@ -12,7 +12,8 @@ struct hrs_targets {
 	struct cgroup __rcu
 		*cgroup; /* with a reference; replaced when one is made at the same path */
 	char *cgroup_path;
-	struct work_struct moved; /* a task has changed its cgroup */
+	struct work_struct moved; /* a task has joined the cgroup, or may have left it */
+	atomic_t has_joined;
 	struct task_struct *awaiting_exec; /* only compared; cleared at its exec or death */
 	u32 exec_flags;
 };
@@ -38,6 +39,7 @@ u32 hrs_targets_alive(const struct hrs_recording *rec);
 /* From the probes. */
 void hrs_targets_forked(struct hrs_recording *rec, struct task_struct *child);
 void hrs_targets_execed(struct hrs_recording *rec);
+void hrs_targets_moved(struct hrs_recording *rec, struct cgroup *to, struct task_struct *task);
 void hrs_targets_cgroup_made(struct hrs_recording *rec, struct cgroup *cgroup, const char *path);
 void hrs_targets_died(struct hrs_recording *rec, struct task_struct *task);
 

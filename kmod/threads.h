@@ -44,7 +44,7 @@ struct hrs_thread {
 		u64 departure;
 	};
 	u32 state; /* the task's, as it left */
-	u32 owed_ns; /* running time whose instant fell inside the scheduler */
+	u32 throttled_on; /* 1 more than the CPU on which it was last woken into a spent quota */
 	u64 out_ns;
 	u64 due_ns; /* the wait has no weight until this time has passed */
 	u64 woken_ns; /* 0 until then */
@@ -86,11 +86,8 @@ static __always_inline void hrs_thread_lock(struct hrs_thread *thread)
 
 static __always_inline bool hrs_thread_trylock(struct hrs_thread *thread)
 {
-	int unlocked = 0;
-
 	lockdep_assert_irqs_disabled();
-	/* The usual one reads first, which is for locks that are often taken. */
-	return atomic_try_cmpxchg_acquire(&thread->lock.val, &unlocked, _Q_LOCKED_VAL);
+	return arch_spin_trylock(&thread->lock);
 }
 
 static __always_inline void hrs_thread_unlock(struct hrs_thread *thread)

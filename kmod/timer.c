@@ -15,101 +15,101 @@
  */
 #define SHORTEST_GAP_NS 1000
 
+/* The scheduler keeps interrupts off for less than this, so an older instant fell elsewhere. */
+#define LONGEST_SWITCH_NS (50 * NSEC_PER_USEC)
+
 static void aim_at(struct hrs_cpu *cpu, u64 cell, u32 width)
 {
 	cpu->cell_ns = cell;
 	cpu->width_ns = width;
 	cpu->instant_ns = hrs_grid_instant(&cpu->rec->grid, cell, width);
-	cpu->target_clock_at_aim = local64_read(&cpu->target_clock);
 }
 
 void hrs_timer_arm(struct hrs_cpu *cpu, u64 now)
 {
 	u32 width = hrs_guard_width(cpu->rec);
+	u64 begin = hrs_quick_now(&cpu->clock);
 
 	lockdep_assert_irqs_disabled();
 	aim_at(cpu, hrs_grid_next_cell(&cpu->rec->grid, now, width), width);
 	cpu->armed = true;
 	hrtimer_start(&cpu->timer, cpu->instant_ns, TIMER_MODE);
+	hrs_cpu_add_cost(cpu, begin, hrs_quick_now(&cpu->clock));
 }
 
-/* How long targets have run since the instant, if none came or left between the aim and it. */
-static s64 target_time_overdue(const struct hrs_cpu *cpu, u64 now)
+/* Counted from 0, which is the one that the timer is armed for. */
+static u64 nth_instant(const struct hrs_cpu *cpu, u64 number)
 {
-	return hrs_target_time_at(local64_read(&cpu->target_clock), now) -
-	       hrs_target_time_at(cpu->target_clock_at_aim, cpu->instant_ns);
+	return hrs_grid_instant(&cpu->rec->grid, cpu->cell_ns + number * cpu->width_ns,
+				cpu->width_ns);
 }
 
-/* Targets may come and leave while a timer is late, and only their own time is missed. */
-static noinline void count_missed(struct hrs_cpu *cpu, u64 now, u64 cells_gone_by, u32 width)
+static u64 instants_before(const struct hrs_cpu *cpu, u64 time)
 {
-	u64 cells = min_t(u64, cells_gone_by, max(target_time_overdue(cpu, now), 0LL) / width);
+	u64 cells;
 
-	cpu->count.missed += cells;
-	cpu->count.missed_ns += cells * width;
+	if (time <= cpu->instant_ns)
+		return 0;
+	cells = (time - cpu->cell_ns) / cpu->width_ns;
+	return cells + (nth_instant(cpu, cells) < time);
 }
 
-static noinline void count_missed_before_leaving(struct hrs_cpu *cpu)
+/* Each target answers for the instants in its own run, so the timer need not be moved. */
+void hrs_timer_settle(struct hrs_cpu *cpu, struct pt_regs *regs, u64 now)
 {
-	u64 now;
+	u64 passed = instants_before(cpu, now), earlier = instants_before(cpu, cpu->switched_in_ns);
+	u64 begin, owed_ns = (passed - earlier) * cpu->width_ns;
+	u32 weight_ns;
 
-	/* With no target here their clock stands still, so the time need not be read yet. */
-	if (likely(target_time_overdue(cpu, 0) < cpu->width_ns))
+	if (passed <= earlier)
 		return;
-	now = max(hrs_now(), cpu->instant_ns);
-	count_missed(cpu, now, (now - cpu->instant_ns) / cpu->width_ns, cpu->width_ns);
+	begin = hrs_quick_now(&cpu->clock);
+	weight_ns = now - nth_instant(cpu, passed - 1) <= LONGEST_SWITCH_NS ? cpu->width_ns : 0;
+	hrs_sample_late(cpu, regs, now, weight_ns, owed_ns - weight_ns);
+	hrs_guard_charge(cpu, begin, hrs_quick_now(&cpu->clock), cpu->width_ns, owed_ns);
 }
 
-/* Whole cells that have gone by are counted and never made up: that would starve the CPU. */
-static void advance(struct hrs_cpu *cpu, u64 now)
+/* Whole cells that have gone by are never made up, which would starve the CPU. Returns how many. */
+static noinline u64 sample_late(struct hrs_cpu *cpu, u64 now)
 {
-	u32 width = hrs_guard_width(cpu->rec);
-	u64 cell = cpu->cell_ns + cpu->width_ns;
+	u64 cells = max((max(now, cpu->cell_ns) - cpu->cell_ns) / cpu->width_ns, 1ULL);
+	u64 earlier = instants_before(cpu, cpu->switched_in_ns);
 
-	if (unlikely(now >= cell + width)) {
-		u64 missed = (now - cell) / width;
-
-		cell += missed * width;
-		if (cpu->on_target)
-			count_missed(cpu, now, missed, width);
-	}
-	aim_at(cpu, cell, width);
-	hrtimer_set_expires(&cpu->timer, max(cpu->instant_ns, now + SHORTEST_GAP_NS));
+	if (cpu->on_target && cells > earlier)
+		hrs_sample_late(cpu, get_irq_regs(), now, cpu->width_ns,
+				(cells - earlier - 1) * cpu->width_ns);
+	return cells;
 }
 
-/* Going on is cheaper than stopping and starting, if a target was here just now. */
+/* With waits, going on is cheaper than stopping and starting, if a target was here just now. */
 static bool is_back_soon(const struct hrs_cpu *cpu)
 {
-	return cpu->timed && cpu->switched_in_ns + cpu->width_ns / 4 > cpu->instant_ns;
+	return cpu->timed && hrs_records_waits(cpu->rec) &&
+	       cpu->switched_in_ns + cpu->width_ns / 4 > cpu->instant_ns;
 }
 
 static enum hrtimer_restart on_timer(struct hrtimer *timer)
 {
 	struct hrs_cpu *cpu = container_of(timer, struct hrs_cpu, timer);
-	u64 begin, end;
+	u64 begin = hrs_quick_clock_set(&cpu->clock), next_cell = cpu->cell_ns + cpu->width_ns, end;
 
-	if (!cpu->on_target) {
-		count_missed_before_leaving(cpu);
-		if (!cpu->samples_idle && !is_back_soon(cpu)) {
-			cpu->armed = false;
-			hrs_quick_drop_deadline(&cpu->clock);
-			return HRTIMER_NORESTART;
-		}
-	}
-
-	begin = hrs_quick_clock_set(&cpu->clock);
-	if (likely(cpu->on_target)) {
-		hrs_guard_note_delay(begin - hrtimer_get_expires(timer));
-		/* An instant from before the thread came on is counted in its wait. */
-		if (likely(cpu->instant_ns >= cpu->switched_in_ns))
-			hrs_sample_running(cpu, get_irq_regs(), begin);
+	hrs_guard_note_delay(begin - hrtimer_get_expires(timer));
+	if (unlikely(begin >= next_cell + cpu->width_ns || cpu->instant_ns < cpu->switched_in_ns)) {
+		next_cell = cpu->cell_ns + sample_late(cpu, begin) * cpu->width_ns;
+	} else if (likely(cpu->on_target)) {
+		hrs_sample_running(cpu, get_irq_regs(), begin);
 	} else if (cpu->samples_idle && in_serving_softirq()) {
 		cpu->count.idle_work_ns += cpu->width_ns;
 		hrs_sample_running(cpu, get_irq_regs(), begin);
 	}
 	end = hrs_quick_now(&cpu->clock);
-	hrs_guard_charge(cpu, begin, end, cpu->width_ns, cpu->width_ns);
-	advance(cpu, end);
+	hrs_guard_charge_interrupt(cpu, begin, end, cpu->width_ns, cpu->width_ns);
+	if (!cpu->on_target && !cpu->samples_idle && !is_back_soon(cpu)) {
+		cpu->armed = false;
+		return HRTIMER_NORESTART;
+	}
+	aim_at(cpu, next_cell, hrs_guard_width(cpu->rec));
+	hrtimer_set_expires(timer, max(cpu->instant_ns, end + SHORTEST_GAP_NS));
 	return HRTIMER_RESTART;
 }
 

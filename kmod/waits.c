@@ -27,7 +27,7 @@ void hrs_waits_begin_thread(const struct hrs_recording *rec, struct hrs_thread *
 	thread->cpu = task_cpu(task);
 	thread->state = state & (TASK_NEW | TASK_WAKING) ? TASK_RUNNING : state;
 	thread->width_ns = rec->config.period_ns;
-	thread->owed_ns = 0;
+	thread->throttled_on = 0;
 	thread->out_ns = hrs_now();
 	thread->due_ns = 0;
 	thread->woken_ns = 0;
@@ -75,7 +75,7 @@ bool hrs_wait_measure(const struct hrs_recording *rec, const struct hrs_thread *
 		woken = end;
 	woken = clamp(woken, start, end);
 	*wait = (struct hrs_wait){
-		.sample = { .time_ns = end, .weight_ns = thread->owed_ns, .cpu = thread->cpu },
+		.sample = { .time_ns = end, .cpu = thread->cpu },
 		.start_ns = start,
 		.woken_ns = woken,
 		.blocked_weight_ns = hrs_grid_weight(&rec->grid, start, woken, thread->width_ns),
@@ -95,11 +95,32 @@ void hrs_waits_abandon(struct hrs_recording *rec, struct task_struct *task)
 	hrs_thread_lock(thread);
 	if (thread->is_off && !READ_ONCE(task->on_cpu) &&
 	    hrs_wait_measure(rec, thread, false, hrs_now(), &wait) && hrs_wait_total_weight(&wait))
-		hrs_cpu_count_lost(this_cpu_ptr(rec->cpus), hrs_wait_total_weight(&wait));
+		hrs_sample_lose(this_cpu_ptr(rec->cpus), task, 0, &wait);
 	thread->is_off = false;
 	hrs_thread_unlock(thread);
 	local_irq_enable();
 	hrs_threads_remove(&rec->threads, task);
+}
+
+/* A throttled thread stays on its CPU's queue, and may be moved as soon as that ends. */
+static void measure_throttling(const struct hrs_recording *rec, const struct hrs_thread *thread,
+			       const struct task_struct *task, struct hrs_wait *wait)
+{
+	unsigned int woken_on = READ_ONCE(thread->throttled_on);
+	unsigned int numbers[] = { task_cpu(task), thread->cpu };
+
+	if (thread->state != TASK_RUNNING || woken_on)
+		numbers[1] = woken_on ? woken_on - 1 : numbers[0];
+	for (int i = 0; i < 1 + (numbers[1] != numbers[0]); i++) {
+		struct hrs_throttled throttled = hrs_quota_measure(
+			&per_cpu_ptr(rec->cpus, numbers[i])->quota, task, wait->woken_ns,
+			wait->sample.time_ns, &rec->grid, thread->width_ns);
+
+		if (throttled.ns <= wait->throttled_ns)
+			continue;
+		wait->throttled_ns = min(throttled.ns, wait->sample.time_ns - wait->woken_ns);
+		wait->throttled_weight_ns = min(throttled.weight_ns, wait->runnable_weight_ns);
+	}
 }
 
 void hrs_wait_hold(struct hrs_cpu *cpu, const struct hrs_thread *thread, struct task_struct *task)
@@ -118,6 +139,8 @@ void hrs_wait_hold(struct hrs_cpu *cpu, const struct hrs_thread *thread, struct 
 		held->nr_kernel =
 			hrs_kernel_stack(cpu, task, NULL, held->kernel_frames, &held->kernel_flags);
 
+	if (hrs_task_may_have_quota(task))
+		measure_throttling(cpu->rec, thread, task, wait);
 	wait->flags = describe_state(thread->state, task);
 	wait->syscall = -1;
 	if (!(task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER)))
@@ -133,7 +156,7 @@ void hrs_wait_hold(struct hrs_cpu *cpu, const struct hrs_thread *thread, struct 
 struct hrs_sample *hrs_wait_build(struct hrs_cpu *cpu, struct hrs_held_wait *held, bool in_place)
 {
 	const struct hrs_wait *from = &held->wait;
-	struct hrs_sample *sample = hrs_sample_begin(cpu, held->task, hrs_wait_total_weight(from));
+	struct hrs_sample *sample = hrs_sample_begin(cpu, held->task, from);
 	struct hrs_wait *wait = (struct hrs_wait *)sample;
 	struct hrs_sample begun;
 
@@ -144,7 +167,7 @@ struct hrs_sample *hrs_wait_build(struct hrs_cpu *cpu, struct hrs_held_wait *hel
 	*sample = begun;
 	sample->record = (struct hrs_record){ sizeof(*wait), HRS_RECORD_WAIT, sizeof(*wait) };
 	sample->time_ns = from->sample.time_ns;
-	sample->weight_ns = from->sample.weight_ns;
+	sample->weight_ns = 0;
 	sample->cpu = from->sample.cpu;
 	sample->flags = held->kernel_flags;
 	sample->nr_kernel = held->nr_kernel;
@@ -175,8 +198,9 @@ void hrs_waits_deliver(struct hrs_cpu *cpu)
 	sample = hrs_wait_build(cpu, held, is_still_in_place(held));
 	if (sample)
 		hrs_sample_commit(cpu, sample, held->width_ns);
-	hrs_guard_charge(cpu, cpu->switched_in_ns, hrs_quick_now(&cpu->clock), held->width_ns,
-			 max_t(u64, hrs_wait_total_weight(&held->wait), held->width_ns));
+	hrs_guard_charge_interrupt(cpu, cpu->switched_in_ns, hrs_quick_now(&cpu->clock),
+				   held->width_ns,
+				   max_t(u64, hrs_wait_total_weight(&held->wait), held->width_ns));
 	cpu->holds_wait = false;
 }
 
@@ -206,7 +230,7 @@ void hrs_waits_sample(struct hrs_cpu *cpu, struct hrs_thread *thread, struct tas
 	if (!hrs_wait_total_weight(&wait) && !thread->was_read)
 		return;
 	if (!cpu->buffers) {
-		hrs_cpu_count_lost(cpu, hrs_wait_total_weight(&wait));
+		hrs_sample_lose(cpu, task, 0, &wait);
 		return;
 	}
 	cpu->buffers->held_wait.wait = wait;

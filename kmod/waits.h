@@ -6,13 +6,16 @@
 
 #include "threads.h"
 
+/* One that lasts longer is read while it is still going on. */
+#define HRS_LONG_WAIT_NS (400 * NSEC_PER_MSEC)
+
 /* A wait between the moment at which its thread is seen off the CPU and its user stack is read. */
 struct hrs_held_wait {
 	struct task_struct *task;
 	u32 width_ns;
 	u8 kernel_flags;
 	u16 nr_kernel;
-	struct hrs_wait wait; /* of its sample, only the time, the weight and the CPU are set */
+	struct hrs_wait wait; /* of its sample, only the time and the CPU are set */
 	struct pt_regs user_regs;
 	u64 kernel_frames[HRS_MAX_KERNEL_DEPTH];
 };
@@ -46,7 +49,7 @@ struct hrs_sample *hrs_wait_build(struct hrs_cpu *cpu, struct hrs_held_wait *hel
 
 static inline u64 hrs_wait_total_weight(const struct hrs_wait *wait)
 {
-	return wait->sample.weight_ns + wait->blocked_weight_ns + wait->runnable_weight_ns;
+	return wait->blocked_weight_ns + wait->runnable_weight_ns;
 }
 
 #endif

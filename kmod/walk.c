@@ -3,15 +3,18 @@
 
 #include "arch.h"
 #include "cpus.h"
+#include "pages.h"
 #include "sample.h"
 #include "walk.h"
 
 static __always_inline bool read_user_word(const void *unused, u64 address, u64 *word)
 {
-	unsafe_get_user(*word, (const u64 __user *)address, fault);
-	return true;
-fault:
-	return false;
+	return hrs_arch_read_user_word(u64_to_user_ptr(address), word);
+}
+
+static __always_inline bool read_by_page_tables(const void *cache, u64 address, u64 *word)
+{
+	return hrs_pages_read_word((struct hrs_page_cache *)cache, address, word);
 }
 
 static __always_inline struct hrs_cached_rule *pair_for(struct hrs_rule_cache *cache, u64 key)
@@ -30,21 +33,18 @@ struct walk {
 	u64 *next, *end;
 	struct hrs_rule_cache *cache;
 	u64 salt, limit;
+	struct hrs_page_cache *pages; /* NULL to read directly */
 };
 
-/*
- * Steps for as long as the cache has the rules, in one user-access window, and returns
- * HRS_USER_NO_TABLE at a miss. Kept apart so that all of its state stays in registers.
- */
-static noinline enum hrs_user_stack follow_cached_rules(struct walk *walk)
+/* Steps for as long as the cache has the rules, and returns HRS_USER_NO_TABLE at a miss. */
+static __always_inline enum hrs_user_stack follow_cached_rules(struct walk *walk,
+							       hrs_read_word read)
 {
 	struct hrs_rule_cache *cache = walk->cache;
 	u64 salt = walk->salt, limit = walk->limit, *next = walk->next, *end = walk->end;
 	struct hrs_frame frame = walk->frame;
 	enum hrs_user_stack result;
 
-	if (!user_access_begin((const void __user *)NULL, limit + HRS_STACK_MARGIN))
-		return HRS_USER_BAD_STACK;
 	for (;;) {
 		u64 key = frame.pc ^ salt;
 		const struct hrs_cached_rule *entry = pair_for(cache, key);
@@ -54,7 +54,7 @@ static noinline enum hrs_user_stack follow_cached_rules(struct walk *walk)
 			result = HRS_USER_NO_TABLE;
 			break;
 		}
-		step = hrs_step(&frame, &entry->rule, limit, read_user_word, NULL);
+		step = hrs_step(&frame, &entry->rule, limit, read, walk->pages);
 		if (unlikely(step != HRS_STEP_CALLER)) {
 			if (step == HRS_STEP_BAD_STACK)
 				result = HRS_USER_BAD_STACK;
@@ -72,17 +72,35 @@ static noinline enum hrs_user_stack follow_cached_rules(struct walk *walk)
 		}
 		*next++ = frame.pc;
 	}
-	user_access_end();
 	walk->frame = frame;
 	walk->next = next;
 	return result;
 }
 
+/* In one user-access window. Kept apart so that all of its state stays in registers. */
+static noinline enum hrs_user_stack follow_directly(struct walk *walk)
+{
+	enum hrs_user_stack result;
+
+	if (!user_access_begin((const void __user *)NULL, walk->limit + HRS_STACK_MARGIN))
+		return HRS_USER_BAD_STACK;
+	result = follow_cached_rules(walk, read_user_word);
+	user_access_end();
+	return result;
+}
+
+static noinline enum hrs_user_stack follow_by_page_tables(struct walk *walk)
+{
+	return follow_cached_rules(walk, read_by_page_tables);
+}
+
 /* Each round either ends the walk or gains a frame, so max_depth bounds it. */
-static enum hrs_user_stack follow_rules(struct walk *walk, const struct hrs_space *space)
+static __always_inline enum hrs_user_stack follow_rules(struct walk *walk,
+							const struct hrs_space *space)
 {
 	for (;;) {
-		enum hrs_user_stack result = follow_cached_rules(walk);
+		enum hrs_user_stack result =
+			walk->pages ? follow_by_page_tables(walk) : follow_directly(walk);
 		u64 key = walk->frame.pc ^ walk->salt;
 		struct hrs_cached_rule *pair;
 		struct hrs_rule rule;
@@ -94,6 +112,21 @@ static enum hrs_user_stack follow_rules(struct walk *walk, const struct hrs_spac
 		pair[1] = pair[0];
 		pair[0] = (struct hrs_cached_rule){ key, rule };
 	}
+}
+
+/* A step that failed has left its frame half changed, so this starts from the leaf. */
+static noinline enum hrs_user_stack walk_again(struct walk *walk, const struct hrs_space *space,
+					       const struct pt_regs *regs, u64 *frames)
+{
+	struct hrs_page_cache pages = {};
+	enum hrs_user_stack result;
+
+	walk->frame = hrs_arch_user_frame(regs);
+	walk->next = frames + 1;
+	walk->pages = &pages;
+	result = follow_rules(walk, space);
+	walk->pages = NULL;
+	return result;
 }
 
 bool hrs_walk(struct hrs_cpu *cpu, struct hrs_sample *sample, struct pt_regs *regs)
@@ -121,6 +154,8 @@ bool hrs_walk(struct hrs_cpu *cpu, struct hrs_sample *sample, struct pt_regs *re
 	} else {
 		walk.salt = hrs_space_salt(space);
 		sample->user_stack = follow_rules(&walk, space);
+		if (unlikely(sample->user_stack == HRS_USER_BAD_STACK))
+			sample->user_stack = walk_again(&walk, space, regs, frames);
 	}
 	may_interpret = !space || rcu_access_pointer(space->interpreter);
 	rcu_read_unlock();

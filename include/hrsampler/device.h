@@ -38,6 +38,7 @@
 
 #define HRS_FEATURE_KERNEL_STACKS (1U << 0) /* this opener may see kernel addresses */
 #define HRS_FEATURE_WAITS (1U << 1)
+#define HRS_FEATURE_ALL_TIME (1U << 2) /* missed and lost time come in the records too */
 
 struct hrs_features {
 	__u32 size;
@@ -96,7 +97,7 @@ struct hrs_stats {
 	__u64 start_ns; /* 0 before the start */
 	__u64 end_ns; /* now, until it is stopped */
 	__u64 cpu_ns; /* for which targets ran */
-	__u64 cost_ns; /* in handlers, plus an estimate for entering and leaving them */
+	__u64 cost_ns; /* in handlers and arming timers, plus estimates for interrupts and probes */
 	__u64 longest_ns; /* in one handler */
 	__u64 samples; /* records put in the rings */
 	__u64 lost; /* records for which a ring had no room */
@@ -108,6 +109,8 @@ struct hrs_stats {
 	__u64 threads_left_out; /* the table of threads was full */
 	__u64 left_out_ns; /* from when each was left out until end_ns */
 	__u64 table_bytes;
+	__u64 hidden_ns; /* the running time of the hidden samples */
+	__u64 switch_cost_ns; /* the part of cost_ns that follows the switches, whatever the rate */
 };
 
 struct hrs_table_upload {
@@ -136,9 +139,10 @@ struct hrs_map_request {
 };
 
 enum hrs_record_type {
-	HRS_RECORD_SAMPLE = 1, /* struct hrs_sample */
+	HRS_RECORD_SAMPLE = 1, /* struct hrs_sample, or by its fixed_size hrs_late_sample */
 	HRS_RECORD_WAIT, /* struct hrs_wait */
 	HRS_RECORD_DRAINED, /* struct hrs_drained */
+	HRS_RECORD_LOST, /* struct hrs_lost */
 };
 
 struct hrs_record {
@@ -147,12 +151,27 @@ struct hrs_record {
 	__u16 fixed_size; /* of the structure that the type names */
 };
 
-/* Ends a read that left nothing which was in the rings at this time. */
+/*
+ * Ends a read, once all that was in the rings at this time has been read. It comes even to a reader
+ * that never empties them. A struct hrs_stats as of that time follows the fixed part.
+ */
 struct hrs_drained {
 	struct hrs_record record;
 	__u64 time_ns;
 	__u32 threads; /* as in struct hrs_stats */
 	__u32 cpu_starts; /* rises whenever a CPU comes online, which ends perf's events on it */
+};
+
+/* Time whose records a full ring dropped. The ids are 0 where many threads share one of these. */
+struct hrs_lost {
+	struct hrs_record record;
+	__u64 start_ns, end_ns;
+	__u64 running_ns, runnable_ns, blocked_ns;
+	__u32 pid;
+	__u32 tid;
+	char comm[16];
+	__u32 cpu;
+	__u32 reserved;
 };
 
 /* What became of the user stack. */
@@ -193,6 +212,12 @@ struct hrs_sample {
 	__u8 flags;
 };
 
+/* A sample that was taken late. Its own weight may be 0. */
+struct hrs_late_sample {
+	struct hrs_sample sample;
+	__u64 missed_ns; /* more running time of that thread, in which the timer could not fire */
+};
+
 #define HRS_WAIT_BLOCKED (1U << 0) /* otherwise it was runnable throughout */
 #define HRS_WAIT_UNINTERRUPTIBLE (1U << 1)
 #define HRS_WAIT_IO (1U << 2)
@@ -205,7 +230,7 @@ struct hrs_sample {
 
 /*
  * A time off the CPU, cut to the recording: blocked from start_ns, runnable from woken_ns, and
- * over at sample.time_ns. sample.weight_ns is time that it ran in the scheduler just before.
+ * over at sample.time_ns. sample.weight_ns is 0.
  */
 struct hrs_wait {
 	struct hrs_sample sample;
@@ -219,6 +244,9 @@ struct hrs_wait {
 	__u32 waker_tid;
 	char waker_comm[16];
 	__u64 arguments[2]; /* the system call's first two */
+	/* The part of the runnable time and weight for which its cgroup's CPU quota had run out. */
+	__u64 throttled_ns;
+	__u64 throttled_weight_ns;
 };
 
 enum hrs_section_type {

@@ -3,6 +3,8 @@
 
 /* adjtimex() can change the clock's rate by a tenth. More than this is a disturbed reading. */
 #define LARGEST_SLEW_SHIFT 3
+/* As a part of the time for which a reading is valid: about 1 us. */
+#define LONGEST_READING_SHIFT 12
 
 static void measure_rate(struct hrs_quick_clock *clock)
 {
@@ -23,9 +25,16 @@ static void measure_rate(struct hrs_quick_clock *clock)
 
 u64 hrs_quick_clock_set(struct hrs_quick_clock *clock)
 {
+	u64 before = hrs_arch_cycles();
+
 	hrs_quick_drop_deadline(clock);
 	clock->ns = hrs_now();
 	clock->cycles = hrs_arch_cycles();
+	/* A hypervisor may have taken the CPU between the two. */
+	if (unlikely(clock->cycles - before > clock->valid_cycles >> LONGEST_READING_SHIFT)) {
+		clock->ns = hrs_now();
+		clock->cycles = hrs_arch_cycles();
+	}
 	if (clock->ns - clock->measured_ns >= HRS_QUICK_CLOCK_VALID_NS)
 		measure_rate(clock);
 	return clock->ns;

@@ -17,8 +17,8 @@ u32 hrs_clock_cost_ns(void);
 
 /*
  * The same clock at a quarter of the price, for one CPU with interrupts off: it counts cycles
- * from the latest true reading, which is at most 1 ms old. Their rate is taken from the true
- * readings too, so it follows within 2 ms when NTP begins or ends to slew the clock.
+ * from the latest true reading, which is at most 4 ms old. Their rate is taken from the true
+ * readings too, so it follows within 8 ms when NTP begins or ends to slew the clock.
  */
 struct hrs_quick_clock {
 	u64 cycles, ns;
@@ -28,7 +28,7 @@ struct hrs_quick_clock {
 	u64 measured_cycles, measured_ns; /* the reading at which the rate was last taken */
 };
 
-#define HRS_QUICK_CLOCK_VALID_NS ((u64)NSEC_PER_MSEC)
+#define HRS_QUICK_CLOCK_VALID_NS (4ULL * NSEC_PER_MSEC)
 
 u64 hrs_quick_clock_set(struct hrs_quick_clock *clock);
 

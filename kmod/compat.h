@@ -66,6 +66,22 @@ static inline bool hrs_task_is_throttled(const struct task_struct *task)
 
 #endif
 
+/*
+ * Before 6.9, a fault outside an interrupt sends a signal to a task that is in an emulated vsyscall,
+ * even with page faults off. Returns what it was set to.
+ */
+static __always_inline bool hrs_set_signal_on_fault(bool wanted)
+{
+#ifdef HAVE_SIG_ON_UACCESS_ERR
+	bool was = current->thread.sig_on_uaccess_err;
+
+	current->thread.sig_on_uaccess_err = wanted;
+	return was;
+#else
+	return false;
+#endif
+}
+
 /* 6.13 added hrtimer_setup(), and 6.15 removed hrtimer_init(). */
 static inline void hrs_hrtimer_setup(struct hrtimer *timer,
 				     enum hrtimer_restart (*function)(struct hrtimer *),

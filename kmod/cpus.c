@@ -3,7 +3,6 @@
 #include <linux/cpuhotplug.h>
 #include <linux/slab.h>
 #include <linux/smp.h>
-#include <asm/irq_regs.h>
 
 #include "cpus.h"
 
@@ -26,7 +25,7 @@ void hrs_cpu_refresh(void *recording)
 		hrs_waits_refresh(cpu);
 	on_target = cpu->sampling && hrs_is_target(rec, current);
 	if (!on_target)
-		hrs_cpu_leave_task(cpu, in_hardirq() ? get_irq_regs() : NULL, now);
+		hrs_cpu_leave_task(cpu, false, now);
 	else if (!cpu->on_target)
 		cpu->switched_in_ns = now;
 	hrs_cpu_set_on_target(cpu, on_target, now);

@@ -54,6 +54,7 @@ struct hrs_cpu {
 	bool must_search;
 	bool switch_needs_care; /* with must_search, and for one switch after a refresh */
 	u64 switched_in_ns; /* of the latest target */
+	u64 cost_at_switch_ns; /* the count then, if a wait was held */
 
 	u64 cell_ns, instant_ns; /* for which the timer is armed */
 	u32 width_ns; /* of that cell */
@@ -147,11 +148,11 @@ static __always_inline void hrs_cpu_flip_on_target(struct hrs_cpu *cpu, bool on_
 	cpu->on_target = on_target;
 }
 
-/* When the current task stops being sampled here. Without registers, its stack is the caller's. */
-static inline void hrs_cpu_leave_task(struct hrs_cpu *cpu, struct pt_regs *regs, u64 now)
+/* When the current task stops being sampled here. */
+static inline void hrs_cpu_leave_task(struct hrs_cpu *cpu, bool is_switch, u64 now)
 {
 	if (unlikely(cpu->instant_ns < now) && cpu->on_target && cpu->armed)
-		hrs_timer_settle(cpu, regs, now);
+		hrs_timer_settle(cpu, is_switch, now);
 }
 
 static inline void hrs_cpu_set_on_target(struct hrs_cpu *cpu, bool on_target, u64 now)

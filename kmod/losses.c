@@ -56,6 +56,7 @@ ssize_t hrs_losses_read(struct hrs_losses *losses, struct iov_iter *to, bool *mo
 	/* Only the reader clears a bit, so these stay in use. */
 	for (u64 left = READ_ONCE(losses->used); left; left &= left - 1) {
 		unsigned int at = __ffs64(left);
+		enum hrs_loss_kind kind;
 		struct hrs_lost lost;
 
 		if (iov_iter_count(to) < sizeof(lost)) {
@@ -64,10 +65,16 @@ ssize_t hrs_losses_read(struct hrs_losses *losses, struct iov_iter *to, bool *mo
 		}
 		raw_spin_lock_irq(&losses->lock);
 		lost = losses->slots[at];
+		kind = losses->kinds[at];
 		WRITE_ONCE(losses->used, losses->used & ~BIT_ULL(at));
 		raw_spin_unlock_irq(&losses->lock);
-		if (copy_to_iter(&lost, sizeof(lost), to) != sizeof(lost))
+		if (copy_to_iter(&lost, sizeof(lost), to) != sizeof(lost)) {
+			local_irq_disable();
+			hrs_losses_add(losses, kind, &lost);
+			local_irq_enable();
+			*more = true;
 			return total ?: -EFAULT;
+		}
 		total += sizeof(lost);
 	}
 	return total;

@@ -11,40 +11,52 @@
 #include "probes.h"
 #include "switches.h"
 
+static noinline void note_target_switch(struct hrs_cpu *cpu, bool is_target)
+{
+	u64 now = hrs_quick_now(&cpu->clock);
+
+	cpu->count.switches++;
+	hrs_cpu_leave_task(cpu, true, now);
+	if (is_target)
+		cpu->switched_in_ns = now;
+	hrs_cpu_set_on_target(cpu, is_target, now);
+}
+
 /* This runs at every switch on the machine, so one between other tasks reads no clock. */
-static __always_inline void note_switch(struct hrs_recording *rec, struct task_struct *prev,
-					bool is_target, unsigned int prev_state)
+static __always_inline void note_switch(struct hrs_recording *rec, bool is_target)
 {
 	struct hrs_cpu *cpu = this_cpu_ptr(rec->cpus);
 
 	is_target = is_target && cpu->sampling;
-	if (is_target || cpu->on_target) {
-		u64 now = hrs_quick_now(&cpu->clock);
-
-		cpu->count.switches++;
-		hrs_cpu_leave_task(cpu, NULL, now);
-		if (is_target)
-			cpu->switched_in_ns = now;
-		hrs_cpu_set_on_target(cpu, is_target, now);
-	}
-	if (unlikely(prev_state & TASK_DEAD))
-		hrs_targets_died(rec, prev);
+	if (is_target || cpu->on_target)
+		note_target_switch(cpu, is_target);
 }
 
+static noinline void note_any_switch(struct hrs_recording *rec, struct task_struct *next,
+				     unsigned int prev_state)
+{
+	note_switch(rec, hrs_is_target(rec, next));
+	if (unlikely(prev_state & TASK_DEAD))
+		hrs_targets_died(rec, current);
+}
+
+/* It makes only tail calls, and so saves no registers. */
 static void on_switch_by_table(void *data, bool preempt, struct task_struct *prev,
 			       struct task_struct *next, unsigned int prev_state)
 {
 	struct hrs_recording *rec = data;
 	enum hrs_glance glance = hrs_threads_glance(hrs_threads_home(&rec->threads, next), next);
 
-	note_switch(rec, prev, glance != HRS_ABSENT && hrs_threads_find(&rec->threads, next) >= 0,
-		    prev_state);
+	if (unlikely(glance == HRS_UNSETTLED || prev_state & TASK_DEAD))
+		note_any_switch(rec, next, prev_state);
+	else
+		note_switch(rec, glance == HRS_AT_HOME);
 }
 
 static void on_switch_by_scope(void *data, bool preempt, struct task_struct *prev,
 			       struct task_struct *next, unsigned int prev_state)
 {
-	note_switch(data, prev, hrs_in_scope(data, next), prev_state);
+	note_any_switch(data, next, prev_state);
 }
 
 static void on_new_task(void *data, struct task_struct *task, HRS_CLONE_FLAGS clone_flags)

@@ -19,6 +19,8 @@ static bool is_over(const struct hrs_stall *stall, const struct hrs_threads *thr
 {
 	if (has_witness(stall, threads, task_cpu(task)))
 		return !hrs_task_is_throttled(stall->witness);
+	if (stall->holds_witness)
+		return true;
 	if (hrs_task_group(task) == stall->group)
 		return !hrs_task_is_throttled(task);
 	return hrs_now() > stall->from_ns + LONGEST_UNWITNESSED_NS;
@@ -41,15 +43,17 @@ void hrs_quota_review(struct hrs_quota *quota, const struct hrs_threads *threads
 void hrs_quota_note_stall(struct hrs_quota *quota, const struct hrs_threads *threads,
 			  struct task_struct *task)
 {
+	bool is_held = task_is_running(task) && hrs_threads_find(threads, task) >= 0;
 	struct hrs_stall *stall;
 
 	for (u64 left = quota->open; left; left &= left - 1) {
 		stall = &quota->stalls[__ffs64(left)];
 		if (stall->group != hrs_task_group(task))
 			continue;
-		/* One that is runnable stays on this CPU until the stall ends. */
-		if (task_is_running(task) && hrs_threads_find(threads, task) >= 0)
+		if (is_held) {
 			stall->witness = task;
+			stall->holds_witness = true;
+		}
 		return;
 	}
 	if (quota->open == U64_MAX)
@@ -59,6 +63,7 @@ void hrs_quota_note_stall(struct hrs_quota *quota, const struct hrs_threads *thr
 	while (quota->open & BIT_ULL(quota->next));
 	stall = &quota->stalls[quota->next];
 	stall->witness = task;
+	stall->holds_witness = is_held;
 	WRITE_ONCE(stall->from_ns, hrs_now());
 	/* Pairs with hrs_quota_measure(): the old start never goes with the new end or group. */
 	smp_wmb();

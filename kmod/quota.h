@@ -23,6 +23,7 @@ struct hrs_quota {
 	struct hrs_stall {
 		const void *group; /* only compared */
 		struct task_struct *witness; /* of that group; alive only if it is in the table */
+		bool holds_witness; /* it is runnable, so it can leave this CPU only afterwards */
 		u64 from_ns, until_ns;
 	} stalls[HRS_QUOTA_STALLS];
 };

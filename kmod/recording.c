@@ -17,12 +17,19 @@
 /* Small enough that a new process's first copies reach the tool at once. */
 #define HIGHEST_WATERMARK (128U << 10)
 #define QUIET_TICKS 20
+#define STRETCHES_A_TICK 100
 
 /* Ticks slow down while they find nothing new: a target that sleeps should cost next to nothing. */
 static unsigned long until_next_tick(struct hrs_recording *rec, const struct hrs_stats *stats,
 				     bool swept)
 {
-	unsigned long usual = msecs_to_jiffies(rec->config.flush_ms);
+	/* The ticks also read the open waits, which must be known within a second. */
+	u64 longest_ns = hrs_records_waits(rec) ? NSEC_PER_SEC / 4 : 3 * NSEC_PER_SEC;
+	/* A cap on the cost that leaves few samples leaves little for reading them, too. */
+	u64 stretched_ns =
+		min_t(u64, (u64)READ_ONCE(rec->stretch_ns) * STRETCHES_A_TICK, longest_ns);
+	unsigned long usual =
+		max(msecs_to_jiffies(rec->config.flush_ms), nsecs_to_jiffies(stretched_ns));
 
 	if (stats->samples != rec->samples_at_tick || stats->cpu_ns != rec->cpu_ns_at_tick)
 		rec->quiet_ticks = 0;
@@ -164,8 +171,8 @@ int hrs_recording_configure(struct hrs_recording *rec, const struct hrs_config *
 	rec->reader.watermark = min(rec->config.ring_bytes / 4, HIGHEST_WATERMARK);
 	rec->room_needed = sizeof(struct hrs_wait) + sizeof(struct hrs_chain_section) +
 			   (HRS_MAX_KERNEL_DEPTH + config->max_depth) * sizeof(u64);
-	/* A probe does about as much as reading the clock, and a wait takes three for its two switches. */
-	rec->switch_cost_ns = hrs_clock_cost_ns() * (hrs_records_waits(rec) ? 3 : 2) / 2;
+	/* Counted in instructions, the probes do about that many times what reading the clock does. */
+	rec->switch_cost_ns = hrs_clock_cost_ns() * (hrs_records_waits(rec) ? 3 : 2);
 	rec->grid.seed = get_random_u64();
 	rec->grid.jitter_mask = config->flags & HRS_CONFIG_NO_JITTER ? 0 : U64_MAX;
 

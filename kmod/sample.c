@@ -21,18 +21,20 @@ static __always_inline bool is_hidden(struct hrs_cpu *cpu, struct task_struct *t
 	return true;
 }
 
-noinline void hrs_sample_lose(struct hrs_cpu *cpu, struct task_struct *task, u64 running_ns,
-			      const struct hrs_wait *wait)
+static noinline void lose(struct hrs_cpu *cpu, struct task_struct *task, u64 now, u64 running_ns,
+			  const struct hrs_wait *wait)
 {
-	struct hrs_lost lost = { .running_ns = running_ns, .cpu = cpu->number };
+	struct hrs_lost lost = {
+		.running_ns = running_ns, .start_ns = now, .end_ns = now, .cpu = cpu->number
+	};
 	enum hrs_loss_kind kind = HRS_LOST_RUNNING;
 
 	if (is_hidden(cpu, task, running_ns, &lost.pid, &lost.tid))
 		return;
 	memcpy(lost.comm, task->comm, sizeof(lost.comm));
-	lost.end_ns = wait ? wait->sample.time_ns : hrs_now();
-	lost.start_ns = wait ? wait->start_ns : lost.end_ns;
 	if (wait) {
+		lost.start_ns = wait->start_ns;
+		lost.cpu = wait->sample.cpu;
 		kind = lost.end_ns - lost.start_ns > HRS_LONG_WAIT_NS ? HRS_LOST_LONG_WAIT :
 									HRS_LOST_WAIT;
 		lost.runnable_ns = wait->runnable_weight_ns;
@@ -43,16 +45,23 @@ noinline void hrs_sample_lose(struct hrs_cpu *cpu, struct task_struct *task, u64
 	cpu->count.lost_ns += lost.running_ns + lost.runnable_ns + lost.blocked_ns;
 }
 
+void hrs_sample_lose_wait(struct hrs_cpu *cpu, struct task_struct *task,
+			  const struct hrs_wait *wait)
+{
+	lose(cpu, task, wait->sample.time_ns, 0, wait);
+}
+
 /* The three steps are inlined into the timer's path, and wrapped for the waits. */
 static __always_inline struct hrs_sample *begin(struct hrs_cpu *cpu, struct task_struct *task,
-						u64 running_ns, const struct hrs_wait *wait)
+						u64 now, u64 running_ns,
+						const struct hrs_wait *wait)
 {
 	struct hrs_buffers *buffers = cpu->buffers;
 	struct hrs_sample *sample;
 
 	lockdep_assert_irqs_disabled();
 	if (unlikely(!buffers || hrs_ring_room(&buffers->ring) < cpu->rec->room_needed)) {
-		hrs_sample_lose(cpu, task, running_ns, wait);
+		lose(cpu, task, now, running_ns, wait);
 		return NULL;
 	}
 	sample = hrs_ring_next_record(&buffers->ring);
@@ -71,6 +80,8 @@ static __always_inline struct hrs_sample *begin(struct hrs_cpu *cpu, struct task
 static __always_inline void add_user_stack(struct hrs_cpu *cpu, struct hrs_sample *sample,
 					   struct task_struct *task, struct pt_regs *regs)
 {
+	bool signals;
+
 	if (unlikely(task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER | PF_IDLE)))
 		return;
 	/* Exec installs the new memory long before the new registers. */
@@ -84,11 +95,13 @@ static __always_inline void add_user_stack(struct hrs_cpu *cpu, struct hrs_sampl
 	}
 
 	pagefault_disable();
+	signals = hrs_set_signal_on_fault(false);
 	if (unlikely(hrs_walk(cpu, sample, regs)))
 		hrs_add_interpreted(cpu, sample, task);
 	if (unlikely(sample->user_stack > HRS_USER_TOO_DEEP ||
 		     cpu->rec->config.flags & HRS_CONFIG_ALWAYS_COPY))
 		hrs_copy_stack(&cpu->buffers->ring, sample, task, regs);
+	hrs_set_signal_on_fault(signals);
 	pagefault_enable();
 }
 
@@ -108,7 +121,7 @@ static __always_inline void commit(struct hrs_cpu *cpu, struct hrs_sample *sampl
 struct hrs_sample *hrs_sample_begin(struct hrs_cpu *cpu, struct task_struct *task,
 				    const struct hrs_wait *wait)
 {
-	return begin(cpu, task, 0, wait);
+	return begin(cpu, task, wait->sample.time_ns, 0, wait);
 }
 
 void hrs_sample_add_user_stack(struct hrs_cpu *cpu, struct hrs_sample *sample,
@@ -125,7 +138,7 @@ void hrs_sample_commit(struct hrs_cpu *cpu, struct hrs_sample *sample, u32 width
 static __always_inline void sample_current(struct hrs_cpu *cpu, struct pt_regs *regs, u64 now,
 					   u32 weight_ns, u64 missed_ns)
 {
-	struct hrs_sample *sample = begin(cpu, current, weight_ns + missed_ns, NULL);
+	struct hrs_sample *sample = begin(cpu, current, now, weight_ns + missed_ns, NULL);
 
 	if (unlikely(!sample))
 		return;

@@ -30,8 +30,8 @@ void hrs_sample_running(struct hrs_cpu *cpu, struct pt_regs *regs, u64 now);
 void hrs_sample_late(struct hrs_cpu *cpu, struct pt_regs *regs, u64 now, u32 weight_ns,
 		     u64 missed_ns);
 
-/* Keeps the weight of a sample or a wait that can't be written. */
-void hrs_sample_lose(struct hrs_cpu *cpu, struct task_struct *task, u64 running_ns,
-		     const struct hrs_wait *wait);
+/* Keeps the weight of a wait that can't be written. */
+void hrs_sample_lose_wait(struct hrs_cpu *cpu, struct task_struct *task,
+			  const struct hrs_wait *wait);
 
 #endif

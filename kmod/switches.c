@@ -34,6 +34,7 @@ static __always_inline void end_wait_and_unlock(struct hrs_cpu *cpu, struct hrs_
 	thread->is_off = false;
 	thread->switches++;
 	thread->woken_ns = 0;
+	thread->throttled_on = 0;
 	hrs_thread_unlock(thread);
 	cpu->switched_in_ns = now;
 }
@@ -44,7 +45,6 @@ static void switch_in(struct hrs_cpu *cpu, struct hrs_thread *thread, struct tas
 	hrs_thread_lock(thread);
 	if (now > thread->due_ns && thread->is_off)
 		hrs_waits_sample(cpu, thread, task, now);
-	thread->throttled_on = 0;
 	end_wait_and_unlock(cpu, thread, now);
 }
 
@@ -81,7 +81,8 @@ static noinline void note_any_switch(struct hrs_cpu *cpu, bool preempt, struct t
 
 	now = hrs_quick_now(&cpu->clock);
 	cpu->count.switches++;
-	hrs_cpu_leave_task(cpu, NULL, now);
+	cpu->cost_at_switch_ns = cpu->count.cost_ns;
+	hrs_cpu_leave_task(cpu, true, now);
 	if (now > cpu->due_ns)
 		find_next_instant(cpu, now);
 	cpu->current_thread = coming;

@@ -182,16 +182,18 @@ static void follow_move(struct work_struct *work)
  * The probe does not say where a task came from, and for a whole process it gives the leader.
  * Without a table, a target that leaves matters only while it runs, until its next switch.
  */
-static bool may_have_left(const struct hrs_recording *rec, const struct cgroup *scope,
+static bool may_have_left(struct hrs_recording *rec, const struct cgroup *scope,
 			  struct task_struct *task)
 {
 	if (!hrs_records_waits(rec))
 		return !thread_group_empty(task) ||
-		       (READ_ONCE(task->on_cpu) &&
-			READ_ONCE(per_cpu_ptr(rec->cpus, task_cpu(task))->on_target));
-	/* The leader does not speak for its threads if it has exited, or if they can be apart. */
+		       READ_ONCE(per_cpu_ptr(rec->cpus, task_cpu(task))->on_target);
+	/* A scan that is under way may be about to add it. */
+	if (READ_ONCE(rec->phase) == HRS_OPENED || work_busy(&rec->targets.moved))
+		return true;
+	/* The leader does not speak for its threads if it has exited, was left out or can be apart. */
 	return hrs_is_target(rec, task) || READ_ONCE(task->flags) & PF_EXITING ||
-	       scope->dom_cgrp != scope;
+	       READ_ONCE(rec->threads.left_out) || scope->dom_cgrp != scope;
 }
 
 /* This runs for every move on the machine. No run queue is locked, so work can be queued. */

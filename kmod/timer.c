@@ -55,7 +55,7 @@ static u64 instants_before(const struct hrs_cpu *cpu, u64 time)
 }
 
 /* Each target answers for the instants in its own run, so the timer need not be moved. */
-void hrs_timer_settle(struct hrs_cpu *cpu, struct pt_regs *regs, u64 now)
+void hrs_timer_settle(struct hrs_cpu *cpu, bool is_switch, u64 now)
 {
 	u64 passed = instants_before(cpu, now), earlier = instants_before(cpu, cpu->switched_in_ns);
 	u64 begin, owed_ns = (passed - earlier) * cpu->width_ns;
@@ -64,21 +64,21 @@ void hrs_timer_settle(struct hrs_cpu *cpu, struct pt_regs *regs, u64 now)
 	if (passed <= earlier)
 		return;
 	begin = hrs_quick_now(&cpu->clock);
-	weight_ns = now - nth_instant(cpu, passed - 1) <= LONGEST_SWITCH_NS ? cpu->width_ns : 0;
-	hrs_sample_late(cpu, regs, now, weight_ns, owed_ns - weight_ns);
+	weight_ns = is_switch && now - nth_instant(cpu, passed - 1) <= LONGEST_SWITCH_NS ?
+			    cpu->width_ns :
+			    0;
+	hrs_sample_late(cpu, NULL, now, weight_ns, owed_ns - weight_ns);
 	hrs_guard_charge(cpu, begin, hrs_quick_now(&cpu->clock), cpu->width_ns, owed_ns);
 }
 
-/* Whole cells that have gone by are never made up, which would starve the CPU. Returns how many. */
-static noinline u64 sample_late(struct hrs_cpu *cpu, u64 now)
+/* Instants from before the target came on belong to its wait, or to the task before it. */
+static noinline void sample_late(struct hrs_cpu *cpu, u64 cells, u64 now)
 {
-	u64 cells = max((max(now, cpu->cell_ns) - cpu->cell_ns) / cpu->width_ns, 1ULL);
 	u64 earlier = instants_before(cpu, cpu->switched_in_ns);
 
-	if (cpu->on_target && cells > earlier)
+	if (cells > earlier)
 		hrs_sample_late(cpu, get_irq_regs(), now, cpu->width_ns,
 				(cells - earlier - 1) * cpu->width_ns);
-	return cells;
 }
 
 /* With waits, going on is cheaper than stopping and starting, if a target was here just now. */
@@ -91,16 +91,21 @@ static bool is_back_soon(const struct hrs_cpu *cpu)
 static enum hrtimer_restart on_timer(struct hrtimer *timer)
 {
 	struct hrs_cpu *cpu = container_of(timer, struct hrs_cpu, timer);
-	u64 begin = hrs_quick_clock_set(&cpu->clock), next_cell = cpu->cell_ns + cpu->width_ns, end;
+	u64 begin = hrs_quick_clock_set(&cpu->clock), cells = 1, end;
 
 	hrs_guard_note_delay(begin - hrtimer_get_expires(timer));
-	if (unlikely(begin >= next_cell + cpu->width_ns || cpu->instant_ns < cpu->switched_in_ns)) {
-		next_cell = cpu->cell_ns + sample_late(cpu, begin) * cpu->width_ns;
-	} else if (likely(cpu->on_target)) {
+	/* Whole cells that have gone by are never made up, which would starve the CPU. */
+	if (unlikely(begin >= cpu->cell_ns + 2ULL * cpu->width_ns))
+		cells = (begin - cpu->cell_ns) / cpu->width_ns;
+	if (unlikely(!cpu->on_target)) {
+		if (cpu->samples_idle && in_serving_softirq()) {
+			cpu->count.idle_work_ns += cpu->width_ns;
+			hrs_sample_running(cpu, get_irq_regs(), begin);
+		}
+	} else if (likely(cells == 1 && cpu->instant_ns >= cpu->switched_in_ns)) {
 		hrs_sample_running(cpu, get_irq_regs(), begin);
-	} else if (cpu->samples_idle && in_serving_softirq()) {
-		cpu->count.idle_work_ns += cpu->width_ns;
-		hrs_sample_running(cpu, get_irq_regs(), begin);
+	} else {
+		sample_late(cpu, cells, begin);
 	}
 	end = hrs_quick_now(&cpu->clock);
 	hrs_guard_charge_interrupt(cpu, begin, end, cpu->width_ns, cpu->width_ns);
@@ -108,7 +113,7 @@ static enum hrtimer_restart on_timer(struct hrtimer *timer)
 		cpu->armed = false;
 		return HRTIMER_NORESTART;
 	}
-	aim_at(cpu, next_cell, hrs_guard_width(cpu->rec));
+	aim_at(cpu, cpu->cell_ns + cells * cpu->width_ns, hrs_guard_width(cpu->rec));
 	hrtimer_set_expires(timer, max(cpu->instant_ns, end + SHORTEST_GAP_NS));
 	return HRTIMER_RESTART;
 }

@@ -95,7 +95,7 @@ void hrs_waits_abandon(struct hrs_recording *rec, struct task_struct *task)
 	hrs_thread_lock(thread);
 	if (thread->is_off && !READ_ONCE(task->on_cpu) &&
 	    hrs_wait_measure(rec, thread, false, hrs_now(), &wait) && hrs_wait_total_weight(&wait))
-		hrs_sample_lose(this_cpu_ptr(rec->cpus), task, 0, &wait);
+		hrs_sample_lose_wait(this_cpu_ptr(rec->cpus), task, &wait);
 	thread->is_off = false;
 	hrs_thread_unlock(thread);
 	local_irq_enable();
@@ -198,9 +198,11 @@ void hrs_waits_deliver(struct hrs_cpu *cpu)
 	sample = hrs_wait_build(cpu, held, is_still_in_place(held));
 	if (sample)
 		hrs_sample_commit(cpu, sample, held->width_ns);
-	hrs_guard_charge_interrupt(cpu, cpu->switched_in_ns, hrs_quick_now(&cpu->clock),
-				   held->width_ns,
-				   max_t(u64, hrs_wait_total_weight(&held->wait), held->width_ns));
+	/* From the switch on, less the parts of it that have been charged already. */
+	hrs_guard_charge_interrupt(
+		cpu, cpu->switched_in_ns + cpu->count.cost_ns - cpu->cost_at_switch_ns,
+		hrs_quick_now(&cpu->clock), held->width_ns,
+		max_t(u64, hrs_wait_total_weight(&held->wait), held->width_ns));
 	cpu->holds_wait = false;
 }
 
@@ -230,7 +232,7 @@ void hrs_waits_sample(struct hrs_cpu *cpu, struct hrs_thread *thread, struct tas
 	if (!hrs_wait_total_weight(&wait) && !thread->was_read)
 		return;
 	if (!cpu->buffers) {
-		hrs_sample_lose(cpu, task, 0, &wait);
+		hrs_sample_lose_wait(cpu, task, &wait);
 		return;
 	}
 	cpu->buffers->held_wait.wait = wait;

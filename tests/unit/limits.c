@@ -104,7 +104,7 @@ static enum chunk_type put_locations(size_t count)
 {
 	put_number(0);
 	put_number(count);
-	put_bytes(0, 4 * count);
+	put_bytes(0, 5 * count);
 	return CHUNK_NAMES;
 }
 

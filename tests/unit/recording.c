@@ -93,8 +93,9 @@ static int write_generated(u32 count, u32 per_flush)
 	int fd;
 	struct writer *writer = start(&fd, 1000);
 
-	writer_name_frame(writer, 900,
-			  (struct location[]){ { "f", 0, "f.c", 3 }, { "g", "g()", 0, 0 } }, 2);
+	writer_name_frame(
+		writer, 900,
+		(struct location[]){ { "f", 0, "f.c", 3, "f.c" }, { "g", "g()", 0, 0, 0 } }, 2);
 	for (u32 i = 1; i <= count; i++) {
 		generate(&made);
 		made.sample.stack = writer_intern_stack(writer, &trails[made.sample.thread],

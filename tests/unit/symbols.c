@@ -56,12 +56,12 @@ Test(symbols, name_that_explodes, .timeout = 30)
 Test(symbols, aliases_and_gaps)
 {
 	static const struct symbol symbols[] = {
-		{ 0x100, "__GI___libc_read", 0x20, STB_LOCAL, false, false, false, 0 },
-		{ 0x100, "__read", 0x20, STB_GLOBAL, false, true, false, 0 },
-		{ 0x100, "read", 0x20, STB_WEAK, false, true, false, 0 },
-		{ 0x110, "inner_label", 0x1000, STB_LOCAL, true, false, false, 0 },
-		{ 0x200, "cfree", 0x10, STB_GLOBAL, false, true, true, 0 },
-		{ 0x200, "release", 0x10, STB_GLOBAL, false, true, false, 0 },
+		{ 0x100, "__GI___libc_read", 0x20, 0, STB_LOCAL, false, false, false, 0 },
+		{ 0x100, "__read", 0x20, 0, STB_GLOBAL, false, true, false, 0 },
+		{ 0x100, "read", 0x20, 0, STB_WEAK, false, true, false, 0 },
+		{ 0x110, "inner_label", 0x1000, 0, STB_LOCAL, true, false, false, 0 },
+		{ 0x200, "cfree", 0x10, 0, STB_GLOBAL, false, true, true, 0 },
+		{ 0x200, "release", 0x10, 0, STB_GLOBAL, false, true, false, 0 },
 	};
 	struct symbol_table table = { 0 };
 
@@ -171,4 +171,19 @@ Test(symbols, bpf_program_takes_anothers_place)
 	cr_assert_null(kernel_code_find(&code, 0x1010, 250, &ambiguous));
 	cr_assert_str_eq(kernel_code_find(&code, 0x1010, 300, &ambiguous)->name, "second");
 	kernel_code_free(&code);
+}
+
+Test(symbols, a_reused_address_has_no_name_while_a_perf_map_cannot_tell)
+{
+	struct jit_table table = { .sure_ns = 10 };
+
+	jit_table_add(&table, 0x1000, 0x100, 0, "old", 3);
+	table.sure_ns = 200;
+	jit_table_add(&table, 0x1000, 0x100, 100, "new", 3);
+	jit_table_add(&table, 0x2000, 0x100, 100, "fresh", 5);
+	cr_expect_str_eq(jit_table_find(&table, 0x1010, 99).code->name, "old");
+	cr_expect_null(jit_table_find(&table, 0x1010, 150).code);
+	cr_expect_str_eq(jit_table_find(&table, 0x1010, 200).code->name, "new");
+	cr_expect_str_eq(jit_table_find(&table, 0x2010, 150).code->name, "fresh");
+	jit_table_free(&table);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cmd/sudo.h"
+#include "base/sudo.h"
 
 #include <grp.h>
 #include <pwd.h>

@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,14 +23,42 @@ static const char *skip_spaces(const char *at)
 	return at;
 }
 
-/* A comma only ever groups thousands: "2,5" is refused rather than read as 25. */
+/* "2,5" is refused rather than read as 25. */
 static bool is_group_mark(const char *at)
 {
 	return *at == ',' && strspn(at + 1, "0123456789") == 3;
 }
 
+/* A lone comma, as in 1,500, may as well be a decimal one. Returns where it is in the number. */
+static const char *ambiguous_comma(const char *number)
+{
+	size_t digits = strspn(number, "0123456789");
+	const char *comma = number + digits;
+
+	return digits && digits <= 3 && is_group_mark(comma) && comma[4] != ',' && comma[4] != '.' ?
+		       comma :
+		       NULL;
+}
+
+int fail_quantity(struct error *err, const char *text, const char *format, ...)
+{
+	const char *number = skip_spaces(text), *comma = ambiguous_comma(number);
+	va_list args;
+
+	if (comma)
+		return fail(
+			err,
+			"'%s' could mean %.*s%s or, with a decimal comma, %.*s.%s; write one of those",
+			text, (int)(comma - number), number, comma + 1, (int)(comma - number),
+			number, comma + 1);
+	va_start(args, format);
+	vsnprintf(err->text, sizeof(err->text), format, args);
+	va_end(args);
+	return -1;
+}
+
 /* Reads a number and its unit, and returns what follows them, or NULL. */
-static const char *take_quantity(const char *at, const struct unit *units, double *value)
+static const char *take_grouped(const char *at, const struct unit *units, double *value)
 {
 	double number = 0, place = 1;
 	size_t digits = 0, length = 0;
@@ -56,6 +85,11 @@ static const char *take_quantity(const char *at, const struct unit *units, doubl
 		}
 	}
 	return NULL;
+}
+
+static const char *take_quantity(const char *at, const struct unit *units, double *value)
+{
+	return ambiguous_comma(skip_spaces(at)) ? NULL : take_grouped(at, units, value);
 }
 
 bool parse_duration(const char *text, u64 *ns)
@@ -90,7 +124,8 @@ bool parse_rate(const char *text, double *hz)
 	static const struct unit units[] = {
 		{ "", 1 }, { "hz", 1 }, { "k", 1e3 }, { "khz", 1e3 }, { NULL, 0 },
 	};
-	const char *rest = take_quantity(text, units, hz);
+	/* Nobody writes a rate of 4 Hz as 4,000. */
+	const char *rest = (strstr(text, ",000") ? take_grouped : take_quantity)(text, units, hz);
 
 	return rest && !*rest;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "base/types.h"
+#include "base/error.h"
 
 /* Quantities as people type and read them. A parser returns false for anything else. */
 
@@ -15,6 +15,12 @@ bool parse_size(const char *text, u64 *bytes);
 bool parse_percentage(const char *text, double *percent);
 /* Decimal digits alone. */
 bool parse_count(const char *text, u64 *count);
+
+/*
+ * For a text that a parser has refused. If that is for a comma which may be a decimal one, as in
+ * 1,500, the error names both readings. Otherwise it is the one given.
+ */
+int fail_quantity(struct error *err, const char *text, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* Returned by value, so that printf("%s", format_count(n).text) needs no buffer. */
 struct short_text {

@@ -53,6 +53,13 @@ int device_open(struct device *device, struct error *err)
 			"run rmmod hrsampler, then insmod the hrsampler.ko that was built with it",
 			features->abi_version, HRS_ABI_VERSION);
 	}
+	if (!(features->features & HRS_FEATURE_ALL_TIME)) {
+		device_close(device);
+		return fail(
+			err,
+			"the loaded module is older than this hrsample, and would drop time; "
+			"run rmmod hrsampler, then insmod the hrsampler.ko that was built with it");
+	}
 	if (features->now_ns + NS_PER_MS < before || features->now_ns > monotonic_ns() + NS_PER_MS)
 		monotonic_shift_ns += features->now_ns - before;
 	return 0;

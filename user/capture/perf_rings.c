@@ -117,21 +117,34 @@ static void take(struct perf_ring *ring, u64 time_ns, perf_record_handler *handl
 	__atomic_store_n(&ring->page->data_tail, tail + size, __ATOMIC_RELEASE);
 }
 
+/* Most rings are empty, so only those that had a record at first take part in the merge. */
 bool perf_rings_read(struct perf_rings *rings, u64 until_ns, perf_record_handler *handle,
 		     void *context)
 {
-	for (;;) {
-		struct perf_ring *oldest = NULL;
-		u64 oldest_ns = UINT64_MAX, time_ns;
+	size_t busy = 0;
 
-		array_for_each(ring, rings) {
-			if (peek(ring, &time_ns) && time_ns < oldest_ns) {
-				oldest = ring;
-				oldest_ns = time_ns;
-			}
+	array_for_each(ring, rings) {
+		if (peek(ring, &ring->next_ns)) {
+			struct perf_ring moved = *ring;
+
+			*ring = rings->items[busy];
+			rings->items[busy++] = moved;
 		}
-		if (!oldest || oldest_ns > until_ns)
-			return oldest;
-		take(oldest, oldest_ns, handle, context);
 	}
+	while (busy) {
+		struct perf_ring *oldest = rings->items, moved;
+
+		for (size_t i = 1; i < busy; i++)
+			oldest = rings->items[i].next_ns < oldest->next_ns ? &rings->items[i] :
+									     oldest;
+		if (oldest->next_ns > until_ns)
+			return true;
+		take(oldest, oldest->next_ns, handle, context);
+		if (peek(oldest, &oldest->next_ns))
+			continue;
+		moved = *oldest;
+		*oldest = rings->items[--busy];
+		rings->items[busy] = moved;
+	}
+	return false;
 }

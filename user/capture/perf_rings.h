@@ -13,6 +13,7 @@ struct perf_ring {
 	int fd;
 	struct perf_event_mmap_page *page;
 	size_t data_size;
+	u64 next_ns; /* of its oldest record, during a read */
 };
 
 struct perf_rings {

@@ -102,6 +102,20 @@ static void on_task(struct watcher *watcher, struct cursor *body, bool is_fork, 
 	array_push(&watcher->changes, change);
 }
 
+static void on_comm(struct watcher *watcher, struct cursor *body, bool is_exec, u64 time_ns)
+{
+	struct change change = { .kind = is_exec ? CHANGE_EXEC : CHANGE_THREAD_NAME,
+				 .time_ns = time_ns };
+
+	change.pid = cursor_fixed(body, 4);
+	change.other = cursor_fixed(body, 4);
+	if (!is_followed(watcher, change.pid))
+		return;
+	if (!is_exec)
+		change.name = xstrdup(cursor_string(body));
+	array_push(&watcher->changes, change);
+}
+
 static void on_kernel_code(struct watcher *watcher, struct cursor *body, u64 time_ns)
 {
 	struct change change = { .kind = CHANGE_KERNEL_CODE, .time_ns = time_ns };
@@ -118,18 +132,13 @@ static void on_record(void *context, const struct perf_event_header *record, u64
 {
 	struct cursor body = cursor_over(record + 1, record->size - sizeof(*record));
 	struct watcher *watcher = context;
-	u32 pid;
 
 	switch (record->type) {
 	case PERF_RECORD_MMAP2:
 		on_mmap(watcher, &body, time_ns);
 		break;
 	case PERF_RECORD_COMM:
-		pid = cursor_fixed(&body, 4);
-		if (record->misc & PERF_RECORD_MISC_COMM_EXEC && is_followed(watcher, pid))
-			array_push(&watcher->changes, (struct change){ .kind = CHANGE_EXEC,
-								       .pid = pid,
-								       .time_ns = time_ns });
+		on_comm(watcher, &body, record->misc & PERF_RECORD_MISC_COMM_EXEC, time_ns);
 		break;
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
@@ -191,6 +200,23 @@ static void reopen_rings(struct watcher *watcher, u64 since_ns)
 	watcher->blind_since_ns = min_u64(watcher->blind_since_ns ?: since_ns, since_ns);
 }
 
+/* This can take long, so the rings are read in between, or they would overflow once more. */
+static void snapshot_all(struct watcher *watcher)
+{
+	u64 since_ns = watcher->blind_since_ns;
+	struct pid_list pids = { 0 };
+
+	watcher->blind_since_ns = 0;
+	map_for_each(slot, &watcher->followed)
+		array_push(&pids, (u32)slot->key);
+	array_for_each(pid, &pids) {
+		if (map_get(&watcher->followed, *pid))
+			take_snapshot(watcher, *pid, since_ns);
+		perf_rings_read(&watcher->rings, monotonic_ns(), on_record, watcher);
+	}
+	array_free(&pids);
+}
+
 /* Returns whether records are left that were written meanwhile. */
 static bool collect(struct watcher *watcher)
 {
@@ -200,12 +226,10 @@ static bool collect(struct watcher *watcher)
 	if (new_cpu_since_ns)
 		reopen_rings(watcher, new_cpu_since_ns);
 	more = perf_rings_read(&watcher->rings, monotonic_ns(), on_record, watcher);
-	if (watcher->blind_since_ns) {
-		map_for_each(slot, &watcher->followed)
-			take_snapshot(watcher, slot->key, watcher->blind_since_ns);
-		watcher->blind_since_ns = 0;
-	}
-	return more;
+	if (!watcher->blind_since_ns)
+		return more;
+	snapshot_all(watcher);
+	return true;
 }
 
 static void *run(void *argument)

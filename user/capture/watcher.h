@@ -15,16 +15,17 @@ enum change_kind {
 	CHANGE_FORK,
 	CHANGE_EXEC,
 	CHANGE_THREAD_EXIT,
+	CHANGE_THREAD_NAME,
 	CHANGE_KERNEL_CODE,
 };
 
 struct change {
 	enum change_kind kind;
 	u32 pid;
-	u32 other; /* the parent of a fork, or the thread that exits */
+	u32 other; /* the parent of a fork, or the thread that exits or is named */
 	u64 time_ns;
 	struct mapping mapping; /* of kernel code, only the start and the end */
-	char *name; /* of kernel code that came, for the taker to free */
+	char *name; /* of a thread, or of kernel code that came, for the taker to free */
 };
 
 struct changes {

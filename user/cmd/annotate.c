@@ -68,20 +68,23 @@ static int parse(struct request *request, int argc, char **argv, struct error *e
 
 static int annotate(const struct request *request, struct error *err)
 {
-	struct annotation annotation = { 0 };
+	struct annotations annotations = { 0 };
 	struct loaded_profile loaded;
 	struct sink sink;
 
-	if (sink_open(&sink, request->output, CONTENT_PROSE, err))
+	if (sink_open(&sink, request->output, output_access_like(&request->input, 1), CONTENT_PROSE,
+		      err))
 		return -1;
 
 	int result = profile_load(&loaded, &request->input, 1, &request->view, err);
 
 	if (!result)
-		result = annotation_build(&annotation, &loaded.profile, request->function, err);
-	if (!result)
-		write_annotation(&sink, &loaded.profile, &annotation, &request->options);
-	annotation_free(&annotation);
+		result = annotations_build(&annotations, &loaded.profile, request->function, err);
+	array_for_each(annotation, &annotations) {
+		fputs(annotation == annotations.items ? "" : "\n", sink.out);
+		write_annotation(&sink, &loaded.profile, annotation, &request->options);
+	}
+	annotations_free(&annotations);
 	loaded_profile_free(&loaded);
 	return sink_close(&sink, result, err);
 }

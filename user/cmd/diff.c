@@ -149,9 +149,9 @@ static int load(const struct request *request, struct loaded_profile loaded[2], 
 				       request->paths.items + request->first_of_b };
 	size_t counts[] = { request->first_of_b, request->paths.count - request->first_of_b };
 
+	if (profile_load_pair(loaded, paths, counts, &request->view, err))
+		return -1;
 	for (u32 side = 0; side < 2; side++) {
-		if (profile_load(&loaded[side], paths[side], counts[side], &request->view, err))
-			return -1;
 		if (!loaded[side].profile.total.ns)
 			return fail(err, "%s has no samples to compare; hrsample info says why",
 				    *paths[side]);
@@ -202,7 +202,9 @@ static int diff(const struct request *request)
 	struct error err;
 	struct sink sink;
 
-	if (sink_open(&sink, request->output, request->format ? CONTENT_DATA : CONTENT_PROSE, &err))
+	if (sink_open(&sink, request->output,
+		      output_access_like(request->paths.items, request->paths.count),
+		      request->format ? CONTENT_DATA : CONTENT_PROSE, &err))
 		return exit_with(STATUS_FAILED, &err);
 
 	int result = load(request, loaded, &err);

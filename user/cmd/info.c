@@ -27,7 +27,7 @@ static int info(const char *path, bool as_json, struct error *err)
 	struct view view = { 0 };
 	struct sink sink;
 
-	if (sink_open(&sink, NULL, as_json ? CONTENT_DATA : CONTENT_PROSE, err))
+	if (sink_open(&sink, NULL, ACCESS_PRIVATE, as_json ? CONTENT_DATA : CONTENT_PROSE, err))
 		return -1;
 
 	int result = profile_load(&loaded, &path, 1, &view, err);

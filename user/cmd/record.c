@@ -76,7 +76,6 @@ static void print_account(const struct record *record)
 		notice("%s", why_empty);
 }
 
-/* A request for output waits for a step that leaves the rings empty, so that it covers all up to then. */
 static int step(struct record *record)
 {
 	int result = session_step(record->session, &record->err);
@@ -84,8 +83,7 @@ static int step(struct record *record)
 	if (result <= 0)
 		return result;
 	if (record_output_step(&record->output,
-			       session_is_up_to_date(record->session) &&
-				       signals_take_output_request(),
+			       signals_take_output_request(session_horizon_ns(record->session)),
 			       &record->err))
 		return -1;
 	return 1;
@@ -115,9 +113,8 @@ static int run_session(struct record *record)
 	if (record->options.session.target == TARGET_COMMAND && !endings_cut_short() &&
 	    !record->output.reached_max)
 		session_mark_whole_run(record->session);
-	endings_hold(true);
+	endings_begin_finishing();
 	result = session_finish(record->session, &record->err);
-	endings_hold(false);
 	return result ?: record_output_finish(&record->output, &record->err);
 }
 
@@ -150,14 +147,15 @@ static int record_session(struct record *record)
 	return STATUS_DONE;
 }
 
-static int start_child(struct record *record)
+static int start_child(struct record *record, bool diverts_output)
 {
 	struct record_options *options = &record->options;
 
 	if (!options->command)
 		return 0;
 	set_out_of_memory_status(STATUS_FAILED_WITH_COMMAND);
-	if (child_fork(&record->child, options->command, options->as_root, &record->err))
+	if (child_fork(&record->child, options->command, options->as_root, diverts_output,
+		       &record->err))
 		return -1;
 	if (options->session.target == TARGET_COMMAND)
 		array_push(&options->session.ids, (u32)record->child.pid);
@@ -166,17 +164,18 @@ static int start_child(struct record *record)
 
 static int record_and_wait(struct record *record)
 {
+	bool diverts_output = record_file_is_stream(record->output.path, STDOUT_FILENO);
 	int status, child_status = 0;
 
 	reserve_standard_descriptors();
 	/* The hook first, or it would hold the child's socket open. */
-	if ((record->output.on_output && hook_start(&record->output.hook, record->output.on_output,
-						    record->options.as_root, &record->err)) ||
-	    start_child(record)) {
+	if ((record->output.on_output &&
+	     hook_start(&record->output.hook, record->output.on_output, record->options.as_root,
+			diverts_output, &record->err)) ||
+	    start_child(record, diverts_output) || endings_catch(&record->child, &record->err)) {
 		notice("%s", record->err.text);
 		return record->options.command ? STATUS_FAILED_WITH_COMMAND : STATUS_FAILED;
 	}
-	endings_catch(&record->child);
 	status = record_session(record);
 	endings_stop_session(NULL, 0);
 	if (status)
@@ -186,7 +185,7 @@ static int record_and_wait(struct record *record)
 
 	if (!record->options.command)
 		return status;
-	child_status = child_wait(&record->child);
+	child_status = endings_wait_for_child(&record->child);
 	return !status				   ? child_status :
 	       status < STATUS_FAILED_WITH_COMMAND ? STATUS_FAILED_WITH_COMMAND :
 						     status;

@@ -10,7 +10,7 @@
 
 #include "base/alloc.h"
 #include "cmd/commands.h"
-#include "cmd/sudo.h"
+#include "base/sudo.h"
 
 /* The socket closes at a successful exec; otherwise it carries the errno. */
 static _Noreturn void run(int socket, char **command, bool as_root)
@@ -29,7 +29,8 @@ static _Noreturn void run(int socket, char **command, bool as_root)
 	_exit(STATUS_CANNOT_RUN);
 }
 
-int child_fork(struct child *child, char **command, bool as_root, struct error *err)
+int child_fork(struct child *child, char **command, bool as_root, bool diverts_output,
+	       struct error *err)
 {
 	int sockets[2];
 	pid_t pid;
@@ -39,6 +40,8 @@ int child_fork(struct child *child, char **command, bool as_root, struct error *
 	pid = fork();
 	if (!pid) {
 		close(sockets[0]);
+		if (diverts_output)
+			dup2(STDERR_FILENO, STDOUT_FILENO);
 		run(sockets[1], command, as_root);
 	}
 	if (pid < 0) {
@@ -84,16 +87,13 @@ int child_release(struct child *child, struct error *err)
 	return STATUS_CANNOT_RUN;
 }
 
-int child_wait(struct child *child)
+int child_wait(const struct child *child)
 {
 	siginfo_t info = { 0 };
 
 	close(child->socket);
-	/* It is reaped only once its PID is forgotten, so that no signal is passed to a stranger. */
 	if (TEMP_FAILURE_RETRY(waitid(P_PID, child->pid, &info, WEXITED | WNOWAIT)))
 		return STATUS_FAILED_WITH_COMMAND;
-	child->pid = 0;
-	waitpid(info.si_pid, NULL, 0);
 	return info.si_code == CLD_EXITED ? info.si_status : 128 + info.si_status;
 }
 

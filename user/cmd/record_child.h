@@ -12,11 +12,15 @@ struct child {
 	const char *name;
 };
 
-/* Call it before any thread is started or any signal's handling is changed. */
-int child_fork(struct child *child, char **command, bool as_root, struct error *err);
+/*
+ * Call it before any thread is started or any signal's handling is changed. With
+ * diverts_output, its standard output goes to standard error.
+ */
+int child_fork(struct child *child, char **command, bool as_root, bool diverts_output,
+	       struct error *err);
 /* Lets it exec. Returns 0, or the exit status for why it could not. */
 int child_release(struct child *child, struct error *err);
-/* Returns its exit status as a shell gives it. One that was never released just ends. */
-int child_wait(struct child *child);
-/* Safe in a signal handler. It stays to be waited for. */
+/* Returns its exit status as a shell gives it, without reaping it. One that was never released just ends. */
+int child_wait(const struct child *child);
+/* It stays to be waited for. */
 bool child_has_ended(const struct child *child);

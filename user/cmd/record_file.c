@@ -3,110 +3,83 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-#include "base/alloc.h"
-#include "cmd/sudo.h"
-
-static int cannot_write(const struct record_file *file, struct error *err)
-{
-	return fail(err, "cannot write %s: %m; choose another place with -o", file->path);
-}
 
 static int is_taken(const struct record_file *file, struct error *err)
 {
-	return fail(err, "another recorder is writing %s; choose another file with -o", file->path);
+	return fail(err, "another recorder is writing %s; choose another file with -o",
+		    file->output.path);
 }
 
-static int open_stream(struct record_file *file, struct error *err)
+static int open_standard_output(struct output_file *output, struct error *err)
 {
-	if (!strcmp(file->path, "-"))
-		file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-	else
-		file->fd = open(file->path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-	if (file->fd < 0)
-		return cannot_write(file, err);
-	if (isatty(file->fd))
-		return fail(err, "a recording is binary, and %s is a terminal; give -o a file",
-			    file->path);
-	return 0;
+	*output =
+		(struct output_file){ .path = "-", .fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) };
+	output->is_open = output->fd >= 0;
+	return output->is_open ? 0 : output_file_fail(output->path, err);
 }
 
 int record_file_open(struct record_file *file, const char *path, struct error *err)
 {
-	struct stat status;
-	struct user caller;
+	struct output_file *output = &file->output;
 
-	*file = (struct record_file){ .path = path, .fd = -1, .earlier_fd = -1 };
-	if (!strcmp(path, "-") || (!stat(path, &status) && !S_ISREG(status.st_mode)))
-		return open_stream(file, err);
+	*file = (struct record_file){ 0 };
+	if (strcmp(path, "-") ? output_file_open(output, path, ACCESS_PRIVATE, err) :
+				open_standard_output(output, err))
+		return -1;
+	if (isatty(output->fd))
+		return fail(err, "a recording is binary, and %s is a terminal; give -o a file",
+			    path);
+	if (!output->draft)
+		return 0;
 
 	/* The lock is held until the file is moved, so that two recorders cannot both move one. */
-	file->earlier_fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	if (file->earlier_fd >= 0 && flock(file->earlier_fd, LOCK_EX | LOCK_NB) &&
+	file->earlier_fd = output_file_open_earlier(output);
+	file->holds_earlier = file->earlier_fd >= 0;
+	if (file->holds_earlier && flock(file->earlier_fd, LOCK_EX | LOCK_NB) &&
 	    errno == EWOULDBLOCK)
 		return is_taken(file, err);
-
-	file->draft = xasprintf("%s.XXXXXX", path);
-	file->fd = mkostemp(file->draft, O_CLOEXEC);
-	if (file->fd < 0)
-		return cannot_write(file, err);
-	flock(file->fd, LOCK_EX | LOCK_NB);
-	if (sudo_caller(&caller) && fchown(file->fd, caller.uid, caller.gid))
-		notice("cannot give %s to the user who called sudo: %m; report will need sudo too",
-		       path);
+	flock(output->fd, LOCK_EX | LOCK_NB);
 	return 0;
 }
 
-static int keep_earlier(const struct record_file *file, struct error *err)
+static void release_earlier(struct record_file *file)
 {
-	char *old = xasprintf("%s.old", file->path);
-	int result = 0;
-
-	if (rename(file->path, old) && errno != ENOENT)
-		result = fail(
-			err,
-			"cannot keep the earlier recording as %s: %m; move it away, or choose another file with -o",
-			old);
-	free(old);
-	return result;
+	if (file->holds_earlier)
+		close(file->earlier_fd);
+	file->holds_earlier = false;
 }
 
 int record_file_publish(struct record_file *file, struct error *err)
 {
-	struct stat status;
+	struct output_file *output = &file->output;
 
-	if (!file->draft)
-		return 0;
-	if ((file->earlier_fd >= 0 || (!lstat(file->path, &status) && S_ISLNK(status.st_mode))) &&
-	    keep_earlier(file, err))
-		return -1;
-	/* Not every file system can refuse to replace. */
-	if (renameat2(AT_FDCWD, file->draft, AT_FDCWD, file->path, RENAME_NOREPLACE) &&
-	    (errno != EINVAL || rename(file->draft, file->path)))
-		return errno == EEXIST ? is_taken(file, err) : cannot_write(file, err);
-	free(file->draft);
-	file->draft = NULL;
-	if (file->earlier_fd >= 0)
-		close(file->earlier_fd);
-	file->earlier_fd = -1;
+	if (file->holds_earlier && output_file_set_aside(output) && errno != ENOENT)
+		return fail(err,
+			    "cannot keep the earlier recording as %s.old: %m; move it away, or "
+			    "choose another file with -o",
+			    output->path);
+	if (output_file_publish(output, false))
+		return errno == EEXIST ? is_taken(file, err) : output_file_fail(output->path, err);
+	release_earlier(file);
 	return 0;
 }
 
 int record_file_close(struct record_file *file, struct error *err)
 {
-	int fd = file->fd;
-
-	if (file->draft && fd >= 0)
-		unlink(file->draft);
-	free(file->draft);
-	if (file->earlier_fd >= 0)
-		close(file->earlier_fd);
-	*file = (struct record_file){ .path = file->path, .fd = -1, .earlier_fd = -1 };
+	release_earlier(file);
 	/* A network file system may report a failed write only now. */
-	return fd >= 0 && close(fd) ? cannot_write(file, err) : 0;
+	return output_file_close(&file->output) ? output_file_fail(file->output.path, err) : 0;
+}
+
+bool record_file_is_stream(const char *path, int fd)
+{
+	struct stat file, stream;
+
+	if (strcmp(path, "-") ? stat(path, &file) : fstat(STDOUT_FILENO, &file))
+		return false;
+	return !fstat(fd, &stream) && !S_ISCHR(file.st_mode) && file.st_dev == stream.st_dev &&
+	       file.st_ino == stream.st_ino;
 }

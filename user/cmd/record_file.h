@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "base/error.h"
+#include "base/output_file.h"
 
 /*
- * The file that record writes. It has another name until sampling has begun, so that a failure
- * leaves an earlier recording as it was, and it is locked against other recorders.
+ * The file that record writes. It is a draft until sampling has begun, so that a failure leaves
+ * an earlier recording as it was, and it is locked against other recorders. All zeroes is a closed one.
  */
 struct record_file {
-	const char *path;
-	char *draft; /* NULL once it is in place, and for a device or a pipe */
-	int fd, earlier_fd;
+	struct output_file output;
+	bool holds_earlier;
+	int earlier_fd;
 };
 
 /* "-" is standard output. */
@@ -19,3 +19,6 @@ int record_file_open(struct record_file *file, const char *path, struct error *e
 int record_file_publish(struct record_file *file, struct error *err);
 /* Removes it if it was never published. */
 int record_file_close(struct record_file *file, struct error *err);
+
+/* Whether a recording that is written there would share its bytes with the descriptor's. */
+bool record_file_is_stream(const char *path, int fd);

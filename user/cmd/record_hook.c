@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <signal.h>
 #include <spawn.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -13,7 +14,7 @@
 #include <wordexp.h>
 
 #include "base/alloc.h"
-#include "cmd/sudo.h"
+#include "base/sudo.h"
 
 #define PATIENCE_MS 10000
 
@@ -54,7 +55,12 @@ static void run_once(char **arguments, const char *path)
 		       WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), path);
 }
 
-static _Noreturn void serve(int socket, const wordexp_t *words, bool as_root)
+static void ignore(int number)
+{
+	(void)number;
+}
+
+static _Noreturn void serve(int socket, const wordexp_t *words, bool as_root, bool diverts_output)
 {
 	char **arguments = xcalloc(words->we_wordc + 2, sizeof(*arguments));
 	int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
@@ -63,7 +69,12 @@ static _Noreturn void serve(int socket, const wordexp_t *words, bool as_root)
 
 	/* Away from the terminal's Ctrl-C, after which the last file is still to come. */
 	setsid();
+	/* pkill finds this process by the recorder's name. Unlike SIG_IGN, a handler ends at exec. */
+	signal(SIGUSR1, ignore);
+	signal(SIGUSR2, ignore);
 	dup2(nothing, STDIN_FILENO);
+	if (diverts_output)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
 	if (!as_root && sudo_become_caller()) {
 		notice("--on-output: cannot become the user who called sudo: %m; try --as-root");
 		_exit(1);
@@ -77,7 +88,8 @@ static _Noreturn void serve(int socket, const wordexp_t *words, bool as_root)
 	_exit(0);
 }
 
-int hook_start(struct hook *hook, const char *command, bool as_root, struct error *err)
+int hook_start(struct hook *hook, const char *command, bool as_root, bool diverts_output,
+	       struct error *err)
 {
 	int sockets[2];
 	wordexp_t words;
@@ -89,7 +101,7 @@ int hook_start(struct hook *hook, const char *command, bool as_root, struct erro
 		pid = fork();
 		close(sockets[pid > 0]);
 		if (!pid)
-			serve(sockets[1], &words, as_root);
+			serve(sockets[1], &words, as_root, diverts_output);
 	}
 	if (pid < 0)
 		fail(err,

@@ -17,7 +17,8 @@ struct hook {
 /* The command is split into words as a shell would, but no shell runs it. */
 int hook_check(const char *command, struct error *err);
 /* Call it before any thread is started. */
-int hook_start(struct hook *hook, const char *command, bool as_root, struct error *err);
+int hook_start(struct hook *hook, const char *command, bool as_root, bool diverts_output,
+	       struct error *err);
 void hook_run(const struct hook *hook, const char *path);
 /* Gives the queue a while to empty, and then leaves it to go on alone. */
 void hook_finish(struct hook *hook);

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/similar.h"
 #include "base/units.h"
+#include "recording/command_line.h"
 
 #define SEPARATORS ", \t\r\n"
 
@@ -34,6 +35,7 @@ const char record_options_help[] =
 	"      --max-overhead PCT   lower the rate as needed to cost less than this share\n"
 	"      --unwind HOW         auto (default), copy, or check (do both and compare)\n"
 	"      --as-root            under sudo, run COMMAND as root\n"
+	"      --full-command       keep COMMAND's arguments in the recording; they may hold secrets\n"
 	"      --debug-dir DIR      look for debug files here too\n"
 	"      --vmlinux FILE       the kernel's debug file, for its lines and inlined frames\n"
 	"      --no-dwarf           name functions only, without lines and inlined frames\n";
@@ -49,6 +51,7 @@ enum {
 	OPTION_MAX_OVERHEAD,
 	OPTION_UNWIND,
 	OPTION_AS_ROOT,
+	OPTION_FULL_COMMAND,
 	OPTION_DEBUG_DIR,
 	OPTION_VMLINUX,
 	OPTION_NO_DWARF,
@@ -75,6 +78,7 @@ static const struct option shared_longs[] = {
 	{ "max-overhead", required_argument, NULL, OPTION_MAX_OVERHEAD },
 	{ "unwind", required_argument, NULL, OPTION_UNWIND },
 	{ "as-root", no_argument, NULL, OPTION_AS_ROOT },
+	{ "full-command", no_argument, NULL, OPTION_FULL_COMMAND },
 	{ "debug-dir", required_argument, NULL, OPTION_DEBUG_DIR },
 	{ "vmlinux", required_argument, NULL, OPTION_VMLINUX },
 	{ "no-dwarf", no_argument, NULL, OPTION_NO_DWARF },
@@ -160,8 +164,8 @@ static int add_cpus(struct session_options *session, const char *text, struct er
 static int set_rate(struct session_options *session, const char *text, struct error *err)
 {
 	if (!parse_rate(text, &session->hz) || session->hz < 1)
-		return fail(
-			err,
+		return fail_quantity(
+			err, text,
 			"'%s' is no rate that -F takes; give 1 Hz up to the module's max_freq, as in 997 or 4k",
 			text);
 	return 0;
@@ -172,8 +176,8 @@ static int set_interval(struct session_options *session, const char *text, struc
 	u64 ns;
 
 	if (!parse_duration(text, &ns) || !ns || ns > NS_PER_SEC)
-		return fail(
-			err,
+		return fail_quantity(
+			err, text,
 			"'%s' is no period that --interval takes; give one of up to 1s, as in 10ms or 990us",
 			text);
 	session->hz = 1e9 / (double)ns;
@@ -183,8 +187,9 @@ static int set_interval(struct session_options *session, const char *text, struc
 static int set_duration(struct record_options *options, const char *text, struct error *err)
 {
 	if (!parse_duration(text, &options->duration_ns) || !options->duration_ns)
-		return fail(err, "'%s' is no duration; give -d one such as 30, 2.5, 500ms or 5m",
-			    text);
+		return fail_quantity(
+			err, text, "'%s' is no duration; give -d one such as 30, 2.5, 500ms or 5m",
+			text);
 	return 0;
 }
 
@@ -192,12 +197,14 @@ static int set_max_overhead(struct session_options *session, const char *text, s
 {
 	if (!parse_percentage(text, &session->max_overhead) ||
 	    !(session->max_overhead > 0 && session->max_overhead <= 100))
-		return fail(
-			err,
+		return fail_quantity(
+			err, text,
 			"'%s' is no share that --max-overhead takes; give a percentage above 0, as in 1 or 0.5%%",
 			text);
 	return 0;
 }
+
+_Static_assert(HIGHEST_MAX_DEPTH == HRS_MAX_USER_DEPTH, "reports name this limit");
 
 static int set_max_depth(struct session_options *session, const char *text, struct error *err)
 {
@@ -289,6 +296,9 @@ static int take(struct record_options *options, int option, const char *value, s
 	case OPTION_AS_ROOT:
 		options->as_root = true;
 		return 0;
+	case OPTION_FULL_COMMAND:
+		options->full_command = true;
+		return 0;
 	case OPTION_DEBUG_DIR:
 		return naming_options_add_debug_dir(&session->naming, value, err);
 	case OPTION_VMLINUX:
@@ -332,7 +342,7 @@ static int explain_unknown(const char *command, char *word, const struct option 
 
 static bool is_number(const char *word)
 {
-	return *word && !word[strspn(word, "0123456789.")];
+	return *word && !word[strspn(word, "0123456789.,")];
 }
 
 /* What follows the options: a command, or as in bcc a lone number, which is the duration. */
@@ -366,21 +376,6 @@ static int take_rest(struct record_options *options, char **rest, const struct o
 	return 0;
 }
 
-static char *join_words(int argc, char **argv)
-{
-	char *line = xstrdup("hrsample");
-
-	for (int i = 0; i < argc; i++) {
-		char *longer =
-			xasprintf(strpbrk(argv[i], " \t*?") || !*argv[i] ? "%s '%s'" : "%s %s",
-				  line, argv[i]);
-
-		free(line);
-		line = longer;
-	}
-	return line;
-}
-
 static int take_all(struct record_options *options, int argc, char **argv,
 		    const struct own_options *own, const char *letters, const struct option *longs,
 		    struct error *err)
@@ -411,7 +406,6 @@ int record_options_parse(struct record_options *options, int argc, char **argv,
 	int result;
 
 	*options = (struct record_options){ .session.max_depth = DEFAULT_MAX_DEPTH };
-	options->session.command_line = join_words(argc, argv);
 	for (size_t i = 0; i < ARRAY_SIZE(shared_longs); i++)
 		array_push(&longs, shared_longs[i]);
 	for (const struct option *option = own->longs; option && option->name; option++)
@@ -420,6 +414,10 @@ int record_options_parse(struct record_options *options, int argc, char **argv,
 
 	optind = 0;
 	result = take_all(options, argc, argv, own, letters, longs.items, err);
+	if (!result)
+		options->session.command_line = command_line_make(
+			argv, argc, options->command ? options->command - argv : argc,
+			options->full_command);
 	array_free(&longs);
 	free(letters);
 	return result;

@@ -10,7 +10,7 @@ struct record_options {
 	struct session_options session;
 	u64 duration_ns; /* 0 for no limit */
 	char **command; /* NULL without one */
-	bool as_root;
+	bool as_root, full_command;
 	const char *target_flag; /* as it is called in messages */
 };
 

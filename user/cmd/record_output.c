@@ -2,7 +2,9 @@
 #include "cmd/record_output.h"
 
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/units.h"
@@ -50,8 +52,8 @@ static int set_switch(struct record_output *output, const char *text, struct err
 		      !strcmp(text, "signal") ||
 			      (parse_duration(text, &setup->every_ns) && setup->every_ns))
 		return 0;
-	return fail(
-		err,
+	return fail_quantity(
+		err, text,
 		"'%s' is nothing that --switch-output takes; give a time (30s, 5m), a size (10M) or signal",
 		text);
 }
@@ -63,17 +65,19 @@ static int set_trigger(struct flight_setup *setup, const char *text, struct erro
 		    !strncmp(text, "wait=", 5) && parse_duration(text + 5, &setup->wait_ns) &&
 			    setup->wait_ns)
 		return 0;
-	return fail(err,
-		    "'%s' is no event that --dump-on takes; give one such as cpu=90 or wait=200ms",
-		    text);
+	return fail_quantity(
+		err, text + strcspn(text, "=") + !!strchr(text, '='),
+		"'%s' is no event that --dump-on takes; give one such as cpu=90 or wait=200ms",
+		text);
 }
 
 static int set_time(const char *flag, const char *text, u64 *ns, struct error *err)
 {
 	return parse_duration(text, ns) && *ns ?
 		       0 :
-		       fail(err, "'%s' is no time that %s takes; give one such as 60s or 5m", text,
-			    flag);
+		       fail_quantity(err, text,
+				     "'%s' is no time that %s takes; give one such as 60s or 5m",
+				     text, flag);
 }
 
 static int add_label(struct record_output *output, const char *text, struct error *err)
@@ -101,8 +105,9 @@ static int take(void *context, int option, const char *value, struct error *err)
 	switch (option) {
 	case OPTION_MAX_SIZE:
 		if (!parse_size(value, &output->max_bytes) || !output->max_bytes)
-			return fail(err, "'%s' is no size; give --max-size one such as 500K or 2G",
-				    value);
+			return fail_quantity(
+				err, value,
+				"'%s' is no size; give --max-size one such as 500K or 2G", value);
 		return 0;
 	case OPTION_SWITCH_OUTPUT:
 		return set_switch(output, value, err);
@@ -144,8 +149,7 @@ struct own_options record_output_init(struct record_output *output)
 		{ 0 },
 	};
 
-	*output = (struct record_output){ .path = DEFAULT_RECORDING,
-					  .file = { .fd = -1, .earlier_fd = -1 } };
+	*output = (struct record_output){ .path = DEFAULT_RECORDING };
 	return (struct own_options){
 		.letters = "o:", .longs = longs, .take = take, .context = output
 	};
@@ -176,6 +180,10 @@ int record_output_check(struct record_output *output, struct session_options *op
 		return fail(
 			err,
 			"--switch-max-files needs several files; add --switch-output or --keep");
+	if (record_file_is_stream(output->path, STDERR_FILENO))
+		return fail(err,
+			    "standard error goes to the same place as the recording, and would "
+			    "garble it; send it elsewhere");
 	if (has_series && (!strcmp(output->path, "-") ||
 			   (!stat(output->path, &status) && !S_ISREG(status.st_mode))))
 		return fail(
@@ -219,7 +227,7 @@ int record_output_start(struct record_output *output, struct session *session, s
 	if (record_file_open(&output->file, output->path, err))
 		return -1;
 	if (!output->rotates && !output->flight_setup.keep_ns)
-		return session_start(session, output->file.fd, err);
+		return session_start(session, output->file.output.fd, err);
 
 	/* It was opened only to learn now, and not at three in the morning, that it can't be. */
 	if (record_file_close(&output->file, err))
@@ -264,10 +272,29 @@ int record_output_step(struct record_output *output, bool was_signalled, struct 
 	return 0;
 }
 
+/* Something has been put in the file's way since the start. The window is kept as a snapshot. */
+static void rescue_window(struct record_output *output)
+{
+	int fd = memfd_create("hrsample-window", MFD_CLOEXEC);
+
+	if (fd < 0)
+		return;
+	if (flight_finish(output->flight, fd, &output->account, &output->bytes,
+			  &(struct error){ "" }))
+		close(fd);
+	else
+		series_save_snapshot(&output->series, fd, clock_ns(CLOCK_REALTIME),
+				     "the end of the run");
+}
+
 static int finish_flight(struct record_output *output, struct error *err)
 {
-	if (record_file_open(&output->file, output->path, err) ||
-	    flight_finish(output->flight, output->file.fd, &output->account, &output->bytes, err) ||
+	if (record_file_open(&output->file, output->path, err)) {
+		rescue_window(output);
+		return -1;
+	}
+	if (flight_finish(output->flight, output->file.output.fd, &output->account, &output->bytes,
+			  err) ||
 	    record_file_publish(&output->file, err))
 		return -1;
 	if (!series_retry(&output->series, true))

@@ -58,7 +58,7 @@ static void note_finished(struct series *series, char *path)
 	array_push(&series->finished, path);
 	if (series->finished.count > series->max_files) {
 		if (series->max_files)
-			unlink(series->finished.items[0]);
+			output_file_remove(series->finished.items[0]);
 		free(series->finished.items[0]);
 		array_drop_first(&series->finished, 1);
 	}
@@ -72,7 +72,7 @@ int series_open_piece(void *context, u64 start_realtime_ns, struct error *err)
 			     record_file_publish(&open.file, err);
 
 	array_push(&series->open, open);
-	return result ?: open.file.fd;
+	return result ?: open.file.output.fd;
 }
 
 /* Pieces are closed in the order in which they were opened. */
@@ -91,7 +91,7 @@ int series_close_piece(void *context, int fd, struct error *err)
 	return 0;
 }
 
-static int copy_out(int from, const struct record_file *to, off_t size, struct error *err)
+static int copy_out(int from, const struct output_file *to, off_t size, struct error *err)
 {
 	for (off_t done = 0; done < size;) {
 		if (sendfile(to->fd, from, &done, size - done) <= 0)
@@ -105,8 +105,8 @@ static int write_snapshot(struct series *series, const struct unsaved *snapshot,
 	char *path = free_name(series, snapshot->realtime_ns);
 	off_t size = lseek(snapshot->fd, 0, SEEK_END);
 	struct record_file file;
-	int result = record_file_open(&file, path, err)		      ?:
-			     copy_out(snapshot->fd, &file, size, err) ?:
+	int result = record_file_open(&file, path, err)			     ?:
+			     copy_out(snapshot->fd, &file.output, size, err) ?:
 			     record_file_publish(&file, err);
 
 	if (record_file_close(&file, result ? &(struct error){ "" } : err) || result) {

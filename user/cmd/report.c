@@ -211,7 +211,9 @@ static int report(const struct request *request, struct error *err)
 	const struct profile *profile = &loaded.profile;
 	struct sink sink;
 
-	if (sink_open(&sink, request->output, request->format->content, err))
+	if (sink_open(&sink, request->output,
+		      output_access_like(request->inputs.items, request->inputs.count),
+		      request->format->content, err))
 		return -1;
 
 	int result = profile_load(&loaded, request->inputs.items, request->inputs.count,

@@ -96,16 +96,19 @@ static int write_named(struct reader *reader, const struct request *request, str
 			    request->input);
 	if (recording->warning)
 		notice("%s", recording->warning);
-	if (output_file_open(&output, request->output, 0600, err))
+	if (output_file_open(&output, request->output,
+			     (struct output_access){ .mode = 0600, .keeps_earlier_mode = true },
+			     err))
 		return -1;
+	output_file_guard(&output);
 
 	struct rename_result result = rename_recording(recording, &request->naming);
 
 	/* Under sudo, the recording stays its owner's. */
-	if (output.temporary_path && !geteuid() && fchown(output.fd, input.st_uid, input.st_gid))
-		notice("%s now belongs to root", request->output);
+	if (output.draft && !geteuid() && fchown(output.fd, input.st_uid, input.st_gid))
+		notice("%s could not be given to the owner of %s", request->output, request->input);
 	if (reader_write_copy(reader, output.fd, err)) {
-		output_file_discard(&output);
+		output_file_close(&output);
 		return -1;
 	}
 	if (output_file_commit(&output, err))

@@ -54,7 +54,7 @@ static int take_option(void *context, int option, const char *value, struct erro
 	(void)option;
 	if (parse_duration(value, &top->window.length_ns) && top->window.length_ns >= FLUSH_NS)
 		return 0;
-	return fail(err, "--window takes a time of 500ms or more, not '%s'", value);
+	return fail_quantity(err, value, "--window takes a time of 500ms or more, not '%s'", value);
 }
 
 static void *run_session(void *context)
@@ -125,7 +125,8 @@ static int print_last_window(struct top *top, struct error *err)
 	if (session_finish(top->session, err))
 		return -1;
 	follow(top);
-	if (window_build(&top->window, err) || sink_open(&sink, NULL, CONTENT_DATA, err))
+	if (window_build(&top->window, err) ||
+	    sink_open(&sink, NULL, ACCESS_PRIVATE, CONTENT_DATA, err))
 		return -1;
 	return sink_close(&sink,
 			  write_text(&sink, &top->window.profile,
@@ -168,7 +169,8 @@ static int start_child(struct top *top, struct error *err)
 			dup2(null, fd);
 	}
 
-	int result = child_fork(&top->child, top->options.command, top->options.as_root, err);
+	int result =
+		child_fork(&top->child, top->options.command, top->options.as_root, false, err);
 
 	for (int fd = 0; fd < 3; fd++) {
 		if (saved[fd] >= 0) {
@@ -194,7 +196,8 @@ static int run(struct top *top, struct error *err)
 	reserve_standard_descriptors();
 	if (top->options.command && start_child(top, err))
 		return STATUS_FAILED;
-	endings_catch(&top->child);
+	if (endings_catch(&top->child, err))
+		return STATUS_FAILED;
 	top->session = session_open(&top->options.session, &is_usage_error, err);
 	if (!top->session)
 		return is_usage_error ? STATUS_USAGE : STATUS_FAILED;

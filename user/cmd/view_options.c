@@ -9,14 +9,16 @@
 #include "base/units.h"
 
 #define MAX_OPTIONS 64
-#define WAITING_STATES \
-	(1U << STATE_IO_WAIT | 1U << STATE_LOCK_WAIT | 1U << STATE_SLEEP | 1U << STATE_STOPPED)
+#define WAITING_STATES                                                                           \
+	(1U << STATE_IO_WAIT | 1U << STATE_LOCK_WAIT | 1U << STATE_SLEEP | 1U << STATE_STOPPED | \
+	 1U << STATE_LOST_WAIT)
 
 const char view_options_help[] =
 	"Which samples:\n"
 	"  --pid LIST, --tid LIST, --cpu LIST   numbers and ranges: 1,4-7\n"
 	"  --thread NAME        threads of this name (a glob); may be repeated\n"
-	"  --state LIST         running, runnable, io, lock, sleep, stopped; waiting is the last four\n"
+	"  --state LIST         running, runnable, throttled, io, lock, sleep, stopped; waiting is the\n"
+	"                       last four\n"
 	"  --min-wait TIME      leave out waits that are shorter\n"
 	"  --time FROM,TO       seconds from the start, or times of day as in ISO 8601\n"
 	"  --focus REGEX        stacks with a function that matches\n"
@@ -83,7 +85,8 @@ int parse_limit(const char *text, size_t *limit, struct error *err)
 int parse_percent(const char *flag, const char *text, double *percent, struct error *err)
 {
 	if (!parse_percentage(text, percent))
-		return fail(err, "%s takes a percentage such as 5 or 0.5, not '%s'", flag, text);
+		return fail_quantity(err, text, "%s takes a percentage such as 5 or 0.5, not '%s'",
+				     flag, text);
 	return 0;
 }
 
@@ -119,8 +122,8 @@ static int parse_numbers(const char *flag, const char *text, struct number_list 
 /* Also as reports spell them: "io wait", "io-wait", "[io wait]". */
 static int parse_state(char *text, u32 *states, struct error *err)
 {
-	static const char *const names[] = { "running", "runnable", "io",      "lock",
-					     "sleep",	"stopped",  "waiting", NULL };
+	static const char *const names[] = { "running", "runnable",  "io",	"lock", "sleep",
+					     "stopped", "throttled", "waiting", NULL };
 
 	text += strspn(text, "[ ");
 	text[strcspn(text, "]")] = 0;
@@ -131,7 +134,7 @@ static int parse_state(char *text, u32 *states, struct error *err)
 
 	if (state < 0)
 		return -1;
-	*states |= state == STATE_COUNT ? WAITING_STATES : 1U << state;
+	*states |= !strcmp(names[state], "waiting") ? WAITING_STATES : 1U << state;
 	return 0;
 }
 
@@ -230,7 +233,8 @@ static int apply(struct view *view, enum view_option option, const char *text, s
 	case VIEW_MIN_WAIT:
 		if (parse_duration(text, &view->min_wait_ns))
 			return 0;
-		return fail(err, "--min-wait takes a time such as 500us or 10ms, not '%s'", text);
+		return fail_quantity(
+			err, text, "--min-wait takes a time such as 500us or 10ms, not '%s'", text);
 	case VIEW_TIME:
 		return parse_time(text, view, err);
 	case VIEW_FOCUS:

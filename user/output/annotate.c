@@ -274,9 +274,9 @@ void write_annotation(struct sink *sink, const struct profile *profile,
 	const struct tally *whole = &annotation->whole;
 
 	sink_wrap(sink, STYLE_BOLD, 0,
-		  "%s: %.1f%% +/- %.1f of the time itself, %.1f%% +/- %.1f with its calls",
-		  annotation->name, percent_of(annotation->self.ns, whole->ns),
-		  tally_error(&annotation->self, whole),
+		  "%s%s%s: %.1f%% +/- %.1f of the time itself, %.1f%% +/- %.1f with its calls",
+		  annotation->name, annotation->module ? " in " : "", annotation->module ?: "",
+		  percent_of(annotation->self.ns, whole->ns), tally_error(&annotation->self, whole),
 		  percent_of(annotation->total.ns, whole->ns),
 		  tally_error(&annotation->total, whole));
 	sink_wrap(

@@ -89,6 +89,8 @@ static void print_row(struct sink *sink, const struct comparison *comparison,
 {
 	const struct change *self = &row->self_change;
 	double to_percent = 100 / comparison->total.before_ns;
+	char *name = row->has_namesake ? xasprintf("%s (%s)", row->name, row->module) :
+					 xstrdup(row->name);
 	bool has_self = row->self[0].ns || row->self[1].ns;
 
 	if (!has_self)
@@ -103,9 +105,9 @@ static void print_row(struct sink *sink, const struct comparison *comparison,
 		print_change(sink, comparison, self, true);
 	print_change(sink, comparison, &row->total_change, false);
 	fputs("  ", sink->out);
-	sink_cell(sink, style_of_kind(row->kind), row->name, sink_room(sink, wide ? 54 : 35),
-		  false);
+	sink_cell(sink, style_of_kind(row->kind), name, sink_room(sink, wide ? 54 : 35), false);
 	fputc('\n', sink->out);
+	free(name);
 }
 
 static size_t count_changed(const struct comparison *comparison)

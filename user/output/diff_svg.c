@@ -13,62 +13,66 @@ struct merged {
 	const struct comparison *comparison;
 	struct string_table names;
 	struct call_tree tree;
-	ARRAY(struct tally) sides[2]; /* for each node */
+	u32 *leaf_of_trace[2];
+	struct estimate *sides[2]; /* for each node */
+	u32 side; /* that is being tallied */
 	double z;
 };
 
+/* A box is as wide as its time in A and in B together. */
 static int add_side(struct merged *merged, u32 side, bool inverted, struct error *err)
 {
 	const struct profile *profile = merged->comparison->profiles[side];
 	u32 *keys = xcalloc(profile->symbols.sites.count, sizeof(*keys));
 	struct tree_options shape = { .inverted = inverted,
 				      .without_threads = true,
-				      .key_of_site = keys };
+				      .key_of_site = keys,
+				      .leaf_of_trace =
+					      xcalloc(profile->traces.count, sizeof(u32)) };
 
+	merged->leaf_of_trace[side] = shape.leaf_of_trace;
 	for (size_t i = 0; i < profile->symbols.sites.count; i++)
 		keys[i] = string_table_add(&merged->names, symbol_at(&profile->symbols, i)->label);
 
 	int result = call_tree_add(&merged->tree, profile, &shape, err);
 
-	array_for_each(node, &merged->tree.nodes) {
-		array_push(&merged->sides[side],
-			   (struct tally){ node->self_ns, 0, node->variance });
-		node->self_ns = 0;
-		node->variance = 0;
+	if (side) {
+		array_for_each(node, &merged->tree.nodes)
+			node->self_ns =
+				(u64)fmin((double)node->self_ns * merged->comparison->scale, 1e18);
 	}
 	free(keys);
 	return result;
 }
 
-/* A box is as wide as its time in A and in B together. */
+static void note_estimate(void *context, u32 node, const struct tally *total)
+{
+	struct merged *merged = context;
+
+	merged->sides[merged->side][node] =
+		comparison_estimate(merged->comparison, merged->side, total, merged->z);
+}
+
 static void sum_up(struct merged *merged)
 {
-	struct call_node *nodes = merged->tree.nodes.items;
-	size_t count = merged->tree.nodes.count;
-
-	while (merged->sides[0].count < count)
-		array_push(&merged->sides[0], (struct tally){ 0 });
-
-	struct tally *before = merged->sides[0].items, *after = merged->sides[1].items;
 	u32 *ranks = rank_names(merged->names.strings.items, merged->names.strings.count);
 
-	for (size_t i = 1; i < count; i++)
-		nodes[i].self_ns = before[i].ns +
-				   (u64)fmin((double)after[i].ns * merged->comparison->scale, 1e18);
-	for (size_t i = count; i-- > 1;) {
-		tally_add(&before[nodes[i].parent], &before[i]);
-		tally_add(&after[nodes[i].parent], &after[i]);
-	}
 	call_tree_link(&merged->tree, ranks);
-	merged->z = z_for(count);
+	merged->z = z_for(merged->tree.nodes.count);
+	for (merged->side = 0; merged->side < 2; merged->side++) {
+		merged->sides[merged->side] =
+			xcalloc(merged->tree.nodes.count, sizeof(struct estimate));
+		call_tree_tally(&merged->tree, merged->comparison->profiles[merged->side],
+				merged->leaf_of_trace[merged->side], note_estimate, merged);
+	}
 	free(ranks);
 }
 
 static void describe(const struct flame_graph *graph, u32 node, struct flame_box *box)
 {
 	const struct merged *merged = graph->context;
-	struct tally tallies[] = { merged->sides[0].items[node], merged->sides[1].items[node] };
-	struct change change = comparison_change(merged->comparison, tallies, merged->z);
+	struct estimate sides[] = { merged->sides[0][node], merged->sides[1][node] };
+	struct change change = comparison_change(merged->comparison, sides, merged->z);
 	double ns = change_ns(&change);
 	/* Full colour where the time doubled or halved. */
 	double strength = fmin(2 * fabs(ns) / fmax(fmax(change.before_ns, change.after_ns), 1), 1);
@@ -78,7 +82,7 @@ static void describe(const struct flame_graph *graph, u32 node, struct flame_box
 		      ns > 0		       ? mix_colours(PALE_RED, RED, strength) :
 						 mix_colours(PALE_BLUE, BLUE, strength);
 	snprintf(box->details, sizeof(box->details), "%s in A, %s in B: %s%s",
-		 format_duration(tallies[0].ns).text,
+		 format_duration(sides[0].ns).text,
 		 format_duration((u64)fmin(change.after_ns, 1e18)).text, format_change(ns).text,
 		 change_is_real(&change) ? "" : ", within sampling error");
 }
@@ -116,7 +120,8 @@ int write_diff_svg(struct sink *sink, const struct comparison *comparison,
 	int result = 0;
 
 	call_tree_init(&merged.tree);
-	for (u32 side = 0; side < 2 && !result; side++)
+	/* B goes first, so that its times can be scaled before A's join them. */
+	for (u32 side = 2; side-- && !result;)
 		result = add_side(&merged, side, options->inverted, err);
 	if (!result) {
 		sum_up(&merged);
@@ -124,7 +129,9 @@ int write_diff_svg(struct sink *sink, const struct comparison *comparison,
 	}
 	call_tree_deinit(&merged.tree);
 	string_table_free(&merged.names);
-	array_free(&merged.sides[0]);
-	array_free(&merged.sides[1]);
+	for (u32 side = 0; side < 2; side++) {
+		free(merged.sides[side]);
+		free(merged.leaf_of_trace[side]);
+	}
 	return result;
 }

@@ -106,10 +106,14 @@ static bool spans_bins(const struct event *event, u64 from_ns, u64 bin_ns)
 	return (event->time_ns - from_ns) % bin_ns + event->duration_ns > bin_ns;
 }
 
+struct cell {
+	u64 ns, samples;
+};
+
 static void write_cells(struct json *json, const struct profile *profile, const u32 *stack_of_trace,
 			u32 nr_stacks, u64 bin_ns)
 {
-	struct tally *cells = xcalloc(nr_stacks, sizeof(*cells));
+	struct cell *cells = xcalloc(nr_stacks, sizeof(*cells));
 	const struct event *events = profile->events.items;
 	u64 end_ns = profile->from_ns;
 	ARRAY(u64) used = { 0 };
@@ -124,12 +128,13 @@ static void write_cells(struct json *json, const struct profile *profile, const 
 				continue;
 			if (!cells[stack].samples)
 				array_push(&used, stack);
-			tally_add(&cells[stack], &(struct tally){ events[i].weight_ns, 1, 0 });
+			cells[stack].ns += events[i].weight_ns;
+			cells[stack].samples++;
 		}
 		pack(json, used.count);
 		array_sort(&used, compare_numbers);
 		array_for_each(stack, &used) {
-			struct tally *cell = &cells[*stack];
+			struct cell *cell = &cells[*stack];
 			u64 ns = cell->ns == cell->samples * profile->header.period_ns ? 0 :
 											 cell->ns;
 			bool has_more = cell->samples > 1 || ns;
@@ -139,7 +144,7 @@ static void write_cells(struct json *json, const struct profile *profile, const 
 				pack(json, cell->samples);
 				pack(json, ns);
 			}
-			*cell = (struct tally){ 0 };
+			*cell = (struct cell){ 0 };
 		}
 	}
 	close_packed(json);
@@ -190,6 +195,36 @@ static void write_symbols(struct json *json, const struct symbols *symbols)
 	json_end_array(json);
 }
 
+static double widening_of(const struct tally *part, const struct tally *whole)
+{
+	double independent = tally_independent_error(part, whole);
+
+	return independent ? tally_error(part, whole) / independent : 1;
+}
+
+/* The page has no instants, so it is told by how much threads in step widen each function's error. */
+static void write_widenings(struct json *json, const struct profile *profile)
+{
+	struct table table;
+
+	table_build(&table, profile, BY_FUNCTION);
+	json_array(json, "widenings");
+	array_for_each(row, &table.rows) {
+		double self = widening_of(&row->self, &table.total);
+		double total = widening_of(&row->total, &table.total);
+
+		if (self == 1 && total == 1)
+			continue;
+		json_array(json, NULL);
+		json_count(json, NULL, row->symbol);
+		json_number(json, NULL, self);
+		json_number(json, NULL, total);
+		json_end_array(json);
+	}
+	json_end_array(json);
+	table_free(&table);
+}
+
 static void write_made_string(struct json *json, const char *key, char *text)
 {
 	if (text)
@@ -237,6 +272,7 @@ static void write_data(FILE *out, const struct profile *profile, struct call_tre
 	json_count(&json, "periodNs", profile->header.period_ns);
 	json_threads(&json, profile);
 	write_symbols(&json, &profile->symbols);
+	write_widenings(&json, profile);
 
 	u32 *numbers = write_nodes(&json, tree);
 

@@ -20,15 +20,10 @@
 #define PROSE_WIDTH 100
 #define NARROWEST_COLUMN 10
 
-static bool is_recording(const char *path)
+static bool would_replace_recording(const struct output_file *file)
 {
 	char magic[sizeof(FORMAT_MAGIC) - 1];
-	struct stat file;
-
-	if (stat(path, &file) || !S_ISREG(file.st_mode))
-		return false;
-
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	int fd = output_file_open_earlier(file);
 
 	if (fd < 0)
 		return false;
@@ -92,27 +87,29 @@ static size_t width_of(const struct sink *sink)
 	return sink->on_terminal ? 80 : 0;
 }
 
-int sink_open(struct sink *sink, const char *path, enum content content, struct error *err)
+int sink_open(struct sink *sink, const char *path, struct output_access access,
+	      enum content content, struct error *err)
 {
 	const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
 	struct stat status;
 
 	*sink = (struct sink){ .fd = STDOUT_FILENO };
 	if (path && strcmp(path, "-") != 0) {
-		if (is_recording(path))
-			return fail(err,
-				    "%s is a recording, and -o would destroy it; "
-				    "name another file",
-				    path);
-		if (output_file_open(&sink->file, path, 0666, err))
+		if (output_file_open(&sink->file, path, access, err))
 			return -1;
+		output_file_guard(&sink->file);
+		if (would_replace_recording(&sink->file)) {
+			output_file_close(&sink->file);
+			return fail(err,
+				    "%s is a recording, and -o would destroy it; name another file",
+				    path);
+		}
 		sink->fd = sink->file.fd;
 	}
 	sink->on_terminal = isatty(sink->fd);
 	sink->to_file = !fstat(sink->fd, &status) && S_ISREG(status.st_mode);
 	if (sink->on_terminal && content == CONTENT_BINARY) {
-		if (sink->file.path)
-			output_file_discard(&sink->file);
+		output_file_close(&sink->file);
 		return fail(err, "this format is binary and would garble the terminal; "
 				 "name a file with -o");
 	}
@@ -150,7 +147,7 @@ int sink_close(struct sink *sink, int result, struct error *err)
 		return result;
 	if (!result)
 		return output_file_commit(&sink->file, err);
-	output_file_discard(&sink->file);
+	output_file_close(&sink->file);
 	return result;
 }
 

@@ -24,7 +24,8 @@ struct sink {
 };
 
 /* A NULL path or "-" is standard output. A recording is never written over. */
-int sink_open(struct sink *sink, const char *path, enum content content, struct error *err);
+int sink_open(struct sink *sink, const char *path, struct output_access access,
+	      enum content content, struct error *err);
 /* Keeps the file if the result so far is 0, and returns the result in all. */
 int sink_close(struct sink *sink, int result, struct error *err);
 

@@ -91,7 +91,7 @@ static void print_thread_times(struct sink *sink, enum mode mode, const struct t
 	if (mode != MODE_OFFCPU)
 		fprintf(sink->out, "%10s ", format_duration(task->ns[STATE_RUNNING]).text);
 	if (mode != MODE_CPU)
-		fprintf(sink->out, "%10s %10s ", format_duration(task->ns[STATE_RUNNABLE]).text,
+		fprintf(sink->out, "%10s %10s ", format_duration(task_runnable_ns(task)).text,
 			format_duration(task_waiting_ns(task)).text);
 }
 
@@ -279,7 +279,8 @@ void json_threads(struct json *json, const struct profile *profile)
 		json_string(json, "host", task->host);
 		json_count(json, "samples", task->all.samples);
 		json_count(json, "running_ns", task->ns[STATE_RUNNING]);
-		json_count(json, "runnable_ns", task->ns[STATE_RUNNABLE]);
+		json_count(json, "runnable_ns", task_runnable_ns(task));
+		json_count(json, "throttled_ns", task->ns[STATE_THROTTLED]);
 		json_count(json, "waiting_ns", task_waiting_ns(task));
 		json_bool(json, "idle", task->idle);
 		json_end_object(json);

@@ -21,6 +21,7 @@ static const struct flame_key keys[SYMBOL_KINDS][2] = {
 
 struct picture {
 	const struct symbols *symbols;
+	float *errors;
 	u64 *waiting_ns; /* for each node */
 };
 
@@ -37,7 +38,6 @@ static void describe(const struct flame_graph *graph, u32 index, struct flame_bo
 {
 	const struct picture *picture = graph->context;
 	const struct call_node *nodes = graph->tree->nodes.items, *node = &nodes[index];
-	struct tally part = call_node_tally(node), whole = call_node_tally(nodes);
 	char waiting[64] = "";
 
 	box->name = index ? picture->symbols->symbols.items[node->key].label : "all";
@@ -48,8 +48,8 @@ static void describe(const struct flame_graph *graph, u32 index, struct flame_bo
 		snprintf(waiting, sizeof(waiting), ", of which %s waiting",
 			 format_duration(picture->waiting_ns[index]).text);
 	snprintf(box->details, sizeof(box->details), "%.1f%% ± %.1f, %s%s",
-		 percent_of(part.ns, whole.ns), tally_error(&part, &whole),
-		 format_duration(part.ns).text, waiting);
+		 percent_of(node->total_ns, nodes->total_ns), picture->errors[index],
+		 format_duration(node->total_ns).text, waiting);
 }
 
 static void fill_legend(struct flame_graph *graph)
@@ -69,7 +69,8 @@ static void fill_legend(struct flame_graph *graph)
 static void draw(FILE *out, const struct profile *profile, struct call_tree *tree,
 		 const struct tree_options *shape)
 {
-	struct picture picture = { &profile->symbols, xcalloc(tree->nodes.count, sizeof(u64)) };
+	struct picture picture = { .symbols = &profile->symbols,
+				   .waiting_ns = xcalloc(tree->nodes.count, sizeof(u64)) };
 	char *title = summary_title(profile), *account = summary_account(profile);
 	char *selection = summary_selection(profile);
 	struct flame_graph graph = { .title = title,
@@ -81,6 +82,7 @@ static void draw(FILE *out, const struct profile *profile, struct call_tree *tre
 	u32 *ranks = rank_symbols(&profile->symbols);
 
 	call_tree_link(tree, ranks);
+	picture.errors = call_tree_errors(tree, profile, shape->leaf_of_trace);
 	for (size_t i = 0; i < profile->traces.count; i++) {
 		if (profile->traces.items[i].state != STATE_RUNNING)
 			picture.waiting_ns[shape->leaf_of_trace[i]] +=
@@ -91,6 +93,7 @@ static void draw(FILE *out, const struct profile *profile, struct call_tree *tre
 	fill_legend(&graph);
 	flame_graph_write(out, &graph);
 	array_free(&graph.legend);
+	free(picture.errors);
 	free(picture.waiting_ns);
 	free(ranks);
 	free(title);

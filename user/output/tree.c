@@ -10,6 +10,7 @@ struct tree_printer {
 	struct sink *sink;
 	const struct symbols *symbols;
 	const struct call_node *nodes;
+	const float *errors;
 	double min_percent;
 	ARRAY(char) rails; /* two characters for each fork above the line */
 	ARRAY(size_t) rails_at_depth;
@@ -25,17 +26,17 @@ static void print_line(struct tree_printer *printer, const struct call_node *nod
 		       const char *branch)
 {
 	const struct symbol *symbol = &printer->symbols->symbols.items[node->key];
-	struct tally part = call_node_tally(node), whole = call_node_tally(&printer->nodes[0]);
+	u64 whole_ns = printer->nodes[0].total_ns;
 	struct sink *sink = printer->sink;
 	size_t rails =
 		min_u64(printer->rails.count, sink_room(sink, NUMBERS_WIDTH + NAME_WIDTH) - 2);
 
-	fprintf(sink->out, "%6.1f%% ", percent_of(part.ns, whole.ns));
+	fprintf(sink->out, "%6.1f%% ", percent_of(node->total_ns, whole_ns));
 	sink_style(sink, STYLE_FAINT);
-	fprintf(sink->out, "%5.1f ", fmin(tally_error(&part, &whole), 100));
+	fprintf(sink->out, "%5.1f ", fmin(printer->errors[node - printer->nodes], 100));
 	sink_style(sink, STYLE_PLAIN);
 	if (node->self_ns)
-		fprintf(sink->out, "%6.1f%%  ", percent_of(node->self_ns, whole.ns));
+		fprintf(sink->out, "%6.1f%%  ", percent_of(node->self_ns, whole_ns));
 	else
 		fprintf(sink->out, "%9s", "");
 	sink_style(sink, STYLE_FAINT);
@@ -77,16 +78,23 @@ static void print_tree(struct tree_printer *printer, const struct call_tree *tre
 int write_tree(struct sink *sink, const struct profile *profile,
 	       const struct report_options *options, struct error *err)
 {
-	struct tree_options shape = { .inverted = options->inverted, .without_idle = true };
+	struct tree_options shape = { .inverted = options->inverted,
+				      .without_idle = true,
+				      .leaf_of_trace =
+					      xcalloc(profile->traces.count, sizeof(u32)) };
 	struct cautions cautions;
 	struct call_tree tree;
 
 	call_tree_init(&tree);
 	if (call_tree_add(&tree, profile, &shape, err)) {
 		call_tree_deinit(&tree);
+		free(shape.leaf_of_trace);
 		return -1;
 	}
 	call_tree_link(&tree, NULL);
+
+	float *errors = call_tree_errors(&tree, profile, shape.leaf_of_trace);
+
 	cautions_find(&cautions, profile);
 	print_opening(sink, profile, &cautions);
 	if (profile->traces.count) {
@@ -98,11 +106,14 @@ int write_tree(struct sink *sink, const struct profile *profile,
 		print_tree(&(struct tree_printer){ .sink = sink,
 						   .symbols = &profile->symbols,
 						   .nodes = tree.nodes.items,
+						   .errors = errors,
 						   .min_percent = options->min_percent },
 			   &tree);
 	}
 	print_closing(sink, profile, &cautions);
 	cautions_free(&cautions);
+	free(errors);
+	free(shape.leaf_of_trace);
 	call_tree_deinit(&tree);
 	return 0;
 }

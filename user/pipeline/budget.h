@@ -11,8 +11,9 @@ struct budget {
 	u64 period_ns; /* as asked */
 	u64 stretch_ns; /* the shortest period that the budget allows */
 	double debt_ns; /* spent beyond the share */
+	bool is_out_of_reach; /* what no rate changes is more than the share */
 	/* At the latest adjustment. */
-	u64 cost_ns, recorder_ns, cpu_ns, samples, time_ns;
+	u64 cost_ns, switch_cost_ns, recorder_ns, cpu_ns, samples, time_ns;
 };
 
 void budget_init(struct budget *budget, double percent, u64 period_ns);

@@ -165,7 +165,8 @@ static void on_sample(void *context, const struct sample *sample, const u32 *fra
 	if (sample->flags & SAMPLE_OPEN)
 		return;
 	backlog_add(&flight->backlog, sample, frames, depth);
-	if (flight->setup.wait_ns && sample->duration_ns >= flight->setup.wait_ns)
+	if (flight->setup.wait_ns && sample->duration_ns >= flight->setup.wait_ns &&
+	    !(sample->flags & SAMPLE_LOST))
 		check_wait(flight, sample, frames, depth);
 }
 

@@ -297,6 +297,11 @@ static void note_absence(struct interpreted *interpreted)
 	free(note);
 }
 
+u32 interpreted_depth(const struct interpreted *interpreted)
+{
+	return interpreted->runtime ? interpreted->chain.nr_frames : 0;
+}
+
 void interpreted_merge(struct interpreted *interpreted, struct address_space *space,
 		       struct mixed_stack *stack)
 {

@@ -22,12 +22,14 @@ static inline void interpreted_examine(struct runtimes *runtimes, struct code_ra
 
 /*
  * Every sample with HRS_SAMPLE_INTERPRETED comes here first, wanted or not, since it may define
- * what later ones use. Gives the thread its program's name for it. The next three calls are about
+ * what later ones use. Gives the thread its program's name for it. The next four calls are about
  * the sample that was read last.
  */
 void interpreted_read(struct interpreted *interpreted, const struct hrs_sample *raw,
 		      struct address_space *space, struct threads *threads,
 		      struct live_thread *thread);
+
+u32 interpreted_depth(const struct interpreted *interpreted);
 
 struct mixed_stack {
 	const u32 *frames; /* from the root */

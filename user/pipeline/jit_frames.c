@@ -8,8 +8,6 @@
 
 #define READ_PATIENCE_NS (10 * NS_PER_MS)
 #define LAST_READ_PATIENCE_NS (5 * NS_PER_SEC)
-/* Without times there is little to gain from reading for every batch of samples. */
-#define UNTIMED_READ_GAP_NS (100 * NS_PER_MS)
 #define SWEEP_NS NS_PER_SEC
 /*
  * A jitdump may be written late. If it then shows that an address changed hands while one frame
@@ -266,8 +264,7 @@ static bool catch_up(struct jit_process *process, u64 time_ns)
 	if (!errand_is_done(&process->errand))
 		return false;
 	process->has_dump = process->files.dump.was_found;
-	if (process->files.has_ended ||
-	    time_ns <= process->read_ns + (process->has_dump ? 0 : UNTIMED_READ_GAP_NS))
+	if (process->files.has_ended || time_ns <= process->read_ns)
 		return true;
 	start_reading(process);
 	return errand_wait(&process->errand, READ_PATIENCE_NS);

@@ -92,6 +92,7 @@ static void retire(struct naming *naming, struct origin *origin)
 	origin->owns_binary = true;
 	if (origin_awaits_download(origin) && naming->kept_for_download < MAX_KEPT_FOR_DOWNLOAD) {
 		naming->kept_for_download++;
+		origin_release_binary(origin);
 		return;
 	}
 	origin_write_hint(origin, &naming->context);
@@ -187,6 +188,8 @@ void naming_add_origin(struct naming *naming, struct origin *origin)
 void naming_retire_origin(struct naming *naming, struct origin *origin)
 {
 	enqueue(naming, (struct queued_job){ .task = TASK_RETIRE_ORIGIN, .origin = origin });
+	/* Until then its file system can't be unmounted, and a busy machine has no idle time. */
+	naming_hurry(naming);
 }
 
 void naming_tidy_roots(struct naming *naming)

@@ -44,7 +44,7 @@ static const char *kernel_function(const struct origin *origin, const struct fra
 static void find_names(struct origin *origin, const struct frame_job *job, struct locations *found)
 {
 	found->count = 0;
-	if (origin->binary) {
+	if (!origin->kallsyms) {
 		if (origin->names && !origin->has_changed)
 			file_names_at_offset(origin->names, job->address, found);
 		return;
@@ -96,7 +96,7 @@ static void name_jobs(struct origin *origin, struct naming_context *context, siz
 		return;
 	/* Neighbours share a unit of DWARF, which then need not stay in memory. */
 	qsort(first, end - first, sizeof(*first), by_address);
-	for (const struct frame_job *job = first; !origin->binary && origin->names && job < end;
+	for (const struct frame_job *job = first; origin->kallsyms && origin->names && job < end;
 	     job++) {
 		if (file_names_place_kernel(origin->names, job->address,
 					    kernel_function(origin, job)))
@@ -163,7 +163,7 @@ void origin_name_fully(struct origin *origin, struct naming_context *context)
 
 static char *hint_for(const struct origin *origin)
 {
-	if (!origin->binary)
+	if (origin->kallsyms)
 		return xstrdup("this code was gone before the kernel's symbols were read");
 	if (!origin->names)
 		return xasprintf("%s; hrsample symbolize needs a copy of it",
@@ -192,10 +192,21 @@ bool origin_awaits_download(const struct origin *origin)
 	       debuginfod_is_wanted();
 }
 
+void origin_release_binary(struct origin *origin)
+{
+	file_names_destroy(origin->names);
+	binary_destroy(origin->binary);
+	origin->names = NULL;
+	origin->binary = NULL;
+	origin->owns_binary = false;
+}
+
 void origin_finish(struct origin *origin, struct naming_context *context)
 {
-	/* A file whose mount was slow may have opened by now. */
-	if (!origin->names) {
+	if (!origin->binary && !origin->kallsyms) {
+		open_names(origin, context);
+	} else if (!origin->names) {
+		/* A file whose mount was slow may have opened by now. */
 		open_names(origin, context);
 		origin->jobs_done = origin->names ? 0 : origin->jobs_done;
 		origin_name_fully(origin, context);

@@ -19,7 +19,7 @@ struct origin {
 	u32 number; /* of its module in the recording */
 	struct module module; /* owns its path */
 	struct binary *binary;
-	struct kallsyms *kallsyms; /* when there is no binary */
+	struct kallsyms *kallsyms; /* for code of the kernel's */
 	char *owner; /* as kallsyms calls it */
 	u64 loaded_ns; /* for a module that came during the recording: it was there by then */
 
@@ -54,6 +54,8 @@ void origin_name_fully(struct origin *origin, struct naming_context *context);
 void origin_write_hint(struct origin *origin, struct naming_context *context);
 /* Whether origin_finish() would ask debuginfod for names that it lacks. */
 bool origin_awaits_download(const struct origin *origin);
+/* Frees its file, which would keep a mount busy. A download needs only the build id. */
+void origin_release_binary(struct origin *origin);
 /* After the last batch: what had to wait until sampling was over. */
 void origin_finish(struct origin *origin, struct naming_context *context);
 void origin_destroy(struct origin *origin);

@@ -8,7 +8,9 @@
 /* A record may still be in the making on another CPU when the rings are found empty. */
 #define HORIZON_LAG_NS (500 * NS_PER_MS)
 #define COLLECT_EVERY_NS NS_PER_SEC
-#define UNUSED_FOR_NS (10 * NS_PER_SEC)
+/* A file is let go at the second look after the one that finds it unmapped: within 10 s in all. */
+#define LOOK_AT_FILES_EVERY_NS (2 * NS_PER_SEC)
+#define UNUSED_FOR_NS (3 * NS_PER_SEC)
 #define RESCAN_EVERY_NS NS_PER_SEC
 
 struct pipeline {
@@ -29,6 +31,7 @@ struct pipeline *pipeline_create(const struct pipeline_setup *setup)
 
 	pipeline->setup = *setup;
 	pipeline->threads.writer = setup->writer;
+	pipeline->threads.start_ns = setup->start_ns;
 	pipeline->threads.filter = setup->thread_filter;
 	stacks->writer = setup->writer;
 	stacks->frames = frames_create(setup->writer, setup->kernel, setup->naming);
@@ -41,12 +44,6 @@ struct pipeline *pipeline_create(const struct pipeline_setup *setup)
 	stacks->max_depth = setup->max_depth;
 	pipeline->wait_kinds.frames = stacks->frames;
 	return pipeline;
-}
-
-void pipeline_finish(struct pipeline *pipeline)
-{
-	interpreted_collect(pipeline->stacks.interpreted, 0);
-	frames_finish(pipeline->stacks.frames);
 }
 
 struct frames *pipeline_frames(struct pipeline *pipeline)
@@ -88,6 +85,10 @@ static void apply_change(struct pipeline *pipeline, const struct change *change)
 		threads_note_exit(&pipeline->threads, change->other, change->time_ns);
 		if (change->other == change->pid)
 			processes_note_leader_exit(processes, change->pid, change->time_ns);
+		break;
+	case CHANGE_THREAD_NAME:
+		threads_note_name(&pipeline->threads, change->other, change->name, change->time_ns);
+		free(change->name);
 		break;
 	case CHANGE_KERNEL_CODE:
 		frames_kernel_code_changed(pipeline->stacks.frames, change->mapping.start,
@@ -180,6 +181,13 @@ static inline struct live_thread *thread_of(struct pipeline *pipeline, const str
 	return threads_get(threads, &threads->last, raw->pid, raw->tid, raw->comm, raw->time_ns);
 }
 
+static inline u64 missed_ns_of(const struct hrs_sample *raw)
+{
+	return raw->record.fixed_size >= sizeof(struct hrs_late_sample) ?
+		       ((const struct hrs_late_sample *)raw)->missed_ns :
+		       0;
+}
+
 static void on_sample(struct pipeline *pipeline, const struct hrs_sample *raw)
 {
 	struct live_thread *thread = thread_of(pipeline, raw);
@@ -189,10 +197,52 @@ static void on_sample(struct pipeline *pipeline, const struct hrs_sample *raw)
 				 .thread = thread->index,
 				 .cpu = raw->cpu };
 
-	if (likely(thread->is_wanted))
+	if (unlikely(!thread->is_wanted)) {
+		u64 *count = pipeline->setup.account->count;
+
+		count[COUNT_FILTERED_SAMPLES]++;
+		count[COUNT_FILTERED_NS] += raw->weight_ns + missed_ns_of(raw);
+		return;
+	}
+	if (likely(raw->weight_ns))
 		write_sample(pipeline, &sample, &stack);
-	else
-		pipeline->setup.account->count[COUNT_FILTERED_SAMPLES]++;
+	if (unlikely(missed_ns_of(raw))) {
+		sample.time_ns = raw->time_ns;
+		sample.weight_ns = missed_ns_of(raw);
+		sample.flags = SAMPLE_MISSED;
+		write_sample(pipeline, &sample, &stack);
+	}
+}
+
+static void on_lost(struct pipeline *pipeline, const struct hrs_lost *lost)
+{
+	static const char unknown[COMM_SIZE] = LOST_LABEL;
+	const u64 weights[STATE_COUNT] = { [STATE_RUNNING] = lost->running_ns,
+					   [STATE_RUNNABLE] = lost->runnable_ns,
+					   [STATE_LOST_WAIT] = lost->blocked_ns };
+	struct threads *threads = &pipeline->threads;
+	struct live_thread *thread = threads_get(threads, &threads->last, lost->pid, lost->tid,
+						 lost->tid ? lost->comm : unknown, lost->start_ns);
+
+	if (lost->tid && !thread->is_wanted) {
+		pipeline->setup.account->count[COUNT_FILTERED_NS] += lost->running_ns;
+		return;
+	}
+	for (enum state state = 0; state < STATE_COUNT; state++) {
+		struct sample sample = { .time_ns = lost->start_ns,
+					 .weight_ns = weights[state],
+					 .duration_ns = lost->end_ns - lost->start_ns,
+					 .thread = threads_index(threads, thread),
+					 .cpu = lost->cpu,
+					 .state = state,
+					 .flags = SAMPLE_LOST };
+		struct stack_result none = { .stack =
+						     writer_intern_stack(pipeline->setup.writer,
+									 &thread->trail, NULL, 0) };
+
+		if (sample.weight_ns)
+			write_sample(pipeline, &sample, &none);
+	}
 }
 
 static u32 waker_of(struct pipeline *pipeline, const struct hrs_wait *wait)
@@ -208,7 +258,36 @@ static u32 waker_of(struct pipeline *pipeline, const struct hrs_wait *wait)
 								 wait->waker_comm, wait->woken_ns));
 }
 
-/* One record can hold three samples: running in the scheduler, blocked, and then runnable. */
+/* Where in the wait for a CPU its throttled part lay is not known. Most such waits begin with it. */
+static void write_runnable(struct pipeline *pipeline, const struct hrs_wait *wait,
+			   struct sample sample, const struct stack_result *stack)
+{
+	u64 length_ns = wait->sample.time_ns - wait->woken_ns;
+	bool is_open = wait->flags & HRS_WAIT_OPEN;
+	struct sample throttled = sample;
+
+	sample.state =
+		is_open && wait->throttled_ns > length_ns / 2 ? STATE_THROTTLED : STATE_RUNNABLE;
+	sample.flags = is_open ? SAMPLE_OPEN : 0;
+	sample.time_ns = wait->woken_ns;
+	sample.weight_ns = wait->runnable_weight_ns;
+	sample.duration_ns = is_open ? 0 : length_ns;
+	if (unlikely(wait->throttled_weight_ns)) {
+		throttled.state = STATE_THROTTLED;
+		throttled.time_ns = wait->woken_ns;
+		throttled.weight_ns = wait->throttled_weight_ns;
+		throttled.duration_ns = wait->throttled_ns;
+		sample.time_ns += wait->throttled_ns;
+		sample.weight_ns -= wait->throttled_weight_ns;
+		sample.duration_ns -= wait->throttled_ns;
+		write_sample(pipeline, &throttled, stack);
+		if (!sample.weight_ns)
+			return;
+	}
+	write_sample(pipeline, &sample, stack);
+}
+
+/* One record can hold three samples: blocked, throttled, and then runnable. */
 static void on_wait(struct pipeline *pipeline, const struct hrs_wait *wait)
 {
 	const struct hrs_sample *raw = &wait->sample;
@@ -219,21 +298,13 @@ static void on_wait(struct pipeline *pipeline, const struct hrs_wait *wait)
 				       .cpu = raw->cpu };
 	bool is_open = wait->flags & HRS_WAIT_OPEN;
 	/* Such a record is there to open a long wait, or to close it. */
-	bool is_weightless =
-		!wait->blocked_weight_ns && !wait->runnable_weight_ns && !raw->weight_ns;
+	bool is_weightless = !wait->blocked_weight_ns && !wait->runnable_weight_ns;
 	bool was_blocked = wait->flags & HRS_WAIT_BLOCKED;
 	struct sample sample = common;
 
-	if (!thread->is_wanted) {
-		pipeline->setup.account->count[COUNT_FILTERED_SAMPLES] += !!raw->weight_ns;
+	if (!thread->is_wanted)
 		return;
-	}
-	if (raw->weight_ns) {
-		sample.weight_ns = raw->weight_ns;
-		write_sample(pipeline, &sample, &stack);
-	}
 	if (wait->blocked_weight_ns || (is_weightless && was_blocked)) {
-		sample = common;
 		sample.state = wait_kind(&pipeline->wait_kinds, wait, kernel_frames_of(raw));
 		if (unlikely(raw->flags & HRS_SAMPLE_INTERPRETED))
 			sample.state = interpreted_wait_kind(pipeline->stacks.interpreted, wait,
@@ -244,15 +315,8 @@ static void on_wait(struct pipeline *pipeline, const struct hrs_wait *wait)
 		sample.waker = waker_of(pipeline, wait);
 		write_sample(pipeline, &sample, &stack);
 	}
-	if (wait->runnable_weight_ns || (is_weightless && !was_blocked)) {
-		sample = common;
-		sample.state = STATE_RUNNABLE;
-		sample.flags = is_open ? SAMPLE_OPEN : 0;
-		sample.time_ns = wait->woken_ns;
-		sample.weight_ns = wait->runnable_weight_ns;
-		sample.duration_ns = is_open ? 0 : raw->time_ns - wait->woken_ns;
-		write_sample(pipeline, &sample, &stack);
-	}
+	if (wait->runnable_weight_ns || (is_weightless && !was_blocked))
+		write_runnable(pipeline, wait, common, &stack);
 }
 
 /* A file that nobody has mapped for a while is let go, since our mapping pins it and its mount. */
@@ -263,7 +327,7 @@ static void release_unused_binaries(struct pipeline *pipeline)
 
 	if (now < pipeline->next_release_ns)
 		return;
-	pipeline->next_release_ns = now + UNUSED_FOR_NS / 2;
+	pipeline->next_release_ns = now + LOOK_AT_FILES_EVERY_NS;
 	/* After this, only mappings from later than now can still be on their way. */
 	catch_up(pipeline);
 	processes_keep_binaries(&pipeline->processes, now);
@@ -307,28 +371,41 @@ static bool holds_sample(const struct hrs_record *record, size_t fixed_size)
 	       record->fixed_size + (raw->nr_kernel + raw->nr_user) * sizeof(u64) <= record->size;
 }
 
-const struct hrs_drained *pipeline_feed(struct pipeline *pipeline, const struct block *block)
+const struct hrs_drained *pipeline_feed(struct pipeline *pipeline, struct cursor *records)
 {
-	const u8 *at = block->bytes, *end = at + block->size;
-	const struct hrs_drained *drained = NULL;
+	const u8 *at = records->at, *end = records->end;
 
 	catch_up(pipeline);
+	records->at = end;
 	while (at < end) {
 		const struct hrs_record *record = (const void *)at;
 
 		if (unlikely(record->size < sizeof(*record) || record->size > (size_t)(end - at)))
 			break;
+		at += record->size;
 		if (likely(record->type == HRS_RECORD_SAMPLE &&
 			   holds_sample(record, sizeof(struct hrs_sample)))) {
 			on_sample(pipeline, (const void *)record);
 		} else if (record->type == HRS_RECORD_WAIT &&
 			   holds_sample(record, sizeof(struct hrs_wait))) {
 			on_wait(pipeline, (const void *)record);
-		} else if (record->type == HRS_RECORD_DRAINED && record->size >= sizeof(*drained)) {
-			drained = (const void *)record;
-			on_drained(pipeline, drained);
+		} else if (record->type == HRS_RECORD_LOST &&
+			   record->size >= sizeof(struct hrs_lost)) {
+			on_lost(pipeline, (const void *)record);
+		} else if (record->type == HRS_RECORD_DRAINED &&
+			   record->size >= record->fixed_size + sizeof(struct hrs_stats)) {
+			on_drained(pipeline, (const void *)record);
+			records->at = at;
+			return (const void *)record;
 		}
-		at += record->size;
 	}
-	return drained;
+	return NULL;
+}
+
+void pipeline_finish(struct pipeline *pipeline)
+{
+	catch_up(pipeline);
+	threads_finish(&pipeline->threads);
+	interpreted_collect(pipeline->stacks.interpreted, 0);
+	frames_finish(pipeline->stacks.frames);
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include "base/cursor.h"
 #include "capture/device.h"
 #include "capture/drain.h"
 #include "capture/watcher.h"
@@ -31,5 +32,5 @@ void pipeline_destroy(struct pipeline *pipeline);
 
 struct frames *pipeline_frames(struct pipeline *pipeline);
 
-/* Returns the block's last word on the state of the rings, or NULL if it has none. */
-const struct hrs_drained *pipeline_feed(struct pipeline *pipeline, const struct block *block);
+/* Handles records up to the next HRS_RECORD_DRAINED and returns that, or NULL if they ran out. */
+const struct hrs_drained *pipeline_feed(struct pipeline *pipeline, struct cursor *records);

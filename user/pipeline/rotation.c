@@ -156,7 +156,7 @@ int rotation_step(struct rotation *rotation, bool switch_now, struct error *err)
 		 piece_bytes_written(latest(rotation)->piece) >= setup->every_bytes);
 	/* Samples later than the account's time would belong to the next piece, and must not be in yet. */
 	if (rotation->must_switch && rotation->pieces.count < MOST_UNFINISHED &&
-	    session_is_up_to_date(rotation->session)) {
+	    session_horizon_ns(rotation->session)) {
 		rotation->must_switch = false;
 		if (setup->every_ns)
 			rotation->next_switch_ns = (now / setup->every_ns + 1) * setup->every_ns;

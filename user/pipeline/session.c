@@ -37,9 +37,11 @@ struct session {
 	struct utsname system;
 	struct recording_header header;
 	struct account account;
+	struct cursor records; /* what is left of the latest block */
 	u64 drained_ns; /* all samples from before this time are handled */
+	struct hrs_stats stats; /* as of then, however far behind the recorder is */
 	u64 next_flush_ns;
-	bool is_up_to_date;
+	bool is_at_horizon, has_said_overhead;
 };
 
 static int choose_rate(struct session *session, struct error *err)
@@ -116,6 +118,7 @@ static int prepare(struct session *session, bool *is_usage_error, struct error *
 	session->runtimes = runtimes_create(session->device.fd);
 	session->watcher = watcher_start(session->binaries, session->runtimes,
 					 targets_watch(&session->targets));
+	kernel_code_watch(&session->kernel.code);
 	if (needs_kernel_symbols_at_once(session))
 		running_kernel_read_ahead(&session->kernel);
 	return targets_attach(&session->targets, &session->device, session->watcher, err);
@@ -166,6 +169,7 @@ static void fill_header(struct session *session, u64 start_ns)
 	header->start_monotonic_ns = start_ns;
 	header->start_realtime_ns = session_start_by_todays_clock(session);
 	header->nr_cpus = sysconf(_SC_NPROCESSORS_ONLN);
+	header->max_depth = options->max_depth;
 	header->jitter = !options->no_jitter;
 	header->target = session->targets.description;
 	header->thread_filter = options->thread_filter ?: "";
@@ -222,6 +226,7 @@ static int start(struct session *session, int fd, const struct relay *relay, str
 		return -1;
 	warn_of_limits(session);
 	session->drained_ns = stats.start_ns;
+	session->stats = (struct hrs_stats){ .start_ns = stats.start_ns, .end_ns = stats.start_ns };
 	session->next_flush_ns = stats.start_ns + FLUSH_EVERY_NS;
 	session->pipeline = pipeline_create(&(struct pipeline_setup){
 		.device = &session->device,
@@ -254,20 +259,18 @@ int session_start_relayed(struct session *session, const struct relay *relay, st
 static void update_account(struct session *session)
 {
 	u64 *count = session->account.count;
-	struct hrs_stats stats;
+	const struct hrs_stats stats = session->stats;
 
-	device_stats(&session->device, &stats);
 	/* An open wait in a cut recording lasts until this time, so it must not run ahead of the samples. */
 	count[COUNT_ELAPSED_NS] = min_u64(stats.end_ns, session->drained_ns) - stats.start_ns;
 	count[COUNT_CPU_NS] = stats.cpu_ns;
 	count[COUNT_COST_NS] = stats.cost_ns;
 	count[COUNT_LONGEST_SAMPLE_NS] = stats.longest_ns;
 	count[COUNT_LOST_SAMPLES] = stats.lost;
-	count[COUNT_LOST_NS] = stats.lost_ns;
 	count[COUNT_MISSED_SAMPLES] = stats.missed;
-	count[COUNT_MISSED_NS] = stats.missed_ns;
 	count[COUNT_STRETCHED_SAMPLES] = stats.stretched;
 	count[COUNT_HIDDEN_SAMPLES] = stats.hidden;
+	count[COUNT_HIDDEN_NS] = stats.hidden_ns;
 	count[COUNT_THREADS_LEFT_OUT] = stats.threads_left_out;
 	count[COUNT_LEFT_OUT_NS] = stats.left_out_ns;
 	count[COUNT_TABLE_BYTES] = max_u64(count[COUNT_TABLE_BYTES], stats.table_bytes);
@@ -281,6 +284,12 @@ static void keep_to_budget(struct session *session)
 	device_stats(&session->device, &stats);
 	if (budget_adjust(&session->budget, &stats, clock_ns(CLOCK_PROCESS_CPUTIME_ID)))
 		device_stretch(&session->device, session->budget.stretch_ns);
+	if (session->budget.is_out_of_reach && !session->has_said_overhead) {
+		session->has_said_overhead = true;
+		warn(session,
+		     "--max-overhead cannot be kept at any rate: the targets switch so often "
+		     "that watching that alone costs more");
+	}
 }
 
 int session_flush(struct session *session, struct error *err)
@@ -292,18 +301,24 @@ int session_flush(struct session *session, struct error *err)
 
 int session_step(struct session *session, struct error *err)
 {
-	const struct block *block = drain_next(session->drain);
 	const struct hrs_drained *drained;
 
-	if (!block) {
-		session->drained_ns = UINT64_MAX;
-		return drain_result(session->drain, err);
+	if (!cursor_left(&session->records)) {
+		const struct block *block = drain_next(session->drain);
+
+		if (!block) {
+			session->drained_ns = UINT64_MAX;
+			device_stats(&session->device, &session->stats);
+			return drain_result(session->drain, err);
+		}
+		session->records = cursor_over(block->bytes, block->size);
 	}
-	drained = pipeline_feed(session->pipeline, block);
-	session->is_up_to_date =
-		drained && (const u8 *)drained + drained->record.size == block->bytes + block->size;
+	drained = pipeline_feed(session->pipeline, &session->records);
+	session->is_at_horizon = drained;
 	if (drained) {
 		session->drained_ns = drained->time_ns;
+		memcpy(&session->stats, (const u8 *)drained + drained->record.fixed_size,
+		       sizeof(session->stats));
 		if (!drained->threads && session->config.scope == HRS_SCOPE_TARGETS)
 			session_stop(session);
 	}
@@ -325,9 +340,9 @@ void session_hurry(struct session *session)
 	device_flush(&session->device);
 }
 
-bool session_is_up_to_date(const struct session *session)
+u64 session_horizon_ns(const struct session *session)
 {
-	return session->is_up_to_date;
+	return session->is_at_horizon ? session->drained_ns : 0;
 }
 
 u64 session_mark_names(struct session *session)

@@ -72,9 +72,12 @@ int session_start_relayed(struct session *session, const struct relay *relay, st
  * was stopped, or its last target has gone, and every sample is handled.
  */
 int session_step(struct session *session, struct error *err);
-/* Whether the latest step left the rings empty. */
-bool session_is_up_to_date(const struct session *session);
-/* These two are safe in a signal handler. The second ends a step's wait. */
+/*
+ * If the latest step ended with all samples up to some time handled, and none after it: that time,
+ * by monotonic_ns(). Otherwise 0. Such steps come however far behind the recorder is.
+ */
+u64 session_horizon_ns(const struct session *session);
+/* Any thread may call these two. The second ends a step's wait. */
 void session_stop(struct session *session);
 void session_hurry(struct session *session);
 /* The second says whether all frames from before the first have their names. */

@@ -231,6 +231,11 @@ static __attribute__((noinline)) void use_copy(struct stacks *stacks, const stru
 		*user = (struct user_stack){ unwound.frames, unwound.depth, unwound.is_whole };
 }
 
+static bool is_too_deep(const struct stacks *stacks, const struct user_stack *user)
+{
+	return !user->is_whole && user->depth >= stacks->max_depth;
+}
+
 static u32 intern_known_merge(struct stacks *stacks, const struct hrs_sample *raw,
 			      struct address_space *space, const u64 *leaf,
 			      struct merged_stack *known)
@@ -269,7 +274,12 @@ resolve_interpreted(struct stacks *stacks, const struct hrs_sample *raw, struct 
 	interpreted_merge(stacks->interpreted, space, &stack);
 	/* The trail will no longer begin with the native frames alone. */
 	thread->addresses.count = 0;
-	result.flags |= stack.flags | (stack.is_whole ? 0 : SAMPLE_TRUNCATED);
+	if (!stack.is_whole)
+		result.flags |= SAMPLE_TRUNCATED;
+	if (!stack.is_whole && (is_too_deep(stacks, &user) ||
+				interpreted_depth(stacks->interpreted) >= stacks->max_depth))
+		result.flags |= SAMPLE_TOO_DEEP;
+	result.flags |= stack.flags;
 	result.stack =
 		writer_intern_stack(stacks->writer, &thread->trail, stack.frames, stack.depth);
 	if (key && lasting && stack.is_whole)
@@ -334,7 +344,8 @@ struct stack_result stacks_resolve(struct stacks *stacks, const struct hrs_sampl
 	if (unlikely(raw->user_stack == HRS_USER_EXEC_OR_EXIT))
 		result.flags = SAMPLE_EXEC_OR_EXIT;
 	else if (unlikely(!user.is_whole || raw->flags & HRS_SAMPLE_KERNEL_CUT))
-		result.flags = SAMPLE_TRUNCATED;
+		result.flags =
+			SAMPLE_TRUNCATED | (is_too_deep(stacks, &user) ? SAMPLE_TOO_DEEP : 0);
 	result.stack = writer_intern_stack(stacks->writer, &thread->trail, stacks->numbers,
 					   user.depth + raw->nr_kernel);
 	return result;

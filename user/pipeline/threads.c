@@ -104,7 +104,7 @@ struct live_thread *threads_find_or_add(struct threads *threads, u32 pid, u32 ti
 	return thread;
 }
 
-void threads_note_exit(struct threads *threads, u32 tid, u64 time_ns)
+static struct live_thread *find_or_expect(struct threads *threads, u32 tid)
 {
 	struct live_thread *thread = map_get_pointer(&threads->by_tid, tid);
 
@@ -114,7 +114,41 @@ void threads_note_exit(struct threads *threads, u32 tid, u64 time_ns)
 		thread->pid = UINT32_MAX;
 		map_set_pointer(&threads->by_tid, tid, thread);
 	}
-	thread->exit_ns = time_ns;
+	return thread;
+}
+
+void threads_note_exit(struct threads *threads, u32 tid, u64 time_ns)
+{
+	find_or_expect(threads, tid)->exit_ns = time_ns;
+}
+
+void threads_note_name(struct threads *threads, u32 tid, const char *comm, u64 time_ns)
+{
+	struct live_thread *thread = find_or_expect(threads, tid);
+
+	memset(thread->last_comm, 0, COMM_SIZE);
+	memcpy(thread->last_comm, comm, strnlen(comm, COMM_SIZE - 1));
+	thread->renamed_ns = time_ns;
+}
+
+/* A sample without weight does no more than date the name. */
+static void write_last_name(struct threads *threads, struct live_thread *thread)
+{
+	struct sample sample = { .time_ns = thread->renamed_ns - threads->start_ns };
+
+	if (!thread->is_wanted || thread->given_name ||
+	    thread->renamed_ns <= max_u64(thread->seen_ns, threads->start_ns) ||
+	    !threads_find_or_add(threads, thread->pid, thread->tid, thread->last_comm)->is_wanted)
+		return;
+	sample.thread = thread->index;
+	sample.stack = writer_intern_stack(threads->writer, &thread->trail, NULL, 0);
+	writer_add_sample(threads->writer, &sample);
+}
+
+void threads_finish(struct threads *threads)
+{
+	map_for_each(slot, &threads->by_tid)
+		write_last_name(threads, slot->pointer);
 }
 
 struct collection {
@@ -132,6 +166,7 @@ static bool free_if_gone(void *context, const struct map_slot *slot)
 		thread->exit_ns = 0;
 	if (!thread->exit_ns || max_u64(thread->exit_ns, thread->seen_ns) >= collection->horizon_ns)
 		return false;
+	write_last_name(collection->threads, thread);
 	free_thread(collection->threads, thread);
 	return true;
 }

@@ -24,6 +24,9 @@ struct live_thread {
 	bool is_wanted; /* by --thread */
 	struct map index_by_name; /* plus 1 */
 	u64 seen_ns, exit_ns;
+	/* The latest name that the kernel gave it, which no sample may have had. */
+	char last_comm[COMM_SIZE];
+	u64 renamed_ns;
 	char *given_name; /* by its program, in place of comm; or NULL */
 	u64 given_name_key;
 
@@ -36,6 +39,7 @@ struct live_thread {
 
 struct threads {
 	struct writer *writer;
+	u64 start_ns; /* of the recording */
 	const char *filter; /* a glob, or NULL */
 	struct map by_tid;
 	struct live_thread *last, *last_waker;
@@ -56,7 +60,7 @@ static inline struct live_thread *threads_get(struct threads *threads, struct li
 	if (unlikely(!thread || thread->tid != tid || thread->pid != pid ||
 		     memcmp(thread->comm, comm, COMM_SIZE) != 0))
 		thread = *last = threads_find_or_add(threads, pid, tid, comm);
-	thread->seen_ns = time_ns;
+	thread->seen_ns = max_u64(thread->seen_ns, time_ns);
 	return thread;
 }
 
@@ -67,5 +71,8 @@ u32 threads_index(struct threads *threads, struct live_thread *thread);
 void threads_give_name(struct threads *threads, struct live_thread *thread, const char *name);
 
 void threads_note_exit(struct threads *threads, u32 tid, u64 time_ns);
+void threads_note_name(struct threads *threads, u32 tid, const char *comm, u64 time_ns);
+/* At the end: writes the names that came after a thread's last sample. */
+void threads_finish(struct threads *threads);
 /* Frees those that have exited and were last seen before the horizon. */
 void threads_collect(struct threads *threads, u64 horizon_ns);

@@ -80,7 +80,7 @@ static int step_and_read(struct session *session, const struct busy_loop *loop,
 
 	do {
 		result = session_step(session, err);
-	} while (result > 0 && !session_is_up_to_date(session));
+	} while (result > 0 && !session_horizon_ns(session));
 	if (!result)
 		return fail(
 			err,

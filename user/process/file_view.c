@@ -27,7 +27,6 @@ static size_t page_size;
 
 static void on_bus_error(int signal, siginfo_t *info, void *context)
 {
-	(void)context;
 	for (struct guarded_range *range = all_ranges; range; range = range->next) {
 		const u8 *start = range->start;
 		size_t size = range->size, offset = (uintptr_t)info->si_addr - (uintptr_t)start;
@@ -39,6 +38,10 @@ static void on_bus_error(int signal, siginfo_t *info, void *context)
 		if (mmap((void *)(start + offset), size - offset, PROT_READ,
 			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED)
 			return;
+	}
+	if (earlier_action.sa_flags & SA_SIGINFO) {
+		earlier_action.sa_sigaction(signal, info, context);
+		return;
 	}
 	sigaction(signal, &earlier_action, NULL);
 	raise(signal);

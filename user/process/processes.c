@@ -7,7 +7,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "process/binary.h"
+#include "process/procfs.h"
 
 /* Ranges that overlap are equal, so a search for one finds any in its way. */
 static int compare_ranges(const void *left, const void *right)
@@ -215,26 +217,107 @@ void processes_collect(struct processes *processes, u64 horizon_ns, u64 now_ns,
 	array_free(&over);
 }
 
-static void keep_binary(const struct mapping *mapping, u64 now_ns)
+struct range_list {
+	struct code_range **items;
+	size_t count, capacity;
+};
+
+static void list_file_range(const void *node, VISIT visit, void *list)
 {
-	if (mapping->binary)
-		binary_keep(mapping->binary, now_ns);
+	struct code_range *range = *(struct code_range *const *)node;
+
+	if ((visit == postorder || visit == leaf) && range->mapping.binary)
+		array_push((struct range_list *)list, range);
 }
 
-static void keep_binary_of_node(const void *node, VISIT visit, void *now_ns)
+static struct code_range *find_first_overlap(struct address_space *space, u64 start, u64 end)
 {
-	if (visit == postorder || visit == leaf)
-		keep_binary(*(const struct mapping *const *)node, *(u64 *)now_ns);
+	struct code_range *first = NULL;
+
+	for (struct code_range *range; start < end && (range = find_overlap(space, start, end));
+	     end = range->mapping.start)
+		first = range;
+	return first;
 }
 
-void processes_keep_binaries(const struct processes *processes, u64 now_ns)
+struct survey {
+	struct address_space *space;
+	struct map mapped; /* by the range's start */
+};
+
+/* The kernel may have split or joined ranges, so any file's code at the same place will do. */
+static void note_still_mapped(void *context, const struct mapping_report *report)
 {
+	struct survey *survey = context;
+	u64 from = report->start;
+
+	for (struct code_range *range;
+	     from < report->end && report->inode &&
+	     (range = find_first_overlap(survey->space, from, report->end));
+	     from = range->mapping.end) {
+		if (range->mapping.binary)
+			map_set(&survey->mapped, range->mapping.start, true);
+	}
+}
+
+static void end_unmapped(struct processes *processes, struct address_space *space,
+			 const struct range_list *ranges)
+{
+	struct survey survey = { .space = space };
+	u64 before_ns = monotonic_ns();
+	bool is_known = procfs_read_mappings(space->pid, note_still_mapped, &survey);
+
+	array_for_each(item, ranges) {
+		struct code_range *range = *item;
+
+		if (!is_known || map_get(&survey.mapped, range->mapping.start) ||
+		    range->mapping.binary->module.kind != MODULE_FILE)
+			continue;
+		tdelete(range, &space->ranges, compare_ranges);
+		range->mapping.until_ns = space->replaced_ns = before_ns;
+		space->version = ++processes->last_serial;
+		array_push(&space->replaced, *range);
+		free(range);
+	}
+	map_free(&survey.mapped);
+}
+
+/* Returns false at the first file that no process is known to have yet, and this one seems to lack. */
+static bool confirm_files(const struct address_space *space, const struct range_list *ranges,
+			  struct map *confirmed)
+{
+	array_for_each(range, ranges) {
+		const struct mapping *mapping = &(*range)->mapping;
+
+		if (mapping->binary->module.kind != MODULE_FILE ||
+		    map_get(confirmed, mapping->binary->index))
+			continue;
+		if (!procfs_maps_file_at(space->pid, mapping->start, mapping->end))
+			return false;
+		map_set(confirmed, mapping->binary->index, true);
+	}
+	return true;
+}
+
+void processes_keep_binaries(struct processes *processes, u64 now_ns)
+{
+	struct range_list ranges = { 0 };
+	struct map confirmed = { 0 };
+
 	map_for_each(slot, &processes->by_pid) {
-		for (const struct address_space *space = slot->pointer; space;
-		     space = space->earlier) {
-			twalk_r(space->ranges, keep_binary_of_node, &now_ns);
-			array_for_each(range, &space->replaced)
-				keep_binary(&range->mapping, now_ns);
+		for (struct address_space *space = slot->pointer; space; space = space->earlier) {
+			ranges.count = 0;
+			twalk_r(space->ranges, list_file_range, &ranges);
+			array_for_each(range, &ranges)
+				binary_keep((*range)->mapping.binary, now_ns);
+			array_for_each(range, &space->replaced) {
+				if (range->mapping.binary)
+					binary_keep(range->mapping.binary, now_ns);
+			}
+			if (space == slot->pointer && !confirm_files(space, &ranges, &confirmed))
+				end_unmapped(processes, space, &ranges);
 		}
 	}
+	array_free(&ranges);
+	map_free(&confirmed);
 }

@@ -58,7 +58,7 @@ static inline struct address_space *processes_find(const struct processes *proce
 /* An empty space, as after an exec. */
 struct address_space *processes_begin(struct processes *processes, u32 pid, u64 time_ns);
 void processes_fork(struct processes *processes, u32 parent, u32 child, u64 time_ns);
-/* There is no word of unmappings: a mapping lasts until another takes its place. */
+/* A mapping lasts until another takes its place, or processes_keep_binaries() finds it gone. */
 void processes_map(struct processes *processes, u32 pid, const struct mapping *mapping);
 void processes_note_leader_exit(struct processes *processes, u32 pid, u64 time_ns);
 
@@ -66,7 +66,10 @@ void processes_note_leader_exit(struct processes *processes, u32 pid, u64 time_n
 void processes_collect(struct processes *processes, u64 horizon_ns, u64 now_ns,
 		       void (*gone)(void *context, u32 pid), void *context);
 
-/* Calls binary_keep() on every file that any space refers to. */
-void processes_keep_binaries(const struct processes *processes, u64 now_ns);
+/*
+ * Calls binary_keep() on every file that any space refers to. Nothing tells of an unmapping, so it
+ * asks /proc about one mapping of each file, and ends those that are gone.
+ */
+void processes_keep_binaries(struct processes *processes, u64 now_ns);
 
 struct code_range *space_find_range(struct address_space *space, u64 address, u64 time_ns);

@@ -2,8 +2,11 @@
 #include "process/procfs.h"
 
 #include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/sysmacros.h>
 
 #include "base/map.h"
@@ -129,9 +132,9 @@ static bool parse_code_mapping(char *line, struct mapping_report *report)
 	return true;
 }
 
-/* Returns whether the thread has any memory. */
+/* Returns whether the thread has any memory, and sets *is_hidden if that can't be told. */
 static bool read_maps(u32 pid, u32 tid, void (*found)(void *, const struct mapping_report *),
-		      void *context)
+		      void *context, bool *is_hidden)
 {
 	struct mapping_report report = { .pid = pid, .tid = tid };
 	char path[40], *line = NULL;
@@ -141,6 +144,7 @@ static bool read_maps(u32 pid, u32 tid, void (*found)(void *, const struct mappi
 
 	snprintf(path, sizeof(path), "/proc/%u/maps", tid);
 	file = fopen(path, "re");
+	*is_hidden |= !file && errno != ENOENT && errno != ESRCH;
 	if (!file)
 		return false;
 	for (; getline(&line, &capacity, file) > 0; any = true) {
@@ -152,21 +156,51 @@ static bool read_maps(u32 pid, u32 tid, void (*found)(void *, const struct mappi
 	return any;
 }
 
-void procfs_read_mappings(u32 pid,
+bool procfs_maps_file_at(u32 pid, u64 start, u64 end)
+{
+	struct stat link;
+	char path[80];
+
+	snprintf(path, sizeof(path), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, start, end);
+	return !lstat(path, &link);
+}
+
+bool procfs_expects_signal(u32 pid, int number)
+{
+	char path[40], line[256];
+	const char *value;
+	u64 mask = 0;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%u/status", pid);
+	file = fopen(path, "re");
+	if (!file)
+		return false;
+	while (fgets(line, sizeof(line), file)) {
+		if ((value = after_prefix(line, "SigCgt:") ?: after_prefix(line, "SigBlk:")))
+			mask |= strtoull(value, NULL, 16);
+	}
+	fclose(file);
+	return mask >> (number - 1) & 1;
+}
+
+bool procfs_read_mappings(u32 pid,
 			  void (*found)(void *context, const struct mapping_report *report),
 			  void *context)
 {
 	struct pid_list threads = { 0 };
+	bool is_hidden = false;
 	char folder[40];
 
-	if (read_maps(pid, pid, found, context))
-		return;
+	if (read_maps(pid, pid, found, context, &is_hidden))
+		return true;
 	/* The first thread may have exited and left the others running. */
 	snprintf(folder, sizeof(folder), "/proc/%u/task", pid);
 	list_ids(folder, &threads);
 	array_for_each(tid, &threads) {
-		if (*tid != pid && read_maps(pid, *tid, found, context))
+		if (*tid != pid && read_maps(pid, *tid, found, context, &is_hidden))
 			break;
 	}
 	array_free(&threads);
+	return !is_hidden;
 }

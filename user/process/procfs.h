@@ -23,7 +23,12 @@ void procfs_list_processes(struct pid_list *pids);
 /* Appends every descendant of those listed. */
 void procfs_add_descendants(struct pid_list *pids);
 
-/* Reports each executable mapping, with time 0. */
-void procfs_read_mappings(u32 pid,
+/* Whether exactly this range is still a mapping of a file. It is far cheaper than the whole list. */
+bool procfs_maps_file_at(u32 pid, u64 start, u64 end);
+/* Whether it has a handler for the signal, or blocks it as one does for signalfd. */
+bool procfs_expects_signal(u32 pid, int number);
+
+/* Reports each executable mapping, with time 0. False if a process is there but can't be read. */
+bool procfs_read_mappings(u32 pid,
 			  void (*found)(void *context, const struct mapping_report *report),
 			  void *context);

@@ -40,7 +40,7 @@ static void add_trace(struct annotation *annotation, const struct symbols *symbo
 			count(&annotation->addresses, place, trace, in_leaf_frame,
 			      hash_u64(place.file) + site->address);
 			if (is_leaf)
-				tally_add(&annotation->self, &trace->tally);
+				tally_add_trace(&annotation->self, &trace->tally);
 			annotation->inlined |= site->inlined;
 			in_leaf_frame = false;
 			found = true;
@@ -48,7 +48,7 @@ static void add_trace(struct annotation *annotation, const struct symbols *symbo
 		in_leaf_frame &= site->inlined;
 	}
 	if (found)
-		tally_add(&annotation->total, &trace->tally);
+		tally_add_trace(&annotation->total, &trace->tally);
 }
 
 static int compare_lines(const void *left, const void *right)
@@ -83,44 +83,96 @@ static int explain_unknown(const struct symbols *symbols, const char *name, stru
 		    name);
 }
 
-int annotation_build(struct annotation *annotation, const struct profile *profile, const char *name,
-		     struct error *err)
+static void build(struct annotation *annotation, const struct profile *profile, const bool *wanted)
 {
-	const struct symbols *symbols = &profile->symbols;
-	bool *wanted = xcalloc(symbols->symbols.count, sizeof(*wanted));
 	struct path path = { 0 };
 
-	*annotation = (struct annotation){ 0 };
-	for (size_t i = 0; i < symbols->symbols.count; i++) {
-		const struct symbol *symbol = &symbols->symbols.items[i];
-
-		wanted[i] = symbol_is_code(symbol) &&
-			    (!strcmp(symbol->name, name) || !strcmp(symbol->label, name));
-		if (wanted[i])
-			annotation->name = symbol->name;
-	}
 	array_for_each(trace, &profile->traces) {
 		if (trace_is_idle(profile, trace))
 			continue;
-		tally_add(&annotation->whole, &trace->tally);
+		tally_add_trace(&annotation->whole, &trace->tally);
 		profile_path(profile, trace, &path);
-		add_trace(annotation, symbols, wanted, trace, &path);
+		add_trace(annotation, &profile->symbols, wanted, trace, &path);
 	}
 	array_sort(&annotation->lines.spots, compare_lines);
 	array_sort(&annotation->addresses.spots, compare_addresses);
 	array_free(&path.sites);
+}
+
+static bool is_called(const struct symbol *symbol, const char *name)
+{
+	return symbol_is_code(symbol) &&
+	       (!strcmp(symbol->name, name) || !strcmp(symbol->label, name));
+}
+
+static int compare_annotations(const void *left, const void *right)
+{
+	const struct annotation *a = left, *b = right;
+
+	return compare_u64(b->total.ns, a->total.ns) ?: strcmp(a->name, b->name);
+}
+
+static void drop_needless_modules(struct annotations *annotations)
+{
+	struct map uses = { 0 };
+
+	array_for_each(annotation, annotations)
+		map_set(&uses, (uintptr_t)annotation->name,
+			map_get(&uses, (uintptr_t)annotation->name) + 1);
+	array_for_each(annotation, annotations) {
+		if (map_get(&uses, (uintptr_t)annotation->name) == 1)
+			annotation->module = NULL;
+	}
+	map_free(&uses);
+}
+
+int annotations_build(struct annotations *annotations, const struct profile *profile,
+		      const char *name, struct error *err)
+{
+	const struct symbols *symbols = &profile->symbols;
+	bool *wanted = xcalloc(symbols->symbols.count, sizeof(*wanted)), is_known;
+	const struct symbol *first = NULL;
+	struct map done = { 0 };
+
+	*annotations = (struct annotations){ 0 };
+	array_for_each(symbol, &symbols->symbols) {
+		struct annotation annotation = { .name = profile->view->lines ? symbol->name :
+										symbol->label,
+						 .module = file_of_symbol(symbols, symbol)->name };
+
+		if (!is_called(symbol, name) || map_get(&done, symbol->function))
+			continue;
+		map_set(&done, symbol->function, true);
+		for (size_t i = 0; i < symbols->symbols.count; i++)
+			wanted[i] = symbols->symbols.items[i].function == symbol->function &&
+				    is_called(&symbols->symbols.items[i], name);
+		build(&annotation, profile, wanted);
+		if (!annotation.total.ns)
+			continue;
+		array_push(annotations, annotation);
+		first = first ?: symbol;
+	}
+	is_known = done.count;
+	map_free(&done);
 	free(wanted);
-	if (annotation->total.ns)
+	drop_needless_modules(annotations);
+	if (first && annotations->count == 1 && !strcmp(first->name, name))
+		annotations->items->name = first->name;
+	array_sort(annotations, compare_annotations);
+	if (annotations->count)
 		return 0;
-	if (annotation->name && profile->nr_idle)
+	if (is_known && profile->nr_idle)
 		return fail(err, "only idle threads were in '%s'; add --idle", name);
 	return explain_unknown(symbols, name, err);
 }
 
-void annotation_free(struct annotation *annotation)
+void annotations_free(struct annotations *annotations)
 {
-	array_free(&annotation->lines.spots);
-	map_free(&annotation->lines.spot_of);
-	array_free(&annotation->addresses.spots);
-	map_free(&annotation->addresses.spot_of);
+	array_for_each(annotation, annotations) {
+		array_free(&annotation->lines.spots);
+		map_free(&annotation->lines.spot_of);
+		array_free(&annotation->addresses.spots);
+		map_free(&annotation->addresses.spot_of);
+	}
+	array_free(annotations);
 }

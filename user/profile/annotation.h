@@ -17,16 +17,25 @@ struct spots {
 	struct map spot_of;
 };
 
-/* Where the time of all functions of one name went. Idle threads are left out. */
+/* Where the time of one function went. Idle threads are left out. */
 struct annotation {
-	const char *name;
+	const char *name; /* its label, if it has namesakes */
+	const char *module; /* NULL unless a namesake has the same label */
 	struct tally self, total, whole;
 	struct spots lines; /* by source and line; self is without inlined calls */
 	struct spots addresses; /* by file and address; self is with them */
 	bool inlined; /* somewhere */
 };
 
-/* Fails, with the near matches, if no sample has the function. It must be freed either way. */
-int annotation_build(struct annotation *annotation, const struct profile *profile, const char *name,
-		     struct error *err);
-void annotation_free(struct annotation *annotation);
+struct annotations {
+	struct annotation *items;
+	size_t count, capacity;
+};
+
+/*
+ * One for each function of that name or label, the heaviest first. Fails, with the near matches,
+ * if no sample has any. They must be freed either way.
+ */
+int annotations_build(struct annotations *annotations, const struct profile *profile,
+		      const char *name, struct error *err);
+void annotations_free(struct annotations *annotations);

@@ -48,18 +48,18 @@ static u32 add_trace(struct call_tree *tree, const struct profile *profile,
 	const struct site *sites = profile->symbols.sites.items;
 	const u32 *keys = options->key_of_site;
 	u32 node = 0, depth = 0, thread = trace->thread_site;
+	bool with_thread = !options->without_threads && trace_has_thread(profile, trace);
 
 	profile_path(profile, trace, path);
 	if (options->inverted)
 		path_reverse(path);
-	if (options->inverted && !options->without_threads)
+	if (options->inverted && with_thread)
 		array_push(&path->sites, thread);
-	else if (!options->without_threads)
+	else if (with_thread)
 		node = descend(tree, node, depth++, keys ? keys[thread] : sites[thread].symbol);
 	array_for_each(site, &path->sites)
 		node = descend(tree, node, depth++, keys ? keys[*site] : sites[*site].symbol);
 	tree->nodes.items[node].self_ns += trace->tally.ns;
-	tree->nodes.items[node].variance += trace->tally.variance;
 	return node;
 }
 
@@ -130,7 +130,6 @@ void call_tree_link(struct call_tree *tree, const u32 *rank_of_key)
 		if (!i)
 			break;
 		parent->total_ns += node->total_ns;
-		parent->variance += node->variance;
 		node->next_sibling = parent->first_child;
 		parent->first_child = i;
 	}
@@ -148,6 +147,70 @@ u32 call_tree_next(const struct call_tree *tree, u32 node, bool skip_children, u
 	for (; node && !nodes[node].next_sibling; --*depth)
 		node = nodes[node].parent;
 	return nodes[node].next_sibling;
+}
+
+void call_tree_tally(const struct call_tree *tree, const struct profile *profile,
+		     const u32 *leaf_of_trace, node_visitor *visit, void *context)
+{
+	const struct call_node *nodes = tree->nodes.items;
+	/* Lists of each node's own traces, by their position plus 1. */
+	u32 *first = xcalloc(tree->nodes.count, sizeof(*first));
+	u32 *next = xcalloc(profile->traces.count, sizeof(*next));
+	ARRAY(struct tally) open = { 0 };
+
+	for (size_t i = 0; i < profile->traces.count; i++) {
+		next[i] = first[leaf_of_trace[i]];
+		first[leaf_of_trace[i]] = i + 1;
+	}
+	first[0] = 0;
+	for (u32 node = 0;;) {
+		array_push(&open, (struct tally){ 0 });
+		for (u32 at = first[node]; at; at = next[at - 1])
+			tally_add_trace(&open.items[open.count - 1],
+					&profile->traces.items[at - 1].tally);
+		if (nodes[node].first_child) {
+			node = nodes[node].first_child;
+			continue;
+		}
+		for (;; node = nodes[node].parent) {
+			visit(context, node, &open.items[--open.count]);
+			if (node)
+				tally_add(&open.items[open.count - 1], &open.items[open.count]);
+			if (!node || nodes[node].next_sibling)
+				break;
+		}
+		if (!node)
+			break;
+		node = nodes[node].next_sibling;
+	}
+	array_free(&open);
+	free(first);
+	free(next);
+}
+
+struct node_errors {
+	struct tally whole;
+	float *errors;
+};
+
+static void note_error(void *context, u32 node, const struct tally *total)
+{
+	struct node_errors *found = context;
+
+	found->errors[node] = (float)tally_error(total, &found->whole);
+}
+
+float *call_tree_errors(const struct call_tree *tree, const struct profile *profile,
+			const u32 *leaf_of_trace)
+{
+	struct node_errors found = { .errors = xcalloc(tree->nodes.count, sizeof(float)) };
+
+	for (size_t i = 0; i < profile->traces.count; i++) {
+		if (leaf_of_trace[i])
+			tally_add_trace(&found.whole, &profile->traces.items[i].tally);
+	}
+	call_tree_tally(tree, profile, leaf_of_trace, note_error, &found);
+	return found.errors;
 }
 
 static int compare_named(const void *left, const void *right, void *context)

@@ -8,7 +8,6 @@ struct call_node {
 	u32 parent, key;
 	u32 first_child, next_sibling; /* 0 for none; set by call_tree_link() */
 	u64 self_ns, total_ns;
-	double variance; /* of the total */
 };
 
 /* Paths merged from their first site on, where the sites' keys are equal. */
@@ -33,14 +32,20 @@ int call_tree_add(struct call_tree *tree, const struct profile *profile,
 /* Once, after the last addition: sums up, and orders siblings by rank_of_key, or else by time. */
 void call_tree_link(struct call_tree *tree, const u32 *rank_of_key);
 
+typedef void node_visitor(void *context, u32 node, const struct tally *total);
+
+/*
+ * For a tree that is linked: gives each node the tally of one profile's traces in or below it,
+ * children first. A tally is too large to keep for each. Traces that were left out have leaf 0.
+ */
+void call_tree_tally(const struct call_tree *tree, const struct profile *profile,
+		     const u32 *leaf_of_trace, node_visitor *visit, void *context);
+/* The sampling error of each node's share, in points. To be freed. */
+float *call_tree_errors(const struct call_tree *tree, const struct profile *profile,
+			const u32 *leaf_of_trace);
 /* The node after this one, depth first, or 0 at the end. Keeps the depth, which is 0 at the root. */
 u32 call_tree_next(const struct call_tree *tree, u32 node, bool skip_children, u32 *depth);
 
 /* For each of the names, its place in their alphabetical order. To be freed. */
 u32 *rank_names(const char *const *names, size_t count);
 u32 *rank_symbols(const struct symbols *symbols);
-
-static inline struct tally call_node_tally(const struct call_node *node)
-{
-	return (struct tally){ .ns = node->total_ns, .variance = node->variance };
-}

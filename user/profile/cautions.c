@@ -7,6 +7,7 @@
 
 #define TRUSTED_ERROR 5.0 /* points, for a share of one half */
 #define PILE_UP_PERCENT 5.0
+#define NOTABLE_PERCENT 1.0
 
 /* Kernel functions whose own work is little beside what they inherit by enabling interrupts. */
 static bool enables_interrupts(const struct symbol *symbol)
@@ -55,13 +56,79 @@ static void check_pile_up(struct cautions *cautions, const struct symbols *symbo
 static void check_amount(struct cautions *cautions)
 {
 	const struct tally *total = &cautions->total;
-	double error = tally_error(&(struct tally){ total->ns / 2, 0, total->variance / 2 }, total);
+	double error = tally_independent_error(
+		&(struct tally){ .ns = total->ns / 2, .variance = total->variance / 2 }, total);
 
 	if (error > TRUSTED_ERROR)
 		array_push(&cautions->sentences,
 			   xasprintf("Too few samples to trust (%s): a share may be off by %.0f "
 				     "points. Record for longer, or raise the rate with -F.",
 				     format_count(total->samples).text, fmin(error, 100)));
+}
+
+/* Time under each of the marks that call for a word at the top. */
+struct marked_time {
+	u64 throttled_ns, lost_ns, missed_ns, too_deep_ns;
+	u32 max_depth; /* the least at which a stack was cut */
+};
+
+static struct marked_time sum_marked_time(const struct profile *profile)
+{
+	struct marked_time sum = { .max_depth = UINT32_MAX };
+
+	array_for_each(trace, &profile->traces) {
+		u64 ns = trace_is_idle(profile, trace) ? 0 : trace->tally.ns;
+
+		sum.throttled_ns += trace->state == STATE_THROTTLED ? ns : 0;
+		sum.lost_ns += trace->flags & SAMPLE_LOST ? ns : 0;
+		sum.missed_ns += trace->flags & SAMPLE_MISSED ? ns : 0;
+		if (!(trace->flags & SAMPLE_TOO_DEEP))
+			continue;
+		sum.too_deep_ns += ns;
+		sum.max_depth =
+			min_u64(sum.max_depth,
+				profile->sources.items[trace->source].recording->header.max_depth);
+	}
+	return sum;
+}
+
+/* Takes over the rest of the sentence. */
+static void tell_share(struct cautions *cautions, u64 ns, double least_percent, char *rest)
+{
+	double percent = percent_of(ns, cautions->total.ns);
+
+	if (ns && percent >= least_percent)
+		array_push(&cautions->sentences, xasprintf("%.1f%% of the time (%s) %s", percent,
+							   format_duration(ns).text, rest));
+	free(rest);
+}
+
+static void check_marks(struct cautions *cautions, const struct profile *profile)
+{
+	struct marked_time sum = sum_marked_time(profile);
+
+	tell_share(
+		cautions, sum.throttled_ns, 0,
+		xstrdup("is [throttled]: the cgroup's CPU quota had run out, and no other program is "
+			"to blame. Raise the limit (cpu.max), or use less CPU."));
+	tell_share(
+		cautions, sum.lost_ns, NOTABLE_PERCENT,
+		xstrdup("is [lost]: the recorder was stopped or behind, so its stacks are unknown. "
+			"Lower the rate with -F."));
+	tell_share(cautions, sum.missed_ns, NOTABLE_PERCENT,
+		   xstrdup("is [missed]: the timer could not fire, since interrupts were off or a "
+			   "hypervisor had the CPU. It stands under the code that ran next."));
+	tell_share(
+		cautions, sum.too_deep_ns, 0,
+		sum.max_depth < HIGHEST_MAX_DEPTH ?
+			xasprintf(
+				"is [truncated] because its stacks are deeper than %u frames. Record "
+				"with --max-depth %u to keep them whole.",
+				sum.max_depth, HIGHEST_MAX_DEPTH) :
+			xasprintf(
+				"is [truncated] because its stacks are deeper than %u frames, which "
+				"is the most that --max-depth takes.",
+				HIGHEST_MAX_DEPTH));
 }
 
 static int compare_unnamed(const void *left, const void *right)
@@ -87,7 +154,7 @@ static void scan(struct cautions *cautions, const struct profile *profile, u64 *
 
 		if (trace_is_idle(profile, trace))
 			continue;
-		tally_add(&cautions->total, &trace->tally);
+		tally_add_trace(&cautions->total, &trace->tally);
 		profile_path(profile, trace, &path);
 		array_for_each(site, &path.sites) {
 			leaf = symbol_at(symbols, *site);
@@ -125,6 +192,7 @@ void cautions_find(struct cautions *cautions, const struct profile *profile)
 	array_for_each(note, &profile->notes)
 		array_push(&cautions->sentences, xstrdup(*note));
 	scan(cautions, profile, running_ns);
+	check_marks(cautions, profile);
 	check_amount(cautions);
 	check_pile_up(cautions, &profile->symbols, running_ns);
 	free(running_ns);

@@ -47,21 +47,42 @@ static double scale_for(const struct profile *before, const struct profile *afte
 	return to && from ? (double)to / (double)from : 1;
 }
 
-struct change comparison_change(const struct comparison *comparison, const struct tally tallies[2],
+struct estimate comparison_estimate(const struct comparison *comparison, u32 side,
+				    const struct tally *tally, double z)
+{
+	const struct tally *whole =
+		comparison->basis == BASIS_SHARE ? &comparison->profiles[side]->total : NULL;
+
+	return (struct estimate){ tally->ns, (float)tally->variance,
+				  (float)tally_batch_variance(tally, whole, z) };
+}
+
+struct change comparison_change(const struct comparison *comparison, const struct estimate sides[2],
 				double z)
 {
 	double scale = comparison->scale;
-	double before = (double)tallies[0].ns, after = (double)tallies[1].ns * scale;
+	double before = (double)sides[0].ns, after = (double)sides[1].ns * scale;
 	double before_unit = (double)comparison->profiles[0]->header.period_ns;
 	double after_unit = (double)comparison->profiles[1]->header.period_ns * scale;
 	/* No samples at a low rate do not mean no time: both sides together tell what to expect. */
 	double pooled = (before / before_unit + after / after_unit) * before_unit * after_unit;
-	double variance = fmax(tallies[0].variance + tallies[1].variance * scale * scale, pooled);
+	double variance = fmax(sides[0].variance + sides[1].variance * scale * scale, pooled);
 
 	/* The nearer a share is to the whole, the less it can move. */
 	if (comparison->basis == BASIS_SHARE)
 		variance *= 1 - fmin(before, after) / (double)comparison->profiles[0]->total.ns;
+	variance =
+		fmax(variance, sides[0].batch_variance + sides[1].batch_variance * scale * scale);
 	return (struct change){ before, after, fmax(z * sqrt(fmax(variance, 0)), 1000) };
+}
+
+static struct change change_of(const struct comparison *comparison, const struct tally tallies[2],
+			       double z)
+{
+	struct estimate sides[] = { comparison_estimate(comparison, 0, &tallies[0], z),
+				    comparison_estimate(comparison, 1, &tallies[1], z) };
+
+	return comparison_change(comparison, sides, z);
 }
 
 double change_excess_percent(const struct comparison *comparison, const struct change *change)
@@ -71,11 +92,13 @@ double change_excess_percent(const struct comparison *comparison, const struct c
 
 static void add_rows(struct comparison *comparison, u32 side)
 {
+	const struct symbols *symbols = &comparison->profiles[side]->symbols;
 	struct table table;
 
 	table_build(&table, comparison->profiles[side], BY_NAME);
 	array_for_each(row, &table.rows) {
-		char *key = xasprintf("%d%s", row->kind == SYMBOL_KERNEL, row->name);
+		char *key =
+			xasprintf("%u %s", symbols->symbols.items[row->symbol].function, row->name);
 		u32 index = string_table_add(&comparison->names, key);
 
 		while (index >= comparison->rows.count)
@@ -87,6 +110,22 @@ static void add_rows(struct comparison *comparison, u32 side)
 		free(key);
 	}
 	table_free(&table);
+}
+
+static void find_namesakes(struct comparison *comparison)
+{
+	struct map first_of = { 0 };
+
+	array_for_each(row, &comparison->rows) {
+		u64 key = hash_bytes(row->name, strlen(row->name));
+		struct change_row *first = map_get_pointer(&first_of, key);
+
+		if (first)
+			first->has_namesake = row->has_namesake = true;
+		else
+			map_set_pointer(&first_of, key, row);
+	}
+	map_free(&first_of);
 }
 
 static int rank_of(const struct change_row *row)
@@ -124,14 +163,15 @@ void comparison_build(struct comparison *comparison, const struct profile *befor
 					   .scale = scale_for(before, after, basis) };
 	add_rows(comparison, 0);
 	add_rows(comparison, 1);
+	find_namesakes(comparison);
 
 	double z = z_for(2 * comparison->rows.count + 1);
 
 	comparison->total =
-		comparison_change(comparison, (struct tally[]){ before->total, after->total }, z);
+		change_of(comparison, (struct tally[]){ before->total, after->total }, z);
 	array_for_each(row, &comparison->rows) {
-		row->self_change = comparison_change(comparison, row->self, z);
-		row->total_change = comparison_change(comparison, row->total, z);
+		row->self_change = change_of(comparison, row->self, z);
+		row->total_change = change_of(comparison, row->total, z);
 	}
 	array_sort(&comparison->rows, compare_rows);
 }

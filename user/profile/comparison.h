@@ -15,14 +15,21 @@ struct change {
 	double error_ns; /* chance exceeds this, in any of the changes compared, one time in 20 */
 };
 
+/* What a comparison needs of a tally. */
+struct estimate {
+	u64 ns;
+	float variance, batch_variance;
+};
+
 struct change_row {
 	const char *name, *module;
 	u8 kind; /* enum symbol_kind */
+	bool has_namesake; /* in another module */
 	struct tally self[2], total[2];
 	struct change self_change, total_change;
 };
 
-/* Functions are matched by name, so that a program may be rebuilt or renamed in between. */
+/* Both profiles must have been finished with the same functions, by which rows are matched. */
 struct comparison {
 	const struct profile *profiles[2];
 	enum basis basis;
@@ -40,7 +47,9 @@ void comparison_free(struct comparison *comparison);
 
 /* How many standard errors a change must exceed when it is one of so many. */
 double z_for(size_t comparisons);
-struct change comparison_change(const struct comparison *comparison, const struct tally tallies[2],
+struct estimate comparison_estimate(const struct comparison *comparison, u32 side,
+				    const struct tally *tally, double z);
+struct change comparison_change(const struct comparison *comparison, const struct estimate sides[2],
 				double z);
 
 /* The part of the first's total by which a time grew beyond its error; 0 if it did not. */

@@ -151,8 +151,8 @@ static void allow_open_files(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-int profile_load(struct loaded_profile *loaded, const char *const *paths, size_t count,
-		 const struct view *view, struct error *err)
+static int read_all(struct loaded_profile *loaded, const char *const *paths, size_t count,
+		    const struct view *view, struct error *err)
 {
 	struct profile *profile = &loaded->profile;
 
@@ -170,11 +170,46 @@ int profile_load(struct loaded_profile *loaded, const char *const *paths, size_t
 	}
 	for (size_t i = 0; i < count; i++)
 		read_samples(profile, i, loaded->readers.items[i]);
+	return 0;
+}
+
+static int finish_all(struct loaded_profile *loaded, size_t count, struct error *err)
+{
+	struct functions functions = { 0 };
+	int result = 0;
+
 	progress_step("Sorting");
-	if (profile_finish(profile, err))
-		return -1;
-	return profile->recorded_ns && !profile->traces.count ? explain_nothing_left(profile, err) :
-								0;
+	for (size_t i = 0; i < count; i++) {
+		array_for_each(source, &loaded[i].profile.sources)
+			functions_add(&functions, source->recording);
+	}
+	functions_resolve(&functions);
+	for (size_t i = 0; i < count && !result; i++) {
+		struct profile *profile = &loaded[i].profile;
+
+		result = profile_finish(profile, &functions, err);
+		if (!result && profile->recorded_ns && !profile->traces.count)
+			result = explain_nothing_left(profile, err);
+	}
+	functions_free(&functions);
+	return result;
+}
+
+int profile_load(struct loaded_profile *loaded, const char *const *paths, size_t count,
+		 const struct view *view, struct error *err)
+{
+	return read_all(loaded, paths, count, view, err) ?: finish_all(loaded, 1, err);
+}
+
+int profile_load_pair(struct loaded_profile loaded[2], const char *const *const paths[2],
+		      const size_t counts[2], const struct view *view, struct error *err)
+{
+	loaded[1] = (struct loaded_profile){ 0 };
+	for (size_t side = 0; side < 2; side++) {
+		if (read_all(&loaded[side], paths[side], counts[side], view, err))
+			return -1;
+	}
+	return finish_all(loaded, 2, err);
 }
 
 void loaded_profile_free(struct loaded_profile *loaded)

@@ -13,4 +13,7 @@ struct loaded_profile {
 /* Also fails if the filters leave nothing. It must be freed either way. */
 int profile_load(struct loaded_profile *loaded, const char *const *paths, size_t count,
 		 const struct view *view, struct error *err);
+/* The same for two that are to be compared, which then agree on their functions and labels. */
+int profile_load_pair(struct loaded_profile loaded[2], const char *const *const paths[2],
+		      const size_t counts[2], const struct view *view, struct error *err);
 void loaded_profile_free(struct loaded_profile *loaded);

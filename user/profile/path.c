@@ -24,9 +24,15 @@ static void expand(const struct profile *profile, const struct trace *trace, str
 	const struct stack *stacks = source->recording->stacks.items;
 
 	path->sites.count = 0;
+	if (trace->flags & SAMPLE_LOST) {
+		array_push(&path->sites, profile->lost_site);
+		return;
+	}
+	if (trace->flags & SAMPLE_MISSED)
+		array_push(&path->sites, profile->missed_site);
 	if (trace->waker)
 		array_push(&path->sites, trace->waker_site);
-	if (trace->state != STATE_RUNNING)
+	if (trace->state != STATE_RUNNING && trace->state != STATE_LOST_WAIT)
 		array_push(&path->sites, profile->state_sites[trace->state]);
 	if (trace->flags & SAMPLE_GARBAGE_COLLECTION)
 		array_push(&path->sites, profile->gc_site);

@@ -7,8 +7,7 @@
 #include "profile/sources.h"
 #include "profile/tasks.h"
 
-#define TRACE_FLAGS \
-	(SAMPLE_TRUNCATED | SAMPLE_EXEC_OR_EXIT | SAMPLE_GARBAGE_COLLECTION | SAMPLE_NATIVE_CALL)
+#define TRACE_FLAGS ((u8)~SAMPLE_OPEN)
 
 void profile_init(struct profile *profile, const struct view *view)
 {
@@ -19,7 +18,7 @@ void profile_init(struct profile *profile, const struct view *view)
 void profile_deinit(struct profile *profile)
 {
 	array_for_each(source, &profile->sources) {
-		array_free(&source->thread_refusals);
+		array_free(&source->threads);
 		free(source->sites_of_frame);
 	}
 	array_free(&profile->sources);
@@ -28,6 +27,7 @@ void profile_deinit(struct profile *profile)
 	array_free(&profile->tasks);
 	array_free(&profile->notes);
 	map_free(&profile->trace_of);
+	arena_free(&profile->batches);
 	symbols_deinit(&profile->symbols);
 }
 
@@ -36,7 +36,7 @@ static bool has_memory(struct profile *profile)
 	u64 used = profile->events.capacity * sizeof(struct event) +
 		   profile->traces.capacity * sizeof(struct trace) +
 		   profile->trace_of.capacity * sizeof(struct map_slot) +
-		   profile->symbols.sites.capacity * sizeof(struct site) +
+		   profile->symbols.sites.capacity * sizeof(struct site) + profile->batches.total +
 		   profile->symbols.strings.arena.total;
 
 	if (unlikely(used > profile->memory_limit)) {
@@ -92,6 +92,27 @@ static u32 trace_of(struct profile *profile, u32 source, const struct sample *sa
 	return profile->traces.count - 1;
 }
 
+/* However long a wait is, only its ends are left to chance. */
+static void count_sample(struct profile *profile, const struct recording *recording,
+			 const struct sample *sample, const struct event *event)
+{
+	struct trace_tally *tally = &profile->traces.items[event->trace].tally;
+	const struct recording_header *header = &recording->header;
+	bool is_point = sample->state == STATE_RUNNING && !(sample->flags & SAMPLE_LOST);
+	double unit = (double)(is_point ? event->weight_ns : header->period_ns);
+	/* Threads behind one barrier have the ends of their waits in common. */
+	u64 time_ns = header->start_monotonic_ns + sample->time_ns + sample->duration_ns -
+		      min_u64(sample->duration_ns, header->period_ns) / 2;
+
+	tally->ns += event->weight_ns;
+	tally->samples++;
+	tally->variance += unit * unit;
+	if (recording->threads.count > 1)
+		trace_tally_add_to_batch(
+			tally, batch_of(time_ns / header->period_ns, header->start_realtime_ns),
+			(float)unit, &profile->batches);
+}
+
 void profile_add_sample(struct profile *profile, u32 source_index, const struct sample *sample)
 {
 	struct source *source = &profile->sources.items[source_index];
@@ -99,28 +120,29 @@ void profile_add_sample(struct profile *profile, u32 source_index, const struct 
 	struct event event = { sample->time_ns + source->offset_ns, sample->weight_ns,
 			       sample->duration_ns, 0, sample->cpu };
 
-	while (unlikely(source->thread_refusals.count <= sample->thread))
-		array_push(&source->thread_refusals,
-			   view_check_thread(
-				   profile->view,
-				   &recording->threads.items[source->thread_refusals.count]));
+	while (unlikely(source->threads.count <= sample->thread))
+		array_push(&source->threads,
+			   (struct source_thread){
+				   .refusals = view_check_thread(
+					   profile->view,
+					   &recording->threads.items[source->threads.count]) });
 
-	u32 refused = source->thread_refusals.items[sample->thread] |
-		      view_check_sample(profile->view, sample) |
+	struct source_thread *thread = &source->threads.items[sample->thread];
+	u32 refused = thread->refusals | view_check_sample(profile->view, sample) |
 		      (clip(profile, &event) ? 0 : FILTER_TIME);
 
 	profile->recorded_ns += sample->weight_ns;
-	profile->filters_passed |= ~refused & (FILTER_FOCUS - 1);
+	if (sample->weight_ns)
+		profile->filters_passed |= ~refused & (FILTER_FOCUS - 1);
+	/* A thread had its name at the end of a wait, but only at the start of lost time. */
+	if (!(refused & (FILTER_THREAD | FILTER_TIME)))
+		thread->named_until_ns = max_u64(
+			thread->named_until_ns,
+			event.time_ns + (sample->flags & SAMPLE_LOST ? 0 : event.duration_ns) + 1);
 	if (refused || !event.weight_ns || !has_memory(profile))
 		return;
-
-	/* However long a wait is, only its ends are left to chance. */
-	double unit = (double)(sample->state == STATE_RUNNING ? event.weight_ns :
-								recording->header.period_ns);
-
 	event.trace = trace_of(profile, source_index, sample);
-	tally_add(&profile->traces.items[event.trace].tally,
-		  &(struct tally){ event.weight_ns, 1, unit * unit });
+	count_sample(profile, recording, sample, &event);
 	if (profile->view->keep_events)
 		array_push(&profile->events, event);
 }
@@ -129,16 +151,29 @@ static void add_marks(struct profile *profile)
 {
 	struct symbols *symbols = &profile->symbols;
 
-	for (u32 state = STATE_RUNNABLE; state < STATE_COUNT; state++) {
+	for (u32 state = STATE_RUNNABLE; state < STATE_LOST_WAIT; state++) {
 		char label[32];
 
 		snprintf(label, sizeof(label), "[%s]", state_name(state));
 		profile->state_sites[state] = symbols_mark(
-			symbols, state == STATE_RUNNABLE ? SYMBOL_RUNNABLE : SYMBOL_WAIT, label);
+			symbols,
+			state == STATE_RUNNABLE || state == STATE_THROTTLED ? SYMBOL_RUNNABLE :
+									      SYMBOL_WAIT,
+			label);
 	}
 	profile->truncated_site = symbols_mark(symbols, SYMBOL_MARK, "[truncated]");
 	profile->gc_site = symbols_mark(symbols, SYMBOL_GC, "[garbage collection]");
 	profile->no_stack_site = symbols_mark(symbols, SYMBOL_MARK, "[no stack]");
+	profile->missed_site = symbols_mark(symbols, SYMBOL_MARK, "[missed]");
+	profile->lost_site = symbols_mark(symbols, SYMBOL_MARK, LOST_LABEL);
+}
+
+u32 profile_thread_site(struct profile *profile, const struct thread *thread)
+{
+	if (thread_is_unknown(thread))
+		return profile->lost_site;
+	return symbols_mark(&profile->symbols, SYMBOL_THREAD,
+			    *thread->name ? thread->name : "[unnamed]");
 }
 
 static u32 waker_site(struct profile *profile, const struct recording *recording, u32 waker)
@@ -154,11 +189,12 @@ static u32 waker_site(struct profile *profile, const struct recording *recording
 }
 
 /* Gives sites to the frames that one source's traces hold. Returns where the next one's begin. */
-static size_t name_traces(struct profile *profile, size_t first)
+static size_t name_traces(struct profile *profile, const struct functions *functions, size_t first)
 {
 	u32 source_index = profile->traces.items[first].source;
 	struct source *source = &profile->sources.items[source_index];
 	const struct recording *recording = source->recording;
+	const struct recording_functions *known = functions_of(functions, recording);
 	struct symbols *symbols = &profile->symbols;
 	bool *named = xcalloc(recording->stacks.count, sizeof(*named));
 	u32 *thread_sites = xcalloc(recording->threads.count, sizeof(*thread_sites));
@@ -167,11 +203,10 @@ static size_t name_traces(struct profile *profile, size_t first)
 	for (; first < profile->traces.count && profile->traces.items[first].source == source_index;
 	     first++) {
 		struct trace *trace = &profile->traces.items[first];
-		const char *name = recording->threads.items[trace->thread].name;
 
 		if (!thread_sites[trace->thread])
-			thread_sites[trace->thread] =
-				symbols_mark(symbols, SYMBOL_THREAD, *name ? name : "[unnamed]");
+			thread_sites[trace->thread] = profile_thread_site(
+				profile, &recording->threads.items[trace->thread]);
 		trace->thread_site = thread_sites[trace->thread];
 		if (trace->waker)
 			trace->waker_site = waker_site(profile, recording, trace->waker);
@@ -184,7 +219,7 @@ static size_t name_traces(struct profile *profile, size_t first)
 			if (range->count)
 				continue;
 			range->first = symbols->sites.count;
-			symbols_add_frame(symbols, recording, frame);
+			symbols_add_frame(symbols, recording, frame, known);
 			range->count = symbols->sites.count - range->first;
 		}
 	}
@@ -240,19 +275,19 @@ int profile_too_large(struct error *err)
 			 "take a part of it with --time or --thread");
 }
 
-int profile_finish(struct profile *profile, struct error *err)
+int profile_finish(struct profile *profile, const struct functions *functions, struct error *err)
 {
 	map_free(&profile->trace_of);
 	if (sources_sum_up(profile, err))
 		return -1;
 	add_marks(profile);
 	for (size_t first = 0; first < profile->traces.count;)
-		first = name_traces(profile, first);
+		first = name_traces(profile, functions, first);
 	if (profile->too_large)
 		return profile_too_large(err);
 	filter_by_stack(profile);
 	array_for_each(trace, &profile->traces)
-		tally_add(&profile->total, &trace->tally);
+		tally_add_trace(&profile->total, &trace->tally);
 	tasks_build(profile);
 	if (!events_are_sorted(profile))
 		array_sort(&profile->events, compare_events);

@@ -8,8 +8,9 @@
 /* A thread of the system, under all of its names. */
 struct task {
 	u32 pid, tid;
-	const char *name; /* the latest */
+	const char *name; /* the last that it had */
 	const char *host;
+	u64 key; /* of its host and ids */
 	struct tally all;
 	u64 ns[STATE_COUNT];
 	u64 heaviest_trace_ns;
@@ -18,7 +19,7 @@ struct task {
 
 /* All the samples that have one thread, stack and state. */
 struct trace {
-	struct tally tally;
+	struct trace_tally tally;
 	u32 thread, stack; /* in its source's numbering */
 	u32 waker; /* 0 without --wakers */
 	u32 source;
@@ -38,11 +39,17 @@ struct site_range {
 	u32 first, count;
 };
 
+/* One of a recording's threads, which is a task under one of its names. */
+struct source_thread {
+	u64 named_until_ns; /* the end of its latest sample that the view lets through, plus 1 */
+	u8 refusals;
+};
+
 struct source {
 	const struct recording *recording;
 	u64 offset_ns; /* from the profile's start to its own */
 	const char *host, *labels[MAX_LABELS]; /* clean */
-	ARRAY(u8) thread_refusals;
+	ARRAY(struct source_thread) threads;
 	struct site_range *sites_of_frame;
 };
 
@@ -74,7 +81,9 @@ struct profile {
 	u64 memory_limit;
 	bool too_large;
 	struct map trace_of;
-	u32 state_sites[STATE_COUNT], truncated_site, gc_site, no_stack_site;
+	struct arena batches; /* of the traces */
+	u32 state_sites[STATE_COUNT], truncated_site, gc_site, no_stack_site, missed_site,
+		lost_site;
 };
 
 /* Add all sources, then the samples of each in turn, then finish. Its inputs must outlive it. */
@@ -83,7 +92,10 @@ void profile_deinit(struct profile *profile);
 int profile_add_source(struct profile *profile, const struct recording *recording,
 		       struct error *err);
 void profile_add_sample(struct profile *profile, u32 source, const struct sample *sample);
-int profile_finish(struct profile *profile, struct error *err);
+/* The functions must be those of its recordings, and of any that it is compared with. */
+int profile_finish(struct profile *profile, const struct functions *functions, struct error *err);
+u32 profile_thread_site(struct profile *profile, const struct thread *thread);
+
 /* The error for a table that has outgrown memory_limit. */
 int profile_too_large(struct error *err);
 
@@ -101,7 +113,19 @@ static inline const char *trace_thread_name(const struct profile *profile,
 	return symbol_at(&profile->symbols, trace->thread_site)->label;
 }
 
+/* False for lost time whose thread is unknown. */
+static inline bool trace_has_thread(const struct profile *profile, const struct trace *trace)
+{
+	return trace->thread_site != profile->lost_site;
+}
+
+/* Throttled too. */
+static inline u64 task_runnable_ns(const struct task *task)
+{
+	return task->ns[STATE_RUNNABLE] + task->ns[STATE_THROTTLED];
+}
+
 static inline u64 task_waiting_ns(const struct task *task)
 {
-	return task->all.ns - task->ns[STATE_RUNNING] - task->ns[STATE_RUNNABLE];
+	return task->all.ns - task->ns[STATE_RUNNING] - task_runnable_ns(task);
 }

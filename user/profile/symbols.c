@@ -119,7 +119,8 @@ static enum symbol_kind kind_of(enum module_kind kind)
 
 static const char *name_of_unnamed(struct symbols *symbols, const struct code_file *file)
 {
-	static const char *const labels[] = { "truncated", "garbage collection", "no stack" };
+	static const char *const labels[] = { "truncated", "garbage collection", "no stack",
+					      "missed" };
 	bool is_label = false;
 
 	if (file->name[0] == '[')
@@ -134,8 +135,33 @@ static const char *name_of_unnamed(struct symbols *symbols, const struct code_fi
 	return keep(symbols, xasprintf("[%s]", *file->name ? file->name : "unknown"));
 }
 
+/* "name", and in brackets what there is of "path:line in module". */
+static const char *label_of(struct symbols *symbols, const struct symbol *symbol,
+			    const struct function *function, u32 line)
+{
+	const char *source = text_basename(symbol->source), *path = function->path ?: "";
+	const char *module = function->module ?: "";
+	char *place, *clean;
+
+	if (!symbols->view->lines || !*source || !line)
+		place = xstrdup(path);
+	else if (!*path || !strcmp(text_basename(path), source))
+		place = xasprintf("%s:%u", *path ? path : source, line);
+	else
+		place = xasprintf("%s:%u in %s", source, line, path);
+
+	char *label = xasprintf("%s%s%s", place, *place && *module ? " in " : "", module);
+
+	clean = text_clean(label);
+	free(label);
+	label = *clean ? xasprintf("%s (%s)", symbol->name, clean) : xstrdup(symbol->name);
+	free(clean);
+	free(place);
+	return keep(symbols, label);
+}
+
 static void add_site(struct symbols *symbols, u32 file_index, struct site site,
-		     const struct location *location)
+		     const struct location *location, const struct function *function)
 {
 	const struct view *view = symbols->view;
 	const struct code_file *file = &symbols->files.items[file_index];
@@ -146,21 +172,17 @@ static void add_site(struct symbols *symbols, u32 file_index, struct site site,
 		.file = file_index,
 		.kind = kind_of(file->module.kind),
 		.unnamed = !*name,
+		.function = *name ? function->number : 0,
 	};
 
 	symbol.name = *name ? clean_recorded(symbols, name) : name_of_unnamed(symbols, file);
 	if (symbol.kind == SYMBOL_INTERPRETED && !*symbol.source)
 		symbol.source = file->module.path;
 
-	const char *source = text_basename(symbol.source);
-
-	if (view->lines && *source && location->line)
-		symbol.label =
-			keep(symbols, xasprintf("%s (%s:%u)", symbol.name, source, location->line));
-	else if (symbol.kind == SYMBOL_INTERPRETED && !symbol.unnamed)
-		symbol.label = keep(symbols, xasprintf("%s (%s)", symbol.name, source));
-	else
+	if (symbol.unnamed || !(view->lines || function->path || function->module))
 		symbol.label = symbol.name;
+	else
+		symbol.label = label_of(symbols, &symbol, function, location->line);
 	site.symbol = add_symbol(symbols, symbol);
 	site.file = file_index;
 	site.source = symbol.source;
@@ -168,25 +190,48 @@ static void add_site(struct symbols *symbols, u32 file_index, struct site site,
 	array_push(&symbols->sites, site);
 }
 
-void symbols_add_frame(struct symbols *symbols, const struct recording *recording, u32 index)
+/*
+ * Code that the kernel has loaded is known only by its symbols. Without one, the module that the
+ * recording gives is a guess by the address, where another's code may have been.
+ */
+static const struct recorded_module *module_of(const struct recording *recording,
+					       const struct frame *frame)
+{
+	static const struct recorded_module unknown = {
+		{ .kind = MODULE_KERNEL, .path = "[unknown kernel code]" },
+		"it was gone before the kernel's symbols were read, as a module's init code always is"
+	};
+	const struct recorded_module *recorded = &recording->modules.items[frame->module];
+
+	return !frame->nr_locations && recorded->module.kind == MODULE_KERNEL &&
+			       strcmp(recorded->module.path, "[kernel]") != 0 ?
+		       &unknown :
+		       recorded;
+}
+
+void symbols_add_frame(struct symbols *symbols, const struct recording *recording, u32 index,
+		       const struct recording_functions *known)
 {
 	const struct frame *frame = &recording->frames.items[index];
-	u32 file = add_file(symbols, &recording->modules.items[frame->module]);
+	u32 file = add_file(symbols, module_of(recording, frame));
 	u32 count =
 		symbols->view->no_inline ? min_u64(frame->nr_locations, 1) : frame->nr_locations;
 	struct site site = { .address = frame->address };
 
 	if (!count)
-		add_site(symbols, file, site, &(struct location){ .name = "" });
+		add_site(symbols, file, site, &(struct location){ .name = "" },
+			 &(struct function){ 0 });
 	for (u32 i = 0; i < count; i++, site.inlined = true)
-		add_site(symbols, file, site, &frame->locations[i]);
+		add_site(symbols, file, site, &frame->locations[i], function_at(known, index, i));
 }
 
 u32 symbols_mark(struct symbols *symbols, enum symbol_kind kind, const char *label)
 {
 	label = symbols_clean(symbols, label);
 
-	u32 symbol = add_symbol(symbols, (struct symbol){ label, label, "", 0, kind, false, 0 });
+	u32 symbol = add_symbol(
+		symbols,
+		(struct symbol){ .label = label, .name = label, .source = "", .kind = kind });
 
 	if (!map_get(&symbols->site_of_mark, symbol)) {
 		array_push(&symbols->sites, (struct site){ .symbol = symbol, .source = "" });

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/string_table.h"
+#include "profile/functions.h"
 #include "profile/view.h"
 #include "recording/recording.h"
 
@@ -16,7 +17,7 @@ enum symbol_kind {
 	SYMBOL_WAIT,
 	SYMBOL_RUNNABLE,
 	SYMBOL_GC,
-	SYMBOL_MARK, /* [truncated], or a waker */
+	SYMBOL_MARK, /* [truncated], [missed], [lost], or a waker */
 	SYMBOL_THREAD,
 	SYMBOL_KINDS,
 };
@@ -34,6 +35,7 @@ struct symbol {
 	const char *name; /* of the function alone */
 	const char *source; /* a source file of it, or "" */
 	u32 file; /* the first of that name: builds and copies of a file share their symbols */
+	u32 function; /* its number in struct functions; 0 without a name, or if it is not code */
 	u8 kind; /* enum symbol_kind */
 	bool unnamed;
 	u8 matches; /* FILTER_FOCUS and FILTER_IGNORE, moved down by MATCH_SHIFT */
@@ -65,7 +67,8 @@ void symbols_deinit(struct symbols *symbols);
 /* A clean copy that lives as long as the symbols. Equal strings give the same pointer. */
 const char *symbols_clean(struct symbols *symbols, const char *text);
 /* Adds the frame's sites at the end. */
-void symbols_add_frame(struct symbols *symbols, const struct recording *recording, u32 index);
+void symbols_add_frame(struct symbols *symbols, const struct recording *recording, u32 index,
+		       const struct recording_functions *known);
 /* The site of something that is not code. */
 u32 symbols_mark(struct symbols *symbols, enum symbol_kind kind, const char *label);
 

@@ -33,9 +33,9 @@ static u32 add_row(struct builder *builder, u32 index)
 	const struct symbol *symbol = &builder->symbols->symbols.items[index];
 	const char *module = file_of_symbol(builder->symbols, symbol)->name;
 	bool by_file = builder->grouping == BY_MODULE && symbol->file;
-	/* Names are interned and aligned, so these keys cannot meet. */
-	u64 group = by_file ? (uintptr_t)module + 2 :
-			      (uintptr_t)symbol->label + (symbol->kind == SYMBOL_KERNEL);
+	/* Names are interned. */
+	u64 group = by_file ? (uintptr_t)module << 1 | 1 :
+			      ((uintptr_t)symbol->label + hash_u64(symbol->function)) << 1;
 
 	if ((by_file || builder->grouping == BY_NAME) && map_get(&builder->row_of_group, group))
 		return map_get(&builder->row_of_group, group);
@@ -58,9 +58,9 @@ static void count(struct builder *builder, u32 site, const struct trace *trace, 
 	struct row *row = &builder->table->rows.items[index];
 
 	if (is_self)
-		tally_add(&row->self, &trace->tally);
+		tally_add_trace(&row->self, &trace->tally);
 	if (builder->counted[index] != trace)
-		tally_add(&row->total, &trace->tally);
+		tally_add_trace(&row->total, &trace->tally);
 	builder->counted[index] = trace;
 }
 
@@ -99,7 +99,7 @@ void table_build(struct table *table, const struct profile *profile, enum groupi
 	array_for_each(trace, &profile->traces) {
 		if (trace_is_idle(profile, trace))
 			continue;
-		tally_add(&table->total, &trace->tally);
+		tally_add_trace(&table->total, &trace->tally);
 		if (grouping == BY_THREAD) {
 			count(&builder, trace->thread_site, trace, true);
 			continue;
@@ -132,7 +132,7 @@ void table_build_callers(struct table *table, const struct profile *profile, con
 				continue;
 			count(&builder, i ? path.sites.items[i - 1] : trace->thread_site, trace,
 			      true);
-			tally_add(&table->total, &trace->tally);
+			tally_add_trace(&table->total, &trace->tally);
 			break;
 		}
 	}

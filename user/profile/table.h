@@ -7,7 +7,7 @@ enum grouping {
 	BY_FUNCTION, /* by line, if the view has lines */
 	BY_MODULE,
 	BY_THREAD,
-	BY_NAME, /* functions of one name are one, unless only one is the kernel's */
+	BY_NAME, /* the same, but one function in modules of two names is one row */
 };
 
 struct row {

@@ -3,34 +3,52 @@
 
 #include <math.h>
 
-#include "base/types.h"
+#include "base/arena.h"
+
+/*
+ * All CPUs sample at the same instants, so the samples of threads that move in step are not
+ * independent. To see that, the instants are dealt into batches at random, evenly over time. How
+ * much the batches' sums differ is the sampling error, whatever the threads have in common.
+ */
+#define BATCHES 32
 
 /* Time, with what is needed for its sampling error. */
 struct tally {
 	u64 ns, samples;
-	double variance; /* in square nanoseconds */
+	double variance; /* in square nanoseconds, if the samples were independent */
+	float batches[BATCHES]; /* all 0 for a recording of one thread */
+};
+
+/* The same in less room, for the many stacks that have a single sample. */
+struct trace_tally {
+	u64 ns, samples;
+	double variance;
+	float *batches; /* NULL while all are in one */
+	float only_sum;
+	u8 only_batch;
 };
 
 #define Z_95 1.959964
 
-static inline void tally_add(struct tally *sum, const struct tally *more)
-{
-	sum->ns += more->ns;
-	sum->samples += more->samples;
-	sum->variance += more->variance;
-}
+/* The batch of the instant with this number, in one recording. */
+u32 batch_of(u64 instant, u64 salt);
+/* For a sample, by how much of its weight is left to chance. */
+void trace_tally_add_to_batch(struct trace_tally *tally, u32 batch, float ns, struct arena *arena);
+
+void tally_add(struct tally *sum, const struct tally *more);
+void tally_add_trace(struct tally *sum, const struct trace_tally *more);
 
 static inline double percent_of(u64 part, u64 whole)
 {
 	return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
-/* Half the width of a share's 95% interval, in points. For equal weights, it is the binomial's. */
-static inline double tally_error(const struct tally *part, const struct tally *whole)
-{
-	double share = percent_of(part->ns, whole->ns) / 100;
-	double variance = (1 - share) * (1 - share) * part->variance +
-			  share * share * fmax(whole->variance - part->variance, 0);
-
-	return whole->ns ? 100 * Z_95 * sqrt(variance) / (double)whole->ns : 0;
-}
+/*
+ * By the batches: the variance of the time, or with a whole, of the time less its share of that.
+ * It is widened for being an estimate itself, to go with so many standard errors.
+ */
+double tally_batch_variance(const struct tally *part, const struct tally *whole, double z);
+/* Half the width of a share's 95% interval, in points, if the samples were independent. */
+double tally_independent_error(const struct tally *part, const struct tally *whole);
+/* The same, or more where the batches show that they are not. */
+double tally_error(const struct tally *part, const struct tally *whole);

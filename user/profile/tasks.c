@@ -3,10 +3,11 @@
 
 #include <string.h>
 
-/* The host's name is interned. */
-static u64 key_of(const char *host, u32 pid, u32 tid)
+/* The host's name is interned. The idle task has the same ids as the unknown thread. */
+static u64 key_of(const char *host, const struct thread *thread)
 {
-	return hash_u64((uintptr_t)host) + ((u64)pid << 32 | tid);
+	return hash_u64((uintptr_t)host + thread_is_unknown(thread)) +
+	       ((u64)thread->pid << 32 | thread->tid);
 }
 
 static const char *host_of(const struct profile *profile, const struct trace *trace)
@@ -21,34 +22,50 @@ static const struct thread *thread_of(const struct profile *profile, const struc
 
 static void gather(struct profile *profile, struct map *task_of)
 {
-	u64 *named_by = xcalloc(profile->traces.count, sizeof(*named_by));
-
 	array_for_each(trace, &profile->traces) {
 		const struct thread *thread = thread_of(profile, trace);
-		u64 key = key_of(host_of(profile, trace), thread->pid, thread->tid),
-		    age = (u64)trace->source << 32 | trace->thread;
+		u64 key = key_of(host_of(profile, trace), thread);
 		u32 number = map_get(task_of, key);
 
 		if (!number) {
-			array_push(&profile->tasks,
-				   (struct task){ .pid = thread->pid,
-						  .tid = thread->tid,
-						  .host = host_of(profile, trace) });
+			array_push(&profile->tasks, (struct task){ .pid = thread->pid,
+								   .tid = thread->tid,
+								   .host = host_of(profile, trace),
+								   .key = key });
 			number = profile->tasks.count;
 			map_set(task_of, key, number);
 		}
 
 		struct task *task = &profile->tasks.items[number - 1];
 
-		if (age >= named_by[number - 1]) {
-			named_by[number - 1] = age;
-			task->name = trace_thread_name(profile, trace);
-		}
-		tally_add(&task->all, &trace->tally);
+		tally_add_trace(&task->all, &trace->tally);
 		task->ns[trace->state] += trace->tally.ns;
 		task->heaviest_trace_ns = max_u64(task->heaviest_trace_ns, trace->tally.ns);
 	}
-	free(named_by);
+}
+
+/* By time and not by the order in the file, which is that of the CPUs' rings. */
+static void give_last_names(struct profile *profile, const struct map *task_of)
+{
+	u64 *named_ns = xcalloc(profile->tasks.count, sizeof(*named_ns));
+
+	array_for_each(source, &profile->sources) {
+		for (size_t i = 0; i < source->threads.count; i++) {
+			const struct thread *thread = &source->recording->threads.items[i];
+			u64 until_ns = source->threads.items[i].named_until_ns;
+			u32 number = map_get(task_of, key_of(source->host, thread));
+
+			if (!number || !until_ns || until_ns < named_ns[number - 1])
+				continue;
+			named_ns[number - 1] = until_ns;
+
+			u32 site = profile_thread_site(profile, thread);
+
+			profile->tasks.items[number - 1].name =
+				symbol_at(&profile->symbols, site)->label;
+		}
+	}
+	free(named_ns);
 }
 
 /*
@@ -65,7 +82,7 @@ static void find_idle(struct profile *profile)
 	}
 	array_for_each(task, &profile->tasks) {
 		u64 running_ns = task->ns[STATE_RUNNING];
-		bool parked = running_ns + task->ns[STATE_RUNNABLE] < task->all.ns / 100 &&
+		bool parked = running_ns + task_runnable_ns(task) < task->all.ns / 100 &&
 			      task->heaviest_trace_ns >= task->all.ns - task->all.ns / 20;
 		bool outdone = running_ns + profile->header.period_ns <= most_ns / 10 ||
 			       task->all.samples <= most_samples / 10;
@@ -98,18 +115,16 @@ void tasks_build(struct profile *profile)
 	struct map task_of = { 0 };
 
 	gather(profile, &task_of);
+	give_last_names(profile, &task_of);
 	if (!profile->view->include_idle)
 		find_idle(profile);
 	array_sort(&profile->tasks, compare_tasks);
 	array_for_each(task, &profile->tasks)
-		map_set(&task_of, key_of(task->host, task->pid, task->tid),
-			task - profile->tasks.items + 1);
+		map_set(&task_of, task->key, task - profile->tasks.items + 1);
 	array_for_each(trace, &profile->traces) {
 		const struct thread *thread = thread_of(profile, trace);
 
-		trace->task = map_get(&task_of,
-				      key_of(host_of(profile, trace), thread->pid, thread->tid)) -
-			      1;
+		trace->task = map_get(&task_of, key_of(host_of(profile, trace), thread)) - 1;
 	}
 	map_free(&task_of);
 }

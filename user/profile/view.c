@@ -65,9 +65,10 @@ void view_free(struct view *view)
 const char *state_name(enum state state)
 {
 	static const char *const names[STATE_COUNT] = {
-		[STATE_RUNNING] = "running", [STATE_RUNNABLE] = "runnable",
-		[STATE_IO_WAIT] = "io wait", [STATE_LOCK_WAIT] = "lock wait",
-		[STATE_SLEEP] = "sleep",     [STATE_STOPPED] = "stopped",
+		[STATE_RUNNING] = "running",	 [STATE_RUNNABLE] = "runnable",
+		[STATE_IO_WAIT] = "io wait",	 [STATE_LOCK_WAIT] = "lock wait",
+		[STATE_SLEEP] = "sleep",	 [STATE_STOPPED] = "stopped",
+		[STATE_THROTTLED] = "throttled", [STATE_LOST_WAIT] = "lost",
 	};
 
 	return names[state];

@@ -110,8 +110,9 @@ void wait_table_build(struct wait_table *table, const struct profile *profile, b
 
 		const char *waker =
 			trace->waker && !idle ? symbol_at(symbols, trace->waker_site)->label : "";
+		u8 state = trace->flags & SAMPLE_LOST ? STATE_LOST_WAIT : trace->state;
 		char *place = place_of(symbols, &path);
-		char *key = xasprintf("%u\n%s\n%s", trace->state, waker, place);
+		char *key = xasprintf("%u\n%s\n%s", state, waker, place);
 		u64 index = string_table_add(&keys, key);
 
 		if (index == table->rows.count)
@@ -120,11 +121,11 @@ void wait_table_build(struct wait_table *table, const struct profile *profile, b
 					   .place = string_table_intern(&table->strings, place),
 					   .thread = trace_thread_name(profile, trace),
 					   .waker = waker,
-					   .state = trace->state });
+					   .state = state });
 
 		struct wait_row *row = &table->rows.items[index];
 
-		tally_add(&row->tally, &trace->tally);
+		tally_add_trace(&row->tally, &trace->tally);
 		row->mixed_names |= row->thread != trace_thread_name(profile, trace);
 		row->nr_threads += !map_get(&counted_tasks, index << 32 | trace->task);
 		map_set(&counted_tasks, index << 32 | trace->task, 1);

@@ -29,7 +29,9 @@ int window_build(struct window *window, struct error *err)
 {
 	const struct recording *recording = reader_recording(window->reader);
 	struct profile *profile = &window->profile;
+	struct functions functions = { 0 };
 	struct sample open;
+	int result;
 
 	if (recording->warning)
 		return fail(err, "%s; start again", recording->warning);
@@ -42,7 +44,11 @@ int window_build(struct window *window, struct error *err)
 		profile_add_sample(profile, 0, sample);
 	for (size_t position = 0; reader_next_open_wait(window->reader, &position, &open);)
 		profile_add_sample(profile, 0, &open);
-	return profile_finish(profile, err);
+	functions_add(&functions, recording);
+	functions_resolve(&functions);
+	result = profile_finish(profile, &functions, err);
+	functions_free(&functions);
+	return result;
 }
 
 void window_free(struct window *window)

@@ -58,6 +58,16 @@ static void print_samples(struct sentence *sentence, const struct recording_head
 		       format_rate(header->asked_hz).text);
 }
 
+/* Format 1 does not have their time. */
+static void print_left_out(struct sentence *sentence, u64 samples, const char *why, u64 ns)
+{
+	if (ns)
+		clause(sentence, "%s more left out %s (%s)", format_count(samples).text, why,
+		       format_duration(ns).text);
+	else
+		clause(sentence, "%s more left out %s", format_count(samples).text, why);
+}
+
 static void print_losses(struct sentence *sentence, const u64 *count)
 {
 	if (count[COUNT_LOST_SAMPLES])
@@ -73,11 +83,11 @@ static void print_losses(struct sentence *sentence, const u64 *count)
 		clause(sentence, "%s taken at a rate lowered to limit overhead",
 		       format_count(count[COUNT_STRETCHED_SAMPLES]).text);
 	if (count[COUNT_FILTERED_SAMPLES])
-		clause(sentence, "%s more left out by --thread",
-		       format_count(count[COUNT_FILTERED_SAMPLES]).text);
+		print_left_out(sentence, count[COUNT_FILTERED_SAMPLES], "by --thread",
+			       count[COUNT_FILTERED_NS]);
 	if (count[COUNT_HIDDEN_SAMPLES])
-		clause(sentence, "%s more left out as outside this PID namespace",
-		       format_count(count[COUNT_HIDDEN_SAMPLES]).text);
+		print_left_out(sentence, count[COUNT_HIDDEN_SAMPLES],
+			       "as outside this PID namespace", count[COUNT_HIDDEN_NS]);
 	if (count[COUNT_THREADS_LEFT_OUT])
 		clause(sentence, "%s threads (up to %s) left out because their table was full",
 		       format_count(count[COUNT_THREADS_LEFT_OUT]).text,
@@ -189,6 +199,8 @@ const char *counter_name(enum counter counter)
 		[COUNT_CHECK_MISMATCHES] = "check_mismatches",
 		[COUNT_TABLE_BYTES] = "table_bytes",
 		[COUNT_WHOLE_RUN] = "whole_run",
+		[COUNT_FILTERED_NS] = "filtered_ns",
+		[COUNT_HIDDEN_NS] = "hidden_ns",
 	};
 
 	_Static_assert(ARRAY_SIZE(names) == COUNTER_COUNT, "each counter needs a name");

@@ -104,7 +104,7 @@ static struct location *copy_locations(const struct location *locations, u32 cou
 
 	for (u32 i = 0; i < count; i++)
 		size += size_of(locations[i].name) + size_of(locations[i].full_name) +
-			size_of(locations[i].file);
+			size_of(locations[i].file) + size_of(locations[i].home);
 	copy = xmalloc(size);
 	texts = (char *)(copy + count);
 	for (u32 i = 0; i < count; i++) {
@@ -112,6 +112,7 @@ static struct location *copy_locations(const struct location *locations, u32 cou
 		copy[i].name = move_text(&texts, locations[i].name);
 		copy[i].full_name = move_text(&texts, locations[i].full_name);
 		copy[i].file = move_text(&texts, locations[i].file);
+		copy[i].home = move_text(&texts, locations[i].home);
 	}
 	return copy;
 }

@@ -2,6 +2,7 @@
 #include "recording/decoder.h"
 
 #include "base/clock.h"
+#include "recording/command_line.h"
 
 /* Times and weights stay far enough below 2^64 that adding two cannot wrap. */
 #define MAX_NS (UINT64_C(1) << 60)
@@ -69,6 +70,16 @@ static const char *take_string(struct decoder *decoder, struct cursor *cursor)
 	return arena_string(&decoder->recording->arena, text);
 }
 
+/* Format 1 kept all of it, secrets too. */
+static const char *take_whole_command_line(struct decoder *decoder, struct cursor *cursor)
+{
+	char *shortened = command_line_shorten(take_string(decoder, cursor));
+	const char *kept = arena_string(&decoder->recording->arena, shortened);
+
+	free(shortened);
+	return kept;
+}
+
 static const char **text_field(struct recording_header *header, u64 field)
 {
 	const char **fields[] = {
@@ -97,7 +108,9 @@ static void decode_header_field(struct decoder *decoder, struct cursor *cursor)
 
 	struct cursor value = cursor_over(bytes, size);
 
-	if (text)
+	if (field == FIELD_COMMAND_LINE && decoder->recording->version == 1)
+		*text = take_whole_command_line(decoder, &value);
+	else if (text)
 		*text = take_string(decoder, &value);
 	else if (field == FIELD_LABEL && header->nr_labels < MAX_LABELS)
 		header->labels[header->nr_labels++] = take_string(decoder, &value);
@@ -113,6 +126,8 @@ static void decode_header_field(struct decoder *decoder, struct cursor *cursor)
 		header->start_realtime_ns = cursor_uleb(&value);
 	else if (field == FIELD_NR_CPUS)
 		header->nr_cpus = take_below(&value, UINT32_MAX);
+	else if (field == FIELD_MAX_DEPTH)
+		header->max_depth = take_below(&value, UINT32_MAX);
 	else if (field == FIELD_JITTER)
 		header->jitter = cursor_uleb(&value);
 	if (value.failed)
@@ -190,6 +205,8 @@ static void decode_names(struct decoder *decoder, struct cursor *cursor)
 		locations[i].full_name = take_string_number(decoder, cursor);
 		locations[i].file = take_string_number(decoder, cursor);
 		locations[i].line = take_below(cursor, UINT64_C(1) << 32);
+		locations[i].home =
+			recording->version > 1 ? take_string_number(decoder, cursor) : NULL;
 	}
 	if (cursor->failed)
 		return;

@@ -8,7 +8,7 @@
 /* The file's constants, as docs/format.md describes them. Released values never change. */
 
 #define FORMAT_MAGIC "HRSAMPLE"
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
 
 #define FORMAT_MAX_CHUNK (16U << 20)
 #define FORMAT_MAX_STRING 65535U
@@ -62,6 +62,7 @@ enum header_field {
 	FIELD_KERNEL,
 	FIELD_TOOL_VERSION,
 	FIELD_LABEL, /* once for each */
+	FIELD_MAX_DEPTH,
 };
 
 /* A sample's first byte: what follows its time, in this order. */

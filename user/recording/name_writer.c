@@ -33,7 +33,7 @@ void name_writer_add_names(struct name_writer *names, u32 frame, const struct lo
 	struct records *records = &names->records.names;
 
 	count = min_u64(count, FORMAT_MAX_LOCATIONS);
-	if (records_reserve(records, (2 + 4 * count) * VARINT_MAX))
+	if (records_reserve(records, (2 + 5 * count) * VARINT_MAX))
 		names->previous_frame = 0;
 
 	u8 *at = put_varint(records->at, zigzag((u64)frame - names->previous_frame));
@@ -44,6 +44,7 @@ void name_writer_add_names(struct name_writer *names, u32 frame, const struct lo
 		at = put_varint(at, intern(names, locations[i].full_name));
 		at = put_varint(at, intern(names, locations[i].file));
 		at = put_varint(at, locations[i].line);
+		at = put_varint(at, intern(names, locations[i].home));
 	}
 	records->at = at;
 	names->previous_frame = frame;

@@ -259,6 +259,8 @@ static const struct account *settle_account(struct piece *piece, const struct ac
 				max_u64(now->count[i], piece->from_ns) - piece->from_ns;
 			break;
 		case COUNT_RUNNING_SAMPLES ... COUNT_WAIT_NS:
+		case COUNT_LOST_NS:
+		case COUNT_MISSED_NS:
 		case COUNT_COMPLETE ... COUNT_EXEC_OR_EXIT:
 			piece->own.count[i] = piece->counted.count[i];
 			break;

@@ -9,6 +9,7 @@
 #include "recording/chunk_reader.h"
 #include "recording/decoder.h"
 #include "recording/name_writer.h"
+#include "recording/writer.h"
 
 /* What decides whether an open wait still counts. It goes by TID, which a new name leaves alone. */
 struct thread_clock {
@@ -241,6 +242,8 @@ static int copy_all_but_names(struct reader *reader, struct chunk_writer *to, st
 		if (chunk_reader_next(&from, &chunk) != CHUNK_READ) {
 			result = fail(err, "%s changed while it was read; try again",
 				      recording->path);
+		} else if (chunk.head.type == CHUNK_HEADER) {
+			writer_add_header(to, &recording->header);
 		} else if (chunk.head.type != CHUNK_STRINGS && chunk.head.type != CHUNK_NAMES &&
 			   chunk.head.type != CHUNK_HINTS && chunk.head.type != CHUNK_END) {
 			chunk_writer_add_stored(to, &chunk.head, chunk.stored);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include <string.h>
+
 #include "base/types.h"
 
 /* What a recording holds. Enumerators' values are written to the file: add only at the end. */
@@ -12,6 +14,7 @@ enum mode {
 };
 
 #define MAX_LABELS 32
+#define HIGHEST_MAX_DEPTH 8192
 
 struct recording_header {
 	enum mode mode;
@@ -20,6 +23,7 @@ struct recording_header {
 	u64 start_monotonic_ns; /* the kernel's clock at time 0 of the recording */
 	u64 start_realtime_ns; /* the same instant, since 1970 */
 	u32 nr_cpus;
+	u32 max_depth; /* 0 in format 1 */
 	bool jitter;
 	const char *target; /* "PID 1234 (redis-server, 5 threads)" */
 	const char *thread_filter; /* --thread, or "" */
@@ -65,6 +69,11 @@ struct location {
 	const char *full_name; /* NULL when it is the same */
 	const char *file; /* NULL when unknown */
 	u32 line; /* 0 when unknown */
+	/*
+	 * What tells it from another function of that name: the source file that defines it. "" is
+	 * a program's global function, and NULL is unknown. Its lines may lie in other files.
+	 */
+	const char *home;
 };
 
 /* A thread under one name: a thread that is renamed becomes another of these. */
@@ -73,6 +82,14 @@ struct thread {
 	const char *name;
 };
 
+/* The name of the thread, with ids 0, that has the lost time of unknown threads. */
+#define LOST_LABEL "[lost]"
+
+static inline bool thread_is_unknown(const struct thread *thread)
+{
+	return !thread->tid && !strcmp(thread->name, LOST_LABEL);
+}
+
 enum state {
 	STATE_RUNNING,
 	STATE_RUNNABLE,
@@ -80,6 +97,8 @@ enum state {
 	STATE_LOCK_WAIT,
 	STATE_SLEEP,
 	STATE_STOPPED,
+	STATE_THROTTLED, /* runnable, but its cgroup's CPU quota had run out */
+	STATE_LOST_WAIT, /* blocked; on what was lost with the sample */
 	STATE_COUNT,
 };
 
@@ -98,6 +117,12 @@ enum sample_flag {
 	SAMPLE_GARBAGE_COLLECTION = 1 << 3,
 	/* Its innermost interpreted frame has called native code, and is not being interpreted. */
 	SAMPLE_NATIVE_CALL = 1 << 4,
+	/* It is truncated because it reached the header's max_depth. */
+	SAMPLE_TOO_DEEP = 1 << 5,
+	/* Running time in which the timer could not fire, under the stack at which it did. */
+	SAMPLE_MISSED = 1 << 6,
+	/* The time of samples that were dropped, spread over its duration. It has no stack. */
+	SAMPLE_LOST = 1 << 7,
 };
 
 /* Who ended a wait: one of these, or WAKER_THREAD plus a thread's index. */
@@ -164,6 +189,8 @@ enum counter {
 	COUNT_TABLE_BYTES, /* the most that the module held at a flush */
 	COUNT_WHOLE_RUN, /* 1 if the recording holds a command from its start to its exit */
 
+	COUNT_FILTERED_NS, /* the running time of COUNT_FILTERED_SAMPLES */
+	COUNT_HIDDEN_NS, /* and of COUNT_HIDDEN_SAMPLES */
 	COUNTER_COUNT,
 };
 
@@ -171,13 +198,18 @@ struct account {
 	u64 count[COUNTER_COUNT];
 };
 
-/* What the sample itself tells. One without weight only opens or closes a wait, and is not counted. */
+/* What the sample itself tells. Returns whether it counts as a stack that was sampled. */
 static inline bool account_count_sample(struct account *account, const struct sample *sample)
 {
 	bool is_running = sample->state == STATE_RUNNING;
 
 	if (!sample->weight_ns)
 		return false;
+	if (unlikely(sample->flags & (SAMPLE_MISSED | SAMPLE_LOST))) {
+		account->count[sample->flags & SAMPLE_LOST ? COUNT_LOST_NS : COUNT_MISSED_NS] +=
+			sample->weight_ns;
+		return false;
+	}
 	account->count[is_running ? COUNT_RUNNING_SAMPLES : COUNT_WAIT_SAMPLES]++;
 	account->count[is_running ? COUNT_RUNNING_NS : COUNT_WAIT_NS] += sample->weight_ns;
 	if (likely(!(sample->flags & (SAMPLE_TRUNCATED | SAMPLE_EXEC_OR_EXIT))))

@@ -59,7 +59,7 @@ static void add_text_field(struct records *fields, enum header_field field, cons
 	free(bytes);
 }
 
-static void add_header(struct chunk_writer *chunks, const struct recording_header *header)
+void writer_add_header(struct chunk_writer *chunks, const struct recording_header *header)
 {
 	struct records fields = { 0 };
 
@@ -69,6 +69,7 @@ static void add_header(struct chunk_writer *chunks, const struct recording_heade
 	add_number_field(&fields, FIELD_START_MONOTONIC_NS, header->start_monotonic_ns);
 	add_number_field(&fields, FIELD_START_REALTIME_NS, header->start_realtime_ns);
 	add_number_field(&fields, FIELD_NR_CPUS, header->nr_cpus);
+	add_number_field(&fields, FIELD_MAX_DEPTH, header->max_depth);
 	add_number_field(&fields, FIELD_JITTER, header->jitter);
 	add_text_field(&fields, FIELD_TARGET, header->target);
 	add_text_field(&fields, FIELD_THREAD_FILTER, header->thread_filter);
@@ -93,7 +94,7 @@ struct writer *writer_create(int fd, const struct recording_header *header, stru
 	pthread_mutex_init(&writer->lock, NULL);
 	stack_table_init(&writer->stack_table);
 	chunk_writer_init(&writer->chunks, fd);
-	add_header(&writer->chunks, header);
+	writer_add_header(&writer->chunks, header);
 	if (chunk_writer_flush(&writer->chunks, err)) {
 		writer_destroy(writer);
 		return NULL;

@@ -14,6 +14,11 @@ struct writer;
 /* Writes the magic and the header at once. The descriptor stays the caller's. */
 struct writer *writer_create(int fd, const struct recording_header *header, struct error *err);
 
+struct chunk_writer;
+
+/* For a copy of a recording, which is otherwise made chunk by chunk. */
+void writer_add_header(struct chunk_writer *chunks, const struct recording_header *header);
+
 /* A sample with its stack, whose frames run from the root. sample->stack means nothing here. */
 typedef void sample_handler(void *context, const struct sample *sample, const u32 *frames,
 			    u32 depth);

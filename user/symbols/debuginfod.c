@@ -4,7 +4,7 @@
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <errno.h>
-#include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,8 +25,14 @@ static struct {
 
 	long received;
 	u64 timeout_ns, received_ns, shown_ns;
-	bool timed_out, interrupted;
+	bool timed_out;
+	atomic_bool interrupted;
 } state;
+
+void debuginfod_interrupt(void)
+{
+	state.interrupted = true;
+}
 
 bool debuginfod_is_wanted(void)
 {
@@ -38,7 +44,6 @@ bool debuginfod_is_wanted(void)
 static int on_progress(debuginfod_client *client, long received, long total)
 {
 	u64 now = monotonic_ns();
-	sigset_t pending;
 
 	(void)client;
 	if (received != state.received) {
@@ -52,9 +57,6 @@ static int on_progress(debuginfod_client *client, long received, long total)
 			total > 0 ? format_size(total).text : "?");
 	}
 	state.timed_out = now - state.received_ns > state.timeout_ns;
-	/* The recorder blocks these and has stopped reading them, so one more stays pending. */
-	state.interrupted = !sigpending(&pending) &&
-			    (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM));
 	return state.timed_out || state.interrupted;
 }
 

@@ -11,3 +11,5 @@ bool debuginfod_is_wanted(void);
  * progress and failure on standard error. One thread at a time.
  */
 char *debuginfod_fetch(const struct module *module);
+/* Any thread. The download that is under way gives up, and so do all later ones. */
+void debuginfod_interrupt(void);

@@ -119,7 +119,7 @@ static struct function_name make_name(const char *symbol)
 		free(full);
 		full = NULL;
 	}
-	return (struct function_name){ name, full };
+	return (struct function_name){ .name = name, .full_name = full };
 }
 
 struct function_name demangle(struct demangler *demangler, const char *symbol)

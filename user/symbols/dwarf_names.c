@@ -242,6 +242,37 @@ static bool has_scoped_names(Dwarf_Die *root)
 	}
 }
 
+static void load_lines(struct dwarf_names *names, struct unit *unit)
+{
+	Dwarf_Die *root = &unit->entries.root;
+
+	if (!unit->has_lines && dwarf_hasattr(root, DW_AT_stmt_list)) {
+		names->saw_damage |= !line_table_init(&unit->lines, &names->line_sections,
+						      number_of(root, DW_AT_stmt_list, -1),
+						      string_of(root, DW_AT_comp_dir));
+		names->memory += line_table_memory(&unit->lines);
+		touch(names, line_table_memory(&unit->lines));
+	}
+	unit->has_lines = true;
+}
+
+/* The file's number is by the table of the unit that holds it. dwz's shared units have none here. */
+static const char *home_of(struct dwarf_names *names, Dwarf_Die *entry)
+{
+	Dwarf_Attribute value;
+	struct unit *unit;
+	Dwarf_Word file;
+	Dwarf_Die root;
+
+	if (dwarf_formudata(dwarf_attr_integrate(entry, DW_AT_decl_file, &value), &file) ||
+	    dwarf_cu_getdwarf(value.cu) != names->dwarf ||
+	    !dwarf_cu_die(value.cu, &root, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    !(unit = unit_of(names, &root)))
+		return NULL;
+	load_lines(names, unit);
+	return line_table_path(&unit->lines, file, &names->arena);
+}
+
 static struct function_name function_name(struct dwarf_names *names, struct unit *unit,
 					  Dwarf_Die entry)
 {
@@ -261,23 +292,16 @@ static struct function_name function_name(struct dwarf_names *names, struct unit
 		*known = (struct function_name){ .name = qualified_name(names, entry, name) };
 	else
 		*known = (struct function_name){ .name = name };
+	known->home = home_of(names, &entry);
 	map_set_pointer(&names->functions, (uintptr_t)entry.addr, known);
 	return *known;
 }
 
 static struct location line_at(struct dwarf_names *names, struct unit *unit, u64 address)
 {
-	Dwarf_Die *root = &unit->entries.root;
 	u32 file, line;
 
-	if (!unit->has_lines && dwarf_hasattr(root, DW_AT_stmt_list)) {
-		names->saw_damage |= !line_table_init(&unit->lines, &names->line_sections,
-						      number_of(root, DW_AT_stmt_list, -1),
-						      string_of(root, DW_AT_comp_dir));
-		names->memory += line_table_memory(&unit->lines);
-		touch(names, line_table_memory(&unit->lines));
-	}
-	unit->has_lines = true;
+	load_lines(names, unit);
 	if (!line_table_find(&unit->lines, address, &file, &line))
 		return (struct location){ 0 };
 	return (struct location){ .file = line_table_path(&unit->lines, file, &names->arena),
@@ -314,6 +338,7 @@ void dwarf_names_at(struct dwarf_names *names, u64 address, struct locations *fo
 
 		here.name = name.name;
 		here.full_name = name.full_name;
+		here.home = name.home;
 		if (i + 1 == count)
 			break;
 		if (here.name)

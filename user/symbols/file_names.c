@@ -323,6 +323,8 @@ void file_names_at_offset(struct file_names *names, u64 offset, struct locations
 		read_dwarf(names, address, found);
 	name_outermost(found, is_go ? function_names_go(&names->functions, address) :
 				      function_names_at(&names->functions, address));
+	if (found->count && !found->items[0].home && !is_go)
+		found->items[0].home = symbol_table_home(&names->functions.symbols, address);
 }
 
 /* Addresses are moved by whole pages, and the kernel's by huge ones. */

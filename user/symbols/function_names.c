@@ -81,10 +81,10 @@ static struct function_name name_stub(struct function_names *names, struct plt_t
 
 	struct function_name name = demangle(&names->demangler, target.symbol);
 
-	return (struct function_name){ keep(names, xasprintf("%s@plt", name.name)),
-				       name.full_name ?
-					       keep(names, xasprintf("%s@plt", name.full_name)) :
-					       NULL };
+	return (struct function_name){
+		keep(names, xasprintf("%s@plt", name.name)),
+		name.full_name ? keep(names, xasprintf("%s@plt", name.full_name)) : NULL, NULL
+	};
 }
 
 /* In Rust's older mangling, the closures of one function differ only in the hash at the end. */

@@ -211,8 +211,10 @@ static void read_new_part(struct jit_files *files, struct jit_file *file, int fd
 	if (fd < 0 || fstat(fd, &status))
 		return;
 	file->was_found = true;
-	if (is_map)
+	if (is_map) {
 		notice_rewrite(file, fd, &status);
+		file->table.sure_ns = monotonic_ns();
+	}
 	while (file->offset < min_u64(status.st_size, is_map ? MAX_MAP_SIZE : UINT64_MAX)) {
 		ssize_t got = pread(fd, bytes, sizeof(bytes), (off_t)file->offset);
 

@@ -36,7 +36,7 @@ void jit_table_add(struct jit_table *table, u64 start, u64 size, u64 from_ns, co
 	u64 first = start >> BLOCK_SHIFT, last = (start + size - 1) >> BLOCK_SHIFT;
 
 	copy[name_length] = '\0';
-	*code = (struct jit_code){ start, size, from_ns, copy };
+	*code = (struct jit_code){ start, size, from_ns, table->sure_ns, copy };
 	table->count++;
 	if (last - first >= MAX_BLOCKS) {
 		table->large = link_to(table, code, table->large);
@@ -53,18 +53,37 @@ void jit_table_free(struct jit_table *table)
 	arena_free(&table->arena);
 }
 
+static bool covers(const struct jit_code *code, u64 address)
+{
+	return address - code->start < code->size;
+}
+
+static bool has_rival(const struct jit_link *const lists[2], const struct jit_code *code,
+		      u64 address)
+{
+	for (size_t i = 0; i < 2; i++) {
+		for (const struct jit_link *link = lists[i]; link; link = link->older) {
+			if (covers(link->code, address) && link->code->from_ns <= code->from_ns &&
+			    strcmp(link->code->name, code->name) != 0)
+				return true;
+		}
+	}
+	return false;
+}
+
 struct jit_answer jit_table_find(const struct jit_table *table, u64 address, u64 time_ns)
 {
 	const struct jit_link *lists[] = {
 		map_get_pointer(&table->by_block, address >> BLOCK_SHIFT), table->large
 	};
 	const struct jit_code *current = NULL, *next = NULL;
+	struct jit_answer answer;
 
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
 		for (const struct jit_link *link = lists[i]; link; link = link->older) {
 			const struct jit_code *code = link->code;
 
-			if (address - code->start >= code->size)
+			if (!covers(code, address))
 				continue;
 			if (code->from_ns > time_ns) {
 				if (!next || code->from_ns < next->from_ns)
@@ -74,6 +93,13 @@ struct jit_answer jit_table_find(const struct jit_table *table, u64 address, u64
 			}
 		}
 	}
-	return (struct jit_answer){ current ? current : next, current ? current->from_ns : 0,
-				    next ? next->from_ns : UINT64_MAX };
+	answer = (struct jit_answer){ current ? current : next, current ? current->from_ns : 0,
+				      next ? next->from_ns : UINT64_MAX };
+	if (!current || !current->sure_ns || !has_rival(lists, current, address))
+		return answer;
+	if (time_ns < current->sure_ns)
+		return (struct jit_answer){ NULL, answer.from_ns,
+					    min_u64(answer.until_ns, current->sure_ns) };
+	answer.from_ns = current->sure_ns;
+	return answer;
 }

@@ -7,6 +7,7 @@
 struct jit_code {
 	u64 start, size;
 	u64 from_ns;
+	u64 sure_ns; /* a perf map tells only that it came between the two times; else 0 */
 	const char *name; /* as the runtime wrote it */
 };
 
@@ -16,6 +17,7 @@ struct jit_table {
 	struct jit_link *large;
 	struct arena arena;
 	u64 count;
+	u64 sure_ns; /* for the code that is added next */
 };
 
 /* Copies the name. It ignores what is absurd, and all once it has taken too much memory. */
@@ -28,5 +30,8 @@ struct jit_answer {
 	u64 from_ns, until_ns; /* it holds for these times, until the table grows */
 };
 
-/* Before an address's first code, that code is the answer: a runtime may tell of it late. */
+/*
+ * Before an address's first code, that code is the answer: a runtime may tell of it late. There is
+ * none for a time at which the address may or may not have changed hands yet.
+ */
 struct jit_answer jit_table_find(const struct jit_table *table, u64 address, u64 time_ns);

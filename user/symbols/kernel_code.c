@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "symbols/kernel_code.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/netlink.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -26,6 +29,63 @@ void kernel_code_free(struct kernel_code *code)
 	array_free(&code->modules);
 	array_free(&code->programs);
 	map_free(&code->program_at);
+	if (code->has_events)
+		close(code->events);
+}
+
+void kernel_code_watch(struct kernel_code *code)
+{
+	struct sockaddr_nl from_kernel = { .nl_family = AF_NETLINK, .nl_groups = 1 };
+
+	code->events = socket(AF_NETLINK, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC,
+			      NETLINK_KOBJECT_UEVENT);
+	code->has_events = code->events >= 0;
+	/* If this fails the socket stays silent, which makes every change an unsure one. */
+	if (code->has_events)
+		(void)!bind(code->events, (const struct sockaddr *)&from_kernel,
+			    sizeof(from_kernel));
+}
+
+/* What has happened to modules since the last update. */
+struct module_events {
+	u32 count;
+	bool are_incomplete;
+	struct map names; /* by their hash */
+};
+
+static void read_events(const struct kernel_code *code, struct module_events *events)
+{
+	char text[256];
+	ssize_t got;
+
+	/* Each begins with "add@/module/NAME" or the like, and a zero. */
+	while (code->has_events &&
+	       ((got = recv(code->events, text, sizeof(text) - 1, 0)) >= 0 || errno == ENOBUFS)) {
+		const char *name;
+
+		events->are_incomplete |= got < 0;
+		text[got < 0 ? 0 : got] = '\0';
+		name = strstr(text, "@/module/");
+		if (!name)
+			continue;
+		name += strlen("@/module/");
+		events->count++;
+		map_set(&events->names, hash_bytes(name, strlen(name)), true);
+	}
+}
+
+/*
+ * A module that came or went since the last update has all of that time to itself only if it is
+ * the one thing that happened. Otherwise another's code may have been at its address meanwhile.
+ */
+static bool was_alone(const struct module_events *events)
+{
+	return events->count == 1 && !events->are_incomplete;
+}
+
+static bool may_have_changed(const struct module_events *events, const char *name)
+{
+	return events->are_incomplete || map_get(&events->names, hash_bytes(name, strlen(name)));
 }
 
 static size_t read_small_file(const char *path, void *bytes, size_t size)
@@ -53,7 +113,8 @@ void kernel_read_build_id(const char *name, struct module *module)
 }
 
 /* "name size users dependents state address": a module that is listed has not ended now. */
-static void note_module(struct kernel_code *code, char *line, u64 now)
+static void note_module(struct kernel_code *code, char *line, const struct module_events *events,
+			u64 now)
 {
 	char *size = strchr(line, ' '), *address = strstr(line, " 0x");
 
@@ -71,11 +132,14 @@ static void note_module(struct kernel_code *code, char *line, u64 now)
 		struct kernel_range *known = *item;
 
 		if (known->until_ns == now && known->start == listed.start &&
-		    !strcmp(known->name, line)) {
+		    !strcmp(known->name, line) &&
+		    (was_alone(events) || !may_have_changed(events, line))) {
 			known->until_ns = STILL_THERE;
 			return;
 		}
 	}
+	if (!was_alone(events) && (code->checked_ns || may_have_changed(events, line)))
+		listed.from_ns = now;
 	listed.name = xstrdup(line);
 	array_push(&code->modules, xmemdup(&listed, sizeof(listed)));
 }
@@ -83,17 +147,26 @@ static void note_module(struct kernel_code *code, char *line, u64 now)
 static void read_modules(struct kernel_code *code, u64 now)
 {
 	FILE *list = fopen("/proc/modules", "re");
-	char *line = NULL;
+	struct module_events events = { 0 };
+	char *text = NULL;
 	size_t capacity = 0;
+	bool has_text;
 
 	if (!list)
 		return;
+	has_text = getdelim(&text, &capacity, '\0', list) > 0;
+	fclose(list);
+	read_events(code, &events);
 	array_for_each(range, &code->modules)
 		(*range)->until_ns = min_u64((*range)->until_ns, now);
-	while (getline(&line, &capacity, list) > 0)
-		note_module(code, line, now);
-	free(line);
-	fclose(list);
+	for (char *rest = has_text ? text : NULL, *line; (line = strsep(&rest, "\n"));)
+		note_module(code, line, &events, now);
+	array_for_each(range, &code->modules) {
+		if ((*range)->until_ns == now && !was_alone(&events))
+			(*range)->until_ns = code->checked_ns;
+	}
+	map_free(&events.names);
+	free(text);
 	code->changes++;
 }
 

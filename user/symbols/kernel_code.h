@@ -20,11 +20,15 @@ struct kernel_code {
 	ARRAY(struct kernel_range *) modules, programs;
 	struct map program_at;
 	u64 checked_ns, event_count;
+	bool has_events;
+	int events; /* a socket for the kernel's uevents */
 	u64 changes; /* while it stays the same, so do the answers for a time within a range's own */
 };
 
 void kernel_code_free(struct kernel_code *code);
 
+/* Call it before the first sample, to learn of modules that come and go between two updates. */
+void kernel_code_watch(struct kernel_code *code);
 /* Brings the list of modules up to a time. */
 void kernel_code_update(struct kernel_code *code, u64 time_ns);
 /* A program came, or with a NULL name, went. */

@@ -8,6 +8,7 @@
 
 /* How far to look back, past labels and aliases, for a function that encloses an address. */
 #define MAX_LOOK_BACK 256
+#define MAX_NAMESAKES 4096
 #define VERSION_HIDDEN 0x8000
 
 void symbol_table_add(struct symbol_table *table, struct symbol symbol)
@@ -56,6 +57,18 @@ static bool may_be_code(const GElf_Sym *symbol)
 	       symbol->st_name && symbol->st_shndx != SHN_UNDEF && symbol->st_shndx != SHN_ABS;
 }
 
+/* A file's symbol names the source of the local ones after it, without its folder. */
+static u32 add_unit(struct symbol_table *table, struct map *times_seen, const char *name)
+{
+	u64 key = hash_bytes(name, strlen(name)), seen = map_get(times_seen, key) + 1;
+	char *numbered = seen > 1 ? xasprintf("%s #%u", name, (u32)seen) : NULL;
+	u32 unit = *name ? string_table_add(&table->units, numbered ?: name) + 1 : 0;
+
+	map_set(times_seen, key, seen);
+	free(numbered);
+	return unit;
+}
+
 /* Homes are the addresses of an object file's sections, or NULL. */
 static bool add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section,
 			const GElf_Shdr *header, const u64 *homes)
@@ -67,6 +80,8 @@ static bool add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section,
 	GElf_Shdr versions_header;
 	GElf_Versym version;
 	GElf_Sym from;
+	struct map times_seen = { 0 };
+	u32 unit = 0;
 
 	if (!strings || !data)
 		return false;
@@ -76,6 +91,8 @@ static bool add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section,
 	table->is_complete |= !exported;
 	for (int i = 1; gelf_getsym(data, i, &from); i++) {
 		sound &= from.st_name < strings_size;
+		if (GELF_ST_TYPE(from.st_info) == STT_FILE && from.st_name < strings_size)
+			unit = add_unit(table, &times_seen, strings + from.st_name);
 		if (from.st_name >= strings_size || !may_be_code(&from) ||
 		    (homes && (!elf_getscn(elf, from.st_shndx) || !homes[from.st_shndx])))
 			continue;
@@ -84,6 +101,7 @@ static bool add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section,
 			.address = from.st_value + (homes ? homes[from.st_shndx] : 0),
 			.name = strings + from.st_name,
 			.size = min_u64(from.st_size, UINT32_MAX),
+			.unit = GELF_ST_BIND(from.st_info) == STB_LOCAL ? unit : 0,
 			.binding = GELF_ST_BIND(from.st_info),
 			.is_exported = exported,
 			.is_old_version = versions && gelf_getversym(versions, i, &version) &&
@@ -94,6 +112,7 @@ static bool add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section,
 		    size_label(elf, &from, &symbol))
 			symbol_table_add(table, symbol);
 	}
+	map_free(&times_seen);
 	return sound;
 }
 
@@ -123,6 +142,9 @@ bool symbol_table_add_elf(struct symbol_table *table, Elf *elf)
 void symbol_table_free(struct symbol_table *table)
 {
 	array_free(&table->symbols);
+	string_table_free(&table->units);
+	map_free(&table->by_stem);
+	array_free(&table->same_stem);
 }
 
 int symbol_compare_names(const char *first, const char *second)
@@ -167,6 +189,7 @@ static void sort(struct symbol_table *table)
 		symbol->reach = reach;
 	}
 	table->sorted = true;
+	table->same_stem.count = 0;
 }
 
 const struct symbol *symbol_table_find(struct symbol_table *table, u64 address)
@@ -199,6 +222,63 @@ const struct symbol *symbol_table_find(struct symbol_table *table, u64 address)
 			best = symbol;
 	}
 	return best;
+}
+
+static u64 stem_key(const struct symbol *symbol)
+{
+	return hash_bytes(symbol->name, symbol_stem_length(symbol->name));
+}
+
+static void index_stems(struct symbol_table *table)
+{
+	map_free(&table->by_stem);
+	array_for_each(symbol, &table->symbols) {
+		u64 key = stem_key(symbol);
+
+		array_push(&table->same_stem, (u32)map_get(&table->by_stem, key));
+		map_set(&table->by_stem, key, table->same_stem.count);
+	}
+}
+
+static bool is_clone(const struct symbol *symbol)
+{
+	return symbol->name[symbol_stem_length(symbol->name)] == '.';
+}
+
+/*
+ * A compiler's clones are local even if their function is global. So a clone goes with the whole
+ * function in its own unit, or else with a global one, or else is all that is left of a static one.
+ */
+const char *symbol_table_home(struct symbol_table *table, u64 address)
+{
+	const struct symbol *symbol =
+		table->units.strings.count ? symbol_table_find(table, address) : NULL;
+	bool has_global = false, is_static = false, has_other_static = false,
+	     has_other_clone = false;
+	int left = MAX_NAMESAKES;
+
+	if (!symbol)
+		return NULL;
+	if (!table->same_stem.count)
+		index_stems(table);
+	for (u32 at = map_get(&table->by_stem, stem_key(symbol)); at && left--;
+	     at = table->same_stem.items[at - 1]) {
+		const struct symbol *other = &table->symbols.items[at - 1];
+
+		if (!other->unit)
+			has_global = true;
+		else if (other->unit == symbol->unit)
+			is_static |= !is_clone(other);
+		else if (is_clone(other))
+			has_other_clone = true;
+		else
+			has_other_static = true;
+	}
+	if (!symbol->unit || (has_global && !is_static))
+		return has_other_static ? "" : NULL;
+	if (!has_global && !has_other_static && !has_other_clone)
+		return NULL;
+	return table->units.strings.items[symbol->unit - 1];
 }
 
 static bool is_named(const struct symbol *symbol, const char *name, size_t length)

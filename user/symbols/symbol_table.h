@@ -3,12 +3,13 @@
 
 #include <gelf.h>
 
-#include "base/array.h"
+#include "base/string_table.h"
 
 struct symbol {
 	u64 address;
 	const char *name; /* in the ELF image that it came from */
 	u32 size;
+	u32 unit; /* of a local one: its source file's place in units, plus 1 */
 	u8 binding;
 	bool is_label; /* it gave no size, and reaches to the next symbol or its section's end */
 	bool is_exported, is_old_version;
@@ -18,6 +19,10 @@ struct symbol {
 /* The functions of one program, from any number of files. All zeroes is an empty one. */
 struct symbol_table {
 	ARRAY(struct symbol) symbols;
+	struct string_table units;
+	/* Lists of the symbols that share a stem, by position plus 1. Made when first needed. */
+	struct map by_stem;
+	ARRAY(u32) same_stem;
 	bool sorted;
 	bool is_complete; /* some file had a .symtab, and not just exports */
 };
@@ -29,6 +34,9 @@ void symbol_table_free(struct symbol_table *table);
 
 /* The symbol that covers an address; of several, the one that a programmer wrote. Or NULL. */
 const struct symbol *symbol_table_find(struct symbol_table *table, u64 address);
+
+/* The home, as in struct location, of the function at an address if others have its name. Or NULL. */
+const char *symbol_table_home(struct symbol_table *table, u64 address);
 
 /*
  * These two compare names without a clone's suffix. By which multiple of the alignment the code was

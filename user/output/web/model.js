@@ -13,6 +13,7 @@
  * @property {string[]} kinds
  * @property {string[]} modules
  * @property {[name: string, module: number, kind: number][]} symbols
+ * @property {[symbol: number, self: number, total: number][]} widenings of errors, by threads in step
  * @property {number} periodNs
  * @property {number} fromNs where the first bin of time begins
  * @property {number} binNs
@@ -21,7 +22,7 @@
  * @property {string} stacks how many nodes on from the previous one's, thread × 2 + whether it waits
  * @property {string} cells for each bin a count, and so many of: how many stacks on × 2, and
  *   unless that is one sample of one period + 1, then samples and their ns, or 0 for a period each
- * @property {string} spans waits that cross bins: stack, start, length, ns
+ * @property {string} spans waits and lost time that cross bins: stack, start, length, ns
  */
 
 /**
@@ -84,6 +85,7 @@ export class Model {
 		this.variance = new Float64Array(count);
 		this.ranInBin = new Float64Array(data.bins);
 		this.waitedInBin = new Float64Array(data.bins);
+		this.hasSeveralThreads = false;
 	}
 
 	/**
@@ -96,6 +98,7 @@ export class Model {
 
 		for (const sums of [this.self, waiting, this.selfVariance, this.ranInBin, this.waitedInBin])
 			sums.fill(0);
+		this.hasSeveralThreads = threads.filter(Boolean).length > 1;
 		this.addCells(threads, from, to);
 		this.addSpans(threads, from, to);
 		total.set(this.self);
@@ -144,19 +147,21 @@ export class Model {
 			const end = start + spans[at + 2] / binNs;
 			const nsPerBin = spans[at + 3] / (end - start);
 			const ns = (Math.min(end, to) - Math.max(start, from)) * nsPerBin;
+			const who = stacks[2 * spans[at] + 1];
+			const inBin = who & 1 ? this.waitedInBin : this.ranInBin;
 
-			if (!threads[stacks[2 * spans[at] + 1] >> 1]) continue;
+			if (!threads[who >> 1]) continue;
 			for (let bin = Math.floor(start); bin < end; bin++)
-				this.waitedInBin[bin] += (Math.min(end, bin + 1) - Math.max(start, bin)) * nsPerBin;
+				inBin[bin] += (Math.min(end, bin + 1) - Math.max(start, bin)) * nsPerBin;
 			if (ns <= 0) continue;
 			this.self[node] += ns;
-			this.waiting[node] += ns;
+			this.waiting[node] += who & 1 ? ns : 0;
 			this.selfVariance[node] += periodNs * periodNs;
 		}
 	}
 
 	/**
-	 * Half of a share's 95% interval, in points, as tally.h has it.
+	 * Half of a share's 95% interval, in points, for independent samples, as tally.c has it.
 	 * @param {number} ns
 	 * @param {number} variance
 	 */
@@ -174,6 +179,7 @@ export class Model {
 		const sums = new Float64Array(4 * count);
 		// Up to this node, a function is its own descendant, and its total is counted already.
 		const countedUntil = new Int32Array(count);
+		const widenings = new Float64Array(2 * count).fill(1);
 
 		for (let node = 1; node < total.length; node = total[node] ? node + 1 : end[node]) {
 			const at = 4 * symbol[node];
@@ -185,13 +191,15 @@ export class Model {
 			sums[at + 2] += total[node];
 			sums[at + 3] += this.variance[node];
 		}
+		if (this.hasSeveralThreads)
+			for (const [index, ...factors] of this.data.widenings) widenings.set(factors, 2 * index);
 		return this.data.symbols
 			.map((_, index) => ({
 				symbol: index,
 				self: sums[4 * index],
 				total: sums[4 * index + 2],
-				selfError: this.error(sums[4 * index], sums[4 * index + 1]),
-				totalError: this.error(sums[4 * index + 2], sums[4 * index + 3]),
+				selfError: this.error(sums[4 * index], sums[4 * index + 1]) * widenings[2 * index],
+				totalError: this.error(sums[4 * index + 2], sums[4 * index + 3]) * widenings[2 * index + 1],
 			}))
 			.filter((row) => row.total && this.kindOf(row.symbol) !== "thread");
 	}

@@ -18,11 +18,30 @@ loaded_later_check() {
 	local name
 
 	expect_min "samples in the module" "$(weight module '^dd;\[dd\];.*;vfs_write;.*;brd_submit_bio;')" 20
-	expect_eq "samples in it without a name" "$(weight module '^dd;.*\[(brd|bpf|kernel)\]')" 0
+	expect_eq "samples in it without a name" "$(weight module '^dd;.*\[(brd|bpf|kernel|unknown kernel code)\]')" 0
 	expect_eq "its init code under another's name" "$(weight module ';do_one_initcall;brd_(exit|cleanup|submit_bio)')" 0
 	for name in bpf:first bpf:second early:early; do
 		expect_min "samples in the ${name#*:} BPF program" "$(weight "${name%:*}" ";main;.*bpf_prog_[0-9a-f]+_${name#*:}_filter;")" 100
 	done
+}
+
+# The recorder sees no sample until one module has gone and another has taken its addresses.
+test_case removed_early icount
+removed_early_guest() {
+	mkfifo start end
+	(read -r <start && sh -ec "$use_ram_disk; rmmod brd" && insmod "$TOP/build/pace-$KERNEL/hog.ko" &&
+		echo >end) &
+	start_recording run -F 10000 -p $!
+	kill -STOP "$RECORDER"
+	echo >start
+	read -r <end
+	kill -CONT "$RECORDER"
+	wait "$RECORDER"
+	rmmod hog
+}
+removed_early_check() {
+	expect_min "samples in it" "$(weight run '^dd;.*;vfs_write;.*;\[unknown kernel code\];')" 20
+	expect_eq "under a name that is untrue" "$(weight run '^dd;.*;(\[(bpf|hog)\]|hog_[a-z_]*|bpf_prog[^;]*);')" 0
 }
 
 test_case hidden icount 6.12

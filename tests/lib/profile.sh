@@ -191,3 +191,19 @@ expect_time() {
 memory_kib() {
 	awk -v field="$2:" '$1 == field { print $2 }' "/proc/$1/status"
 }
+
+# The weights of a report against the time in the account.
+# expect_weights_add_up NAME
+expect_weights_add_up() {
+	expect_time "$1: running weights against the account's CPU time" "$1" '' \
+		"$(info "$1" '.account | .cpu_ns - .filtered_ns - .hidden_ns')" 3% --state running
+}
+
+# Returns once NUMA balancing has taken away access to all of a process's pages that it will.
+# await_balancing PID
+await_balancing() {
+	local scans
+
+	scans=$(awk '$1 == "mm->numa_scan_seq" { print $3 }' "/proc/$1/sched")
+	await has_line "/proc/$1/sched" "^mm->numa_scan_seq +: +($((scans + 3))|$((scans + 4)))\$"
+}

@@ -88,3 +88,12 @@ bench-programs: $(NAMES)large
 
 $(NAMES)large: tests/names/make-giant $(NAMES_HEADERS)
 	$(call names_build,$< $@ 100)
+
+# With DWARF, the same as a clone that was built elsewhere, and with symbols alone.
+NAMESAKES := $(addprefix $(BUILD)/workloads/namesakes,-dwarf -moved -symbols)
+NAMESAKES_SOURCES := $(addprefix tests/names/namesakes/,main.c orders/table.c users/table.c)
+WORKLOADS += $(NAMESAKES)
+$(BUILD)/workloads/namesakes-moved: WORKLOAD_FLAGS := -O1 -fdebug-prefix-map=$(CURDIR)=/srv/release-2
+$(BUILD)/workloads/namesakes-symbols: WORKLOAD_FLAGS := -g0
+$(NAMESAKES): $(NAMESAKES_SOURCES) tests/workloads/workload.h
+	$(call build_workload,$(wordlist 2,3,$^))

@@ -50,6 +50,16 @@ static char *unescape(char *text)
 	return text;
 }
 
+static u32 add_source_file(const char *text)
+{
+	char *path = xasprintf("%.*s", (int)strcspn(text, "@"), text);
+	u32 module = writer_add_module(
+		writer, &(struct module){ .kind = MODULE_INTERPRETED, .path = path });
+
+	free(path);
+	return module;
+}
+
 static u32 frame_of(char *text)
 {
 	size_t known = frames.strings.count;
@@ -64,6 +74,9 @@ static u32 frame_of(char *text)
 		module = *text == 'k' ? KERNEL : *text == 'c' ? LIBC : PYTHON;
 		text += 2;
 	}
+	/* An interpreter's module is its source file. */
+	if (module == PYTHON && strstr(text, "@/"))
+		module = add_source_file(strstr(text, "@/") + 1);
 	writer_add_frame(writer, module, 0x1000 + frame);
 	for (char *part; count < ARRAY_SIZE(locations) && (part = strsep(&text, "+")); count++) {
 		locations[count] = (struct location){ .name = unescape(strsep(&part, "@")) };

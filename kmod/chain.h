@@ -19,7 +19,7 @@
  */
 #ifdef HRS_CHAIN_PAGED
 #define HRS_FOLLOW(language) hrs_follow_##language##_paged
-#define hrs_chain_open(chain) true
+#define hrs_chain_open(chain) ((void)(chain), true)
 #define hrs_chain_close() barrier()
 #define hrs_chain_read(chain, word, from) \
 	hrs_pages_read_word((chain)->pages, (__force u64)(from), word)
@@ -28,7 +28,7 @@
 #define hrs_chain_open(chain) \
 	user_access_begin((const void __user *)NULL, (chain)->limit + sizeof(u64))
 #define hrs_chain_close() user_access_end()
-#define hrs_chain_read(chain, word, from) hrs_arch_read_user_word(from, word)
+#define hrs_chain_read(chain, word, from) ((void)(chain), hrs_arch_read_user_word(from, word))
 #endif
 
 /* An absent page is slow to find out about, and absent lines do not end the chain by themselves. */

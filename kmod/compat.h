@@ -60,9 +60,20 @@ static inline bool hrs_task_is_throttled(const struct task_struct *task)
 
 #else
 
-#define hrs_task_may_have_quota(task) false
-#define hrs_task_group(task) NULL
-#define hrs_task_is_throttled(task) false
+static inline bool hrs_task_may_have_quota(const struct task_struct *task)
+{
+	return false;
+}
+
+static inline const void *hrs_task_group(const struct task_struct *task)
+{
+	return NULL;
+}
+
+static inline bool hrs_task_is_throttled(const struct task_struct *task)
+{
+	return false;
+}
 
 #endif
 

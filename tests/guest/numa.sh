@@ -3,6 +3,9 @@
 # shellcheck source=tests/runtimes/cases.sh
 source "$TOP/tests/runtimes/cases.sh"
 
+# PREEMPT_RT excludes the balancer.
+BALANCING_KERNELS=(only=6.1 only=6.12 only=6.12-debug only=newest)
+
 # Scans come sooner than by default, which only saves waiting.
 hasten_balancer() {
 	expect_eq "balancing is on by default" "$(</proc/sys/kernel/numa_balancing)" 1
@@ -15,7 +18,7 @@ stop_balancer() {
 	trap 'sysctl -q kernel.numa_balancing=1' EXIT
 }
 
-test_case native icount 6.12 haste cmdline=numa=fake=2
+test_case native icount 6.12 haste cmdline=numa=fake=2 "${BALANCING_KERNELS[@]}"
 native_guest() {
 	hasten_balancer
 	cold_stacks >run.out &
@@ -54,7 +57,7 @@ record_cold() {
 	kill $!
 }
 
-test_case interpreters icount 6.12 haste cmdline=numa=fake=2
+test_case interpreters icount 6.12 haste cmdline=numa=fake=2 "${BALANCING_KERNELS[@]}"
 interpreters_guest() {
 	hasten_balancer
 	record_cold py /usr/bin/python3 -S "$SCRIPTS/cold.py"
@@ -71,7 +74,7 @@ interpreters_check() {
 	done
 }
 
-test_case redis icount 6.12 slow cmdline=numa=fake=2
+test_case redis icount 6.12 slow cmdline=numa=fake=2 "${BALANCING_KERNELS[@]}"
 redis_guest() {
 	warm_program redis-server redis-benchmark
 	redis-server --bind 127.0.0.1 --save '' >redis.log &

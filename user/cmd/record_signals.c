@@ -31,7 +31,8 @@ static void note_ending(const siginfo_t *info)
 {
 	int number = info->si_signo;
 
-	must_stop = cut_short = true;
+	must_stop = true;
+	cut_short = true;
 	if (number == SIGALRM)
 		return;
 	interrupted = true;

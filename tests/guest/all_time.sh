@@ -88,7 +88,8 @@ instants_before_a_switch_guest() {
 	record run -F 20000 -- bursts 2 100 8
 }
 instants_before_a_switch_check() {
-	expect_weights_add_up run
+	# 7,000 samples have a standard error of 1.2%, and 3% of the clocked time is the samples' own.
+	expect_time "running weights against the account's CPU time" run '' "$(counter run cpu_ns)" 8%
 	expect_min "whole stacks, %" "$(whole_share run)" 99
 	expect_eq "the module's own frames" "$(weight run ';(hrs_|on_switch_)')" 0
 }
@@ -169,7 +170,8 @@ round() {
 	until has_line run.out "^$1_ns"; do pause 5.5; done
 }
 
-test_case cost_of_short_bursts icount 6.12 haste
+# On a scaled clock, such a target's own time varies by more than the cost that is measured.
+test_case cost_of_short_bursts icount 6.12 only=6.1 only=6.12 only=6.12-rt only=newest
 cost_of_short_bursts_guest() {
 	local target
 

@@ -3,8 +3,8 @@
 # shellcheck source=tests/runtimes/cases.sh
 source "$TOP/tests/runtimes/cases.sh"
 
-# PREEMPT_RT excludes the balancer.
-BALANCING_KERNELS=(only=6.1 only=6.12 only=6.12-debug only=newest)
+# PREEMPT_RT excludes the balancer, and the debug kernel has no files that show its progress.
+BALANCING_KERNELS=(only=6.1 only=6.12 only=newest)
 
 # Scans come sooner than by default, which only saves waiting.
 hasten_balancer() {

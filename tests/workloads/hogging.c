@@ -16,7 +16,7 @@ static FRAME int64_t with_interrupts_off(int fd)
 
 static FRAME void with_interrupts_on(void)
 {
-	spin(5 * MS);
+	burn(5 * MS);
 }
 
 static FRAME void *spin_for_ever(void *unused)

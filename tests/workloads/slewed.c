@@ -17,7 +17,8 @@ int main(void)
 	for (int round = 0; round < 1000; round++) {
 		int64_t start = wall_ns();
 
-		spin(800 * US);
+		while (wall_ns() < start + 800 * US)
+			spin(10 * US);
 		ran_ns += wall_ns() - start;
 		nap(1500 * US);
 	}

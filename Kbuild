@@ -1,10 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 obj-m := hrsampler.o
-hrsampler-y := $(addprefix kmod/, main.o device.o recording.o cpus.o probes.o targets.o threads.o \
-	clock.o timer.o guard.o switches.o waits.o sweep.o sample.o walk.o copy.o ring.o reader.o spaces.o tables.o \
-	losses.o quota.o interpreters.o chain_python.o chain_ruby.o chain_python_paged.o \
-	chain_ruby_paged.o pages_x86.o arch_x86.o kernel_stack_x86.o)
-ccflags-y := -I$(src)/include
+hrs-sources := $(wildcard $(addprefix $(src)/kmod/,*.c x86/*.c runtimes/*/*.c))
+hrsampler-y := $(sort $(hrs-sources:$(src)/%.c=%.o))
+ccflags-y := -I$(src)/include -I$(src)/kmod
 
 # The kernel's configuration is not read for "make clean".
 ifdef CONFIG_MODULES

@@ -14,7 +14,7 @@ TOOL_SOURCES := $(sort $(shell find user -name '*.c'))
 TOOL_OBJECTS := $(TOOL_SOURCES:%.c=$(BUILD)/%.o)
 # All of the tool but main(), for tests to link against.
 TOOL_LIBRARY := $(BUILD)/libhrsample.a
-MODULE_SOURCES := $(wildcard Kbuild kmod/* include/hrsampler/*)
+MODULE_SOURCES := Kbuild $(shell find kmod include -type f)
 
 # Commands are shown in short unless V=1.
 Q := $(if $(V),,@)
@@ -49,9 +49,15 @@ $(BUILD)/%.o: %.c
 $(TOOL_LIBRARY): $(filter-out $(BUILD)/user/main.o,$(TOOL_OBJECTS))
 	$(Q)rm -f $@ && $(AR) qcs $@ $^
 
-hrsample: $(TOOL_OBJECTS)
+# $(call link[,FLAGS])
+define link
 	$(call show,LD)
-	$(Q)$(CC) -pthread $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+	@mkdir -p $(@D)
+	$(Q)$(CC) -pthread $(CFLAGS) $(LDFLAGS) -o $@ $(filter-out %.a,$^) $(filter %.a,$^) $(LDLIBS) $(1)
+endef
+
+hrsample: $(TOOL_OBJECTS)
+	$(link)
 
 # $(call kbuild,KERNEL TREE,SOURCES[,ARGUMENTS]) builds in the target's folder, from links to the
 # sources. Kbuild writes beside its sources, so each kernel needs a set of its own.

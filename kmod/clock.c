@@ -3,7 +3,7 @@
 
 /* adjtimex() can change the clock's rate by a tenth. More than this is a disturbed reading. */
 #define LARGEST_SLEW_SHIFT 3
-/* As a part of the time for which a reading is valid: about 1 us. */
+/* A reading that takes over 1 us, this part of the time for which it is valid, is repeated. */
 #define LONGEST_READING_SHIFT 12
 
 static void measure_rate(struct hrs_quick_clock *clock)

@@ -4,19 +4,20 @@
 
 #include <linux/ktime.h>
 
-#include "arch.h"
+#include "fast_paths.h"
+#include "x86/arch.h"
 
-/* The clock of perf's records, and safe under any lock. */
+/* The clock of perf's records. It may be read under any lock. */
 static inline u64 hrs_now(void)
 {
 	return ktime_get_mono_fast_ns();
 }
 
-/* What one such reading takes on this machine. */
+/* Measures how long one call of hrs_now() takes. */
 u32 hrs_clock_cost_ns(void);
 
 /*
- * The same clock at a quarter of the price, for one CPU with interrupts off: it counts cycles
+ * A cheaper hrs_now(), for one CPU with interrupts off: it counts cycles
  * from the latest true reading, which is at most 4 ms old. Their rate is taken from the true
  * readings too, so it follows within 8 ms when NTP begins or ends to slew the clock.
  */
@@ -32,6 +33,7 @@ struct hrs_quick_clock {
 
 u64 hrs_quick_clock_set(struct hrs_quick_clock *clock);
 
+/* Reads the clock, unless it was set that many cycles ago or more: valid_cycles or deadline_cycles. */
 static __always_inline bool hrs_quick_within(const struct hrs_quick_clock *clock, u64 cycles,
 					     u64 *now)
 {
@@ -39,23 +41,12 @@ static __always_inline bool hrs_quick_within(const struct hrs_quick_clock *clock
 
 	if (unlikely(since >= cycles))
 		return false;
-	*now = clock->ns + (since * clock->ns_per_cycle >> 32);
+	*now = hrs_uses(HRS_FAST_CLOCK) ? clock->ns + (since * clock->ns_per_cycle >> 32) :
+					  hrs_now();
 	return true;
 }
 
-/* False if the clock must be set first. */
-static __always_inline bool hrs_quick_try(const struct hrs_quick_clock *clock, u64 *now)
-{
-	return hrs_quick_within(clock, clock->valid_cycles, now);
-}
-
-/* The same, but false too if the deadline has passed or there is none. It costs no more. */
-static __always_inline bool hrs_quick_try_by_deadline(const struct hrs_quick_clock *clock, u64 *now)
-{
-	return hrs_quick_within(clock, clock->deadline_cycles, now);
-}
-
-/* It may pass early, but never late. Setting the clock drops it. */
+/* The deadline may pass early, but never late. Setting the clock drops it. */
 static inline void hrs_quick_set_deadline(struct hrs_quick_clock *clock, u64 deadline_ns)
 {
 	u64 left_ns = clamp_t(s64, deadline_ns - clock->ns, 0, HRS_QUICK_CLOCK_VALID_NS);
@@ -72,7 +63,8 @@ static __always_inline u64 hrs_quick_now(struct hrs_quick_clock *clock)
 {
 	u64 now;
 
-	return hrs_quick_try(clock, &now) ? now : hrs_quick_clock_set(clock);
+	return hrs_quick_within(clock, clock->valid_cycles, &now) ? now :
+								    hrs_quick_clock_set(clock);
 }
 
 #endif

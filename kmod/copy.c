@@ -1,17 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/sizes.h>
 
-#include "arch.h"
-#include "copy.h"
-#include "pages.h"
-#include "sample.h"
+#include "unwinder.h"
+#include "x86/arch.h"
+#include "x86/pages.h"
 
 /* A known top that is further away than this belongs to some other stack. */
 #define LARGEST_STACK SZ_64M
-/* Of a stack whose top is unknown, such as a coroutine's. */
+/* How much is copied of a stack whose top is unknown, such as a coroutine's. */
 #define BLIND_COPY_BYTES SZ_32K
 /* Each absent page costs a fault. */
-#define MOST_HOLES 64
+#define MAX_HOLES 64
 /* The kernel puts a signal frame just under the FPU's state, at the top of the stack. */
 #define SIGNAL_FRAME_REACH SZ_16K
 
@@ -105,11 +104,6 @@ static u64 interrupted_sp(const struct hrs_stack_bytes *run, const struct task_s
 	return 0;
 }
 
-static bool is_user_stack(u64 sp)
-{
-	return hrs_sp_is_valid(sp, TASK_SIZE_MAX);
-}
-
 void hrs_copy_stack(struct hrs_ring *ring, struct hrs_sample *sample, struct task_struct *task,
 		    const struct pt_regs *regs)
 {
@@ -117,7 +111,7 @@ void hrs_copy_stack(struct hrs_ring *ring, struct hrs_sample *sample, struct tas
 	/* The last quarter of a ring is for samples without a copy, which keep their weight. */
 	s64 room = (s64)hrs_ring_room(ring) - ring->size / 4 - sample->record.size -
 		   (s64)sizeof(*registers);
-	struct copy copy = { sample, clamp_t(s64, room, 0, HRS_MAX_COPY_BYTES), MOST_HOLES };
+	struct copy copy = { sample, clamp_t(s64, room, 0, HRS_MAX_COPY_BYTES), MAX_HOLES };
 	u64 sp = hrs_arch_user_frame(regs).sp;
 	u32 size_before = sample->record.size;
 
@@ -127,13 +121,13 @@ void hrs_copy_stack(struct hrs_ring *ring, struct hrs_sample *sample, struct tas
 	hrs_arch_user_registers(regs, registers->values);
 	sample->record.size += sizeof(*registers);
 
-	if (is_user_stack(sp) && is_on_signal_stack(task, sp)) {
+	if (hrs_sp_is_valid(sp, TASK_SIZE_MAX) && is_on_signal_stack(task, sp)) {
 		const struct hrs_stack_bytes *run =
 			copy_range(&copy, sp - HRS_RED_ZONE, task->sas_ss_sp + task->sas_ss_size);
 
 		sp = run ? interrupted_sp(run, task) : 0;
 	}
-	if (is_user_stack(sp))
+	if (hrs_sp_is_valid(sp, TASK_SIZE_MAX))
 		copy_stack_at(&copy, task, sp);
 	if (room >= HRS_MAX_COPY_BYTES || copy.bytes_left > sizeof(struct hrs_stack_bytes))
 		return;

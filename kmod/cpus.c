@@ -1,107 +1,100 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/cpu.h>
-#include <linux/cpuhotplug.h>
 #include <linux/slab.h>
-#include <linux/smp.h>
 
 #include "cpus.h"
 
 static enum cpuhp_state hotplug_state;
 
-void hrs_cpu_refresh(void *recording)
+static void refresh_waits(struct hrs_waits *waits, const struct hrs_context *ctx)
 {
-	struct hrs_recording *rec = recording;
-	struct hrs_cpu *cpu = this_cpu_ptr(rec->cpus);
+	/* Until the start, and in a cgroup at any time, a task can enter the table while it runs. */
+	waits->must_search =
+		READ_ONCE(ctx->phase) < HRS_STARTED || ctx->config.scope == HRS_SCOPE_CGROUP;
+	waits->current_thread = hrs_threads_state(&waits->scope->threads, current);
+	waits->needs_slow_path = true;
+	hrs_quick_drop_deadline(&waits->cpu->clock);
+	hrs_waits_deliver(waits);
+}
+
+void hrs_cpu_refresh(void *hrs_cpus)
+{
+	const struct hrs_cpus *cpus = hrs_cpus;
+	struct hrs_sampler *sampler = this_cpu_ptr(cpus->samplers);
+	struct hrs_timer *timer = &sampler->timer;
+	struct hrs_cpu *cpu = &sampler->cpu;
+	const struct hrs_context *ctx = cpu->ctx;
 	u64 now = hrs_now();
 	bool on_target;
 
 	lockdep_assert_irqs_disabled();
-	cpu->sampling = cpu->online && READ_ONCE(rec->phase) == HRS_STARTED &&
-			cpumask_test_cpu(cpu->number, rec->cpu_mask);
-	cpu->timed = cpu->sampling && rec->config.flags & HRS_CONFIG_RUNNING;
-	cpu->samples_idle =
-		cpu->timed && rec->config.scope == HRS_SCOPE_ALL && !hrs_records_waits(rec);
-	if (hrs_records_waits(rec))
-		hrs_waits_refresh(cpu);
-	on_target = cpu->sampling && hrs_is_target(rec, current);
+	cpu->sampling = cpu->online && READ_ONCE(ctx->phase) == HRS_STARTED &&
+			cpumask_test_cpu(cpu->number, ctx->cpu_mask);
+	timer->enabled = cpu->sampling && ctx->config.flags & HRS_CONFIG_RUNNING;
+	timer->samples_idle =
+		timer->enabled && ctx->config.scope == HRS_SCOPE_ALL && !hrs_records_waits(ctx);
+	if (hrs_records_waits(ctx))
+		refresh_waits(&sampler->waits, ctx);
+	on_target = cpu->sampling && hrs_is_target(cpus->scope, current);
 	if (!on_target)
-		hrs_cpu_leave_task(cpu, false, now);
+		hrs_timer_leave_task(timer, false, now);
 	else if (!cpu->on_target)
 		cpu->switched_in_ns = now;
-	hrs_cpu_set_on_target(cpu, on_target, now);
+	hrs_timer_set_on_target(timer, on_target, now);
 }
 
-void hrs_cpus_refresh(struct hrs_recording *rec)
+static bool is_on_target(int number, void *cpus)
 {
-	on_each_cpu(hrs_cpu_refresh, rec, true);
+	return READ_ONCE(per_cpu_ptr(((struct hrs_cpus *)cpus)->samplers, number)->cpu.on_target);
 }
 
-static bool is_on_target(int number, void *recording)
+void hrs_cpus_refresh(struct hrs_cpus *cpus, bool only_busy)
 {
-	const struct hrs_recording *rec = recording;
-
-	return READ_ONCE(per_cpu_ptr(rec->cpus, number)->on_target);
+	on_each_cpu_cond(only_busy ? is_on_target : NULL, hrs_cpu_refresh, cpus, true);
 }
 
-void hrs_cpus_refresh_busy(struct hrs_recording *rec)
+static int provide_buffers(struct hrs_cpus *cpus, unsigned int number)
 {
-	on_each_cpu_cond(is_on_target, hrs_cpu_refresh, rec, true);
-}
-
-static struct hrs_buffers *create_buffers(const struct hrs_recording *rec, int node)
-{
-	struct hrs_buffers *buffers = kvzalloc_node(sizeof(*buffers), GFP_KERNEL_ACCOUNT, node);
-
-	if (buffers && hrs_ring_init(&buffers->ring, rec->config.ring_bytes, node)) {
-		kvfree(buffers);
-		return NULL;
-	}
-	return buffers;
-}
-
-static int provide_buffers(struct hrs_recording *rec, unsigned int number)
-{
-	struct hrs_cpu *cpu = per_cpu_ptr(rec->cpus, number);
+	struct hrs_cpu *cpu = &per_cpu_ptr(cpus->samplers, number)->cpu;
+	const struct hrs_context *ctx = cpu->ctx;
 	struct hrs_buffers *buffers;
 
 	/* A wait that began on a chosen CPU can end on any. */
-	if (cpu->buffers || !(hrs_records_waits(rec) || cpumask_test_cpu(number, rec->cpu_mask)))
+	if (cpu->buffers || !(hrs_records_waits(ctx) || cpumask_test_cpu(number, ctx->cpu_mask)))
 		return 0;
-	buffers = create_buffers(rec, cpu_to_node(number));
-	if (!buffers)
+	buffers = kvzalloc_node(sizeof(*buffers), GFP_KERNEL_ACCOUNT, cpu_to_node(number));
+	if (!buffers ||
+	    hrs_ring_init(&buffers->ring, ctx->config.ring_bytes, cpu_to_node(number))) {
+		kvfree(buffers);
 		return -ENOMEM;
-	/* Pairs with hrs_cpu_buffers(). */
+	}
+	buffers->unwinder.ctx = ctx;
+	buffers->unwinder.spaces = cpus->spaces;
+	/* Pairs with ring_of() in reader.c. */
 	smp_store_release(&cpu->buffers, buffers);
 	return 0;
 }
 
+static void mark_online(void *cpus)
+{
+	this_cpu_ptr(((struct hrs_cpus *)cpus)->samplers)->cpu.online = true;
+	hrs_cpu_refresh(cpus);
+}
+
 /* Hotplug's callbacks run on the CPU in question. */
-static void set_online(struct hrs_recording *rec, bool online)
-{
-	local_irq_disable();
-	this_cpu_ptr(rec->cpus)->online = online;
-	hrs_cpu_refresh(rec);
-	local_irq_enable();
-}
-
-static void mark_online(void *recording)
-{
-	struct hrs_recording *rec = recording;
-
-	this_cpu_ptr(rec->cpus)->online = true;
-	hrs_cpu_refresh(rec);
-}
-
 static int cpu_comes_online(unsigned int number, struct hlist_node *node)
 {
-	struct hrs_recording *rec = container_of(node, struct hrs_recording, hotplug);
+	struct hrs_cpus *cpus = container_of(node, struct hrs_cpus, hotplug);
+	struct hrs_context *ctx = cpus->scope->ctx;
 
 	/* A lack of memory must not keep the CPU down: its samples are counted as lost. */
-	provide_buffers(rec, number);
-	set_online(rec, true);
-	if (READ_ONCE(rec->phase) != HRS_OPENED) {
-		WRITE_ONCE(rec->cpu_starts, rec->cpu_starts + 1);
-		hrs_reader_flush(&rec->reader);
+	provide_buffers(cpus, number);
+	local_irq_disable();
+	mark_online(cpus);
+	local_irq_enable();
+	if (READ_ONCE(ctx->phase) != HRS_OPENED) {
+		WRITE_ONCE(ctx->cpu_starts, ctx->cpu_starts + 1);
+		hrs_wakeup_flush(&ctx->wakeup);
 	}
 	return 0;
 }
@@ -109,12 +102,15 @@ static int cpu_comes_online(unsigned int number, struct hlist_node *node)
 /* Even a pinned timer would be moved to another CPU, whose ring is not its to write. */
 static int cpu_goes_offline(unsigned int number, struct hlist_node *node)
 {
-	struct hrs_recording *rec = container_of(node, struct hrs_recording, hotplug);
-	struct hrs_cpu *cpu = per_cpu_ptr(rec->cpus, number);
+	struct hrs_cpus *cpus = container_of(node, struct hrs_cpus, hotplug);
+	struct hrs_sampler *sampler = per_cpu_ptr(cpus->samplers, number);
 
-	set_online(rec, false);
-	hrtimer_cancel(&cpu->timer);
-	cpu->armed = false;
+	local_irq_disable();
+	sampler->cpu.online = false;
+	hrs_cpu_refresh(cpus);
+	local_irq_enable();
+	hrtimer_cancel(&sampler->timer.hrtimer);
+	sampler->timer.armed = false;
 	return 0;
 }
 
@@ -134,116 +130,86 @@ void hrs_hotplug_unregister(void)
 	cpuhp_remove_multi_state(hotplug_state);
 }
 
-int hrs_cpus_init(struct hrs_recording *rec)
+static void deliver_wait(struct irq_work *work)
+{
+	struct hrs_sampler *sampler = container_of(work, struct hrs_sampler, waits.delivery);
+
+	hrs_waits_deliver(&sampler->waits);
+	hrs_allow_fast_switches(sampler);
+}
+
+int hrs_cpus_init(struct hrs_cpus *cpus, struct hrs_task_scope *scope,
+		  struct hrs_address_spaces *spaces)
 {
 	unsigned int number;
 
-	rec->cpus = alloc_percpu_gfp(struct hrs_cpu, GFP_KERNEL_ACCOUNT);
-	if (!rec->cpus)
+	*cpus = (struct hrs_cpus){ alloc_percpu_gfp(struct hrs_sampler, GFP_KERNEL_ACCOUNT), scope,
+				   spaces };
+	if (!cpus->samplers)
 		return -ENOMEM;
 	for_each_possible_cpu(number) {
-		struct hrs_cpu *cpu = per_cpu_ptr(rec->cpus, number);
+		struct hrs_sampler *sampler = per_cpu_ptr(cpus->samplers, number);
 
-		cpu->rec = rec;
-		cpu->number = number;
-		hrs_losses_init(&cpu->losses);
-		hrs_timer_init(cpu);
-		hrs_waits_init(cpu);
+		sampler->cpu.ctx = scope->ctx;
+		sampler->cpu.number = number;
+		raw_spin_lock_init(&sampler->cpu.losses.lock);
+		hrs_timer_init(&sampler->timer, &sampler->cpu);
+		sampler->waits.cpu = &sampler->cpu;
+		sampler->waits.scope = scope;
+		sampler->waits.all = &cpus->samplers->waits;
+		sampler->waits.must_search = true;
+		sampler->waits.needs_slow_path = true;
+		sampler->waits.delivery = IRQ_WORK_INIT_HARD(deliver_wait);
 	}
 	return 0;
 }
 
-void hrs_cpus_free_buffers(struct hrs_recording *rec)
+void hrs_cpus_free_buffers(struct hrs_cpus *cpus)
 {
 	unsigned int number;
 
 	for_each_possible_cpu(number) {
-		struct hrs_buffers *buffers = per_cpu_ptr(rec->cpus, number)->buffers;
+		struct hrs_cpu *cpu = &per_cpu_ptr(cpus->samplers, number)->cpu;
 
-		if (buffers)
-			hrs_ring_deinit(&buffers->ring);
-		kvfree(buffers);
-		per_cpu_ptr(rec->cpus, number)->buffers = NULL;
+		if (cpu->buffers)
+			hrs_ring_deinit(&cpu->buffers->ring);
+		kvfree(cpu->buffers);
+		cpu->buffers = NULL;
 	}
-}
-
-void hrs_cpus_deinit(struct hrs_recording *rec)
-{
-	hrs_cpus_free_buffers(rec);
-	free_percpu(rec->cpus);
 }
 
 /*
  * Attaching and detaching interrupt the CPUs in place of calling hotplug's callbacks. Those run in
  * a thread of normal priority on each CPU, which any real-time task can hold off for ever.
  */
-int hrs_cpus_attach(struct hrs_recording *rec)
+int hrs_cpus_attach(struct hrs_cpus *cpus)
 {
 	unsigned int number;
-	int err = cpuhp_state_add_instance_nocalls(hotplug_state, &rec->hotplug);
+	int err = cpuhp_state_add_instance_nocalls(hotplug_state, &cpus->hotplug);
 
 	if (err)
 		return err;
 	cpus_read_lock();
 	for_each_online_cpu(number)
-		err = err ?: provide_buffers(rec, number);
-	on_each_cpu(mark_online, rec, true);
+		err = err ?: provide_buffers(cpus, number);
+	on_each_cpu(mark_online, cpus, true);
 	cpus_read_unlock();
 	if (err)
-		hrs_cpus_detach(rec);
+		hrs_cpus_detach(cpus);
 	return err;
 }
 
-void hrs_cpus_detach(struct hrs_recording *rec)
+void hrs_cpus_detach(struct hrs_cpus *cpus)
 {
 	unsigned int number;
 
 	/* Until its timer is gone, a CPU must not go down without the callback. */
-	hrs_cpus_refresh(rec);
+	hrs_cpus_refresh(cpus, false);
 	for_each_possible_cpu(number)
-		hrtimer_cancel(&per_cpu_ptr(rec->cpus, number)->timer);
-	cpuhp_state_remove_instance_nocalls(hotplug_state, &rec->hotplug);
+		hrtimer_cancel(&per_cpu_ptr(cpus->samplers, number)->timer.hrtimer);
+	cpuhp_state_remove_instance_nocalls(hotplug_state, &cpus->hotplug);
 	for_each_possible_cpu(number) {
-		struct hrs_cpu *cpu = per_cpu_ptr(rec->cpus, number);
-
-		irq_work_sync(&cpu->wait_work);
-		cpu->online = false;
-	}
-}
-
-static u64 target_time_ns(const struct hrs_cpu *cpu)
-{
-	s64 time_ns;
-	u64 clock;
-
-	/* Any delay between the two readings would count as the target's time. */
-	preempt_disable();
-	clock = local64_read(&cpu->target_clock);
-	time_ns = hrs_target_time_at(clock, hrs_now());
-	preempt_enable();
-	return max(time_ns, 0LL);
-}
-
-void hrs_cpus_add_stats(struct hrs_recording *rec, struct hrs_stats *stats)
-{
-	unsigned int number;
-
-	for_each_possible_cpu(number) {
-		const struct hrs_cpu *cpu = per_cpu_ptr(rec->cpus, number);
-		const struct hrs_counters *count = &cpu->count;
-		u64 switch_cost_ns = READ_ONCE(count->switches) * rec->switch_cost_ns;
-
-		stats->cpu_ns += target_time_ns(cpu) + READ_ONCE(count->idle_work_ns);
-		stats->cost_ns += READ_ONCE(count->cost_ns) + switch_cost_ns;
-		stats->switch_cost_ns += switch_cost_ns;
-		stats->longest_ns = max(stats->longest_ns, READ_ONCE(count->longest_ns));
-		stats->samples += READ_ONCE(count->samples);
-		stats->lost += READ_ONCE(count->lost);
-		stats->lost_ns += READ_ONCE(count->lost_ns);
-		stats->missed += READ_ONCE(count->missed);
-		stats->missed_ns += READ_ONCE(count->missed_ns);
-		stats->stretched += READ_ONCE(count->stretched);
-		stats->hidden += READ_ONCE(count->hidden);
-		stats->hidden_ns += READ_ONCE(count->hidden_ns);
+		irq_work_sync(&per_cpu_ptr(cpus->samplers, number)->waits.delivery);
+		per_cpu_ptr(cpus->samplers, number)->cpu.online = false;
 	}
 }

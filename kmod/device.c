@@ -1,15 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/capability.h>
-#include <linux/fs.h>
-#include <linux/miscdevice.h>
 #include <linux/module.h>
 #include <linux/security.h>
-#include <linux/uaccess.h>
 
-#include "cpus.h"
 #include "device.h"
 #include "params.h"
-#include "reader.h"
 #include "recording.h"
 
 /* Samples show any process's stack, so a profiler's capability alone is not enough. */
@@ -71,7 +66,7 @@ static int query(const struct hrs_recording *rec, void __user *arg)
 	struct hrs_features features = {
 		.abi_version = HRS_ABI_VERSION,
 		.features = HRS_FEATURE_WAITS | HRS_FEATURE_ALL_TIME |
-			    (rec->kernel_stacks ? HRS_FEATURE_KERNEL_STACKS : 0),
+			    (rec->ctx.kernel_stacks ? HRS_FEATURE_KERNEL_STACKS : 0),
 		.table_format = HRS_TABLE_FORMAT,
 		.default_freq = READ_ONCE(hrs_freq),
 		.max_freq = hrs_max_freq,
@@ -88,7 +83,7 @@ static int answer_stats(struct hrs_recording *rec, void __user *arg)
 {
 	struct hrs_stats stats = {};
 
-	hrs_recording_stats(rec, &stats);
+	hrs_reader_stats(&rec->reader, &stats);
 	return put_answer(arg, &stats, sizeof(stats));
 }
 
@@ -104,7 +99,7 @@ static int control(struct hrs_recording *rec, unsigned int command, unsigned lon
 	} in;
 
 	/* Pairs with hrs_recording_configure(), for the commands that take the other lock. */
-	if ((smp_load_acquire(&rec->phase) == HRS_OPENED) != (command == HRS_IOC_CONFIGURE))
+	if ((smp_load_acquire(&rec->ctx.phase) == HRS_OPENED) != (command == HRS_IOC_CONFIGURE))
 		return -EBADFD;
 
 	switch (command) {
@@ -113,7 +108,7 @@ static int control(struct hrs_recording *rec, unsigned int command, unsigned lon
 			       hrs_recording_configure(rec, &in.config);
 	case HRS_IOC_ADD_TARGET:
 		return get_argument(&in, sizeof(in.target), arg) ?:
-								   hrs_targets_add(rec, &in.target);
+			       hrs_targets_add(&rec->targets, &in.target);
 	case HRS_IOC_START:
 		return hrs_recording_start(rec);
 	case HRS_IOC_STOP:
@@ -122,18 +117,19 @@ static int control(struct hrs_recording *rec, unsigned int command, unsigned lon
 		return answer_stats(rec, arg);
 	case HRS_IOC_ADD_TABLE:
 		return get_argument(&in, sizeof(in.upload), arg) ?:
-			       hrs_tables_add(&rec->tables, &in.upload);
+			       hrs_tables_add(&rec->spaces.tables, &in.upload);
 	case HRS_IOC_DROP_TABLE:
-		return hrs_spaces_drop_table(rec, value);
+		return hrs_spaces_drop_table(&rec->spaces, value);
 	case HRS_IOC_MAP:
-		return get_argument(&in, sizeof(in.map), arg) ?: hrs_spaces_map(rec, &in.map);
+		return get_argument(&in, sizeof(in.map), arg) ?:
+			       hrs_spaces_map(&rec->spaces, &rec->ctx, &in.map);
 	case HRS_IOC_DESCRIBE:
 		return get_argument(&in, sizeof(in.description), arg) ?:
-			       hrs_interpreters_describe(rec, &in.description);
+			       hrs_describe_interpreter(&rec->spaces, &rec->ctx, &in.description);
 	case HRS_IOC_STRETCH:
 		if (value > HRS_MAX_PERIOD_NS)
 			return -EINVAL;
-		WRITE_ONCE(rec->stretch_ns, value);
+		WRITE_ONCE(rec->ctx.min_period_ns, value);
 		return 0;
 	default:
 		return -ENOTTY;
@@ -147,7 +143,7 @@ static struct mutex *lock_for(struct hrs_recording *rec, unsigned int command)
 	case HRS_IOC_DROP_TABLE:
 	case HRS_IOC_MAP:
 	case HRS_IOC_DESCRIBE:
-		return &rec->spaces_lock;
+		return &rec->spaces.lock;
 	default:
 		return &rec->lock;
 	}
@@ -162,7 +158,7 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 	if (command == HRS_IOC_QUERY)
 		return query(rec, (void __user *)value);
 	if (command == HRS_IOC_FLUSH) {
-		hrs_reader_flush(&rec->reader);
+		hrs_wakeup_flush(&rec->ctx.wakeup);
 		return 0;
 	}
 	if (command < HRS_IOC_QUERY || command > HRS_IOC_FLUSH)
@@ -177,29 +173,36 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 	return result;
 }
 
+static ssize_t device_read(struct kiocb *iocb, struct iov_iter *to)
+{
+	struct hrs_recording *rec = iocb->ki_filp->private_data;
+
+	return hrs_reader_read(
+		&rec->reader, to,
+		!(iocb->ki_flags & IOCB_NOWAIT || iocb->ki_filp->f_flags & O_NONBLOCK));
+}
+
+static __poll_t device_poll(struct file *file, poll_table *table)
+{
+	struct hrs_recording *rec = file->private_data;
+
+	poll_wait(file, &rec->ctx.wakeup.waiters, table);
+	return hrs_reader_is_ready(&rec->reader) ? EPOLLIN | EPOLLRDNORM : 0;
+}
+
 static const struct file_operations device_operations = {
 	.owner = THIS_MODULE,
 	.open = device_open,
 	.release = device_release,
-	.read_iter = hrs_reader_read,
-	.poll = hrs_reader_poll,
+	.read_iter = device_read,
+	.poll = device_poll,
 	.unlocked_ioctl = device_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
 };
 
-static struct miscdevice device = {
+struct miscdevice hrs_device = {
 	.minor = MISC_DYNAMIC_MINOR,
 	.name = KBUILD_MODNAME,
 	.fops = &device_operations,
 	.mode = 0600,
 };
-
-int hrs_device_register(void)
-{
-	return misc_register(&device);
-}
-
-void hrs_device_unregister(void)
-{
-	misc_deregister(&device);
-}

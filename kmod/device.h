@@ -2,7 +2,8 @@
 #ifndef HRS_DEVICE_H
 #define HRS_DEVICE_H
 
-int hrs_device_register(void);
-void hrs_device_unregister(void);
+#include <linux/miscdevice.h>
+
+extern struct miscdevice hrs_device;
 
 #endif

@@ -2,19 +2,19 @@
 #ifndef HRS_GRID_H
 #define HRS_GRID_H
 
-#include <linux/math64.h>
+#include <linux/types.h>
 
 /*
  * Time is cut into cells of one period, and a hash of a cell's start picks the one instant in it
  * at which to sample. So the rate is exact, nothing can fall in step with it, and every CPU and
- * every wait agrees on the instants without sharing any state.
+ * every wait agrees on the instants without sharing any state. Tests compile this on the host too.
  */
 struct hrs_grid {
 	u64 seed;
 	u64 jitter_mask; /* 0 puts every instant at the same place in its cell */
 };
 
-/* One to one, and every bit of the result depends on every bit given. */
+/* A bijective hash: every bit of the result depends on every bit of the value. */
 static inline u64 hrs_mix(u64 value)
 {
 	value = (value ^ value >> 31) * 0x9e3779b97f4a7c15ULL;

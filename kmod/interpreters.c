@@ -2,41 +2,24 @@
 #include <linux/fs.h>
 #include <linux/mm.h>
 #include <linux/random.h>
-#include <linux/sched/mm.h>
-#include <linux/sched/task.h>
 #include <linux/slab.h>
 
-#include "arch.h"
-#include "chain.h"
-#include "cpus.h"
-#include "interpreters.h"
-#include "sample.h"
+#include "runtimes/walker.h"
+#include "unwinder.h"
 
-#define MOST_ANCESTORS 4
-#define LARGEST_OFFSET (1 << 20)
+#define MAX_ANCESTORS 4
 
-/* Safety does not rest on this, since every read is checked. It catches a caller's slips. */
-static bool offsets_are_sane(const void *layout, size_t size)
-{
-	for (const s32 *offset = layout; (const void *)offset < layout + size; offset++) {
-		if (*offset < -LARGEST_OFFSET || *offset > LARGEST_OFFSET)
-			return false;
-	}
-	return true;
-}
+#define BOTH_WALKS(language) \
+	[HRS_RUNTIME_##language] = { &hrs_##language, &hrs_##language##_paged },
+static const struct hrs_runtime *const runtimes[][2] = { HRS_FOR_EACH_RUNTIME(BOTH_WALKS) };
 
 static bool is_valid(const struct hrs_description *description)
 {
-	const struct hrs_ruby_layout *ruby = &description->ruby;
+	u32 kind = array_index_nospec(description->kind, ARRAY_SIZE(runtimes));
 
-	if (description->root >= TASK_SIZE_MAX || description->symbols >= TASK_SIZE_MAX)
-		return false;
-	if (description->kind == HRS_CHAIN_PYTHON)
-		return offsets_are_sane(&description->python,
-					offsetof(struct hrs_python_layout, frame_previous));
-	return description->kind == HRS_CHAIN_RUBY &&
-	       offsets_are_sane(ruby, offsetof(struct hrs_ruby_layout, frame_pc)) &&
-	       ruby->frame_size > 0 && ruby->line_size > 0;
+	/* A kind that is out of range has become 0. */
+	return description->root < TASK_SIZE_MAX && description->symbols < TASK_SIZE_MAX && kind &&
+	       runtimes[kind][0]->is_valid(description->layout);
 }
 
 static int check_mapping(struct mm_struct *mm, const struct hrs_description *description)
@@ -55,16 +38,16 @@ static int check_mapping(struct mm_struct *mm, const struct hrs_description *des
 	return matches ? 0 : -ESTALE;
 }
 
-static int describe_in(struct hrs_recording *rec, struct mm_struct *mm,
+static int describe_in(struct hrs_address_spaces *spaces, struct mm_struct *mm,
 		       const struct hrs_description *description)
 {
 	int err = check_mapping(mm, description);
 	struct hrs_interpreter *interpreter;
-	struct hrs_space *space;
+	struct hrs_address_space *space;
 
 	if (err)
 		return err;
-	space = hrs_spaces_get(&rec->spaces, mm);
+	space = hrs_spaces_get(spaces, mm);
 	if (IS_ERR(space))
 		return PTR_ERR(space);
 	if (rcu_access_pointer(space->interpreter))
@@ -74,31 +57,32 @@ static int describe_in(struct hrs_recording *rec, struct mm_struct *mm,
 		return -ENOMEM;
 	interpreter->mmap_base = mm->mmap_base;
 	interpreter->description = *description;
-	if (!rec->code_seed)
-		WRITE_ONCE(rec->code_seed, get_random_u64() | 1);
+	if (!spaces->code_seed)
+		WRITE_ONCE(spaces->code_seed, get_random_u64() | 1);
 	rcu_assign_pointer(space->interpreter, interpreter);
 	return 0;
 }
 
-int hrs_interpreters_describe(struct hrs_recording *rec, const struct hrs_description *description)
+int hrs_describe_interpreter(struct hrs_address_spaces *spaces, const struct hrs_context *ctx,
+			     const struct hrs_description *description)
 {
 	struct mm_struct *mm;
 	int err;
 
-	lockdep_assert_held(&rec->spaces_lock);
+	lockdep_assert_held(&spaces->lock);
 	if (description->format != HRS_INTERPRETER_FORMAT)
 		return -EPROTO;
 	if (!is_valid(description))
 		return -EINVAL;
-	mm = hrs_get_mm(rec, description->tid);
+	mm = hrs_get_mm(ctx, description->tid);
 	if (!mm)
 		return -ESRCH;
-	err = describe_in(rec, mm, description);
+	err = describe_in(spaces, mm, description);
 	mmput(mm);
 	return err;
 }
 
-static const struct hrs_interpreter *interpreter_of(const struct hrs_space *space)
+static const struct hrs_interpreter *interpreter_of(const struct hrs_address_space *space)
 {
 	return space ? rcu_dereference(space->interpreter) : NULL;
 }
@@ -107,11 +91,12 @@ static const struct hrs_interpreter *interpreter_of(const struct hrs_space *spac
  * A fork has its parent's interpreter at the same addresses. An ancestor's mm may be on its way
  * out, so it is only used as a key.
  */
-static const struct hrs_interpreter *inherited(struct hrs_recording *rec, struct task_struct *task)
+static const struct hrs_interpreter *inherited(struct hrs_address_spaces *spaces,
+					       struct task_struct *task)
 {
-	for (int i = 0; i < MOST_ANCESTORS && task->group_leader->flags & PF_FORKNOEXEC; i++) {
+	for (int i = 0; i < MAX_ANCESTORS && task->group_leader->flags & PF_FORKNOEXEC; i++) {
 		const struct hrs_interpreter *interpreter;
-		const struct hrs_space *space;
+		const struct hrs_address_space *space;
 		u64 exec_id = task->self_exec_id;
 
 		if (!pid_alive(task))
@@ -120,7 +105,7 @@ static const struct hrs_interpreter *inherited(struct hrs_recording *rec, struct
 		/* Either the parent has called exec since, or this is an orphan. */
 		if (READ_ONCE(task->self_exec_id) != exec_id || !pid_alive(task))
 			break;
-		space = hrs_spaces_find(&rec->spaces, READ_ONCE(task->mm));
+		space = hrs_spaces_find(spaces, READ_ONCE(task->mm));
 		interpreter = interpreter_of(space);
 		if (interpreter)
 			return interpreter->mmap_base == current->mm->mmap_base ? interpreter :
@@ -130,18 +115,18 @@ static const struct hrs_interpreter *inherited(struct hrs_recording *rec, struct
 }
 
 /* The section is about to be overwritten, so the reader will never see its definitions. */
-static void forget_definitions(const struct hrs_chain *chain)
+static void forget_definitions(const struct hrs_walker *walk)
 {
-	const void *at = chain->section + 1;
+	const void *at = walk->section + 1;
 
-	for (u32 left = hrs_chain_depth(chain); left; left--) {
-		const struct hrs_chain_frame *frame = at;
-		u64 *set = hrs_seen_set(chain, frame->code);
+	for (u32 left = hrs_walker_depth(walk); left; left--) {
+		const struct hrs_interp_frame *frame = at;
+		u64 *set = hrs_seen_set(walk, frame->code);
 
 		at = frame + 1;
 		if (!(frame->flags & HRS_FRAME_DEFINES))
 			continue;
-		set[set[0] != frame->code + chain->epoch] = 0;
+		set[set[0] != frame->code + walk->epoch] = 0;
 		at += sizeof(struct hrs_code);
 		for (int part = 0; part < HRS_CODE_PARTS; part++)
 			at += sizeof(struct hrs_bytes) +
@@ -150,74 +135,53 @@ static void forget_definitions(const struct hrs_chain *chain)
 }
 
 /* Without the pages, it adds nothing and returns false if a read met a fault. */
-static noinline bool follow(struct hrs_cpu *cpu, struct hrs_sample *sample,
+static noinline bool follow(struct hrs_unwinder *unwinder, struct hrs_sample *sample,
 			    struct task_struct *task, const struct hrs_description *description,
-			    u8 flags, struct hrs_page_cache *pages)
+			    u8 flags, u32 room, struct hrs_page_cache *pages)
 {
-	struct hrs_chain_section *section = hrs_sample_end(sample);
-	u32 room = hrs_ring_room(&cpu->buffers->ring) - sample->record.size;
-	struct hrs_chain chain = {
-		.section = section,
-		.next = section + 1,
-		.end = (void *)section + min(room, HRS_MAX_CHAIN_BYTES),
-		.max_depth = cpu->rec->config.max_depth,
-		.frames_left = cpu->rec->config.max_depth,
+	u64 seed = unwinder->spaces->code_seed;
+	struct hrs_walker walk = {
+		.section = hrs_sample_end(sample),
+		.end = hrs_sample_end(sample) + min(room, HRS_MAX_INTERP_BYTES),
+		.max_depth = unwinder->ctx->config.max_depth,
 		.limit = TASK_SIZE_MAX - sizeof(u64),
 		.thread_pointer = hrs_arch_thread_pointer(task),
-		.seed = cpu->rec->code_seed,
-		.process = hrs_fold(hrs_fold(cpu->rec->code_seed + task->self_exec_id, task->tgid),
+		.seed = seed,
+		.process = hrs_fold(hrs_fold(seed + task->self_exec_id, task->tgid),
 				    task->group_leader->start_time),
 		.epoch = sample->time_ns >> HRS_CODE_EPOCH_SHIFT,
-		.seen = cpu->buffers->seen_codes,
-		.pages = pages,
+		.seen = unwinder->seen_codes,
+		.memory = pages,
 		/* The sweep drops its sample if the thread has run meanwhile. */
 		.will_commit = task == current,
 	};
 
-	*section = (struct hrs_chain_section){
-		.section.type = HRS_SECTION_CHAIN,
-		.cookie = { description->cookie[0], description->cookie[1] },
-		.flags = flags,
-	};
-	if (description->kind == HRS_CHAIN_PYTHON)
-		section->outcome = pages ? hrs_follow_python_paged(description, &chain) :
-					   hrs_follow_python(description, &chain);
-	else
-		section->outcome = pages ? hrs_follow_ruby_paged(description, &chain) :
-					   hrs_follow_ruby(description, &chain);
-	if (unlikely(chain.faults) && !pages) {
-		forget_definitions(&chain);
+	*walk.section = (struct hrs_interp_stack){ .type = HRS_SECTION_CHAIN, .flags = flags };
+	hrs_run_walker(&walk, runtimes[description->kind][!!pages], description);
+	if (unlikely(walk.faults) && !pages) {
+		forget_definitions(&walk);
 		return false;
 	}
-	section->nr_written = hrs_chain_depth(&chain);
-	section->nr_frames = section->nr_frames ?: section->nr_written;
-	section->section.size = chain.next - (void *)section;
-	sample->record.size += section->section.size;
+	sample->record.size += walk.section->size;
 	sample->flags |= HRS_SAMPLE_INTERPRETED;
 	return true;
 }
 
-static noinline void follow_again(struct hrs_cpu *cpu, struct hrs_sample *sample,
-				  struct task_struct *task,
-				  const struct hrs_description *description, u8 flags)
+void hrs_walk_interpreter(struct hrs_unwinder *unwinder, struct hrs_sample *sample,
+			  struct task_struct *task, u32 room)
 {
-	struct hrs_page_cache pages = {};
-
-	follow(cpu, sample, task, description, flags, &pages);
-}
-
-void hrs_add_interpreted(struct hrs_cpu *cpu, struct hrs_sample *sample, struct task_struct *task)
-{
-	const struct hrs_interpreter *own, *interpreter;
+	const struct hrs_interpreter *own, *found;
 	u8 flags;
 
-	if (!READ_ONCE(cpu->rec->code_seed) || sample->user_stack == HRS_USER_32_BIT)
+	if (!READ_ONCE(unwinder->spaces->code_seed) || sample->user_stack == HRS_USER_32_BIT)
 		return;
 	rcu_read_lock();
-	own = interpreter_of(hrs_spaces_find(&cpu->rec->spaces, current->mm));
-	interpreter = own ?: inherited(cpu->rec, task);
-	flags = own ? 0 : HRS_CHAIN_INHERITED;
-	if (interpreter && !follow(cpu, sample, task, &interpreter->description, flags, NULL))
-		follow_again(cpu, sample, task, &interpreter->description, flags);
+	own = interpreter_of(hrs_spaces_find(unwinder->spaces, current->mm));
+	found = own ?: inherited(unwinder->spaces, task);
+	flags = own ? 0 : HRS_INTERP_INHERITED;
+	if (found && !(hrs_uses(HRS_FAST_DIRECT_READS) &&
+		       follow(unwinder, sample, task, &found->description, flags, room, NULL)))
+		follow(unwinder, sample, task, &found->description, flags, room,
+		       &(struct hrs_page_cache){});
 	rcu_read_unlock();
 }

@@ -1,12 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <linux/bits.h>
-
 #include "losses.h"
-
-void hrs_losses_init(struct hrs_losses *losses)
-{
-	raw_spin_lock_init(&losses->lock);
-}
 
 static unsigned int slot_for(const struct hrs_losses *losses, enum hrs_loss_kind kind, u32 tid)
 {

@@ -7,6 +7,9 @@
 
 #include <hrsampler/device.h>
 
+/* A wait that lasts longer than this is read while it is still going on. */
+#define HRS_LONG_WAIT_NS (400 * NSEC_PER_MSEC)
+
 /* A long wait is kept apart, or its start would spread the others' time over its length. */
 enum hrs_loss_kind {
 	HRS_LOST_RUNNING,
@@ -28,8 +31,7 @@ struct hrs_losses {
 	struct hrs_lost slots[HRS_LOSS_SLOTS];
 };
 
-void hrs_losses_init(struct hrs_losses *losses);
-/* With interrupts off. */
+/* Call it with interrupts off. */
 void hrs_losses_add(struct hrs_losses *losses, enum hrs_loss_kind kind,
 		    const struct hrs_lost *lost);
 /* Moves records out, and sets *more if some did not fit. Returns their size, or -EFAULT. */

@@ -1,102 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
-#include <linux/log2.h>
 #include <linux/module.h>
 
-#include "cpus.h"
 #include "device.h"
 #include "params.h"
 #include "probes.h"
 
-#define DEFAULT_FREQ 4000
-#define HIGHEST_FREQ 1000000
-
-/* 0 until it is given, or until the module starts. */
-unsigned int hrs_freq;
-unsigned int hrs_max_freq = 100000;
-unsigned int hrs_ring_kb = 4096;
-unsigned int hrs_max_threads = 32768;
-unsigned int hrs_table_mb = 64;
-
-/* Parameters come in any order, so freq meets max_freq only once all are in. */
-static bool all_given;
-
-static bool is_within(const char *name, unsigned int value, unsigned int low, unsigned int high)
-{
-	if (value >= low && value <= high)
-		return true;
-	pr_err("%s=%u is out of range: give %u to %u\n", name, value, low, high);
-	return false;
-}
-
-static bool freq_is_valid(unsigned int freq, unsigned int highest)
-{
-	if (freq && freq <= highest)
-		return true;
-	pr_err("freq=%u is out of range: give 1 to max_freq, which is %u\n", freq, hrs_max_freq);
-	return false;
-}
-
-static int set_freq(const char *text, const struct kernel_param *param)
-{
-	unsigned int freq;
-
-	if (kstrtouint(text, 10, &freq)) {
-		pr_err("freq is not a number: give whole Hz, as in freq=%u\n", DEFAULT_FREQ);
-		return -EINVAL;
-	}
-	if (!freq_is_valid(freq, all_given ? hrs_max_freq : UINT_MAX))
-		return -EINVAL;
-	WRITE_ONCE(hrs_freq, freq);
-	return 0;
-}
-
-static const struct kernel_param_ops freq_ops = { .set = set_freq, .get = param_get_uint };
-
-module_param_cb(freq, &freq_ops, &hrs_freq, 0644);
-MODULE_PARM_DESC(freq, "Default sampling rate in Hz (4000)");
-module_param_named(max_freq, hrs_max_freq, uint, 0444);
-MODULE_PARM_DESC(max_freq, "Highest rate that a recording may ask for, in Hz (100000)");
-module_param_named(ring_kb, hrs_ring_kb, uint, 0444);
-MODULE_PARM_DESC(ring_kb, "Size of a CPU's ring in KiB, rounded up to a power of two (4096)");
-module_param_named(max_threads, hrs_max_threads, uint, 0444);
-MODULE_PARM_DESC(max_threads, "Threads that one recording can follow at a time (32768)");
-module_param_named(table_mb, hrs_table_mb, uint, 0444);
-MODULE_PARM_DESC(table_mb, "Cap on one recording's unwind tables, in MiB (64)");
-
-static bool __init settle_params(void)
-{
-	bool valid;
-
-	kernel_param_lock(THIS_MODULE);
-	if (!hrs_freq)
-		hrs_freq = min_t(unsigned int, DEFAULT_FREQ, hrs_max_freq);
-	valid = is_within("max_freq", hrs_max_freq, 1, HIGHEST_FREQ) &&
-		freq_is_valid(hrs_freq, hrs_max_freq) &&
-		is_within("ring_kb", hrs_ring_kb, HRS_MIN_RING_BYTES >> 10, 1 << 18) &&
-		is_within("max_threads", hrs_max_threads, 1, 1 << 20) &&
-		is_within("table_mb", hrs_table_mb, 0, 1024);
-	if (valid)
-		hrs_ring_kb = roundup_pow_of_two(hrs_ring_kb);
-	all_given = true;
-	kernel_param_unlock(THIS_MODULE);
-	return valid;
-}
-
 static int __init hrsampler_init(void)
 {
-	int err;
+	int err = hrs_params_check() ? hrs_probes_find() : -EINVAL;
 
-	if (!settle_params())
-		return -EINVAL;
-	err = hrs_probes_find();
+	err = err ?: hrs_hotplug_register();
 	if (err)
 		return err;
-	err = hrs_hotplug_register();
-	if (err)
-		return err;
-	err = hrs_device_register();
+	err = misc_register(&hrs_device);
 	if (err)
 		hrs_hotplug_unregister();
 	return err;
@@ -104,7 +20,7 @@ static int __init hrsampler_init(void)
 
 static void __exit hrsampler_exit(void)
 {
-	hrs_device_unregister();
+	misc_deregister(&hrs_device);
 	hrs_hotplug_unregister();
 	hrs_spaces_wait_until_freed();
 }

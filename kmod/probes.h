@@ -2,13 +2,13 @@
 #ifndef HRS_PROBES_H
 #define HRS_PROBES_H
 
-struct hrs_recording;
+#include "targets.h"
 
 /* Looks the tracepoints up, once; none is exported. */
 int hrs_probes_find(void);
-
-int hrs_probes_register(struct hrs_recording *rec);
+/* Registers the probes that the recording's configuration needs: all of them, or none. */
+int hrs_probes_register(struct hrs_targets *targets);
 /* No probe of this recording is running afterwards. */
-void hrs_probes_unregister(struct hrs_recording *rec);
+void hrs_probes_unregister(struct hrs_targets *targets);
 
 #endif

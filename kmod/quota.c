@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "clock.h"
-#include "grid.h"
 #include "quota.h"
 
 /* The longest period that a quota can have. */
 #define LONGEST_UNWITNESSED_NS NSEC_PER_SEC
 
-/* A task in the table has its last switch ahead, so it outlasts this stretch without interrupts. */
+/* A task in the table has its last switch ahead, so it stays alive while interrupts are off. */
 static bool has_witness(const struct hrs_stall *stall, const struct hrs_threads *threads,
 			unsigned int cpu)
 {
@@ -72,11 +71,11 @@ void hrs_quota_note_stall(struct hrs_quota *quota, const struct hrs_threads *thr
 	WRITE_ONCE(quota->open, quota->open | BIT_ULL(quota->next));
 }
 
-struct hrs_throttled hrs_quota_measure(const struct hrs_quota *quota,
-				       const struct task_struct *task, u64 from_ns, u64 until_ns,
-				       const struct hrs_grid *grid, u32 width_ns)
+struct hrs_quota_time hrs_quota_measure(const struct hrs_quota *quota,
+					const struct task_struct *task, u64 from_ns, u64 until_ns,
+					const struct hrs_grid *grid, u32 width_ns)
 {
-	struct hrs_throttled sum = {};
+	struct hrs_quota_time sum = {};
 
 	if (likely(!READ_ONCE(quota->open) && READ_ONCE(quota->latest_end_ns) <= from_ns))
 		return sum;

@@ -2,9 +2,8 @@
 #ifndef HRS_QUOTA_H
 #define HRS_QUOTA_H
 
-#include <linux/sched.h>
-
 #include "compat.h"
+#include "grid.h"
 #include "threads.h"
 
 #define HRS_QUOTA_STALLS 64
@@ -28,21 +27,19 @@ struct hrs_quota {
 	} stalls[HRS_QUOTA_STALLS];
 };
 
-struct hrs_throttled {
+struct hrs_quota_time {
 	u64 ns, weight_ns;
 };
-
-struct hrs_grid;
 
 /* Ends the stalls that are over. The task is runnable on that CPU, or about to run there. */
 void hrs_quota_review(struct hrs_quota *quota, const struct hrs_threads *threads,
 		      const struct task_struct *task);
-/* For a task that hrs_task_is_throttled(). */
+/* Opens a stall for the group of a task that is throttled, unless one is open already. */
 void hrs_quota_note_stall(struct hrs_quota *quota, const struct hrs_threads *threads,
 			  struct task_struct *task);
-/* For how much of that time the task's group was throttled there. */
-struct hrs_throttled hrs_quota_measure(const struct hrs_quota *quota,
-				       const struct task_struct *task, u64 from_ns, u64 until_ns,
-				       const struct hrs_grid *grid, u32 width_ns);
+/* Returns for how much of that time the task's group was throttled there. */
+struct hrs_quota_time hrs_quota_measure(const struct hrs_quota *quota,
+					const struct task_struct *task, u64 from_ns, u64 until_ns,
+					const struct hrs_grid *grid, u32 width_ns);
 
 #endif

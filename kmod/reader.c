@@ -1,151 +1,135 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "compat.h"
-#include "cpus.h"
 #include "reader.h"
-#include "recording.h"
 
-static void wake_from_thread(struct work_struct *work)
+static struct hrs_ring *ring_of(const struct hrs_reader *reader, unsigned int number)
 {
-	wake_up_interruptible(&container_of(work, struct hrs_reader, late_wake)->waiters);
+	/* Pairs with provide_buffers() in cpus.c. */
+	struct hrs_buffers *buffers = smp_load_acquire(&per_cpu_ptr(reader->cpus, number)->buffers);
+
+	return buffers ? &buffers->ring : NULL;
 }
 
-/*
- * On PREEMPT_RT a wait queue's lock sleeps. A soft irq_work would not do there: its thread is tied
- * to this CPU, which a real-time target may never give up.
- */
-static void wake_from_interrupt(struct irq_work *work)
+static u64 target_time_ns(const struct hrs_cpu *cpu)
 {
-	struct hrs_reader *reader = container_of(work, struct hrs_reader, wake);
+	u64 clock;
 
-	if (IS_ENABLED(CONFIG_PREEMPT_RT))
-		queue_work(system_dfl_wq, &reader->late_wake);
-	else
-		wake_up_interruptible(&reader->waiters);
+	/* Any delay between the two readings would count as the target's time. */
+	preempt_disable();
+	clock = local64_read(&cpu->target_clock);
+	if (clock & 1)
+		clock += 2 * hrs_now();
+	preempt_enable();
+	return max((s64)clock / 2, 0LL);
 }
 
-void hrs_reader_init(struct hrs_reader *reader)
+void hrs_reader_stats(const struct hrs_reader *reader, struct hrs_stats *stats)
 {
-	mutex_init(&reader->lock);
-	init_waitqueue_head(&reader->waiters);
-	/* Lockdep holds a hard one to PREEMPT_RT's rules on any kernel. */
-	reader->wake = IS_ENABLED(CONFIG_PREEMPT_RT) ? IRQ_WORK_INIT_HARD(wake_from_interrupt) :
-						       IRQ_WORK_INIT(wake_from_interrupt);
-	INIT_WORK(&reader->late_wake, wake_from_thread);
-}
+	const struct hrs_context *ctx = reader->scope->ctx;
+	unsigned int number;
 
-void hrs_reader_deinit(struct hrs_reader *reader)
-{
-	irq_work_sync(&reader->wake);
-	cancel_work_sync(&reader->late_wake);
-}
+	stats->threads = hrs_scope_alive(reader->scope);
+	stats->table_bytes = READ_ONCE(reader->tables->bytes);
+	/* Pairs with hrs_recording_start(), for a caller that holds no lock. */
+	if (smp_load_acquire(&ctx->phase) == HRS_CONFIGURED)
+		return;
+	stats->start_ns = ctx->start_ns;
+	stats->end_ns = min(READ_ONCE(ctx->end_ns), hrs_now());
+	for_each_possible_cpu(number) {
+		const struct hrs_cpu *cpu = per_cpu_ptr(reader->cpus, number);
+		const struct hrs_stats *count = &cpu->count;
+		u64 switch_cost_ns = READ_ONCE(cpu->switches) * reader->switch_cost_ns;
 
-void hrs_reader_flush(struct hrs_reader *reader)
-{
-	WRITE_ONCE(reader->flushing, true);
-	wake_up_interruptible(&reader->waiters);
-}
-
-void hrs_reader_finish(struct hrs_reader *reader)
-{
-	/* Pairs with begin_lap(), which must see the last records once it sees this. */
-	smp_store_release(&reader->finished, true);
-	wake_up_interruptible(&reader->waiters);
+		stats->cpu_ns += target_time_ns(cpu) + READ_ONCE(count->cpu_ns);
+		stats->cost_ns += READ_ONCE(count->cost_ns) + switch_cost_ns;
+		stats->switch_cost_ns += switch_cost_ns;
+		stats->longest_ns = max(stats->longest_ns, READ_ONCE(count->longest_ns));
+		stats->samples += READ_ONCE(count->samples);
+		stats->lost += READ_ONCE(count->lost);
+		stats->lost_ns += READ_ONCE(count->lost_ns);
+		stats->missed += READ_ONCE(count->missed);
+		stats->missed_ns += READ_ONCE(count->missed_ns);
+		stats->stretched += READ_ONCE(count->stretched);
+		stats->hidden += READ_ONCE(count->hidden);
+		stats->hidden_ns += READ_ONCE(count->hidden_ns);
+	}
+	hrs_scope_add_stats(reader->scope, stats);
 }
 
 /* Read and poll share this test: io_uring tries a read first, and would spin on tiny ones. */
-static bool is_readable(struct hrs_recording *rec)
+bool hrs_reader_is_ready(struct hrs_reader *reader)
 {
-	struct hrs_reader *reader = &rec->reader;
+	struct hrs_context *ctx = reader->scope->ctx;
 	unsigned int number;
 
 	/* Pairs with hrs_recording_configure(), which frees the rings again if it fails. */
-	if (smp_load_acquire(&rec->phase) == HRS_OPENED)
+	if (smp_load_acquire(&ctx->phase) == HRS_OPENED)
 		return false;
-	WRITE_ONCE(reader->ringing, false);
-	if (READ_ONCE(reader->lap.is_open) || READ_ONCE(reader->flushing) ||
-	    READ_ONCE(reader->finished))
+	WRITE_ONCE(ctx->wakeup.pending, false);
+	if (READ_ONCE(reader->lap.is_open) || READ_ONCE(ctx->wakeup.flushing) ||
+	    READ_ONCE(ctx->wakeup.finished))
 		return true;
 	for_each_possible_cpu(number) {
-		const struct hrs_buffers *buffers = hrs_cpu_buffers(per_cpu_ptr(rec->cpus, number));
+		const struct hrs_ring *ring = ring_of(reader, number);
 
-		if (buffers && hrs_ring_used(&buffers->ring) >= reader->watermark)
+		if (ring && hrs_ring_used(ring) >= ctx->wakeup.watermark)
 			return true;
 	}
 	return false;
 }
 
-static void begin_lap(struct hrs_recording *rec, struct hrs_lap *lap)
+static void begin_lap(struct hrs_reader *reader, struct hrs_lap *lap)
 {
+	struct hrs_context *ctx = reader->scope->ctx;
 	unsigned int number;
 
-	/* Pairs with hrs_reader_finish(). */
-	lap->is_last = smp_load_acquire(&rec->reader.finished);
-	lap->losses_of = 0;
-	lap->ring_of = 0;
+	/* Pairs with tick() in recording.c. */
+	lap->is_last = smp_load_acquire(&ctx->wakeup.finished);
+	lap->step = 0;
 	WRITE_ONCE(lap->is_open, true);
 	/* A flush that is wiped out here must have been asked for before the time below. */
-	smp_store_mb(rec->reader.flushing, false);
+	smp_store_mb(ctx->wakeup.flushing, false);
 	lap->end.drained = (struct hrs_drained){
 		.record = { sizeof(lap->end), HRS_RECORD_DRAINED, sizeof(lap->end.drained) },
 		.time_ns = hrs_now(),
-		.threads = hrs_targets_alive(rec),
-		.cpu_starts = READ_ONCE(rec->cpu_starts),
+		.threads = hrs_scope_alive(reader->scope),
+		.cpu_starts = READ_ONCE(ctx->cpu_starts),
 	};
 	lap->end.stats = (struct hrs_stats){ .size = sizeof(lap->end.stats) };
-	hrs_recording_stats(rec, &lap->end.stats);
+	hrs_reader_stats(reader, &lap->end.stats);
 	for_each_possible_cpu(number) {
-		struct hrs_buffers *buffers = hrs_cpu_buffers(per_cpu_ptr(rec->cpus, number));
+		struct hrs_ring *ring = ring_of(reader, number);
 
-		if (buffers)
-			hrs_ring_begin_lap(&buffers->ring);
+		if (ring)
+			hrs_ring_begin_lap(ring);
 	}
 }
 
-static ssize_t read_losses(struct hrs_cpu *cpu, struct iov_iter *to, bool *more)
+static ssize_t drain(struct hrs_reader *reader, struct iov_iter *to)
 {
-	return hrs_losses_read(&cpu->losses, to, more);
-}
-
-static ssize_t read_ring(struct hrs_cpu *cpu, struct iov_iter *to, bool *more)
-{
-	struct hrs_buffers *buffers = hrs_cpu_buffers(cpu);
-
-	return buffers ? hrs_ring_read(&buffers->ring, to, more) : 0;
-}
-
-/* Goes on from *number, and adds to *total. Returns 0 once it is through, or why it stopped. */
-static int read_each_cpu(struct hrs_recording *rec, typeof(read_ring) read, unsigned int *number,
-			 struct iov_iter *to, ssize_t *total)
-{
-	for (; *number < nr_cpu_ids; ++*number) {
-		bool more = false;
-		ssize_t size;
-
-		if (!cpu_possible(*number))
-			continue;
-		size = read(per_cpu_ptr(rec->cpus, *number), to, &more);
-		if (size < 0)
-			return size;
-		*total += size;
-		if (more)
-			return -EMSGSIZE;
-	}
-	return 0;
-}
-
-static ssize_t drain(struct hrs_recording *rec, struct iov_iter *to)
-{
-	struct hrs_lap *lap = &rec->reader.lap;
+	struct hrs_lap *lap = &reader->lap;
 	ssize_t total = 0;
-	int err;
 
-	lockdep_assert_held(&rec->reader.lock);
+	lockdep_assert_held(&reader->lock);
 	if (!lap->is_open)
-		begin_lap(rec, lap);
-	err = read_each_cpu(rec, read_losses, &lap->losses_of, to, &total) ?:
-		      read_each_cpu(rec, read_ring, &lap->ring_of, to, &total);
-	if (err)
-		return total ?: err;
+		begin_lap(reader, lap);
+	for (; lap->step < 2 * nr_cpu_ids; lap->step++) {
+		unsigned int number = lap->step % nr_cpu_ids;
+		bool more = false;
+		ssize_t size = 0;
+
+		if (!cpu_possible(number))
+			continue;
+		if (lap->step < nr_cpu_ids)
+			size = hrs_losses_read(&per_cpu_ptr(reader->cpus, number)->losses, to,
+					       &more);
+		else if (ring_of(reader, number))
+			size = hrs_ring_read(ring_of(reader, number), to, &more);
+		if (size < 0)
+			return total ?: size;
+		total += size;
+		if (more)
+			return total ?: -EMSGSIZE;
+	}
 	if (!lap->is_last) {
 		if (iov_iter_count(to) < sizeof(lap->end))
 			return total ?: -EMSGSIZE;
@@ -157,28 +141,19 @@ static ssize_t drain(struct hrs_recording *rec, struct iov_iter *to)
 	return total;
 }
 
-ssize_t hrs_reader_read(struct kiocb *iocb, struct iov_iter *to)
+ssize_t hrs_reader_read(struct hrs_reader *reader, struct iov_iter *to, bool may_wait)
 {
-	struct hrs_recording *rec = iocb->ki_filp->private_data;
-	struct hrs_reader *reader = &rec->reader;
 	ssize_t size;
 
-	if (iocb->ki_flags & IOCB_NOWAIT || iocb->ki_filp->f_flags & O_NONBLOCK) {
-		if (!is_readable(rec) || !mutex_trylock(&reader->lock))
+	if (!may_wait) {
+		if (!hrs_reader_is_ready(reader) || !mutex_trylock(&reader->lock))
 			return -EAGAIN;
-	} else if (wait_event_interruptible(reader->waiters, is_readable(rec)) ||
+	} else if (wait_event_interruptible(reader->scope->ctx->wakeup.waiters,
+					    hrs_reader_is_ready(reader)) ||
 		   mutex_lock_interruptible(&reader->lock)) {
 		return -ERESTARTSYS;
 	}
-	size = drain(rec, to);
+	size = drain(reader, to);
 	mutex_unlock(&reader->lock);
 	return size;
-}
-
-__poll_t hrs_reader_poll(struct file *file, poll_table *table)
-{
-	struct hrs_recording *rec = file->private_data;
-
-	poll_wait(file, &rec->reader.waiters, table);
-	return is_readable(rec) ? EPOLLIN | EPOLLRDNORM : 0;
 }

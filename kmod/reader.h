@@ -3,12 +3,9 @@
 #define HRS_READER_H
 
 #include <linux/fs.h>
-#include <linux/irq_work.h>
-#include <linux/mutex.h>
 #include <linux/poll.h>
-#include <linux/workqueue.h>
 
-#include <hrsampler/device.h>
+#include "scope.h"
 
 /*
  * A lap reads all that the CPUs held when it began, in as many reads as that takes, and ends with
@@ -17,8 +14,8 @@
 struct hrs_lap {
 	bool is_open;
 	bool is_last; /* nothing will be written after it */
-	/* The next CPU to read from. Losses go first, while they are still of that time. */
-	unsigned int losses_of, ring_of;
+	/* It goes through the CPUs twice: first for their losses, which keep growing, then for their rings. */
+	unsigned int step;
 	struct {
 		struct hrs_drained drained;
 		struct hrs_stats stats;
@@ -26,26 +23,17 @@ struct hrs_lap {
 };
 
 struct hrs_reader {
+	struct hrs_task_scope *scope;
+	struct hrs_cpu __percpu *cpus;
+	const struct hrs_tables *tables;
+	u32 switch_cost_ns; /* an estimate, for the probes at one switch of a target */
 	struct mutex lock; /* one read at a time; guards the lap and the rings' tails */
-	wait_queue_head_t waiters;
-	struct irq_work wake;
-	struct work_struct late_wake;
-	u32 watermark; /* a ring with this much in it is worth a read */
 	struct hrs_lap lap;
-	bool ringing; /* a wake-up has been sent since the rings were last looked at */
-	bool flushing; /* any amount is worth a read */
-	bool finished; /* nothing more will be written */
 };
 
-void hrs_reader_init(struct hrs_reader *reader);
-/* Once nothing can ring it any more. */
-void hrs_reader_deinit(struct hrs_reader *reader);
-
-ssize_t hrs_reader_read(struct kiocb *iocb, struct iov_iter *to);
-__poll_t hrs_reader_poll(struct file *file, poll_table *table);
-
-/* From process context. A flush makes all that is in the rings readable. */
-void hrs_reader_flush(struct hrs_reader *reader);
-void hrs_reader_finish(struct hrs_reader *reader);
+ssize_t hrs_reader_read(struct hrs_reader *reader, struct iov_iter *to, bool may_wait);
+bool hrs_reader_is_ready(struct hrs_reader *reader);
+/* Adds to stats that start as zeroes. The recording must have been configured. */
+void hrs_reader_stats(const struct hrs_reader *reader, struct hrs_stats *stats);
 
 #endif

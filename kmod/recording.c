@@ -1,12 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/random.h>
-#include <linux/sched/mm.h>
-#include <linux/sched/task.h>
 #include <linux/slab.h>
-#include <linux/uaccess.h>
 
-#include "compat.h"
-#include "cpus.h"
 #include "params.h"
 #include "probes.h"
 #include "recording.h"
@@ -17,19 +12,20 @@
 /* Small enough that a new process's first copies reach the tool at once. */
 #define HIGHEST_WATERMARK (128U << 10)
 #define QUIET_TICKS 20
-#define STRETCHES_A_TICK 100
+#define THROTTLED_PERIODS_A_TICK 100
+#define SWEEP_EVERY_NS (280 * NSEC_PER_MSEC)
 
 /* Ticks slow down while they find nothing new: a target that sleeps should cost next to nothing. */
 static unsigned long until_next_tick(struct hrs_recording *rec, const struct hrs_stats *stats,
 				     bool swept)
 {
 	/* The ticks also read the open waits, which must be known within a second. */
-	u64 longest_ns = hrs_records_waits(rec) ? NSEC_PER_SEC / 4 : 3 * NSEC_PER_SEC;
+	u64 longest_ns = hrs_records_waits(&rec->ctx) ? NSEC_PER_SEC / 4 : 3 * NSEC_PER_SEC;
 	/* A cap on the cost that leaves few samples leaves little for reading them, too. */
-	u64 stretched_ns =
-		min_t(u64, (u64)READ_ONCE(rec->stretch_ns) * STRETCHES_A_TICK, longest_ns);
+	u64 throttled_ns = min_t(
+		u64, (u64)READ_ONCE(rec->ctx.min_period_ns) * THROTTLED_PERIODS_A_TICK, longest_ns);
 	unsigned long usual =
-		max(msecs_to_jiffies(rec->config.flush_ms), nsecs_to_jiffies(stretched_ns));
+		max(msecs_to_jiffies(rec->ctx.config.flush_ms), nsecs_to_jiffies(throttled_ns));
 
 	if (stats->samples != rec->samples_at_tick || stats->cpu_ns != rec->cpu_ns_at_tick)
 		rec->quiet_ticks = 0;
@@ -44,28 +40,34 @@ static unsigned long until_next_tick(struct hrs_recording *rec, const struct hrs
 	return rec->quiet_ticks < QUIET_TICKS ? usual : max_t(unsigned long, usual, HZ);
 }
 
-/* All that is done from time to time, and the end of a recording, which can take a while. */
+/* Does the periodic work, and finishes a recording that has been stopped, which can take a while. */
 static void tick(struct work_struct *work)
 {
 	struct hrs_recording *rec = container_of(work, struct hrs_recording, tick.work);
-	bool ended = READ_ONCE(rec->end_ns) != U64_MAX, swept;
+	bool ended = READ_ONCE(rec->ctx.end_ns) != U64_MAX, swept = true;
 	struct hrs_stats stats = {};
 
-	hrs_cpus_add_stats(rec, &stats);
-	swept = !hrs_records_waits(rec) || hrs_sweep(rec, ended, stats.lost != rec->lost_at_sweep);
+	hrs_reader_stats(&rec->reader, &stats);
+	if (hrs_records_waits(&rec->ctx) && (ended || stats.end_ns >= rec->next_sweep_ns)) {
+		swept = hrs_sweep(&rec->targets.cpus.samplers->waits, ended,
+				  stats.lost != rec->lost_at_sweep);
+		rec->next_sweep_ns = swept ? stats.end_ns + SWEEP_EVERY_NS : 0;
+	}
 	if (swept)
 		rec->lost_at_sweep = stats.lost;
 	if (ended && swept) {
-		hrs_cpus_refresh(rec);
-		hrs_reader_finish(&rec->reader);
+		hrs_cpus_refresh(&rec->targets.cpus, false);
+		/* Pairs with begin_lap(), which must see the last records once it sees this. */
+		smp_store_release(&rec->ctx.wakeup.finished, true);
+		wake_up_interruptible(&rec->ctx.wakeup.waiters);
 		return;
 	}
 	/* An ioctl that holds the lock may be waiting for a target; the next tick will do. */
-	if (mutex_trylock(&rec->spaces_lock)) {
+	if (mutex_trylock(&rec->spaces.lock)) {
 		hrs_spaces_reap(&rec->spaces);
-		mutex_unlock(&rec->spaces_lock);
+		mutex_unlock(&rec->spaces.lock);
 	}
-	hrs_reader_flush(&rec->reader);
+	hrs_wakeup_flush(&rec->ctx.wakeup);
 	queue_delayed_work(system_dfl_wq, &rec->tick, until_next_tick(rec, &stats, swept));
 }
 
@@ -75,20 +77,25 @@ struct hrs_recording *hrs_recording_create(bool kernel_stacks)
 
 	if (!rec)
 		return NULL;
-	if (!zalloc_cpumask_var(&rec->cpu_mask, GFP_KERNEL) || hrs_cpus_init(rec)) {
-		free_cpumask_var(rec->cpu_mask);
+	rec->targets.scope.ctx = &rec->ctx;
+	if (!zalloc_cpumask_var(&rec->ctx.cpu_mask, GFP_KERNEL) ||
+	    hrs_cpus_init(&rec->targets.cpus, &rec->targets.scope, &rec->spaces)) {
+		free_cpumask_var(rec->ctx.cpu_mask);
 		kfree(rec);
 		return NULL;
 	}
-	rec->kernel_stacks = kernel_stacks;
-	rec->pid_ns = get_pid_ns(task_active_pid_ns(current));
-	rec->start_ns = U64_MAX;
-	rec->end_ns = U64_MAX;
+	rec->ctx.kernel_stacks = kernel_stacks;
+	rec->ctx.pid_ns = get_pid_ns(task_active_pid_ns(current));
+	rec->ctx.start_ns = U64_MAX;
+	rec->ctx.end_ns = U64_MAX;
 	mutex_init(&rec->lock);
-	mutex_init(&rec->spaces_lock);
+	mutex_init(&rec->spaces.lock);
 	INIT_DELAYED_WORK(&rec->tick, tick);
-	hrs_tables_init(&rec->tables);
-	hrs_reader_init(&rec->reader);
+	hrs_tables_init(&rec->spaces.tables);
+	hrs_wakeup_init(&rec->ctx.wakeup);
+	rec->reader = (struct hrs_reader){ &rec->targets.scope, &rec->targets.cpus.samplers->cpu,
+					   &rec->spaces.tables };
+	mutex_init(&rec->reader.lock);
 	return rec;
 }
 
@@ -103,26 +110,26 @@ struct hrs_recording *hrs_recording_create(bool kernel_stacks)
  */
 void hrs_recording_destroy(struct hrs_recording *rec)
 {
-	if (rec->phase != HRS_OPENED) {
+	if (rec->ctx.phase != HRS_OPENED) {
 		cancel_delayed_work_sync(&rec->tick);
-		hrs_probes_unregister(rec);
-		hrs_targets_cancel_work(rec);
-		WRITE_ONCE(rec->phase, HRS_STOPPED);
-		hrs_cpus_detach(rec);
-		hrs_targets_deinit(rec);
+		hrs_probes_unregister(&rec->targets);
+		cancel_work_sync(&rec->targets.moved);
+		WRITE_ONCE(rec->ctx.phase, HRS_STOPPED);
+		hrs_cpus_detach(&rec->targets.cpus);
 	}
-	hrs_reader_deinit(&rec->reader);
+	irq_work_sync(&rec->ctx.wakeup.irq_work);
+	cancel_work_sync(&rec->ctx.wakeup.work);
 	/*
 	 * An irq_work can count as done while an interrupt still uses it: on PREEMPT_RT, and when a
 	 * second CPU has run it meanwhile.
 	 */
 	synchronize_rcu();
 	hrs_spaces_deinit(&rec->spaces);
-	hrs_tables_deinit(&rec->tables);
-	hrs_threads_deinit(&rec->threads);
-	hrs_cpus_deinit(rec);
-	free_cpumask_var(rec->cpu_mask);
-	put_pid_ns(rec->pid_ns);
+	hrs_targets_deinit(&rec->targets);
+	hrs_cpus_free_buffers(&rec->targets.cpus);
+	free_percpu(rec->targets.cpus.samplers);
+	free_cpumask_var(rec->ctx.cpu_mask);
+	put_pid_ns(rec->ctx.pid_ns);
 	kfree(rec);
 }
 
@@ -161,100 +168,63 @@ int hrs_recording_configure(struct hrs_recording *rec, const struct hrs_config *
 	if (config->period_ns < NSEC_PER_SEC / hrs_max_freq ||
 	    config->period_ns > HRS_MAX_PERIOD_NS)
 		return -ERANGE;
-	err = take_cpu_mask(rec->cpu_mask, config);
+	err = take_cpu_mask(rec->ctx.cpu_mask, config);
 	if (err)
 		return err;
 
-	rec->config = *config;
+	rec->ctx.config = *config;
 	if (!config->ring_bytes)
-		rec->config.ring_bytes = hrs_ring_kb << 10;
-	rec->reader.watermark = min(rec->config.ring_bytes / 4, HIGHEST_WATERMARK);
-	rec->room_needed = sizeof(struct hrs_wait) + sizeof(struct hrs_chain_section) +
-			   (HRS_MAX_KERNEL_DEPTH + config->max_depth) * sizeof(u64);
+		rec->ctx.config.ring_bytes = hrs_ring_kb << 10;
+	rec->ctx.wakeup.watermark = min(rec->ctx.config.ring_bytes / 4, HIGHEST_WATERMARK);
+	rec->ctx.room_needed = sizeof(struct hrs_wait) + sizeof(struct hrs_interp_stack) +
+			       (HRS_MAX_KERNEL_DEPTH + config->max_depth) * sizeof(u64);
 	/* Counted in instructions, the probes do about that many times what reading the clock does. */
-	rec->switch_cost_ns = hrs_clock_cost_ns() * (hrs_records_waits(rec) ? 3 : 2);
-	rec->grid.seed = get_random_u64();
-	rec->grid.jitter_mask = config->flags & HRS_CONFIG_NO_JITTER ? 0 : U64_MAX;
+	rec->reader.switch_cost_ns = hrs_clock_cost_ns() * (hrs_records_waits(&rec->ctx) ? 3 : 2);
+	rec->ctx.grid.seed = get_random_u64();
+	rec->ctx.grid.jitter_mask = config->flags & HRS_CONFIG_NO_JITTER ? 0 : U64_MAX;
 
-	err = hrs_targets_init(rec);
+	err = hrs_targets_init(&rec->targets);
 	if (err)
 		return err;
-	err = hrs_cpus_attach(rec);
+	err = hrs_cpus_attach(&rec->targets.cpus);
 	if (err)
 		goto drop_targets;
-	err = hrs_probes_register(rec);
+	err = hrs_probes_register(&rec->targets);
 	if (err)
 		goto detach;
-	hrs_targets_scan(rec);
-	/* Pairs with the reader's is_readable(). */
-	smp_store_release(&rec->phase, HRS_CONFIGURED);
+	hrs_targets_scan(&rec->targets);
+	/* Pairs with hrs_reader_is_ready(). */
+	smp_store_release(&rec->ctx.phase, HRS_CONFIGURED);
 	return 0;
 
 detach:
-	hrs_targets_cancel_work(rec);
-	hrs_cpus_detach(rec);
+	cancel_work_sync(&rec->targets.moved);
+	hrs_cpus_detach(&rec->targets.cpus);
 drop_targets:
-	hrs_cpus_free_buffers(rec);
-	hrs_targets_deinit(rec);
-	hrs_threads_deinit(&rec->threads);
+	hrs_cpus_free_buffers(&rec->targets.cpus);
+	hrs_targets_deinit(&rec->targets);
 	return err;
 }
 
 int hrs_recording_start(struct hrs_recording *rec)
 {
-	if (rec->phase != HRS_CONFIGURED)
+	if (rec->ctx.phase != HRS_CONFIGURED)
 		return -EBADFD;
-	WRITE_ONCE(rec->start_ns, hrs_now());
-	/* Pairs with hrs_recording_stats(). */
-	smp_store_release(&rec->phase, HRS_STARTED);
-	hrs_cpus_refresh(rec);
-	queue_delayed_work(system_dfl_wq, &rec->tick, msecs_to_jiffies(rec->config.flush_ms));
+	WRITE_ONCE(rec->ctx.start_ns, hrs_now());
+	/* Pairs with hrs_reader_stats(). */
+	smp_store_release(&rec->ctx.phase, HRS_STARTED);
+	hrs_cpus_refresh(&rec->targets.cpus, false);
+	queue_delayed_work(system_dfl_wq, &rec->tick, msecs_to_jiffies(rec->ctx.config.flush_ms));
 	return 0;
 }
 
 int hrs_recording_stop(struct hrs_recording *rec)
 {
-	if (rec->phase != HRS_STARTED)
+	if (rec->ctx.phase != HRS_STARTED)
 		return -EBADFD;
-	WRITE_ONCE(rec->end_ns, hrs_now());
-	WRITE_ONCE(rec->phase, HRS_STOPPED);
-	hrs_cpus_refresh(rec);
+	WRITE_ONCE(rec->ctx.end_ns, hrs_now());
+	WRITE_ONCE(rec->ctx.phase, HRS_STOPPED);
+	hrs_cpus_refresh(&rec->targets.cpus, false);
 	mod_delayed_work(system_dfl_wq, &rec->tick, 0);
 	return 0;
-}
-
-void hrs_recording_stats(struct hrs_recording *rec, struct hrs_stats *stats)
-{
-	stats->threads = hrs_targets_alive(rec);
-	stats->table_bytes = READ_ONCE(rec->tables.bytes);
-	/* Pairs with hrs_recording_start(), for the reader, who holds no lock. */
-	if (smp_load_acquire(&rec->phase) == HRS_CONFIGURED)
-		return;
-	stats->start_ns = rec->start_ns;
-	stats->end_ns = min(READ_ONCE(rec->end_ns), hrs_now());
-	hrs_cpus_add_stats(rec, stats);
-	hrs_threads_add_stats(&rec->threads, stats);
-}
-
-struct task_struct *hrs_get_task(const struct hrs_recording *rec, u32 id)
-{
-	struct task_struct *task = NULL;
-
-	rcu_read_lock();
-	if (id <= PID_MAX_LIMIT)
-		task = get_pid_task(find_pid_ns(id, rec->pid_ns), PIDTYPE_PID);
-	rcu_read_unlock();
-	return task;
-}
-
-struct mm_struct *hrs_get_mm(const struct hrs_recording *rec, u32 id)
-{
-	struct task_struct *task = hrs_get_task(rec, id);
-	struct mm_struct *mm;
-
-	if (!task)
-		return NULL;
-	mm = get_task_mm(task);
-	put_task_struct(task);
-	return mm;
 }

@@ -2,7 +2,6 @@
 #ifndef HRS_RING_H
 #define HRS_RING_H
 
-#include <linux/cache.h>
 #include <linux/uio.h>
 
 #include <hrsampler/device.h>
@@ -40,6 +39,12 @@ static inline u32 hrs_ring_room(const struct hrs_ring *ring)
 static inline void *hrs_ring_next_record(const struct hrs_ring *ring)
 {
 	return ring->data + (ring->head & (ring->size - 1));
+}
+
+/* A sample is built in place, and grows at its end. The reader sees it only once it is committed. */
+static inline void *hrs_sample_end(struct hrs_sample *sample)
+{
+	return (void *)sample + sample->record.size;
 }
 
 static inline void hrs_ring_commit(struct hrs_ring *ring, u32 size)

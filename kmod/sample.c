@@ -1,19 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/sched/task_stack.h>
-#include <linux/uaccess.h>
 
-#include "arch.h"
 #include "compat.h"
-#include "copy.h"
-#include "cpus.h"
 #include "sample.h"
-#include "walk.h"
 
 /* Gets the ids, and counts a task that has none. */
 static __always_inline bool is_hidden(struct hrs_cpu *cpu, struct task_struct *task, u64 running_ns,
 				      u32 *pid, u32 *tid)
 {
-	hrs_task_ids(cpu->rec, task, pid, tid);
+	hrs_task_ids(cpu->ctx, task, pid, tid);
 	if (likely(*tid || !task->pid))
 		return false;
 	cpu->count.hidden++;
@@ -21,8 +16,8 @@ static __always_inline bool is_hidden(struct hrs_cpu *cpu, struct task_struct *t
 	return true;
 }
 
-static noinline void lose(struct hrs_cpu *cpu, struct task_struct *task, u64 now, u64 running_ns,
-			  const struct hrs_wait *wait)
+noinline void hrs_sample_lose(struct hrs_cpu *cpu, struct task_struct *task, u64 now,
+			      u64 running_ns, const struct hrs_wait *wait)
 {
 	struct hrs_lost lost = {
 		.running_ns = running_ns, .start_ns = now, .end_ns = now, .cpu = cpu->number
@@ -45,23 +40,17 @@ static noinline void lose(struct hrs_cpu *cpu, struct task_struct *task, u64 now
 	cpu->count.lost_ns += lost.running_ns + lost.runnable_ns + lost.blocked_ns;
 }
 
-void hrs_sample_lose_wait(struct hrs_cpu *cpu, struct task_struct *task,
-			  const struct hrs_wait *wait)
-{
-	lose(cpu, task, wait->sample.time_ns, 0, wait);
-}
-
-/* The three steps are inlined into the timer's path, and wrapped for the waits. */
-static __always_inline struct hrs_sample *begin(struct hrs_cpu *cpu, struct task_struct *task,
-						u64 now, u64 running_ns,
-						const struct hrs_wait *wait)
+/* The three steps are inlined into hrs_sample_current(), and the waits call them. */
+__always_inline struct hrs_sample *hrs_sample_begin(struct hrs_cpu *cpu, struct task_struct *task,
+						    u64 now, u64 running_ns,
+						    const struct hrs_wait *wait)
 {
 	struct hrs_buffers *buffers = cpu->buffers;
 	struct hrs_sample *sample;
 
 	lockdep_assert_irqs_disabled();
-	if (unlikely(!buffers || hrs_ring_room(&buffers->ring) < cpu->rec->room_needed)) {
-		lose(cpu, task, now, running_ns, wait);
+	if (unlikely(!buffers || hrs_ring_room(&buffers->ring) < cpu->ctx->room_needed)) {
+		hrs_sample_lose(cpu, task, now, running_ns, wait);
 		return NULL;
 	}
 	sample = hrs_ring_next_record(&buffers->ring);
@@ -77,9 +66,10 @@ static __always_inline struct hrs_sample *begin(struct hrs_cpu *cpu, struct task
 	return sample;
 }
 
-static __always_inline void add_user_stack(struct hrs_cpu *cpu, struct hrs_sample *sample,
-					   struct task_struct *task, struct pt_regs *regs)
+__always_inline void hrs_sample_add_user_stack(struct hrs_cpu *cpu, struct hrs_sample *sample,
+					       struct task_struct *task, struct pt_regs *regs)
 {
+	struct hrs_buffers *buffers = cpu->buffers;
 	bool signals;
 
 	if (unlikely(task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER | PF_IDLE)))
@@ -96,49 +86,33 @@ static __always_inline void add_user_stack(struct hrs_cpu *cpu, struct hrs_sampl
 
 	pagefault_disable();
 	signals = hrs_set_signal_on_fault(false);
-	if (unlikely(hrs_walk(cpu, sample, regs)))
-		hrs_add_interpreted(cpu, sample, task);
+	if (unlikely(hrs_walk(&buffers->unwinder, sample, regs)))
+		hrs_walk_interpreter(&buffers->unwinder, sample, task,
+				     hrs_ring_room(&buffers->ring) - sample->record.size);
 	if (unlikely(sample->user_stack > HRS_USER_TOO_DEEP ||
-		     cpu->rec->config.flags & HRS_CONFIG_ALWAYS_COPY))
-		hrs_copy_stack(&cpu->buffers->ring, sample, task, regs);
+		     cpu->ctx->config.flags & HRS_CONFIG_ALWAYS_COPY))
+		hrs_copy_stack(&buffers->ring, sample, task, regs);
 	hrs_set_signal_on_fault(signals);
 	pagefault_enable();
 }
 
-static __always_inline void commit(struct hrs_cpu *cpu, struct hrs_sample *sample, u32 width_ns)
+__always_inline void hrs_sample_commit(struct hrs_cpu *cpu, struct hrs_sample *sample, u32 width_ns)
 {
 	struct hrs_ring *ring = &cpu->buffers->ring;
-	struct hrs_recording *rec = cpu->rec;
 
 	hrs_ring_commit(ring, sample->record.size);
 	cpu->count.samples++;
-	if (unlikely(width_ns != rec->config.period_ns))
+	if (unlikely(width_ns != cpu->ctx->config.period_ns))
 		cpu->count.stretched++;
-	if (unlikely(hrs_ring_used(ring) >= rec->reader.watermark))
-		hrs_cpu_ring_reader(cpu);
+	if (unlikely(hrs_ring_used(ring) >= cpu->ctx->wakeup.watermark))
+		hrs_cpu_wake_reader(cpu);
 }
 
-struct hrs_sample *hrs_sample_begin(struct hrs_cpu *cpu, struct task_struct *task,
-				    const struct hrs_wait *wait)
+void hrs_sample_current(struct hrs_cpu *cpu, struct pt_regs *regs, u64 now, u32 width_ns,
+			u32 weight_ns, u64 missed_ns)
 {
-	return begin(cpu, task, wait->sample.time_ns, 0, wait);
-}
-
-void hrs_sample_add_user_stack(struct hrs_cpu *cpu, struct hrs_sample *sample,
-			       struct task_struct *task, struct pt_regs *user_regs)
-{
-	add_user_stack(cpu, sample, task, user_regs);
-}
-
-void hrs_sample_commit(struct hrs_cpu *cpu, struct hrs_sample *sample, u32 width_ns)
-{
-	commit(cpu, sample, width_ns);
-}
-
-static __always_inline void sample_current(struct hrs_cpu *cpu, struct pt_regs *regs, u64 now,
-					   u32 weight_ns, u64 missed_ns)
-{
-	struct hrs_sample *sample = begin(cpu, current, now, weight_ns + missed_ns, NULL);
+	struct hrs_sample *sample =
+		hrs_sample_begin(cpu, current, now, weight_ns + missed_ns, NULL);
 
 	if (unlikely(!sample))
 		return;
@@ -150,25 +124,14 @@ static __always_inline void sample_current(struct hrs_cpu *cpu, struct pt_regs *
 		sample->record.size = sizeof(*late);
 		sample->record.fixed_size = sizeof(*late);
 		late->missed_ns = missed_ns;
-		cpu->count.missed += missed_ns / cpu->width_ns;
+		cpu->count.missed += missed_ns / width_ns;
 		cpu->count.missed_ns += missed_ns;
 	}
-	if ((!regs || !user_mode(regs)) && cpu->rec->kernel_stacks) {
-		sample->nr_kernel = hrs_kernel_stack(cpu, current, regs, hrs_sample_end(sample),
-						     &sample->flags);
+	if ((!regs || !user_mode(regs)) && cpu->ctx->kernel_stacks) {
+		sample->nr_kernel = hrs_kernel_stack(&cpu->buffers->unwinder, current, regs,
+						     hrs_sample_end(sample), &sample->flags);
 		sample->record.size += sample->nr_kernel * sizeof(u64);
 	}
-	add_user_stack(cpu, sample, current, task_pt_regs(current));
-	commit(cpu, sample, cpu->width_ns);
-}
-
-void hrs_sample_running(struct hrs_cpu *cpu, struct pt_regs *regs, u64 now)
-{
-	sample_current(cpu, regs, now, cpu->width_ns, 0);
-}
-
-void hrs_sample_late(struct hrs_cpu *cpu, struct pt_regs *regs, u64 now, u32 weight_ns,
-		     u64 missed_ns)
-{
-	sample_current(cpu, regs, now, weight_ns, missed_ns);
+	hrs_sample_add_user_stack(cpu, sample, current, task_pt_regs(current));
+	hrs_sample_commit(cpu, sample, width_ns);
 }

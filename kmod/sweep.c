@@ -1,17 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/kthread.h>
-#include <linux/sched/mm.h>
-#include <linux/sched/task.h>
 
-#include "cpus.h"
 #include "sample.h"
 #include "sweep.h"
-#include "waits.h"
-
-#define SWEEP_EVERY_NS (280 * NSEC_PER_MSEC)
 
 struct visit {
-	struct hrs_recording *rec;
+	struct hrs_waits __percpu *all;
+	const struct hrs_context *ctx;
+	struct hrs_threads *threads;
 	struct hrs_thread *thread;
 	struct task_struct *task;
 	bool closing;
@@ -27,9 +23,9 @@ static bool is_due(const struct visit *visit, u64 now)
 	if (!READ_ONCE(thread->is_off))
 		return false;
 	if (visit->closing)
-		return out < visit->rec->end_ns;
+		return out < visit->ctx->end_ns;
 	return !READ_ONCE(thread->was_read) &&
-	       (out < visit->rec->start_ns || out + HRS_LONG_WAIT_NS < now);
+	       (out < visit->ctx->start_ns || out + HRS_LONG_WAIT_NS < now);
 }
 
 /* on_cpu is cleared last in a switch, when the task's kernel stack is at rest. */
@@ -37,36 +33,36 @@ static bool is_at_rest(const struct visit *visit)
 {
 	/* Pairs with the scheduler's finish_task(). */
 	return READ_ONCE(visit->thread->is_off) && !smp_load_acquire(&visit->task->on_cpu) &&
-	       hrs_threads_state(&visit->rec->threads, visit->task) == visit->thread;
+	       hrs_threads_state(visit->threads, visit->task) == visit->thread;
 }
 
-/* With the thread's lock. */
+/* The caller holds the thread's lock. */
 static void mark_done(const struct visit *visit)
 {
 	struct hrs_thread *thread = visit->thread;
 
 	if (visit->closing) {
-		thread->out_ns = visit->rec->end_ns;
+		thread->out_ns = visit->ctx->end_ns;
 	} else {
 		thread->was_read = true;
 		thread->due_ns = 0;
 	}
 }
 
-static bool hold(const struct visit *visit, struct hrs_cpu *cpu, u32 *switches)
+static bool hold(const struct visit *visit, struct hrs_waits *waits, u32 *switches)
 {
 	struct hrs_thread *thread = visit->thread;
-	struct hrs_wait *wait = &cpu->buffers->held_wait.wait;
+	struct hrs_wait *wait = &waits->held.wait;
 	u64 now = hrs_now();
 	bool is_ready, wanted;
 
 	hrs_thread_lock(thread);
 	is_ready = is_at_rest(visit) && is_due(visit, now);
 	wanted = is_ready &&
-		 hrs_wait_measure(visit->rec, thread, task_is_running(visit->task), now, wait) &&
+		 hrs_wait_measure(visit->ctx, thread, task_is_running(visit->task), now, wait) &&
 		 (!visit->closing || hrs_wait_total_weight(wait) || thread->was_read);
 	if (wanted)
-		hrs_wait_hold(cpu, thread, visit->task);
+		hrs_wait_hold(waits, thread, visit->task);
 	else if (is_ready)
 		mark_done(visit);
 	*switches = thread->switches;
@@ -82,7 +78,7 @@ static bool hold(const struct visit *visit, struct hrs_cpu *cpu, u32 *switches)
 }
 
 /* False if the thread has run meanwhile: then its own switch has reported the wait. */
-static bool settle(const struct visit *visit, u32 switches)
+static bool confirm(const struct visit *visit, u32 switches)
 {
 	struct hrs_thread *thread = visit->thread;
 	bool unmoved;
@@ -98,24 +94,24 @@ static bool settle(const struct visit *visit, u32 switches)
 /* The user stack is read without the lock, which would keep a CPU spinning in its scheduler. */
 static bool read_wait(const struct visit *visit)
 {
-	struct hrs_cpu *cpu = this_cpu_ptr(visit->rec->cpus);
-	struct hrs_buffers *buffers = cpu->buffers;
+	struct hrs_waits *waits = this_cpu_ptr(visit->all);
+	struct hrs_buffers *buffers = waits->cpu->buffers;
 	struct hrs_sample *sample;
 	u32 switches;
 	u64 begin;
 
 	/* The recording may follow this worker too, and hold a wait of its own. */
-	hrs_waits_deliver(cpu);
+	hrs_waits_deliver(waits);
 	if (!buffers ||
 	    hrs_ring_room(&buffers->ring) <
-		    (visit->is_urgent ? visit->rec->room_needed : buffers->ring.size / 4 * 3))
+		    (visit->is_urgent ? visit->ctx->room_needed : buffers->ring.size / 4 * 3))
 		return false;
 	begin = hrs_now();
-	if (hold(visit, cpu, &switches)) {
-		sample = hrs_wait_build(cpu, &buffers->held_wait, true);
-		if (settle(visit, switches) && sample)
-			hrs_sample_commit(cpu, sample, buffers->held_wait.width_ns);
-		hrs_cpu_add_cost(cpu, begin, hrs_now());
+	if (hold(visit, waits, &switches)) {
+		sample = hrs_wait_build(waits, true);
+		if (confirm(visit, switches) && sample)
+			hrs_sample_commit(waits->cpu, sample, waits->held.width_ns);
+		hrs_cpu_add_cost(waits->cpu, begin, hrs_now());
 	}
 	return true;
 }
@@ -140,7 +136,7 @@ static bool read_in_its_memory(const struct visit *visit)
 
 static bool visit_slot(struct visit visit, unsigned int at, u64 now)
 {
-	struct hrs_threads *threads = &visit.rec->threads;
+	struct hrs_threads *threads = visit.threads;
 	bool had_room;
 
 	visit.thread = &threads->states[at];
@@ -160,18 +156,17 @@ static bool visit_slot(struct visit visit, unsigned int at, u64 now)
 }
 
 /* Threads that have been dealt with are no longer due, so each call can start from the top. */
-bool hrs_sweep(struct hrs_recording *rec, bool ended, bool is_losing)
+bool hrs_sweep(struct hrs_waits __percpu *all, bool ended, bool is_losing)
 {
-	struct visit visit = { .rec = rec, .closing = ended, .is_urgent = is_losing && !ended };
+	struct hrs_task_scope *scope = raw_cpu_ptr(all)->scope;
+	struct visit visit = { all, scope->ctx, &scope->threads, .closing = ended,
+			       .is_urgent = is_losing && !ended };
 	u64 now = hrs_now();
 	unsigned int at;
 
-	if (!ended && now < rec->next_sweep_ns)
-		return true;
-	for_each_set_bit(at, rec->threads.occupied, rec->threads.mask + 1) {
+	for_each_set_bit(at, scope->threads.occupied, scope->threads.mask + 1) {
 		if (!visit_slot(visit, at, now))
 			return false;
 	}
-	rec->next_sweep_ns = now + SWEEP_EVERY_NS;
 	return true;
 }

@@ -2,9 +2,7 @@
 #ifndef HRS_SWEEP_H
 #define HRS_SWEEP_H
 
-#include <linux/types.h>
-
-struct hrs_recording;
+#include "waits.h"
 
 /*
  * Reads waits that are still going on: long ones once, so that they show before they end, and at
@@ -12,6 +10,6 @@ struct hrs_recording;
  * false instead, and goes on from there when it is called again. While records are being lost, it
  * takes whatever room there is.
  */
-bool hrs_sweep(struct hrs_recording *rec, bool ended, bool is_losing);
+bool hrs_sweep(struct hrs_waits __percpu *all, bool ended, bool is_losing);
 
 #endif

@@ -3,29 +3,77 @@
  * Notes when each target leaves a CPU, is woken and comes back. These run at every switch and
  * wake-up on the machine, so each begins with a test that lets a stranger go at once.
  */
-#include "guard.h"
 #include "switches.h"
-#include "waits.h"
+#include "targets.h"
+#include "throttle.h"
 
-static noinline void find_next_instant(struct hrs_cpu *cpu, u64 now)
+static noinline void note_target_switch(struct hrs_sampler *sampler, bool is_target)
 {
-	const struct hrs_grid *grid = &cpu->rec->grid;
-	u32 width = hrs_guard_width(cpu->rec);
+	u64 now = hrs_quick_now(&sampler->cpu.clock);
 
-	cpu->due_ns = hrs_grid_instant(grid, hrs_grid_next_cell(grid, now, width), width);
-	cpu->departure =
-		(struct hrs_thread){ .is_off = true, .cpu = cpu->number, .width_ns = width }
-			.departure;
+	sampler->cpu.switches++;
+	hrs_timer_leave_task(&sampler->timer, true, now);
+	if (is_target)
+		sampler->cpu.switched_in_ns = now;
+	hrs_timer_set_on_target(&sampler->timer, is_target, now);
 }
 
-/* No lock: nobody else touches the state of a thread that is on a CPU. */
-static __always_inline void begin_wait(const struct hrs_cpu *cpu, struct hrs_thread *thread,
+/* A switch between two strangers reads no clock. */
+static __always_inline void note_running(struct hrs_targets *targets, bool is_target)
+{
+	struct hrs_sampler *sampler = this_cpu_ptr(targets->cpus.samplers);
+
+	is_target = is_target && sampler->cpu.sampling;
+	if (is_target || sampler->cpu.on_target)
+		note_target_switch(sampler, is_target);
+}
+
+noinline void hrs_on_switch_by_scope(void *data, bool preempt, struct task_struct *prev,
+				     struct task_struct *next, unsigned int prev_state)
+{
+	struct hrs_targets *targets = data;
+
+	note_running(targets, hrs_is_target(&targets->scope, next));
+	if (unlikely(prev_state & TASK_DEAD))
+		hrs_scope_note_death(&targets->scope, &this_cpu_ptr(targets->cpus.samplers)->cpu,
+				     prev);
+}
+
+/* The fast path of the probe above. It makes only tail calls, and so saves no registers. */
+void hrs_on_switch_by_table(void *data, bool preempt, struct task_struct *prev,
+			    struct task_struct *next, unsigned int prev_state)
+{
+	struct hrs_targets *targets = data;
+	enum hrs_probe_result found =
+		hrs_threads_probe(hrs_threads_home(&targets->scope.threads, next), next);
+
+	if (!hrs_uses(HRS_FAST_SWITCH) ||
+	    unlikely(found == HRS_SEARCH_ON || prev_state & TASK_DEAD))
+		hrs_on_switch_by_scope(data, false, current, next, prev_state);
+	else
+		note_running(targets, found == HRS_FOUND);
+}
+
+static noinline void find_next_instant(struct hrs_waits *waits, u64 now)
+{
+	const struct hrs_grid *grid = &waits->cpu->ctx->grid;
+	u32 width = hrs_throttle_width(waits->cpu->ctx);
+	struct hrs_thread leaving = { .is_off = true,
+				      .cpu = waits->cpu->number,
+				      .width_ns = width };
+
+	waits->due_ns = hrs_grid_instant(grid, hrs_grid_next_cell(grid, now, width), width);
+	waits->departure = leaving.departure;
+}
+
+/* This takes no lock: nobody else touches the state of a thread that is on a CPU. */
+static __always_inline void begin_wait(const struct hrs_waits *waits, struct hrs_thread *thread,
 				       unsigned int state, u64 now)
 {
 	thread->state = state;
 	thread->out_ns = now;
-	thread->due_ns = cpu->due_ns;
-	WRITE_ONCE(thread->departure, cpu->departure);
+	thread->due_ns = waits->due_ns;
+	WRITE_ONCE(thread->departure, waits->departure);
 }
 
 static __always_inline void end_wait_and_unlock(struct hrs_cpu *cpu, struct hrs_thread *thread,
@@ -39,15 +87,6 @@ static __always_inline void end_wait_and_unlock(struct hrs_cpu *cpu, struct hrs_
 	cpu->switched_in_ns = now;
 }
 
-static void switch_in(struct hrs_cpu *cpu, struct hrs_thread *thread, struct task_struct *task,
-		      u64 now)
-{
-	hrs_thread_lock(thread);
-	if (now > thread->due_ns && thread->is_off)
-		hrs_waits_sample(cpu, thread, task, now);
-	end_wait_and_unlock(cpu, thread, now);
-}
-
 /*
  * prev_state is stale when a pending signal kept the task runnable. A task that is being woken
  * already has had its wake-up noted, and comes to the same.
@@ -59,51 +98,58 @@ static __always_inline unsigned int leaving_state(bool preempt, unsigned int pre
 	return prev_state;
 }
 
-/* Its arguments lie where the probe's do, which spares the calm paths any moves. */
-static noinline void note_any_switch(struct hrs_cpu *cpu, bool preempt, struct task_struct *prev,
-				     struct task_struct *next, unsigned int prev_state)
+/* Its arguments lie where the probe's do, which spares the fast path any moves. */
+static noinline void switch_slowly(struct hrs_sampler *sampler, bool preempt,
+				   struct task_struct *prev, struct task_struct *next,
+				   unsigned int prev_state)
 {
-	struct hrs_recording *rec = cpu->rec;
-	struct hrs_thread *coming = hrs_threads_state(&rec->threads, next), *leaving;
+	struct hrs_waits *waits = &sampler->waits;
+	struct hrs_thread *coming = hrs_threads_state(&waits->scope->threads, next), *leaving;
 	unsigned int state = leaving_state(preempt, prev_state);
+	struct hrs_cpu *cpu = &sampler->cpu;
 	u64 now;
 
-	if (cpu->holds_wait)
-		hrs_waits_deliver(cpu);
-	cpu->switch_needs_care = cpu->must_search;
+	if (waits->is_holding)
+		hrs_waits_deliver(waits);
+	waits->needs_slow_path = waits->must_search;
 	if (state & TASK_DEAD)
-		hrs_targets_died(rec, prev);
-	if (state & TASK_DEAD || cpu->must_search)
-		cpu->current_thread = hrs_threads_state(&rec->threads, prev);
-	leaving = cpu->current_thread;
+		hrs_scope_note_death(waits->scope, cpu, prev);
+	if (state & TASK_DEAD || waits->must_search)
+		waits->current_thread = hrs_threads_state(&waits->scope->threads, prev);
+	leaving = waits->current_thread;
 	if (!leaving && !coming && !cpu->on_target)
 		return;
 
 	now = hrs_quick_now(&cpu->clock);
-	cpu->count.switches++;
-	cpu->cost_at_switch_ns = cpu->count.cost_ns;
-	hrs_cpu_leave_task(cpu, true, now);
-	if (now > cpu->due_ns)
-		find_next_instant(cpu, now);
-	cpu->current_thread = coming;
+	cpu->switches++;
+	waits->cost_at_switch_ns = cpu->count.cost_ns;
+	hrs_timer_leave_task(&sampler->timer, true, now);
+	if (now > waits->due_ns)
+		find_next_instant(waits, now);
+	waits->current_thread = coming;
 	if (leaving)
-		begin_wait(cpu, leaving, state, now);
-	if (coming)
-		switch_in(cpu, coming, next, now);
-	hrs_cpu_set_on_target(cpu, coming && cpu->sampling, now);
-	hrs_cpu_expect_calm(cpu);
+		begin_wait(waits, leaving, state, now);
+	if (coming) {
+		hrs_thread_lock(coming);
+		if (now > coming->due_ns && coming->is_off)
+			hrs_waits_sample(waits, coming, next, now);
+		end_wait_and_unlock(cpu, coming, now);
+	}
+	hrs_timer_set_on_target(&sampler->timer, coming && cpu->sampling, now);
+	hrs_allow_fast_switches(sampler);
 }
 
 /*
- * Most switches are calm; see hrs_cpu_expect_calm(). This deals with them without a call, and so
- * without saving registers. coming may be NULL. If it returns false, it has changed nothing.
+ * The fast path, which most switches take; see hrs_allow_fast_switches(). It makes no call, and so
+ * saves no registers. coming may be NULL. If it returns false, it has changed nothing.
  */
-static __always_inline bool note_calm_switch(struct hrs_cpu *cpu, bool target_leaves,
-					     unsigned int state, struct hrs_thread *coming)
+static __always_inline bool switch_fast(struct hrs_sampler *sampler, bool target_leaves,
+					unsigned int state, struct hrs_thread *coming)
 {
+	struct hrs_cpu *cpu = &sampler->cpu;
 	u64 now;
 
-	if (unlikely(!hrs_quick_try_by_deadline(&cpu->clock, &now)))
+	if (unlikely(!hrs_quick_within(&cpu->clock, cpu->clock.deadline_cycles, &now)))
 		return false;
 	if (coming) {
 		if (unlikely(!hrs_thread_trylock(coming)))
@@ -115,152 +161,145 @@ static __always_inline bool note_calm_switch(struct hrs_cpu *cpu, bool target_le
 		end_wait_and_unlock(cpu, coming, now);
 	}
 	if (target_leaves)
-		begin_wait(cpu, cpu->current_thread, state, now);
-	cpu->count.switches++;
-	cpu->current_thread = coming;
+		begin_wait(&sampler->waits, sampler->waits.current_thread, state, now);
+	cpu->switches++;
+	sampler->waits.current_thread = coming;
 	if (!target_leaves || !coming)
 		hrs_cpu_flip_on_target(cpu, coming, now);
 	return true;
 }
 
-/* Apart, so that the other paths keep to the registers that need no saving. */
-static noinline void note_between_targets(struct hrs_cpu *cpu, bool preempt,
-					  struct hrs_thread *coming, struct task_struct *next,
-					  unsigned int prev_state)
+/* This is not inlined, so that the other cases keep to the registers that need no saving. */
+static noinline void switch_between_targets(struct hrs_sampler *sampler, bool preempt,
+					    struct hrs_thread *coming, struct task_struct *next,
+					    unsigned int prev_state)
 {
-	if (unlikely(!note_calm_switch(cpu, true, leaving_state(preempt, prev_state), coming)))
-		note_any_switch(cpu, preempt, current, next, prev_state);
+	if (unlikely(!switch_fast(sampler, true, leaving_state(preempt, prev_state), coming)))
+		switch_slowly(sampler, preempt, current, next, prev_state);
 }
 
-static __always_inline void note_switch(struct hrs_recording *rec, struct hrs_cpu *cpu,
-					bool preempt, struct task_struct *next,
-					unsigned int prev_state)
+static __always_inline void note_switch(const struct hrs_threads *threads,
+					struct hrs_sampler *sampler, bool preempt,
+					struct task_struct *next, unsigned int prev_state)
 {
-	const struct hrs_thread_slot *home = hrs_threads_home(&rec->threads, next);
+	const struct hrs_thread_slot *home = hrs_threads_home(threads, next);
 	struct hrs_thread *coming;
 
-	if (unlikely(prev_state & TASK_DEAD))
-		return note_any_switch(cpu, preempt, current, next, prev_state);
-	switch (hrs_threads_glance(home, next)) {
+	if (!hrs_uses(HRS_FAST_SWITCH) || unlikely(prev_state & TASK_DEAD))
+		return switch_slowly(sampler, preempt, current, next, prev_state);
+	switch (hrs_threads_probe(home, next)) {
 	case HRS_ABSENT:
-		if (!cpu->current_thread ?
-			    likely(!cpu->switch_needs_care) :
-			    note_calm_switch(cpu, true, leaving_state(preempt, prev_state), NULL))
+		if (!sampler->waits.current_thread ?
+			    likely(!sampler->waits.needs_slow_path) :
+			    switch_fast(sampler, true, leaving_state(preempt, prev_state), NULL))
 			return;
 		break;
-	case HRS_AT_HOME:
-		coming = hrs_threads_state_at(&rec->threads, home);
-		if (cpu->current_thread)
-			return note_between_targets(cpu, preempt, coming, next, prev_state);
-		if (note_calm_switch(cpu, false, 0, coming))
+	case HRS_FOUND:
+		coming = hrs_threads_state_at(threads, home);
+		if (sampler->waits.current_thread)
+			return switch_between_targets(sampler, preempt, coming, next, prev_state);
+		if (switch_fast(sampler, false, 0, coming))
 			return;
 		break;
-	case HRS_UNSETTLED:
+	case HRS_SEARCH_ON:
 		break;
 	}
-	note_any_switch(cpu, preempt, current, next, prev_state);
+	switch_slowly(sampler, preempt, current, next, prev_state);
 }
 
-static noinline void note_switch_under_quota(struct hrs_cpu *cpu, bool preempt,
-					     struct task_struct *prev, struct task_struct *next,
-					     unsigned int prev_state)
+static noinline void switch_under_quota(struct hrs_sampler *sampler, bool preempt,
+					struct task_struct *prev, struct task_struct *next,
+					unsigned int prev_state)
 {
-	const struct hrs_threads *threads = &cpu->rec->threads;
+	const struct hrs_threads *threads = &sampler->waits.scope->threads;
 
-	if (unlikely(cpu->quota.open))
-		hrs_quota_review(&cpu->quota, threads, next);
+	if (unlikely(sampler->waits.quota.open))
+		hrs_quota_review(&sampler->waits.quota, threads, next);
 	if (unlikely(hrs_task_is_throttled(prev)))
-		hrs_quota_note_stall(&cpu->quota, threads, prev);
-	note_switch(cpu->rec, cpu, preempt, next, prev_state);
+		hrs_quota_note_stall(&sampler->waits.quota, threads, prev);
+	note_switch(threads, sampler, preempt, next, prev_state);
 }
 
-void hrs_switches_on_switch(void *recording, bool preempt, struct task_struct *prev,
-			    struct task_struct *next, unsigned int prev_state)
+void hrs_on_switch_with_waits(void *data, bool preempt, struct task_struct *prev,
+			      struct task_struct *next, unsigned int prev_state)
 {
-	struct hrs_recording *rec = recording;
-	struct hrs_cpu *cpu = this_cpu_ptr(rec->cpus);
+	struct hrs_targets *targets = data;
+	struct hrs_sampler *sampler = this_cpu_ptr(targets->cpus.samplers);
 
-	if (hrs_task_may_have_quota(prev) || unlikely(cpu->quota.open))
-		return note_switch_under_quota(cpu, preempt, prev, next, prev_state);
-	note_switch(rec, cpu, preempt, next, prev_state);
+	if (hrs_task_may_have_quota(prev) || unlikely(sampler->waits.quota.open))
+		return switch_under_quota(sampler, preempt, prev, next, prev_state);
+	note_switch(&targets->scope.threads, sampler, preempt, next, prev_state);
 }
 
-static noinline void note_waker(struct hrs_recording *rec, struct hrs_waker *waker)
+static void note_waker(const struct hrs_context *ctx, struct hrs_waker *waker)
 {
 	if (!in_task()) {
 		*waker = (struct hrs_waker){ HRS_WAIT_WOKEN_BY_INTERRUPT };
 		return;
 	}
 	waker->flag = HRS_WAIT_WOKEN_BY_THREAD;
-	hrs_task_ids(rec, current, &waker->pid, &waker->tid);
+	hrs_task_ids(ctx, current, &waker->pid, &waker->tid);
 	memcpy(waker->comm, current->comm, sizeof(waker->comm));
 	if (!waker->tid)
 		*waker = (struct hrs_waker){};
 }
 
 /* The task's pi_lock is held, so interrupts are off and there is one waker at a time. */
-static noinline void note_waking_with_care(struct hrs_recording *rec, struct hrs_thread *thread)
+static noinline void wake_slowly(struct hrs_targets *targets, struct task_struct *task)
 {
-	u64 now = hrs_quick_now(&this_cpu_ptr(rec->cpus)->clock);
-
-	/* Otherwise the blocked part of the wait has no weight, and nobody will ask. */
-	if (unlikely(now > thread->due_ns))
-		note_waker(rec, &thread->waker);
-	/* Pairs with hrs_wait_hold(). */
-	smp_store_release(&thread->woken_ns, now);
-}
-
-static __always_inline void note_waking(struct hrs_recording *rec, struct hrs_thread *thread)
-{
+	struct hrs_thread *thread = hrs_threads_state(&targets->scope.threads, task);
 	u64 now;
 
-	if (unlikely(!hrs_quick_try(&this_cpu_ptr(rec->cpus)->clock, &now) || now > thread->due_ns))
-		return note_waking_with_care(rec, thread);
+	if (!thread)
+		return;
+	now = hrs_quick_now(&this_cpu_ptr(targets->cpus.samplers)->cpu.clock);
+	/* Until then the blocked part of the wait has no weight, and nobody will ask for the waker. */
+	if (now > thread->due_ns)
+		note_waker(targets->scope.ctx, &thread->waker);
 	/* Pairs with hrs_wait_hold(). */
 	smp_store_release(&thread->woken_ns, now);
 }
 
-static noinline void search_and_note_waking(struct hrs_recording *rec, struct task_struct *task)
+void hrs_on_waking(void *data, struct task_struct *task)
 {
-	struct hrs_thread *thread = hrs_threads_state(&rec->threads, task);
-
-	if (thread)
-		note_waking(rec, thread);
-}
-
-void hrs_switches_on_waking(void *recording, struct task_struct *task)
-{
-	struct hrs_recording *rec = recording;
-	const struct hrs_thread_slot *home = hrs_threads_home(&rec->threads, task);
-	enum hrs_glance glance = hrs_threads_glance(home, task);
+	struct hrs_targets *targets = data;
+	const struct hrs_thread_slot *home = hrs_threads_home(&targets->scope.threads, task);
+	enum hrs_probe_result found = hrs_threads_probe(home, task);
+	const struct hrs_quick_clock *clock;
+	struct hrs_thread *thread;
+	u64 now;
 
 	/* A task that wakes itself never left, and holds no lock. */
-	if (glance == HRS_ABSENT || task == current)
+	if (found == HRS_ABSENT || task == current)
 		return;
-	if (likely(glance == HRS_AT_HOME))
-		note_waking(rec, hrs_threads_state_at(&rec->threads, home));
-	else
-		search_and_note_waking(rec, task);
+	clock = &this_cpu_ptr(targets->cpus.samplers)->cpu.clock;
+	thread = hrs_threads_state_at(&targets->scope.threads, home);
+	if (!hrs_uses(HRS_FAST_WAKING) ||
+	    unlikely(found != HRS_FOUND || !hrs_quick_within(clock, clock->valid_cycles, &now) ||
+		     now > thread->due_ns))
+		return wake_slowly(targets, task);
+	/* Pairs with hrs_wait_hold(). */
+	smp_store_release(&thread->woken_ns, now);
 }
 
-static noinline void note_queued_under_quota(struct hrs_recording *rec, struct task_struct *task)
+static noinline void note_queued_under_quota(struct hrs_targets *targets, struct task_struct *task)
 {
-	struct hrs_quota *quota = &per_cpu_ptr(rec->cpus, task_cpu(task))->quota;
+	struct hrs_quota *quota = &per_cpu_ptr(targets->cpus.samplers, task_cpu(task))->waits.quota;
 	struct hrs_thread *thread;
 
 	if (unlikely(quota->open))
-		hrs_quota_review(quota, &rec->threads, task);
+		hrs_quota_review(quota, &targets->scope.threads, task);
 	if (likely(!hrs_task_is_throttled(task)))
 		return;
-	hrs_quota_note_stall(quota, &rec->threads, task);
-	thread = hrs_threads_state(&rec->threads, task);
+	hrs_quota_note_stall(quota, &targets->scope.threads, task);
+	thread = hrs_threads_state(&targets->scope.threads, task);
 	if (thread)
 		WRITE_ONCE(thread->throttled_on, task_cpu(task) + 1);
 }
 
 /* The task's run queue is locked, unless it wakes itself. */
-void hrs_switches_on_queued(void *recording, struct task_struct *task)
+void hrs_on_queued(void *data, struct task_struct *task)
 {
 	if (hrs_task_may_have_quota(task) && task != current)
-		note_queued_under_quota(recording, task);
+		note_queued_under_quota(data, task);
 }

@@ -4,10 +4,14 @@
 
 #include <linux/sched.h>
 
-/* The probes of a recording that includes waits. */
-void hrs_switches_on_switch(void *recording, bool preempt, struct task_struct *prev,
-			    struct task_struct *next, unsigned int prev_state);
-void hrs_switches_on_waking(void *recording, struct task_struct *task);
-void hrs_switches_on_queued(void *recording, struct task_struct *task);
+/* The scheduler's probes. Their data is a struct hrs_targets. */
+typedef void hrs_switch_probe(void *data, bool preempt, struct task_struct *prev,
+			      struct task_struct *next, unsigned int prev_state);
+/* For a recording of running threads alone: with a table of targets, and without. */
+hrs_switch_probe hrs_on_switch_by_table, hrs_on_switch_by_scope;
+/* For a recording with waits. */
+hrs_switch_probe hrs_on_switch_with_waits;
+void hrs_on_waking(void *data, struct task_struct *task);
+void hrs_on_queued(void *data, struct task_struct *task);
 
 #endif

@@ -5,7 +5,7 @@
 #include "params.h"
 #include "tables.h"
 
-#define MOST_TABLES 65536
+#define MAX_TABLES 65536
 
 void hrs_tables_init(struct hrs_tables *tables)
 {
@@ -51,7 +51,7 @@ int hrs_tables_add(struct hrs_tables *tables, const struct hrs_table_upload *upl
 	else if (!hrs_rows_are_valid(table->rows, table->nr_rows))
 		err = -EINVAL;
 	else
-		err = xa_alloc(&tables->by_id, &id, table, XA_LIMIT(1, MOST_TABLES), GFP_KERNEL);
+		err = xa_alloc(&tables->by_id, &id, table, XA_LIMIT(1, MAX_TABLES), GFP_KERNEL);
 	if (err) {
 		kvfree(table);
 		return err == -EBUSY ? -ENOSPC : err;

@@ -5,7 +5,7 @@
 #include <linux/xarray.h>
 
 #include <hrsampler/device.h>
-#include <hrsampler/step.h>
+#include <hrsampler/x86/step.h>
 
 /* One file's unwind rules. It never changes, and is freed after an RCU grace period. */
 struct hrs_table {
@@ -14,7 +14,7 @@ struct hrs_table {
 	struct hrs_row rows[];
 };
 
-/* Guarded by the recording's lock. */
+/* The lock of the address spaces guards it. */
 struct hrs_tables {
 	struct xarray by_id;
 	u64 bytes;
@@ -25,7 +25,7 @@ void hrs_tables_deinit(struct hrs_tables *tables);
 
 /* Returns the new table's id, which is at least 1. */
 int hrs_tables_add(struct hrs_tables *tables, const struct hrs_table_upload *upload);
-/* No mapping may refer to it any more. */
+/* No mapping may refer to the table any more. */
 void hrs_tables_remove(struct hrs_tables *tables, unsigned long id);
 
 static inline const struct hrs_table *hrs_tables_find(struct hrs_tables *tables, unsigned long id)

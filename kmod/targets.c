@@ -1,61 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/sched/signal.h>
-#include <linux/sched/task.h>
 #include <linux/slab.h>
 
-#include "cpus.h"
-#include "recording.h"
 #include "targets.h"
 
 #define KNOWN_FLAGS (HRS_TARGET_THREADS | HRS_TARGET_CHILDREN | HRS_TARGET_FROM_EXEC)
 /* Tasks are listed oldest first, so one pass finds nearly all; the others are for races. */
-#define MOST_PASSES 16
+#define MAX_PASSES 16
 
-bool hrs_in_scope(const struct hrs_recording *rec, struct task_struct *task)
+static u32 flags_of(const struct hrs_task_scope *scope, const struct task_struct *task)
 {
-	bool inside;
+	int at = hrs_threads_find(&scope->threads, task);
 
-	if (!task->pid)
-		return false;
-	switch (rec->config.scope) {
-	case HRS_SCOPE_USER_THREADS:
-		return !(task->flags & PF_KTHREAD);
-	case HRS_SCOPE_KERNEL_THREADS:
-		return task->flags & PF_KTHREAD;
-	case HRS_SCOPE_CGROUP:
-		rcu_read_lock();
-		inside = task_under_cgroup_hierarchy(task, rcu_dereference(rec->targets.cgroup));
-		rcu_read_unlock();
-		return inside;
-	default:
-		return true;
-	}
-}
-
-bool hrs_is_target(const struct hrs_recording *rec, struct task_struct *task)
-{
-	if (rec->threads.slots)
-		return hrs_threads_find(&rec->threads, task) >= 0;
-	return hrs_in_scope(rec, task);
-}
-
-u32 hrs_targets_alive(const struct hrs_recording *rec)
-{
-	/* Pairs with hrs_targets_execed(): a task is counted in one place or the other. */
-	bool awaited = smp_load_acquire(&rec->targets.awaiting_exec);
-
-	return READ_ONCE(rec->threads.count) + awaited;
-}
-
-static u32 flags_of(const struct hrs_recording *rec, const struct task_struct *task)
-{
-	int at = hrs_threads_find(&rec->threads, task);
-
-	return at < 0 ? 0 : READ_ONCE(rec->threads.slots[at].flags);
+	return at < 0 ? 0 : READ_ONCE(scope->threads.slots[at].flags);
 }
 
 /* Returns whether anything was added, and counts what there was no room for. */
-static bool add_relatives(struct hrs_recording *rec, struct task_struct *root, u32 flags,
+static bool add_relatives(struct hrs_task_scope *scope, struct task_struct *root, u32 flags,
 			  unsigned int *refused)
 {
 	struct task_struct *process, *task;
@@ -67,10 +28,10 @@ static bool add_relatives(struct hrs_recording *rec, struct task_struct *root, u
 		int result;
 
 		if (!same_thread_group(task, root) &&
-		    !(flags & flags_of(rec, rcu_dereference(task->real_parent)) &
+		    !(flags & flags_of(scope, rcu_dereference(task->real_parent)) &
 		      HRS_TARGET_CHILDREN))
 			continue;
-		result = hrs_threads_add(rec, task, flags);
+		result = hrs_threads_add(&scope->threads, task, flags);
 		added |= result > 0;
 		*refused += result < 0;
 	}
@@ -78,16 +39,16 @@ static bool add_relatives(struct hrs_recording *rec, struct task_struct *root, u
 	return added;
 }
 
-static int add_process(struct hrs_recording *rec, struct task_struct *root, u32 flags)
+static int add_process(struct hrs_task_scope *scope, struct task_struct *root, u32 flags)
 {
 	unsigned int refused = 0;
 	struct task_struct *task;
 	bool alive = false;
 
 	/* A child forked before its parent was in the table is found by the next pass. */
-	for (int pass = 0; pass < MOST_PASSES && add_relatives(rec, root, flags, &refused); pass++)
+	for (int pass = 0; pass < MAX_PASSES && add_relatives(scope, root, flags, &refused); pass++)
 		cond_resched();
-	hrs_threads_leave_out(rec, refused);
+	hrs_scope_leave_out(scope, refused);
 
 	rcu_read_lock();
 	if (pid_alive(root)) {
@@ -98,128 +59,135 @@ static int add_process(struct hrs_recording *rec, struct task_struct *root, u32 
 	return alive ? 0 : -ESRCH;
 }
 
+static void add_thread(struct hrs_task_scope *scope, struct task_struct *task, u32 flags)
+{
+	hrs_scope_leave_out(scope, hrs_threads_add(&scope->threads, task, flags) < 0);
+}
+
 static int await_exec(struct hrs_targets *targets, struct task_struct *task, u32 flags)
 {
-	if (READ_ONCE(targets->awaiting_exec))
+	if (READ_ONCE(targets->scope.awaiting_exec))
 		return -EBUSY;
 	targets->exec_flags = flags;
 	/* A full barrier, for the same race with an exit as in hrs_threads_add(). */
-	smp_store_mb(targets->awaiting_exec, task);
+	smp_store_mb(targets->scope.awaiting_exec, task);
 	if (!(READ_ONCE(task->flags) & PF_EXITING))
 		return 0;
-	WRITE_ONCE(targets->awaiting_exec, NULL);
+	WRITE_ONCE(targets->scope.awaiting_exec, NULL);
 	return -ESRCH;
 }
 
-int hrs_targets_add(struct hrs_recording *rec, const struct hrs_target *target)
+int hrs_targets_add(struct hrs_targets *targets, const struct hrs_target *target)
 {
 	u32 flags = target->flags & ~HRS_TARGET_FROM_EXEC;
 	struct task_struct *task;
 	int err = 0;
 
-	if (rec->phase != HRS_CONFIGURED || rec->config.scope != HRS_SCOPE_TARGETS)
+	if (targets->scope.ctx->phase != HRS_CONFIGURED ||
+	    targets->scope.ctx->config.scope != HRS_SCOPE_TARGETS)
 		return -EBADFD;
 	if (target->reserved || target->flags & ~KNOWN_FLAGS || flags == HRS_TARGET_CHILDREN)
 		return -EINVAL;
-	task = hrs_get_task(rec, target->id);
+	task = hrs_get_task(targets->scope.ctx, target->id);
 	if (!task)
 		return -ESRCH;
 
 	if (target->flags & HRS_TARGET_FROM_EXEC)
-		err = await_exec(&rec->targets, task, flags);
+		err = await_exec(targets, task, flags);
 	else if (flags & HRS_TARGET_THREADS)
-		err = add_process(rec, task, flags);
-	else if (hrs_threads_add(rec, task, flags) < 0)
-		hrs_threads_leave_out(rec, 1);
-	else if (!hrs_is_target(rec, task))
+		err = add_process(&targets->scope, task, flags);
+	else if (hrs_threads_add(&targets->scope.threads, task, flags) < 0)
+		hrs_scope_leave_out(&targets->scope, 1);
+	else if (!hrs_is_target(&targets->scope, task))
 		err = -ESRCH;
 	put_task_struct(task);
 	return err;
 }
 
 /* Waits need a table entry for every thread in scope. Returns how many found no room. */
-static unsigned int match_table_to_scope(struct hrs_recording *rec)
+static unsigned int match_table_to_scope(struct hrs_targets *targets)
 {
 	struct task_struct *process, *task;
 	unsigned int refused = 0;
 
-	if (rec->config.scope == HRS_SCOPE_TARGETS || !hrs_records_waits(rec))
+	if (targets->scope.ctx->config.scope == HRS_SCOPE_TARGETS ||
+	    !hrs_records_waits(targets->scope.ctx))
 		return 0;
 	rcu_read_lock();
 	for_each_process_thread(process, task) {
-		if (hrs_in_scope(rec, task))
-			refused += hrs_threads_add(rec, task, 0) < 0;
+		if (hrs_in_scope(&targets->scope, task))
+			refused += hrs_threads_add(&targets->scope.threads, task, 0) < 0;
 		else
-			hrs_waits_abandon(rec, task);
+			hrs_waits_abandon(&targets->cpus.samplers->waits, task);
 	}
 	rcu_read_unlock();
 	return refused;
 }
 
-void hrs_targets_scan(struct hrs_recording *rec)
+void hrs_targets_scan(struct hrs_targets *targets)
 {
-	hrs_threads_leave_out(rec, match_table_to_scope(rec));
+	hrs_scope_leave_out(&targets->scope, match_table_to_scope(targets));
 }
 
 /* A task that joins the cgroup while it runs makes no switch that would arm a timer. */
 static void follow_move(struct work_struct *work)
 {
-	struct hrs_recording *rec = container_of(work, struct hrs_recording, targets.moved);
-	bool has_joined = atomic_xchg(&rec->targets.has_joined, false);
-	unsigned int refused = match_table_to_scope(rec);
-	u64 known = READ_ONCE(rec->threads.left_out);
+	struct hrs_targets *targets = container_of(work, struct hrs_targets, moved);
+	bool has_joined = atomic_xchg(&targets->has_joined, false);
+	unsigned int refused = match_table_to_scope(targets);
+	u64 known = READ_ONCE(targets->scope.left_out);
 
-	/* Those that were left out before have been refused again. */
+	/* The threads that were left out before have been refused again, and count only once. */
 	if (refused > known)
-		hrs_threads_leave_out(rec, refused - known);
-	if (has_joined)
-		hrs_cpus_refresh(rec);
-	else
-		hrs_cpus_refresh_busy(rec);
+		hrs_scope_leave_out(&targets->scope, refused - known);
+	hrs_cpus_refresh(&targets->cpus, !has_joined);
 }
 
 /*
  * The probe does not say where a task came from, and for a whole process it gives the leader.
  * Without a table, a target that leaves matters only while it runs, until its next switch.
  */
-static bool may_have_left(struct hrs_recording *rec, const struct cgroup *scope,
+static bool may_have_left(struct hrs_targets *targets, const struct cgroup *scope,
 			  struct task_struct *task)
 {
-	if (!hrs_records_waits(rec))
+	if (!hrs_records_waits(targets->scope.ctx))
 		return !thread_group_empty(task) ||
-		       READ_ONCE(per_cpu_ptr(rec->cpus, task_cpu(task))->on_target);
+		       READ_ONCE(
+			       per_cpu_ptr(targets->cpus.samplers, task_cpu(task))->cpu.on_target);
 	/* A scan that is under way may be about to add it. */
-	if (READ_ONCE(rec->phase) == HRS_OPENED || work_busy(&rec->targets.moved))
+	if (READ_ONCE(targets->scope.ctx->phase) == HRS_OPENED || work_busy(&targets->moved))
 		return true;
 	/* The leader does not speak for its threads if it has exited, was left out or can be apart. */
-	return hrs_is_target(rec, task) || READ_ONCE(task->flags) & PF_EXITING ||
-	       READ_ONCE(rec->threads.left_out) || scope->dom_cgrp != scope;
+	return hrs_is_target(&targets->scope, task) || READ_ONCE(task->flags) & PF_EXITING ||
+	       READ_ONCE(targets->scope.left_out) || scope->dom_cgrp != scope;
 }
 
 /* This runs for every move on the machine. No run queue is locked, so work can be queued. */
-void hrs_targets_moved(struct hrs_recording *rec, struct cgroup *to, struct task_struct *task)
+void hrs_on_cgroup_attach_task(void *data, struct cgroup *to, const char *path,
+			       struct task_struct *task, bool whole_process)
 {
+	struct hrs_targets *targets = data;
 	struct cgroup *scope;
 	bool matters;
 
 	if (to->root != &cgrp_dfl_root)
 		return;
 	rcu_read_lock();
-	scope = rcu_dereference(rec->targets.cgroup);
+	scope = rcu_dereference(targets->scope.cgroup);
 	matters = cgroup_is_descendant(to, scope);
 	if (matters)
-		atomic_set(&rec->targets.has_joined, true);
+		atomic_set(&targets->has_joined, true);
 	else
-		matters = may_have_left(rec, scope, task);
+		matters = may_have_left(targets, scope, task);
 	rcu_read_unlock();
 	if (matters)
-		queue_work(system_highpri_wq, &rec->targets.moved);
+		queue_work(system_highpri_wq, &targets->moved);
 }
 
 /* The probes that may call this run one at a time, and not while it is set up or torn down. */
 static void replace_cgroup(struct hrs_targets *targets, struct cgroup *cgroup)
 {
-	struct cgroup *old = rcu_replace_pointer(targets->cgroup, cgroup, true);
+	struct cgroup *old = rcu_replace_pointer(targets->scope.cgroup, cgroup, true);
 
 	/* The kernel frees a cgroup only after a grace period. */
 	if (old)
@@ -240,79 +208,70 @@ static int take_cgroup(struct hrs_targets *targets, int fd)
 }
 
 /* A service that restarts gets a new cgroup at the old path. No task can be in it yet. */
-void hrs_targets_cgroup_made(struct hrs_recording *rec, struct cgroup *cgroup, const char *path)
+void hrs_on_cgroup_mkdir(void *data, struct cgroup *cgroup, const char *path)
 {
-	if (cgroup->root != &cgrp_dfl_root || strcmp(path, rec->targets.cgroup_path) != 0)
+	struct hrs_targets *targets = data;
+
+	if (cgroup->root != &cgrp_dfl_root || strcmp(path, targets->cgroup_path) != 0)
 		return;
 	if (cgroup_tryget(cgroup))
-		replace_cgroup(&rec->targets, cgroup);
+		replace_cgroup(targets, cgroup);
 }
 
-int hrs_targets_init(struct hrs_recording *rec)
+int hrs_targets_init(struct hrs_targets *targets)
 {
-	struct hrs_targets *targets = &rec->targets;
+	const struct hrs_context *ctx = targets->scope.ctx;
 	int err = 0;
 
 	INIT_WORK(&targets->moved, follow_move);
-	if (rec->config.scope == HRS_SCOPE_CGROUP)
-		err = take_cgroup(targets, rec->config.cgroup_fd);
-	if (!err && (rec->config.scope == HRS_SCOPE_TARGETS || hrs_records_waits(rec)))
-		err = hrs_threads_init(&rec->threads, hrs_records_waits(rec));
+	if (ctx->config.scope == HRS_SCOPE_CGROUP)
+		err = take_cgroup(targets, ctx->config.cgroup_fd);
+	if (!err && (ctx->config.scope == HRS_SCOPE_TARGETS || hrs_records_waits(ctx)))
+		err = hrs_threads_init(&targets->scope.threads,
+				       hrs_records_waits(ctx) ? ctx->config.period_ns : 0);
 	if (err)
-		hrs_targets_deinit(rec);
+		hrs_targets_deinit(targets);
 	return err;
 }
 
-void hrs_targets_cancel_work(struct hrs_recording *rec)
+void hrs_targets_deinit(struct hrs_targets *targets)
 {
-	cancel_work_sync(&rec->targets.moved);
+	replace_cgroup(targets, NULL);
+	kfree(targets->cgroup_path);
+	targets->cgroup_path = NULL;
+	hrs_threads_deinit(&targets->scope.threads);
+	targets->scope = (struct hrs_task_scope){ targets->scope.ctx };
 }
 
-void hrs_targets_deinit(struct hrs_recording *rec)
+void hrs_on_task_newtask(void *data, struct task_struct *child, HRS_CLONE_FLAGS clone_flags)
 {
-	replace_cgroup(&rec->targets, NULL);
-	kfree(rec->targets.cgroup_path);
-	rec->targets.cgroup_path = NULL;
-}
-
-void hrs_targets_forked(struct hrs_recording *rec, struct task_struct *child)
-{
+	struct hrs_task_scope *scope = &((struct hrs_targets *)data)->scope;
 	u32 flags = 0;
 
-	if (rec->config.scope == HRS_SCOPE_TARGETS) {
-		flags = flags_of(rec, current);
+	if (scope->ctx->config.scope == HRS_SCOPE_TARGETS) {
+		flags = flags_of(scope, current);
 		if (!(flags & (same_thread_group(child, current) ? HRS_TARGET_THREADS :
 								   HRS_TARGET_CHILDREN)))
 			return;
-	} else if (!hrs_in_scope(rec, child)) {
+	} else if (!hrs_in_scope(scope, child)) {
 		return;
 	}
-	if (hrs_threads_add(rec, child, flags) < 0)
-		hrs_threads_leave_out(rec, 1);
+	add_thread(scope, child, flags);
 }
 
-void hrs_targets_execed(struct hrs_recording *rec)
+void hrs_on_sched_process_exec(void *data, struct task_struct *task, pid_t old_pid,
+			       struct linux_binprm *bprm)
 {
+	struct hrs_targets *targets = data;
 	unsigned long irq;
 
 	/* Pairs with await_exec(), for exec_flags. */
-	if (smp_load_acquire(&rec->targets.awaiting_exec) != current)
+	if (smp_load_acquire(&targets->scope.awaiting_exec) != current)
 		return;
 	local_irq_save(irq);
-	if (hrs_threads_add(rec, current, rec->targets.exec_flags) < 0)
-		hrs_threads_leave_out(rec, 1);
-	/* Pairs with hrs_targets_alive(). */
-	smp_store_release(&rec->targets.awaiting_exec, NULL);
-	hrs_cpu_refresh(rec);
+	add_thread(&targets->scope, current, targets->exec_flags);
+	/* Pairs with hrs_scope_alive(). */
+	smp_store_release(&targets->scope.awaiting_exec, NULL);
+	hrs_cpu_refresh(&targets->cpus);
 	local_irq_restore(irq);
-}
-
-void hrs_targets_died(struct hrs_recording *rec, struct task_struct *task)
-{
-	if (READ_ONCE(rec->targets.awaiting_exec) == task)
-		WRITE_ONCE(rec->targets.awaiting_exec, NULL);
-	if (hrs_threads_remove(&rec->threads, task) && !hrs_targets_alive(rec)) {
-		WRITE_ONCE(rec->reader.flushing, true);
-		hrs_cpu_ring_reader(this_cpu_ptr(rec->cpus));
-	}
 }

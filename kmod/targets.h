@@ -2,45 +2,34 @@
 #ifndef HRS_TARGETS_H
 #define HRS_TARGETS_H
 
-#include <linux/cgroup.h>
-#include <linux/workqueue.h>
+#include <linux/binfmts.h>
 
-#include <hrsampler/device.h>
+#include "cpus.h"
 
-/* Which tasks a recording is about. */
+/* Keeps the scope up to date as tasks come, go and move, and tells the CPUs. Probes get this as their data. */
 struct hrs_targets {
-	struct cgroup __rcu
-		*cgroup; /* with a reference; replaced when one is made at the same path */
-	char *cgroup_path;
+	struct hrs_task_scope scope;
+	struct hrs_cpus cpus;
+	char *cgroup_path; /* a cgroup that is made at this path replaces the scope's */
 	struct work_struct moved; /* a task has joined the cgroup, or may have left it */
 	atomic_t has_joined;
-	struct task_struct *awaiting_exec; /* only compared; cleared at its exec or death */
 	u32 exec_flags;
 };
 
-struct hrs_recording;
-
-int hrs_targets_init(struct hrs_recording *rec);
-/* Once the probes are gone. */
-void hrs_targets_cancel_work(struct hrs_recording *rec);
-/* Once the CPUs are detached: hotplug may ask for the scope until then. */
-void hrs_targets_deinit(struct hrs_recording *rec);
+int hrs_targets_init(struct hrs_targets *targets);
+/* Call it once the CPUs are detached: hotplug may ask for the scope until then. */
+void hrs_targets_deinit(struct hrs_targets *targets);
 
 /* These two need the probes in place, which see to the tasks that come and go meanwhile. */
-int hrs_targets_add(struct hrs_recording *rec, const struct hrs_target *target);
-void hrs_targets_scan(struct hrs_recording *rec);
+int hrs_targets_add(struct hrs_targets *targets, const struct hrs_target *target);
+void hrs_targets_scan(struct hrs_targets *targets);
 
-/* Whether the scope admits a task. All pass for HRS_SCOPE_TARGETS, which goes by the table. */
-bool hrs_in_scope(const struct hrs_recording *rec, struct task_struct *task);
-bool hrs_is_target(const struct hrs_recording *rec, struct task_struct *task);
-
-u32 hrs_targets_alive(const struct hrs_recording *rec);
-
-/* From the probes. */
-void hrs_targets_forked(struct hrs_recording *rec, struct task_struct *child);
-void hrs_targets_execed(struct hrs_recording *rec);
-void hrs_targets_moved(struct hrs_recording *rec, struct cgroup *to, struct task_struct *task);
-void hrs_targets_cgroup_made(struct hrs_recording *rec, struct cgroup *cgroup, const char *path);
-void hrs_targets_died(struct hrs_recording *rec, struct task_struct *task);
+/* The probes of the tracepoints that they are named after. */
+void hrs_on_task_newtask(void *data, struct task_struct *child, HRS_CLONE_FLAGS clone_flags);
+void hrs_on_sched_process_exec(void *data, struct task_struct *task, pid_t old_pid,
+			       struct linux_binprm *bprm);
+void hrs_on_cgroup_attach_task(void *data, struct cgroup *to, const char *path,
+			       struct task_struct *task, bool whole_process);
+void hrs_on_cgroup_mkdir(void *data, struct cgroup *cgroup, const char *path);
 
 #endif

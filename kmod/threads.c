@@ -1,29 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <linux/bitmap.h>
 #include <linux/log2.h>
 #include <linux/slab.h>
 
+#include "clock.h"
 #include "params.h"
-#include "recording.h"
 #include "threads.h"
-#include "waits.h"
 
-int hrs_threads_init(struct hrs_threads *threads, bool with_states)
+int hrs_threads_init(struct hrs_threads *threads, u32 wait_period_ns)
 {
 	u32 size = roundup_pow_of_two(2 * hrs_max_threads);
 
 	threads->mask = size - 1;
 	threads->byte_mask = threads->mask * sizeof(*threads->slots);
+	threads->wait_period_ns = wait_period_ns;
 	raw_spin_lock_init(&threads->lock);
 	threads->slots = kvcalloc(size, sizeof(*threads->slots), GFP_KERNEL_ACCOUNT);
 	threads->occupied = kvcalloc(BITS_TO_LONGS(size), sizeof(long), GFP_KERNEL_ACCOUNT);
-	if (with_states)
+	if (wait_period_ns)
 		threads->states = kvcalloc(size, sizeof(*threads->states), GFP_KERNEL_ACCOUNT);
-	if (!threads->slots || !threads->occupied || (with_states && !threads->states)) {
+	if (!threads->slots || !threads->occupied || (wait_period_ns && !threads->states)) {
 		hrs_threads_deinit(threads);
 		return -ENOMEM;
 	}
-	for (u32 i = 0; with_states && i < size; i++)
+	for (u32 i = 0; wait_period_ns && i < size; i++)
 		threads->states[i].lock = (arch_spinlock_t)__ARCH_SPIN_LOCK_UNLOCKED;
 	return 0;
 }
@@ -46,19 +45,19 @@ int hrs_threads_find(const struct hrs_threads *threads, const struct task_struct
 	u32 at = home_of(threads, task);
 
 	for (int left = HRS_LONGEST_PROBE; left; left--, at = (at + 1) & threads->mask) {
-		enum hrs_glance glance = hrs_threads_glance(&threads->slots[at], task);
+		enum hrs_probe_result found = hrs_threads_probe(&threads->slots[at], task);
 
-		if (glance != HRS_UNSETTLED)
-			return glance == HRS_AT_HOME ? at : -1;
+		if (found != HRS_SEARCH_ON)
+			return found == HRS_FOUND ? at : -1;
 	}
 	return -1;
 }
 
-static void count_passers(struct hrs_threads *threads, const struct task_struct *task, u32 end,
-			  int change)
+static void count_overflow(struct hrs_threads *threads, const struct task_struct *task, u32 end,
+			   int change)
 {
 	for (u32 at = home_of(threads, task); at != end; at = (at + 1) & threads->mask)
-		WRITE_ONCE(threads->slots[at].passers, threads->slots[at].passers + change);
+		WRITE_ONCE(threads->slots[at].overflows, threads->slots[at].overflows + change);
 }
 
 static int find_free_slot(const struct hrs_threads *threads, const struct task_struct *task)
@@ -87,14 +86,32 @@ static void vacate(struct hrs_threads *threads, u32 at)
 		hrs_thread_unlock(&threads->states[at]);
 	}
 	WRITE_ONCE(threads->slots[at].task, NULL);
-	count_passers(threads, task, at, -1);
+	count_overflow(threads, task, at, -1);
 	__clear_bit(at, threads->occupied);
 	WRITE_ONCE(threads->count, threads->count - 1);
 }
 
-static int occupy(struct hrs_recording *rec, struct task_struct *task, u32 flags)
+static void begin_thread(struct hrs_thread *thread, struct task_struct *task, u32 period_ns)
 {
-	struct hrs_threads *threads = &rec->threads;
+	unsigned int state = READ_ONCE(task->__state);
+
+	/* If it is on a CPU after all, its next switch puts that right, and the sweep looks. */
+	hrs_thread_lock(thread);
+	thread->switches++;
+	thread->is_off = task != current;
+	thread->was_read = false;
+	thread->cpu = task_cpu(task);
+	thread->state = state & (TASK_NEW | TASK_WAKING) ? TASK_RUNNING : state;
+	thread->width_ns = period_ns;
+	thread->throttled_on = 0;
+	thread->out_ns = hrs_now();
+	thread->due_ns = 0;
+	thread->woken_ns = 0;
+	hrs_thread_unlock(thread);
+}
+
+static int occupy(struct hrs_threads *threads, struct task_struct *task, u32 flags)
+{
 	int at = hrs_threads_find(threads, task);
 
 	lockdep_assert_held(&threads->lock);
@@ -110,9 +127,9 @@ static int occupy(struct hrs_recording *rec, struct task_struct *task, u32 flags
 	if (at < 0)
 		return -ENOSPC;
 	if (threads->states)
-		hrs_waits_begin_thread(rec, &threads->states[at], task);
+		begin_thread(&threads->states[at], task, threads->wait_period_ns);
 	threads->slots[at].flags = flags;
-	count_passers(threads, task, at, 1);
+	count_overflow(threads, task, at, 1);
 	__set_bit(at, threads->occupied);
 	WRITE_ONCE(threads->count, threads->count + 1);
 	/* Pairs with hrs_threads_find(). */
@@ -129,14 +146,14 @@ static int occupy(struct hrs_recording *rec, struct task_struct *task, u32 flags
 	return 0;
 }
 
-int hrs_threads_add(struct hrs_recording *rec, struct task_struct *task, u32 flags)
+int hrs_threads_add(struct hrs_threads *threads, struct task_struct *task, u32 flags)
 {
 	unsigned long irq;
 	int result;
 
-	raw_spin_lock_irqsave(&rec->threads.lock, irq);
-	result = occupy(rec, task, flags);
-	raw_spin_unlock_irqrestore(&rec->threads.lock, irq);
+	raw_spin_lock_irqsave(&threads->lock, irq);
+	result = occupy(threads, task, flags);
+	raw_spin_unlock_irqrestore(&threads->lock, irq);
 	return result;
 }
 
@@ -153,34 +170,4 @@ bool hrs_threads_remove(struct hrs_threads *threads, struct task_struct *task)
 		vacate(threads, at);
 	raw_spin_unlock_irqrestore(&threads->lock, irq);
 	return at >= 0;
-}
-
-void hrs_threads_leave_out(struct hrs_recording *rec, unsigned int count)
-{
-	struct hrs_threads *threads = &rec->threads;
-	unsigned long irq;
-
-	if (!count || READ_ONCE(rec->end_ns) != U64_MAX)
-		return;
-	raw_spin_lock_irqsave(&threads->lock, irq);
-	threads->left_out += count;
-	if (READ_ONCE(rec->start_ns) == U64_MAX)
-		threads->left_out_early += count;
-	else
-		threads->left_out_time_sum += count * hrs_now();
-	raw_spin_unlock_irqrestore(&threads->lock, irq);
-}
-
-/* The end of a thread that was left out goes unseen, so its time is an upper bound. */
-void hrs_threads_add_stats(struct hrs_threads *threads, struct hrs_stats *stats)
-{
-	if (!threads->slots)
-		return;
-	raw_spin_lock_irq(&threads->lock);
-	stats->threads_left_out = threads->left_out;
-	stats->left_out_ns = max_t(s64, 0,
-				   threads->left_out * stats->end_ns -
-					   threads->left_out_early * stats->start_ns -
-					   threads->left_out_time_sum);
-	raw_spin_unlock_irq(&threads->lock);
 }

@@ -6,8 +6,6 @@
 #include <linux/sched.h>
 #include <linux/spinlock.h>
 
-#include <hrsampler/device.h>
-
 /*
  * The threads that a recording follows. A module gets no storage of its own in a task, so this is
  * a hash table, allocated up front and probed linearly. Lookups take no lock, and entries never
@@ -15,7 +13,7 @@
  */
 struct hrs_thread_slot {
 	struct task_struct *task;
-	u32 passers; /* entries that had to go past this slot; without any, a search ends here */
+	u32 overflows; /* entries that had to go past this slot; without any, a search ends here */
 	u32 flags; /* HRS_TARGET_* */
 };
 
@@ -29,7 +27,7 @@ struct hrs_waker {
 struct hrs_thread {
 	/*
 	 * The thread takes this on its way onto a CPU, so a holder that sees it off keeps it off.
-	 * It is the bare lock, since every switch pays for it: innermost, with interrupts off.
+	 * Every switch pays for it, so it is an arch_spinlock_t: innermost, with interrupts off.
 	 */
 	arch_spinlock_t lock;
 	u32 switches;
@@ -59,24 +57,20 @@ struct hrs_threads {
 	u32 byte_mask; /* the same for an offset into slots */
 	raw_spinlock_t lock; /* for changes; taken before a thread's own */
 	u32 count;
-	u64 left_out, left_out_early, left_out_time_sum;
+	u32 wait_period_ns;
 };
 
 /* It bounds a lookup. With the table at most half full, a run this long all but never occurs. */
 #define HRS_LONGEST_PROBE 64
 
-struct hrs_recording;
-
-int hrs_threads_init(struct hrs_threads *threads, bool with_states);
+/* The period is 0 unless waits are recorded. */
+int hrs_threads_init(struct hrs_threads *threads, u32 wait_period_ns);
 void hrs_threads_deinit(struct hrs_threads *threads);
 
-/* Returns 1 if it is new or gained flags, 0 if not or if it is exiting, or -ENOSPC. */
-int hrs_threads_add(struct hrs_recording *rec, struct task_struct *task, u32 flags);
-/* Returns whether it was there. */
+/* Returns 1 if the task is new or gained flags, 0 if not or if it is exiting, or -ENOSPC. */
+int hrs_threads_add(struct hrs_threads *threads, struct task_struct *task, u32 flags);
+/* Returns whether the task was there. */
 bool hrs_threads_remove(struct hrs_threads *threads, struct task_struct *task);
-/* Counts threads for which there was no room. */
-void hrs_threads_leave_out(struct hrs_recording *rec, unsigned int count);
-void hrs_threads_add_stats(struct hrs_threads *threads, struct hrs_stats *stats);
 
 static __always_inline void hrs_thread_lock(struct hrs_thread *thread)
 {
@@ -106,30 +100,27 @@ hrs_threads_home(const struct hrs_threads *threads, const struct task_struct *ta
 /* Returns the task's slot, or -1. */
 int hrs_threads_find(const struct hrs_threads *threads, const struct task_struct *task);
 
-/* One look settles nearly every search. The probes inline that, and leave the rest to the above. */
-enum hrs_glance {
+/* The first probe ends nearly every search, so tracepoints inline it before hrs_threads_find(). */
+enum hrs_probe_result {
 	HRS_ABSENT,
-	HRS_AT_HOME,
-	HRS_UNSETTLED,
+	HRS_FOUND,
+	HRS_SEARCH_ON,
 };
 
-static __always_inline enum hrs_glance hrs_threads_glance(const struct hrs_thread_slot *slot,
-							  const struct task_struct *task)
+static __always_inline enum hrs_probe_result hrs_threads_probe(const struct hrs_thread_slot *slot,
+							       const struct task_struct *task)
 {
 	/* Pairs with hrs_threads_add(), so that the thread's state is ready. */
 	if (smp_load_acquire(&slot->task) == task)
-		return HRS_AT_HOME;
-	return READ_ONCE(slot->passers) ? HRS_UNSETTLED : HRS_ABSENT;
+		return HRS_FOUND;
+	return READ_ONCE(slot->overflows) ? HRS_SEARCH_ON : HRS_ABSENT;
 }
 
 static __always_inline struct hrs_thread *hrs_threads_state_at(const struct hrs_threads *threads,
 							       const struct hrs_thread_slot *slot)
 {
-	size_t offset = (void *)slot - (void *)threads->slots;
-	struct hrs_thread *thread =
-		(void *)threads->states + offset * (sizeof(*thread) / sizeof(*slot));
+	struct hrs_thread *thread = &threads->states[slot - threads->slots];
 
-	static_assert(sizeof(*thread) % sizeof(*slot) == 0);
 	/* The kernel's flags keep the compiler from knowing this. */
 	if (!thread)
 		__builtin_unreachable();

@@ -2,8 +2,8 @@
 #include <asm/irq_regs.h>
 
 #include "compat.h"
-#include "guard.h"
 #include "sample.h"
+#include "throttle.h"
 #include "timer.h"
 
 /* Hard, or PREEMPT_RT would run it in a thread, where the interrupted registers are gone. */
@@ -18,107 +18,112 @@
 /* The scheduler keeps interrupts off for less than this, so an older instant fell elsewhere. */
 #define LONGEST_SWITCH_NS (50 * NSEC_PER_USEC)
 
-static void aim_at(struct hrs_cpu *cpu, u64 cell, u32 width)
+static void aim_at(struct hrs_timer *timer, u64 cell, u32 width)
 {
-	cpu->cell_ns = cell;
-	cpu->width_ns = width;
-	cpu->instant_ns = hrs_grid_instant(&cpu->rec->grid, cell, width);
+	timer->cell_ns = cell;
+	timer->width_ns = width;
+	timer->instant_ns = hrs_grid_instant(&timer->cpu->ctx->grid, cell, width);
 }
 
-void hrs_timer_arm(struct hrs_cpu *cpu, u64 now)
+void hrs_timer_arm(struct hrs_timer *timer, u64 now)
 {
-	u32 width = hrs_guard_width(cpu->rec);
-	u64 begin = hrs_quick_now(&cpu->clock);
+	u32 width = hrs_throttle_width(timer->cpu->ctx);
+	u64 begin = hrs_quick_now(&timer->cpu->clock);
 
 	lockdep_assert_irqs_disabled();
-	aim_at(cpu, hrs_grid_next_cell(&cpu->rec->grid, now, width), width);
-	cpu->armed = true;
-	hrtimer_start(&cpu->timer, cpu->instant_ns, TIMER_MODE);
-	hrs_cpu_add_cost(cpu, begin, hrs_quick_now(&cpu->clock));
+	aim_at(timer, hrs_grid_next_cell(&timer->cpu->ctx->grid, now, width), width);
+	timer->armed = true;
+	hrtimer_start(&timer->hrtimer, timer->instant_ns, TIMER_MODE);
+	hrs_cpu_add_cost(timer->cpu, begin, hrs_quick_now(&timer->cpu->clock));
 }
 
-/* Counted from 0, which is the one that the timer is armed for. */
-static u64 nth_instant(const struct hrs_cpu *cpu, u64 number)
+/* Instant number 0 is the one that the timer is armed for. */
+static u64 nth_instant(const struct hrs_timer *timer, u64 number)
 {
-	return hrs_grid_instant(&cpu->rec->grid, cpu->cell_ns + number * cpu->width_ns,
-				cpu->width_ns);
+	return hrs_grid_instant(&timer->cpu->ctx->grid, timer->cell_ns + number * timer->width_ns,
+				timer->width_ns);
 }
 
-static u64 instants_before(const struct hrs_cpu *cpu, u64 time)
+static u64 instants_before(const struct hrs_timer *timer, u64 time)
 {
 	u64 cells;
 
-	if (time <= cpu->instant_ns)
+	if (time <= timer->instant_ns)
 		return 0;
-	cells = (time - cpu->cell_ns) / cpu->width_ns;
-	return cells + (nth_instant(cpu, cells) < time);
+	cells = (time - timer->cell_ns) / timer->width_ns;
+	return cells + (nth_instant(timer, cells) < time);
 }
 
 /* Each target answers for the instants in its own run, so the timer need not be moved. */
-void hrs_timer_settle(struct hrs_cpu *cpu, bool is_switch, u64 now)
+void hrs_timer_sample_overdue(struct hrs_timer *timer, bool is_switch, u64 now)
 {
-	u64 passed = instants_before(cpu, now), earlier = instants_before(cpu, cpu->switched_in_ns);
-	u64 begin, owed_ns = (passed - earlier) * cpu->width_ns;
+	u64 passed = instants_before(timer, now),
+	    earlier = instants_before(timer, timer->cpu->switched_in_ns);
+	u64 begin, owed_ns = (passed - earlier) * timer->width_ns;
 	u32 weight_ns;
 
 	if (passed <= earlier)
 		return;
-	begin = hrs_quick_now(&cpu->clock);
-	weight_ns = is_switch && now - nth_instant(cpu, passed - 1) <= LONGEST_SWITCH_NS ?
-			    cpu->width_ns :
+	begin = hrs_quick_now(&timer->cpu->clock);
+	weight_ns = is_switch && now - nth_instant(timer, passed - 1) <= LONGEST_SWITCH_NS ?
+			    timer->width_ns :
 			    0;
-	hrs_sample_late(cpu, NULL, now, weight_ns, owed_ns - weight_ns);
-	hrs_guard_charge(cpu, begin, hrs_quick_now(&cpu->clock), cpu->width_ns, owed_ns);
+	hrs_sample_current(timer->cpu, NULL, now, timer->width_ns, weight_ns, owed_ns - weight_ns);
+	hrs_throttle_charge(timer->cpu, begin, hrs_quick_now(&timer->cpu->clock), timer->width_ns,
+			    owed_ns);
 }
 
 /* Instants from before the target came on belong to its wait, or to the task before it. */
-static noinline void sample_late(struct hrs_cpu *cpu, u64 cells, u64 now)
+static noinline void sample_late(struct hrs_timer *timer, u64 cells, u64 now)
 {
-	u64 earlier = instants_before(cpu, cpu->switched_in_ns);
+	u64 earlier = instants_before(timer, timer->cpu->switched_in_ns);
 
 	if (cells > earlier)
-		hrs_sample_late(cpu, get_irq_regs(), now, cpu->width_ns,
-				(cells - earlier - 1) * cpu->width_ns);
+		hrs_sample_current(timer->cpu, get_irq_regs(), now, timer->width_ns,
+				   timer->width_ns, (cells - earlier - 1) * timer->width_ns);
 }
 
 /* With waits, going on is cheaper than stopping and starting, if a target was here just now. */
-static bool is_back_soon(const struct hrs_cpu *cpu)
+static bool is_back_soon(const struct hrs_timer *timer)
 {
-	return cpu->timed && hrs_records_waits(cpu->rec) &&
-	       cpu->switched_in_ns + cpu->width_ns / 4 > cpu->instant_ns;
+	return timer->enabled && hrs_records_waits(timer->cpu->ctx) &&
+	       timer->cpu->switched_in_ns + timer->width_ns / 4 > timer->instant_ns;
 }
 
-static enum hrtimer_restart on_timer(struct hrtimer *timer)
+static enum hrtimer_restart on_timer(struct hrtimer *hrtimer)
 {
-	struct hrs_cpu *cpu = container_of(timer, struct hrs_cpu, timer);
+	struct hrs_timer *timer = container_of(hrtimer, struct hrs_timer, hrtimer);
+	struct hrs_cpu *cpu = timer->cpu;
+	u32 width = timer->width_ns;
 	u64 begin = hrs_quick_clock_set(&cpu->clock), cells = 1, end;
 
-	hrs_guard_note_delay(begin - hrtimer_get_expires(timer));
+	hrs_throttle_note_delay(begin - hrtimer_get_expires(hrtimer));
 	/* Whole cells that have gone by are never made up, which would starve the CPU. */
-	if (unlikely(begin >= cpu->cell_ns + 2ULL * cpu->width_ns))
-		cells = (begin - cpu->cell_ns) / cpu->width_ns;
+	if (unlikely(begin >= timer->cell_ns + 2ULL * width))
+		cells = (begin - timer->cell_ns) / width;
 	if (unlikely(!cpu->on_target)) {
-		if (cpu->samples_idle && in_serving_softirq()) {
-			cpu->count.idle_work_ns += cpu->width_ns;
-			hrs_sample_running(cpu, get_irq_regs(), begin);
+		if (timer->samples_idle && in_serving_softirq()) {
+			cpu->count.cpu_ns += width;
+			hrs_sample_current(cpu, get_irq_regs(), begin, width, width, 0);
 		}
-	} else if (likely(cells == 1 && cpu->instant_ns >= cpu->switched_in_ns)) {
-		hrs_sample_running(cpu, get_irq_regs(), begin);
+	} else if (likely(cells == 1 && timer->instant_ns >= cpu->switched_in_ns)) {
+		hrs_sample_current(cpu, get_irq_regs(), begin, width, width, 0);
 	} else {
-		sample_late(cpu, cells, begin);
+		sample_late(timer, cells, begin);
 	}
 	end = hrs_quick_now(&cpu->clock);
-	hrs_guard_charge_interrupt(cpu, begin, end, cpu->width_ns, cpu->width_ns);
-	if (!cpu->on_target && !cpu->samples_idle && !is_back_soon(cpu)) {
-		cpu->armed = false;
+	hrs_throttle_charge_interrupt(cpu, begin, end, width, width);
+	if (!cpu->on_target && !timer->samples_idle && !is_back_soon(timer)) {
+		timer->armed = false;
 		return HRTIMER_NORESTART;
 	}
-	aim_at(cpu, cpu->cell_ns + cells * cpu->width_ns, hrs_guard_width(cpu->rec));
-	hrtimer_set_expires(timer, max(cpu->instant_ns, end + SHORTEST_GAP_NS));
+	aim_at(timer, timer->cell_ns + cells * width, hrs_throttle_width(cpu->ctx));
+	hrtimer_set_expires(hrtimer, max(timer->instant_ns, end + SHORTEST_GAP_NS));
 	return HRTIMER_RESTART;
 }
 
-void hrs_timer_init(struct hrs_cpu *cpu)
+void hrs_timer_init(struct hrs_timer *timer, struct hrs_cpu *cpu)
 {
-	hrs_hrtimer_setup(&cpu->timer, on_timer, TIMER_MODE);
+	timer->cpu = cpu;
+	hrs_hrtimer_setup(&timer->hrtimer, on_timer, TIMER_MODE);
 }

@@ -2,17 +2,39 @@
 #ifndef HRS_TIMER_H
 #define HRS_TIMER_H
 
-#include <linux/types.h>
+#include <linux/hrtimer.h>
 
-struct hrs_cpu;
+#include "percpu.h"
 
-void hrs_timer_init(struct hrs_cpu *cpu);
-/* For the grid's next instant. On that CPU, with interrupts off; the run queue may be locked. */
-void hrs_timer_arm(struct hrs_cpu *cpu, u64 now);
-/*
- * For a target that is leaving while the timer is overdue, and would find the next task: takes its
- * sample now. Only at a switch can that be the stack of its instant. Likewise on that CPU.
- */
-void hrs_timer_settle(struct hrs_cpu *cpu, bool is_switch, u64 now);
+/* Samples the running targets of one CPU. Call these there, with interrupts off. */
+struct hrs_timer {
+	struct hrs_cpu *cpu;
+	bool enabled; /* the CPU is sampling, and running threads are wanted */
+	bool samples_idle; /* it goes on without a target, to see softirqs in the idle task */
+	bool armed;
+	u32 width_ns; /* of the cell for which it is armed */
+	u64 cell_ns, instant_ns;
+	struct hrtimer hrtimer;
+};
+
+void hrs_timer_init(struct hrs_timer *timer, struct hrs_cpu *cpu);
+/* Arms it for the grid's next instant. The run queue may be locked. */
+void hrs_timer_arm(struct hrs_timer *timer, u64 now);
+void hrs_timer_sample_overdue(struct hrs_timer *timer, bool is_switch, u64 now);
+
+/* When a target leaves, an overdue timer would find the next task, so its sample is taken now. */
+static inline void hrs_timer_leave_task(struct hrs_timer *timer, bool is_switch, u64 now)
+{
+	if (unlikely(timer->instant_ns < now) && timer->cpu->on_target && timer->armed)
+		hrs_timer_sample_overdue(timer, is_switch, now);
+}
+
+static inline void hrs_timer_set_on_target(struct hrs_timer *timer, bool on_target, u64 now)
+{
+	if (likely(on_target != timer->cpu->on_target))
+		hrs_cpu_flip_on_target(timer->cpu, on_target, now);
+	if (!timer->armed && timer->enabled && (on_target || timer->samples_idle))
+		hrs_timer_arm(timer, now);
+}
 
 #endif

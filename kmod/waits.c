@@ -8,31 +8,9 @@
  */
 #include <linux/sched/task_stack.h>
 
-#include "arch.h"
-#include "compat.h"
-#include "guard.h"
 #include "sample.h"
+#include "throttle.h"
 #include "waits.h"
-
-void hrs_waits_begin_thread(const struct hrs_recording *rec, struct hrs_thread *thread,
-			    struct task_struct *task)
-{
-	unsigned int state = READ_ONCE(task->__state);
-
-	/* If it is on a CPU after all, its next switch puts that right, and the sweep looks. */
-	hrs_thread_lock(thread);
-	thread->switches++;
-	thread->is_off = task != current;
-	thread->was_read = false;
-	thread->cpu = task_cpu(task);
-	thread->state = state & (TASK_NEW | TASK_WAKING) ? TASK_RUNNING : state;
-	thread->width_ns = rec->config.period_ns;
-	thread->throttled_on = 0;
-	thread->out_ns = hrs_now();
-	thread->due_ns = 0;
-	thread->woken_ns = 0;
-	hrs_thread_unlock(thread);
-}
 
 /* A thread changes these fields of its own only while it runs, so they are as it left them. */
 static u32 describe_state(unsigned int state, const struct task_struct *task)
@@ -60,14 +38,14 @@ static u32 describe_state(unsigned int state, const struct task_struct *task)
  * A wake-up from before the switch is either this wait's, which raced with it, or that of an
  * earlier sleep which never got off the CPU. Only in the first case is the task runnable now.
  */
-bool hrs_wait_measure(const struct hrs_recording *rec, const struct hrs_thread *thread,
+bool hrs_wait_measure(const struct hrs_context *ctx, const struct hrs_thread *thread,
 		      bool is_runnable, u64 now, struct hrs_wait *wait)
 {
-	u64 start = max(thread->out_ns, READ_ONCE(rec->start_ns));
-	u64 end = min(now, READ_ONCE(rec->end_ns));
+	u64 start = max(thread->out_ns, READ_ONCE(ctx->start_ns));
+	u64 end = min(now, READ_ONCE(ctx->end_ns));
 	u64 woken = READ_ONCE(thread->woken_ns);
 
-	if (start >= end || !cpumask_test_cpu(thread->cpu, rec->cpu_mask))
+	if (start >= end || !cpumask_test_cpu(thread->cpu, ctx->cpu_mask))
 		return false;
 	if (thread->state == TASK_RUNNING)
 		woken = start;
@@ -78,15 +56,16 @@ bool hrs_wait_measure(const struct hrs_recording *rec, const struct hrs_thread *
 		.sample = { .time_ns = end, .cpu = thread->cpu },
 		.start_ns = start,
 		.woken_ns = woken,
-		.blocked_weight_ns = hrs_grid_weight(&rec->grid, start, woken, thread->width_ns),
-		.runnable_weight_ns = hrs_grid_weight(&rec->grid, woken, end, thread->width_ns),
+		.blocked_weight_ns = hrs_grid_weight(&ctx->grid, start, woken, thread->width_ns),
+		.runnable_weight_ns = hrs_grid_weight(&ctx->grid, woken, end, thread->width_ns),
 	};
 	return true;
 }
 
-void hrs_waits_abandon(struct hrs_recording *rec, struct task_struct *task)
+void hrs_waits_abandon(struct hrs_waits __percpu *all, struct task_struct *task)
 {
-	struct hrs_thread *thread = hrs_threads_state(&rec->threads, task);
+	struct hrs_task_scope *scope = raw_cpu_ptr(all)->scope;
+	struct hrs_thread *thread = hrs_threads_state(&scope->threads, task);
 	struct hrs_wait wait;
 
 	if (!thread)
@@ -94,16 +73,17 @@ void hrs_waits_abandon(struct hrs_recording *rec, struct task_struct *task)
 	local_irq_disable();
 	hrs_thread_lock(thread);
 	if (thread->is_off && !READ_ONCE(task->on_cpu) &&
-	    hrs_wait_measure(rec, thread, false, hrs_now(), &wait) && hrs_wait_total_weight(&wait))
-		hrs_sample_lose_wait(this_cpu_ptr(rec->cpus), task, &wait);
+	    hrs_wait_measure(scope->ctx, thread, false, hrs_now(), &wait) &&
+	    hrs_wait_total_weight(&wait))
+		hrs_sample_lose(this_cpu_ptr(all)->cpu, task, wait.sample.time_ns, 0, &wait);
 	thread->is_off = false;
 	hrs_thread_unlock(thread);
 	local_irq_enable();
-	hrs_threads_remove(&rec->threads, task);
+	hrs_threads_remove(&scope->threads, task);
 }
 
 /* A throttled thread stays on its CPU's queue, and may be moved as soon as that ends. */
-static void measure_throttling(const struct hrs_recording *rec, const struct hrs_thread *thread,
+static void measure_throttling(const struct hrs_waits *waits, const struct hrs_thread *thread,
 			       const struct task_struct *task, struct hrs_wait *wait)
 {
 	unsigned int woken_on = READ_ONCE(thread->throttled_on);
@@ -112,9 +92,9 @@ static void measure_throttling(const struct hrs_recording *rec, const struct hrs
 	if (thread->state != TASK_RUNNING || woken_on)
 		numbers[1] = woken_on ? woken_on - 1 : numbers[0];
 	for (int i = 0; i < 1 + (numbers[1] != numbers[0]); i++) {
-		struct hrs_throttled throttled = hrs_quota_measure(
-			&per_cpu_ptr(rec->cpus, numbers[i])->quota, task, wait->woken_ns,
-			wait->sample.time_ns, &rec->grid, thread->width_ns);
+		struct hrs_quota_time throttled = hrs_quota_measure(
+			&per_cpu_ptr(waits->all, numbers[i])->quota, task, wait->woken_ns,
+			wait->sample.time_ns, &waits->cpu->ctx->grid, thread->width_ns);
 
 		if (throttled.ns <= wait->throttled_ns)
 			continue;
@@ -123,11 +103,12 @@ static void measure_throttling(const struct hrs_recording *rec, const struct hrs
 	}
 }
 
-void hrs_wait_hold(struct hrs_cpu *cpu, const struct hrs_thread *thread, struct task_struct *task)
+void hrs_wait_hold(struct hrs_waits *waits, const struct hrs_thread *thread,
+		   struct task_struct *task)
 {
-	struct hrs_held_wait *held = &cpu->buffers->held_wait;
+	struct hrs_held_wait *held = &waits->held;
 	struct hrs_wait *wait = &held->wait;
-	/* Pairs with hrs_switches_on_waking(). */
+	/* Pairs with hrs_on_waking(). */
 	u64 woken = smp_load_acquire(&thread->woken_ns);
 
 	held->task = task;
@@ -135,12 +116,12 @@ void hrs_wait_hold(struct hrs_cpu *cpu, const struct hrs_thread *thread, struct 
 	held->user_regs = *task_pt_regs(task);
 	held->kernel_flags = 0;
 	held->nr_kernel = 0;
-	if (cpu->rec->kernel_stacks)
-		held->nr_kernel =
-			hrs_kernel_stack(cpu, task, NULL, held->kernel_frames, &held->kernel_flags);
+	if (waits->cpu->ctx->kernel_stacks)
+		held->nr_kernel = hrs_kernel_stack(&waits->cpu->buffers->unwinder, task, NULL,
+						   held->kernel_frames, &held->kernel_flags);
 
 	if (hrs_task_may_have_quota(task))
-		measure_throttling(cpu->rec, thread, task, wait);
+		measure_throttling(waits, thread, task, wait);
 	wait->flags = describe_state(thread->state, task);
 	wait->syscall = -1;
 	if (!(task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER)))
@@ -153,10 +134,12 @@ void hrs_wait_hold(struct hrs_cpu *cpu, const struct hrs_thread *thread, struct 
 	}
 }
 
-struct hrs_sample *hrs_wait_build(struct hrs_cpu *cpu, struct hrs_held_wait *held, bool in_place)
+struct hrs_sample *hrs_wait_build(struct hrs_waits *waits, bool in_place)
 {
+	struct hrs_held_wait *held = &waits->held;
 	const struct hrs_wait *from = &held->wait;
-	struct hrs_sample *sample = hrs_sample_begin(cpu, held->task, from);
+	struct hrs_sample *sample =
+		hrs_sample_begin(waits->cpu, held->task, from->sample.time_ns, 0, from);
 	struct hrs_wait *wait = (struct hrs_wait *)sample;
 	struct hrs_sample begun;
 
@@ -173,7 +156,8 @@ struct hrs_sample *hrs_wait_build(struct hrs_cpu *cpu, struct hrs_held_wait *hel
 	sample->nr_kernel = held->nr_kernel;
 	memcpy(hrs_sample_end(sample), held->kernel_frames, held->nr_kernel * sizeof(u64));
 	sample->record.size += held->nr_kernel * sizeof(u64);
-	hrs_sample_add_user_stack(cpu, sample, held->task, in_place ? &held->user_regs : NULL);
+	hrs_sample_add_user_stack(waits->cpu, sample, held->task,
+				  in_place ? &held->user_regs : NULL);
 	return sample;
 }
 
@@ -187,69 +171,41 @@ static bool is_still_in_place(const struct hrs_held_wait *held)
 }
 
 /* The next switch delivers a wait that is still held, so its task is the current one. */
-void hrs_waits_deliver(struct hrs_cpu *cpu)
+void hrs_waits_deliver(struct hrs_waits *waits)
 {
-	struct hrs_held_wait *held;
+	struct hrs_held_wait *held = &waits->held;
+	struct hrs_cpu *cpu = waits->cpu;
 	struct hrs_sample *sample;
 
-	if (!cpu->holds_wait)
+	if (!waits->is_holding)
 		return;
-	held = &cpu->buffers->held_wait;
-	sample = hrs_wait_build(cpu, held, is_still_in_place(held));
+	sample = hrs_wait_build(waits, is_still_in_place(held));
 	if (sample)
 		hrs_sample_commit(cpu, sample, held->width_ns);
-	/* From the switch on, less the parts of it that have been charged already. */
-	hrs_guard_charge_interrupt(
-		cpu, cpu->switched_in_ns + cpu->count.cost_ns - cpu->cost_at_switch_ns,
+	/* This charges the time since the switch, less the parts that have been charged already. */
+	hrs_throttle_charge_interrupt(
+		cpu, cpu->switched_in_ns + cpu->count.cost_ns - waits->cost_at_switch_ns,
 		hrs_quick_now(&cpu->clock), held->width_ns,
 		max_t(u64, hrs_wait_total_weight(&held->wait), held->width_ns));
-	cpu->holds_wait = false;
+	waits->is_holding = false;
 }
 
-static void deliver_from_interrupt(struct irq_work *work)
-{
-	struct hrs_cpu *cpu = container_of(work, struct hrs_cpu, wait_work);
-
-	hrs_waits_deliver(cpu);
-	hrs_cpu_expect_calm(cpu);
-}
-
-void hrs_waits_init(struct hrs_cpu *cpu)
-{
-	cpu->must_search = true;
-	cpu->switch_needs_care = true;
-	cpu->wait_work = IRQ_WORK_INIT_HARD(deliver_from_interrupt);
-}
-
-void hrs_waits_sample(struct hrs_cpu *cpu, struct hrs_thread *thread, struct task_struct *task,
+void hrs_waits_sample(struct hrs_waits *waits, struct hrs_thread *thread, struct task_struct *task,
 		      u64 now)
 {
 	struct hrs_wait wait;
 
-	if (!hrs_wait_measure(cpu->rec, thread, true, now, &wait))
+	if (!hrs_wait_measure(waits->cpu->ctx, thread, true, now, &wait))
 		return;
 	/* One that was reported as open is closed even if it has no weight. */
 	if (!hrs_wait_total_weight(&wait) && !thread->was_read)
 		return;
-	if (!cpu->buffers) {
-		hrs_sample_lose_wait(cpu, task, &wait);
+	if (!waits->cpu->buffers) {
+		hrs_sample_lose(waits->cpu, task, wait.sample.time_ns, 0, &wait);
 		return;
 	}
-	cpu->buffers->held_wait.wait = wait;
-	hrs_wait_hold(cpu, thread, task);
-	cpu->holds_wait = true;
-	irq_work_queue(&cpu->wait_work);
-}
-
-void hrs_waits_refresh(struct hrs_cpu *cpu)
-{
-	struct hrs_recording *rec = cpu->rec;
-
-	/* Until the start, and in a cgroup at any time, a task can enter the table while it runs. */
-	cpu->must_search =
-		READ_ONCE(rec->phase) < HRS_STARTED || rec->config.scope == HRS_SCOPE_CGROUP;
-	cpu->current_thread = hrs_threads_state(&rec->threads, current);
-	cpu->switch_needs_care = true;
-	hrs_quick_drop_deadline(&cpu->clock);
-	hrs_waits_deliver(cpu);
+	waits->held.wait = wait;
+	hrs_wait_hold(waits, thread, task);
+	waits->is_holding = true;
+	irq_work_queue(&waits->delivery);
 }

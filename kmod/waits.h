@@ -2,12 +2,8 @@
 #ifndef HRS_WAITS_H
 #define HRS_WAITS_H
 
-#include <linux/ptrace.h>
-
-#include "threads.h"
-
-/* One that lasts longer is read while it is still going on. */
-#define HRS_LONG_WAIT_NS (400 * NSEC_PER_MSEC)
+#include "quota.h"
+#include "scope.h"
 
 /* A wait between the moment at which its thread is seen off the CPU and its user stack is read. */
 struct hrs_held_wait {
@@ -20,32 +16,39 @@ struct hrs_held_wait {
 	u64 kernel_frames[HRS_MAX_KERNEL_DEPTH];
 };
 
-struct hrs_cpu;
-struct hrs_recording;
+/* Samples the waits that end on one CPU. Only that CPU changes it, with interrupts off. */
+struct hrs_waits {
+	struct hrs_cpu *cpu;
+	struct hrs_task_scope *scope;
+	struct hrs_waits __percpu *all;
+	struct hrs_thread *current_thread; /* NULL for a stranger; stale while must_search is set */
+	bool must_search; /* a task can enter the table while it runs */
+	bool needs_slow_path; /* with must_search, and for one switch after a refresh */
+	bool is_holding;
+	u64 due_ns; /* the next instant, as waits that begin here see it */
+	u64 departure; /* for those waits; see struct hrs_thread */
+	u64 cost_at_switch_ns; /* the CPU's count at the switch that held a wait */
+	struct irq_work delivery;
+	struct hrs_quota quota; /* whoever holds this CPU's run queue changes it */
+	struct hrs_held_wait held;
+};
 
-void hrs_waits_init(struct hrs_cpu *cpu);
-void hrs_waits_begin_thread(const struct hrs_recording *rec, struct hrs_thread *thread,
-			    struct task_struct *task);
-
-/* For a thread that has left the scope. A wait that it is in counts as lost. */
-void hrs_waits_abandon(struct hrs_recording *rec, struct task_struct *task);
-
-/* At a switch to a thread whose wait may have weight. The thread must be locked. */
-void hrs_waits_sample(struct hrs_cpu *cpu, struct hrs_thread *thread, struct task_struct *task,
+/* Stops following a thread that has left the scope. A wait that it is in counts as lost. */
+void hrs_waits_abandon(struct hrs_waits __percpu *all, struct task_struct *task);
+/* Call it at a switch to a thread whose wait may have weight, with the thread locked. */
+void hrs_waits_sample(struct hrs_waits *waits, struct hrs_thread *thread, struct task_struct *task,
 		      u64 now);
-
-/* Takes note of the current task, and delivers what is held. */
-void hrs_waits_refresh(struct hrs_cpu *cpu);
 /* Writes out the wait that this CPU holds, if any. */
-void hrs_waits_deliver(struct hrs_cpu *cpu);
+void hrs_waits_deliver(struct hrs_waits *waits);
 
-/* Fills in the times and weights up to now. False if no part of it is in the recording. */
-bool hrs_wait_measure(const struct hrs_recording *rec, const struct hrs_thread *thread,
+/* Fills in the times and weights up to now. False if no part of the wait is in the recording. */
+bool hrs_wait_measure(const struct hrs_context *ctx, const struct hrs_thread *thread,
 		      bool is_runnable, u64 now, struct hrs_wait *wait);
-/* Adds the kernel stack and the user registers to the CPU's held wait. The thread is locked and off. */
-void hrs_wait_hold(struct hrs_cpu *cpu, const struct hrs_thread *thread, struct task_struct *task);
-/* Builds its record in this CPU's ring, without committing it. NULL if it was counted as lost. */
-struct hrs_sample *hrs_wait_build(struct hrs_cpu *cpu, struct hrs_held_wait *held, bool in_place);
+/* Adds the kernel stack and the user registers to the held wait. The thread is locked and off its CPU. */
+void hrs_wait_hold(struct hrs_waits *waits, const struct hrs_thread *thread,
+		   struct task_struct *task);
+/* Builds the held wait's record in the ring, without committing it. NULL if it was counted as lost. */
+struct hrs_sample *hrs_wait_build(struct hrs_waits *waits, bool in_place);
 
 static inline u64 hrs_wait_total_weight(const struct hrs_wait *wait)
 {

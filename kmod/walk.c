@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <linux/uaccess.h>
-
-#include "arch.h"
-#include "cpus.h"
-#include "pages.h"
-#include "sample.h"
-#include "walk.h"
+#include "fast_paths.h"
+#include "unwinder.h"
+#include "x86/arch.h"
+#include "x86/pages.h"
 
 static __always_inline bool read_user_word(const void *unused, u64 address, u64 *word)
 {
@@ -77,7 +74,7 @@ static __always_inline enum hrs_user_stack follow_cached_rules(struct walk *walk
 	return result;
 }
 
-/* In one user-access window. Kept apart so that all of its state stays in registers. */
+/* One user-access window covers the loop. It is not inlined, so that its state stays in registers. */
 static noinline enum hrs_user_stack follow_directly(struct walk *walk)
 {
 	enum hrs_user_stack result;
@@ -96,7 +93,7 @@ static noinline enum hrs_user_stack follow_by_page_tables(struct walk *walk)
 
 /* Each round either ends the walk or gains a frame, so max_depth bounds it. */
 static __always_inline enum hrs_user_stack follow_rules(struct walk *walk,
-							const struct hrs_space *space)
+							const struct hrs_address_space *space)
 {
 	for (;;) {
 		enum hrs_user_stack result =
@@ -115,7 +112,8 @@ static __always_inline enum hrs_user_stack follow_rules(struct walk *walk,
 }
 
 /* A step that failed has left its frame half changed, so this starts from the leaf. */
-static noinline enum hrs_user_stack walk_again(struct walk *walk, const struct hrs_space *space,
+static noinline enum hrs_user_stack walk_again(struct walk *walk,
+					       const struct hrs_address_space *space,
 					       const struct pt_regs *regs, u64 *frames)
 {
 	struct hrs_page_cache pages = {};
@@ -129,23 +127,23 @@ static noinline enum hrs_user_stack walk_again(struct walk *walk, const struct h
 	return result;
 }
 
-bool hrs_walk(struct hrs_cpu *cpu, struct hrs_sample *sample, struct pt_regs *regs)
+bool hrs_walk(struct hrs_unwinder *unwinder, struct hrs_sample *sample, struct pt_regs *regs)
 {
 	u64 *frames = hrs_sample_end(sample);
 	struct walk walk = {
 		.frame = hrs_arch_user_frame(regs),
 		.next = frames + 1,
-		.end = frames + cpu->rec->config.max_depth,
-		.cache = &cpu->buffers->rules,
+		.end = frames + unwinder->ctx->config.max_depth,
+		.cache = &unwinder->rules,
 		.limit = TASK_SIZE_MAX - HRS_STACK_MARGIN,
 	};
-	const struct hrs_space *space;
+	const struct hrs_address_space *space;
 	bool may_interpret;
 
 	frames[0] = walk.frame.pc;
 	rcu_read_lock();
-	space = hrs_spaces_find(&cpu->rec->spaces, current->mm);
-	if (unlikely(!hrs_arch_is_64_bit(regs))) {
+	space = hrs_spaces_find(unwinder->spaces, current->mm);
+	if (unlikely(!user_64bit_mode(regs))) {
 		sample->user_stack = HRS_USER_32_BIT;
 	} else if (unlikely(!space)) {
 		sample->user_stack = HRS_USER_NO_TABLE;
@@ -153,7 +151,8 @@ bool hrs_walk(struct hrs_cpu *cpu, struct hrs_sample *sample, struct pt_regs *re
 		sample->user_stack = HRS_USER_BAD_STACK;
 	} else {
 		walk.salt = hrs_space_salt(space);
-		sample->user_stack = follow_rules(&walk, space);
+		sample->user_stack = hrs_uses(HRS_FAST_DIRECT_READS) ? follow_rules(&walk, space) :
+								       HRS_USER_BAD_STACK;
 		if (unlikely(sample->user_stack == HRS_USER_BAD_STACK))
 			sample->user_stack = walk_again(&walk, space, regs, frames);
 	}

@@ -13,9 +13,14 @@ MANUALS := $(BUILD)/manuals
 
 manuals: $(MANUALS)/hrsample.1
 
-$(MANUALS)/hrsample.1: hrsample packaging/manuals $(wildcard packaging/*.awk packaging/*.in)
+$(BUILD)/describe: $(BUILD)/packaging/describe.o $(TOOL_LIBRARY)
+	$(link)
+
+-include $(BUILD)/packaging/describe.d
+
+$(MANUALS)/hrsample.1: hrsample $(BUILD)/describe packaging/manuals $(wildcard packaging/*.in)
 	$(call show,MAN)
-	$(Q)packaging/manuals ./hrsample $(@D)
+	$(Q)packaging/manuals ./hrsample $(BUILD)/describe $(@D)
 
 install: install-tool $(if $(wildcard $(KDIR)/Makefile),install-module,no-headers)
 

@@ -1,11 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
-.PHONY: demo test test-all lint unit workloads
+.PHONY: demo check test test-all unit workloads
 
 demo:
 	@packages/install packages/demo.txt
 	+@$(MAKE) -s -j "$$(nproc)" hrsample $(BUILD)/workloads/redis-server
 	+@tests/demo
+
+check: deps
+	+@tests/run -H
 
 test: deps
 	+@tests/run
@@ -13,23 +16,14 @@ test: deps
 test-all: deps-all
 	+@tests/run -a
 
-# The tool's own check is its build, with warnings as errors.
-lint: deps
-	+@$(MAKE) -s hrsample
-	+@tests/lint
-
-$(BUILD)/lint-%/hrsampler.ko: FORCE
-	@rm -rf $(@D)
-	$(call kbuild,"$$(tests/vm/kernel $*)/build",Kbuild kmod include,W=1 C=1)
-
 # The module for a guest's kernel, as in: make build/linux-6.12/hrsampler.ko
-$(BUILD)/linux-%/hrsampler.ko: $(MODULE_SOURCES) $(BUILD)/pace-%/pace.ko
+$(BUILD)/linux-%/hrsampler.ko: $(MODULE_SOURCES) $(BUILD)/guest-%/idle_limiter.ko
 	$(call show,KBUILD)
 	$(call kbuild,"$$(tests/vm/kernel $*)/build",Kbuild kmod include)
 	@touch $@
 
-.PRECIOUS: $(BUILD)/pace-%/pace.ko
-$(BUILD)/pace-%/pace.ko: $(wildcard tests/vm/kmod/*) kmod/compat.h
+.PRECIOUS: $(BUILD)/guest-%/idle_limiter.ko
+$(BUILD)/guest-%/idle_limiter.ko: $(wildcard tests/vm/kmod/*) kmod/compat.h
 	$(call show,KBUILD)
 	$(call kbuild,"$$(tests/vm/kernel $*)/build",$^)
 	@touch $@
@@ -37,8 +31,7 @@ $(BUILD)/pace-%/pace.ko: $(wildcard tests/vm/kmod/*) kmod/compat.h
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
 
 $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(TOOL_LIBRARY)
-	$(call show,LD)
-	$(Q)$(CC) -pthread $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcriterion
+	$(call link,-lcriterion)
 
 # make unit [ONLY='suite/*']
 unit: $(BUILD)/unit-tests

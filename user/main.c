@@ -6,31 +6,13 @@
 #include "base/similar.h"
 #include "cmd/commands.h"
 
-static const struct command {
-	const char *name;
-	int (*run)(int argc, char **argv);
-	const char *summary;
-} commands[] = {
-	{ "record", cmd_record, "Sample running programs into a recording" },
-	{ "report", cmd_report,
-	  "Show where the time went, as a table, a flame graph or an export" },
-	{ "info", cmd_info, "Show the target, host, mode, account and threads of a recording" },
-	{ "diff", cmd_diff, "Show what changed between two recordings" },
-	{ "annotate", cmd_annotate, "Show a function's time by source line and instruction" },
-	{ "top", cmd_top, "Show live where the time goes" },
-	{ "symbolize", cmd_symbolize, "Name a recording again, where the debug files are" },
-	{ "calibrate", cmd_calibrate, "Measure what each rate costs here, and recommend one" },
-	{ "doctor", cmd_doctor, "Check what recording needs here, and say how to mend it" },
-	{ NULL, NULL, NULL },
-};
-
 static void print_help(FILE *out)
 {
 	fputs("Usage: hrsample COMMAND [OPTION...]\n\n"
 	      "Shows where programs run and wait, from samples that the hrsampler module takes.\n\n",
 	      out);
-	for (const struct command *command = commands; command->name; command++)
-		fprintf(out, "  %-10s %s\n", command->name, command->summary);
+	for (const struct command *const *command = commands; *command; command++)
+		fprintf(out, "  %-10s %s\n", (*command)->name, (*command)->summary);
 	fputs("\nFor a start:\n"
 	      "  sudo hrsample record -p PID -d 10\n"
 	      "  hrsample report\n\n"
@@ -42,10 +24,10 @@ static int run(int argc, char **argv)
 {
 	struct similar similar = { .typed = argv[0] };
 
-	for (const struct command *command = commands; command->name; command++) {
-		if (!strcmp(command->name, argv[0]))
-			return command->run(argc, argv);
-		similar_offer(&similar, command->name);
+	for (const struct command *const *command = commands; *command; command++) {
+		if (!strcmp((*command)->name, argv[0]))
+			return (*command)->run(argc, argv);
+		similar_offer(&similar, (*command)->name);
 	}
 	if (similar_list(&similar))
 		notice("unknown command '%s'; did you mean %s?", argv[0], similar.text);

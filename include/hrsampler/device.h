@@ -252,7 +252,7 @@ struct hrs_wait {
 enum hrs_section_type {
 	HRS_SECTION_REGISTERS = 1, /* struct hrs_registers */
 	HRS_SECTION_STACK, /* struct hrs_stack_bytes */
-	HRS_SECTION_CHAIN, /* struct hrs_chain_section, in interpreter.h */
+	HRS_SECTION_CHAIN, /* struct hrs_interp_stack, in interpreter.h */
 };
 
 struct hrs_section {

@@ -11,3 +11,8 @@ bench-programs: hrsample workloads $(BUILD)/workloads/deep_loop-fp $(BUILD)/work
 $(BUILD)/bench-%/bare_timer.ko: $(wildcard tests/bench/kmod/*)
 	$(call show,KBUILD)
 	$(call kbuild,"$$(tests/vm/kernel $*)/build",$^)
+
+# The module without the fast path of that name, for the kernel in BENCH_KERNEL.
+$(BUILD)/without-%/hrsampler.ko: FORCE
+	$(call show,KBUILD)
+	$(call kbuild,"$$(tests/vm/kernel $(BENCH_KERNEL))/build",Kbuild kmod include,KCPPFLAGS=-DHRS_WITHOUT=HRS_FAST_$*)

@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <hrsampler/device.h>
-#include <hrsampler/step.h>
+#include <hrsampler/x86/step.h>
 #include <sys/ioctl.h>
 
 #include "../workloads/workload.h"

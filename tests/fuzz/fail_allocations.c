@@ -50,7 +50,7 @@ static int describe(void)
 	struct hrs_map_request code = valid_map(getpid(), 0);
 	struct hrs_description description = { .size = sizeof(description),
 					       .format = HRS_INTERPRETER_FORMAT,
-					       .kind = HRS_CHAIN_PYTHON,
+					       .kind = HRS_RUNTIME_python,
 					       .tid = code.tid,
 					       .address = code.address,
 					       .offset = code.offset,

@@ -4,17 +4,22 @@
  * with random layouts over a maze of pointers. Every sample must be well formed.
  */
 #include <hrsampler/interpreter.h>
+#include <hrsampler/runtimes/python.h>
+#include <hrsampler/runtimes/ruby.h>
 #include <stddef.h>
 #include <sys/stat.h>
 
 #include "client.h"
+
+#define PYTHON(description) ((struct hrs_python_layout *)(description).layout)
+#define RUBY(description) ((struct hrs_ruby_layout *)(description).layout)
 
 #define MAZE_WORDS 512
 #define ROUNDS 60
 #define ROUND_NS (8 * MS)
 
 static uint64_t maze[MAZE_WORDS];
-static long outcomes[HRS_CHAIN_NOT_RUNNING + 1], frames;
+static long outcomes[HRS_INTERP_NOT_RUNNING + 1], frames;
 
 static void rebuild_maze(void)
 {
@@ -38,23 +43,23 @@ static struct hrs_description random_description(void)
 	struct hrs_description description = {
 		.size = sizeof(description),
 		.format = HRS_INTERPRETER_FORMAT,
-		.kind = HRS_CHAIN_PYTHON + random() % 2,
+		.kind = HRS_RUNTIME_python + random() % 2,
 		.tid = own.tid,
 		.address = own.address,
 		.offset = own.offset,
 		.root = (uintptr_t)maze,
 		.symbols = (uintptr_t)maze,
 	};
-	int32_t offsets[(sizeof(description) - offsetof(struct hrs_description, python)) / 4];
+	int32_t offsets[(sizeof(description) - offsetof(struct hrs_description, layout)) / 4];
 	struct stat status;
 
 	CHECK(!stat("/proc/self/exe", &status));
 	description.file_size = status.st_size;
 	for (size_t i = 0; i < sizeof(offsets) / 4; i++)
 		offsets[i] = 8 * (int)(random() % 8);
-	memcpy(&description.python, offsets, sizeof(offsets));
-	if (description.kind == HRS_CHAIN_RUBY)
-		description.ruby.frame_size = description.ruby.line_size = 8;
+	memcpy(description.layout, offsets, sizeof(offsets));
+	if (description.kind == HRS_RUNTIME_ruby)
+		RUBY(description)->frame_size = RUBY(description)->line_size = 8;
 	return description;
 }
 
@@ -88,8 +93,8 @@ static void try_refusals(void)
 	REFUSED(fd, EPROTO, spoilt.format++);
 	REFUSED(fd, EINVAL, spoilt.kind = 0);
 	REFUSED(fd, EINVAL, spoilt.root = -4096ULL);
-	REFUSED(fd, EINVAL, spoilt.python.runtime_interpreters = INT32_MIN);
-	REFUSED(fd, EINVAL, (spoilt.kind = HRS_CHAIN_RUBY, spoilt.ruby.frame_size = 0));
+	REFUSED(fd, EINVAL, PYTHON(spoilt)->runtime_interpreters = INT32_MIN);
+	REFUSED(fd, EINVAL, (spoilt.kind = HRS_RUNTIME_ruby, RUBY(spoilt)->frame_size = 0));
 	REFUSED(fd, ESRCH, spoilt.tid = INT32_MAX);
 	REFUSED(fd, ESTALE, spoilt.file_size++);
 	REFUSED(fd, ESTALE, spoilt.address = 0);
@@ -101,15 +106,15 @@ static void try_refusals(void)
 static void check_sample(const struct hrs_sample *sample)
 {
 	size_t at = sample->record.fixed_size + 8UL * (sample->nr_kernel + sample->nr_user);
-	const struct hrs_chain_section *chain = (const void *)((const char *)sample + at);
+	const struct hrs_interp_stack *stack = (const void *)((const char *)sample + at);
 
-	CHECK(sample->flags & HRS_SAMPLE_INTERPRETED && chain->section.type == HRS_SECTION_CHAIN);
-	CHECK(chain->section.size % 8 == 0 && at + chain->section.size <= sample->record.size);
-	CHECK(chain->nr_frames <= chain->nr_written &&
-	      chain->nr_written <= valid_config().max_depth);
-	CHECK(chain->outcome <= HRS_CHAIN_NOT_RUNNING);
-	outcomes[chain->outcome]++;
-	frames += chain->nr_written;
+	CHECK(sample->flags & HRS_SAMPLE_INTERPRETED && stack->type == HRS_SECTION_CHAIN);
+	CHECK(stack->size % 8 == 0 && at + stack->size <= sample->record.size);
+	CHECK(stack->nr_frames <= stack->nr_written &&
+	      stack->nr_written <= valid_config().max_depth);
+	CHECK(stack->outcome <= HRS_INTERP_NOT_RUNNING);
+	outcomes[stack->outcome]++;
+	frames += stack->nr_written;
 }
 
 static void sample_maze(void)
@@ -143,7 +148,7 @@ int main(void)
 		srandom(round + 1);
 		sample_maze();
 	}
-	printf("cut %ld\nno_thread %ld\nframes %ld\n", outcomes[HRS_CHAIN_CUT],
-	       outcomes[HRS_CHAIN_NO_THREAD], frames);
+	printf("cut %ld\nno_thread %ld\nframes %ld\n", outcomes[HRS_INTERP_CUT],
+	       outcomes[HRS_INTERP_NO_THREAD], frames);
 	return 0;
 }

@@ -4,7 +4,7 @@ DEVICE_FUZZERS := $(addprefix $(BUILD)/workloads/,fuzz_device fail_allocations f
 WORKLOADS += $(DEVICE_FUZZERS)
 
 $(DEVICE_FUZZERS): $(BUILD)/workloads/%: tests/fuzz/%.c tests/fuzz/client.h \
-		$(wildcard include/hrsampler/*.h)
+		$(filter include/%,$(MODULE_SOURCES))
 	$(call build_workload,-Iinclude)
 
 .PHONY: fuzz
@@ -16,7 +16,7 @@ fuzz:
 
 SANITIZERS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
 FUZZED_SOURCES := $(filter $(addprefix user/,$(addsuffix /%,base recording profile process unwind \
-	symbols)),$(TOOL_SOURCES))
+	symbols runtimes)),$(TOOL_SOURCES))
 FUZZED_OBJECTS := $(FUZZED_SOURCES:%.c=$(BUILD)/fuzz/%.o)
 
 $(BUILD)/fuzz/%.o: %.c
@@ -29,11 +29,9 @@ $(BUILD)/fuzz/libhrsample.a: $(FUZZED_OBJECTS)
 
 $(BUILD)/fuzz/parsers: $(BUILD)/fuzz/tests/fuzz/libfuzzer.o $(BUILD)/fuzz/libhrsample.a
 	$(call show,LD)
-	$(Q)clang $(SANITIZERS) -fsanitize=fuzzer -o $@ $^ $(LDLIBS)
+	$(Q)clang $(SANITIZERS) -fsanitize=fuzzer -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LDLIBS)
 
 $(BUILD)/fuzz/fuzz_seed: $(BUILD)/tests/fuzz/fuzz_seed.o $(TOOL_LIBRARY)
-	$(call show,LD)
-	@mkdir -p $(@D)
-	$(Q)$(CC) -pthread $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+	$(link)
 
 -include $(FUZZED_OBJECTS:.o=.d) $(BUILD)/fuzz/tests/fuzz/libfuzzer.d $(BUILD)/tests/fuzz/fuzz_seed.d

@@ -20,7 +20,7 @@
 #define NR_THREADS 3
 #define NR_VICTIMS 2
 #define FEWEST_CALLS 500
-#define MOST_ROWS 256
+#define MAX_ROWS 256
 #define MAZE_WORDS 256
 #define PAGE 4096L
 
@@ -155,10 +155,10 @@ static int add_target(int fd)
 
 static int add_table(int fd)
 {
-	struct hrs_row rows[MOST_ROWS];
-	struct hrs_table_upload upload = valid_upload(rows, 1 + below(MOST_ROWS));
+	struct hrs_row rows[MAX_ROWS];
+	struct hrs_table_upload upload = valid_upload(rows, 1 + below(MAX_ROWS));
 
-	for (uint32_t i = 0, offset = 0; i < MOST_ROWS; i++, offset += 1 + below(128)) {
+	for (uint32_t i = 0, offset = 0; i < MAX_ROWS; i++, offset += 1 + below(128)) {
 		uint32_t kind = below(2) ? HRS_RULE_SP : below(HRS_RULE_KINDS);
 
 		rows[i].offset = offset;
@@ -166,7 +166,7 @@ static int add_table(int fd)
 			       below(below(2) ? 3 : 256) << 4 | kind;
 	}
 	if (!below(8))
-		rows[below(MOST_ROWS)] = (struct hrs_row){ edgy(), edgy() };
+		rows[below(MAX_ROWS)] = (struct hrs_row){ edgy(), edgy() };
 	return call(fd, HRS_IOC_ADD_TABLE, &upload, sizeof(upload));
 }
 
@@ -191,20 +191,20 @@ static int describe(int fd)
 	struct hrs_map_request code = valid_map(any_task(), 0);
 	struct hrs_description description = { .size = sizeof(description),
 					       .format = HRS_INTERPRETER_FORMAT,
-					       .kind = HRS_CHAIN_PYTHON + below(2),
+					       .kind = HRS_RUNTIME_python + below(2),
 					       .tid = code.tid,
 					       .address = code.address,
 					       .offset = code.offset,
 					       .root = (uintptr_t)maze,
 					       .symbols = (uintptr_t)maze };
-	__s32 offsets[sizeof(description.ruby) / sizeof(__s32)];
+	__s32 offsets[sizeof(description.layout) / sizeof(__s32)];
 	struct stat program;
 
 	CHECK(stat("/proc/self/exe", &program) == 0);
 	description.file_size = program.st_size;
 	for (size_t i = 0; i < sizeof(offsets) / sizeof(*offsets); i++)
 		offsets[i] = 8 * (__s32)below(below(2) ? 2 : 16);
-	memcpy(&description.ruby, offsets, sizeof(offsets));
+	memcpy(description.layout, offsets, sizeof(offsets));
 	return call(fd, HRS_IOC_DESCRIBE, &description, sizeof(description));
 }
 

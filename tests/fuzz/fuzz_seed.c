@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * fuzz_seed TARGET writes a valid input for it. For "recording" that is the one on standard input
- * with its chunks uncompressed, so that a change of one byte changes one field.
+ * with its chunks uncompressed, so that a change of one byte changes one field. "interpreter" takes
+ * the name of a language.
  */
 #include <zstd.h>
 
@@ -29,6 +30,15 @@ static void uncompress_recording(void)
 	}
 }
 
+static void write_snapshot(const char *language)
+{
+	size_t size;
+	u8 *snapshot = walks_snapshot(language, runtimes_create(), &size);
+
+	fwrite(snapshot, 1, size, stdout);
+	free(snapshot);
+}
+
 int main(int argc, char **argv)
 {
 	const struct fuzz_target *target = find_fuzz_target(argc > 1 ? argv[1] : NULL);
@@ -36,6 +46,8 @@ int main(int argc, char **argv)
 	MUST(target);
 	if (target->run == fuzz_recording)
 		uncompress_recording();
+	else if (target->run == fuzz_interpreter && argc > 2)
+		write_snapshot(argv[2]);
 	else if (target->seed)
 		fwrite(target->seed, 1, target->seed_size, stdout);
 	return 0;

@@ -11,11 +11,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "../host/walks.h"
 #include "profile/load.h"
 #include "recording/format.h"
+#include "runtimes/codes.h"
 #include "symbols/jit_formats.h"
 #include "unwind/cfi_program.h"
-#include "unwind/scan.h"
+#include "unwind/x86/scan.h"
 
 #define MUST(condition)                                                              \
 	do {                                                                         \
@@ -53,7 +55,7 @@ static inline size_t read_all_samples(struct reader *reader)
 		MUST(recording->stacks.items[i].caller < i &&
 		     recording->stacks.items[i].frame < recording->frames.count);
 	array_for_each(frame, &recording->frames)
-		MUST(frame->module < recording->modules.count);
+		MUST(frame->dso < recording->dsos.count);
 	MUST(recording->complete || recording->warning);
 	return count;
 }
@@ -250,6 +252,32 @@ static inline size_t fuzz_jitdump(const u8 *bytes, size_t size)
 	return use_jit_table(&whole, bytes, size);
 }
 
+static inline void leave_code_as_it_is(struct code *code, const char *owner, u32 flags)
+{
+	(void)code;
+	(void)owner;
+	(void)flags;
+}
+
+/* A snapshot of an interpreter, for the module's walks. What they write must decode. */
+static inline size_t fuzz_interpreter(const u8 *bytes, size_t size)
+{
+	static const struct language language = { .finish_code = leave_code_as_it_is };
+	/* A new seed makes the walk define every code again. */
+	static u64 seed;
+	struct interp_stack stack = { .section = walks_run(bytes, size, size & 1 ? 3 : 100,
+							   size & 2 ? 256 : HRS_MAX_INTERP_BYTES,
+							   ++seed) };
+	struct codes codes = { 0 };
+
+	if (!stack.section)
+		return 0;
+	MUST(codes_read_stack(&codes, &language, 0, &stack));
+	codes_free(&codes);
+	array_free(&stack.gathered);
+	return stack.nr_frames;
+}
+
 #define BYTES(text) (const u8 *)(text), sizeof(text) - 1
 
 /* Each with a valid input to start from, unless that is a file. */
@@ -261,6 +289,7 @@ static const struct fuzz_target {
 } fuzz_targets[] = {
 	{ "recording", fuzz_recording, NULL, 0 },
 	{ "elf", fuzz_elf, NULL, 0 },
+	{ "interpreter", fuzz_interpreter, NULL, 0 },
 	{ "step", fuzz_step,
 	  BYTES("\3"
 		"\0\x20\x20\0\0"

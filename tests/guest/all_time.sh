@@ -2,10 +2,10 @@
 # Time that could not be sampled keeps its weight, and waits for a CPU have their true cause.
 
 load_hog() {
-	[[ -d /sys/module/hog ]] || insmod "$TOP/build/pace-$KERNEL/hog.ko"
+	[[ -d /sys/module/hog ]] || insmod "$TOP/build/guest-$KERNEL/hog.ko"
 }
 
-test_case interrupts_off icount haste
+test_case interrupts_off icount clock_scaling
 interrupts_off_guest() {
 	load_hog
 	record cpu -- hogging interrupts 100
@@ -37,12 +37,12 @@ emulated_cpus_check() {
 	expect_weights_add_up wall
 }
 
-test_case stopped_recorder icount 6.1 haste
+test_case stopped_recorder icount 6.1 clock_scaling
 stopped_recorder_guest() {
 	reload_module ring_kb=128
 	record cpu -F 20000 -- two_phases 1
 	record wall -F 20000 --mode wall -- two_phases 1
-	record pieces -F 20000 --switch-output 500ms -- two_phases 1
+	record segments -F 20000 --switch-output 500ms -- two_phases 1
 }
 stopped_recorder_check() {
 	local name file
@@ -57,14 +57,14 @@ stopped_recorder_check() {
 	expect_time "the account agrees" wall '\[lost\]' "$(counter wall lost_ns)" 0.1%
 	expect_eq "lost in the first phase" "$(weight cpu '\[lost\]' --time 0.3,1)" 0
 	expect_match "the report says so" "$(hrsample report cpu.data)" '! [0-9.]*% of the time \([^)]*\) is \[lost\]'
-	for file in pieces.data.2*; do
-		cp "$file" piece.data
-		(($(counter piece cpu_ns) < 100000000)) || expect_weights_add_up piece
+	for file in segments.data.2*; do
+		cp "$file" segment.data
+		(($(counter segment cpu_ns) < 100000000)) || expect_weights_add_up segment
 	done
 }
 
 # More threads lose samples than the module keeps apart.
-test_case many_threads_lost icount 6.1 haste
+test_case many_threads_lost icount 6.1 clock_scaling
 many_threads_lost_guest() {
 	reload_module ring_kb=128
 	mkfifo start end
@@ -83,7 +83,7 @@ many_threads_lost_check() {
 }
 
 # A sixth of such a burst is spent in the scheduler, where the timer has to wait.
-test_case instants_before_a_switch icount 6.1 haste
+test_case instants_before_a_switch icount 6.1 clock_scaling
 instants_before_a_switch_guest() {
 	record run -F 20000 -- bursts 2 100 8
 }
@@ -94,7 +94,7 @@ instants_before_a_switch_check() {
 	expect_eq "the module's own frames" "$(weight run ';(hrs_|on_switch_)')" 0
 }
 
-test_case slewed_clock icount 6.12 haste
+test_case slewed_clock icount 6.12 clock_scaling
 slewed_clock_guest() {
 	record run -F 19 -- slewed
 }
@@ -130,7 +130,7 @@ record_limited() {
 	echo 1 >"/sys/fs/cgroup/quota-$1/cgroup.kill"
 }
 
-test_case quota icount haste
+test_case quota icount clock_scaling
 quota_guest() {
 	limited alone 20 busy 1000 &
 	record_limited alone $!
@@ -210,7 +210,7 @@ cost_of_short_bursts_check() {
 	done
 }
 
-test_case stop_beside_a_locked_memory_map icount 6.12 haste
+test_case stop_beside_a_locked_memory_map icount 6.12 clock_scaling
 stop_beside_a_locked_memory_map_guest() {
 	load_hog
 	hogging memory_map 5000 >run.out &
@@ -222,7 +222,7 @@ stop_beside_a_locked_memory_map_check() {
 	expect_weights_add_up run
 }
 
-test_case max_depth icount 6.1 haste
+test_case max_depth icount 6.1 clock_scaling
 max_depth_guest() {
 	record cut --max-depth 20 -- deep_loop 0.5
 	record whole --max-depth 31 -- deep_loop 0.5
@@ -244,7 +244,7 @@ moves_followed() {
 	grep -c 'function follow_move' /sys/kernel/tracing/trace || true
 }
 
-test_case moves_of_strangers icount 6.12 haste
+test_case moves_of_strangers icount 6.12 clock_scaling
 moves_of_strangers_guest() {
 	local cgroups=/sys/fs/cgroup mode stranger
 

@@ -36,7 +36,7 @@ on_its_own_loop_check() {
 	expect_match "the recommendation" "$(<run.out)" 'Use -F 10000 -d [45]:'
 }
 
-test_case max_overhead icount 6.1 haste
+test_case max_overhead icount 6.1 clock_scaling
 max_overhead_guest() {
 	warm_program split
 	record run -F 100000 --max-overhead 1 -- split 5

@@ -113,7 +113,7 @@ without_the_binaries_check() {
 	expect "and on the host, under another kernel" cmp before <(hrsample report -i run.data)
 }
 
-test_case io_uring_or_not icount haste
+test_case io_uring_or_not icount clock_scaling
 io_uring_or_not_guest() {
 	start_recording ring -a
 	ls -l "/proc/$RECORDER/fd/" >descriptors

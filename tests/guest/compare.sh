@@ -4,7 +4,7 @@
 # shellcheck source=tests/reports/cases.sh
 source "$TOP/tests/reports/cases.sh"
 
-test_case runs icount 6.1 haste
+test_case runs icount 6.1 clock_scaling
 runs_guest() {
 	local rounds=100
 

@@ -25,7 +25,7 @@ random_calls_guest() {
 	expect_no_leak
 }
 random_calls_check() {
-	note "$(truth run calls) calls, $(truth run records) records, $(truth run interpreted) with a chain"
+	note "$(truth run calls) calls, $(truth run records) records, $(truth run interpreted) with an interpreter stack"
 	expect_min "calls accepted" "$(truth run accepted)" 10
 	expect_min "calls refused" "$(calc "$(truth run calls) - $(truth run accepted)")" 10
 }

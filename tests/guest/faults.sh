@@ -34,14 +34,14 @@ wild_stacks_check() {
 }
 
 # With a second CPU, icount would add its instructions to the time of a sample.
-test_case wild_stacks_in_bounded_time icount slow haste
+test_case wild_stacks_in_bounded_time icount slow clock_scaling
 wild_stacks_in_bounded_time_guest() {
 	record run -F 2000 -- wild_stacks wander 1
 }
 wild_stacks_in_bounded_time_check() {
 	local name
 
-	# On the host's clock, the guard can lower the rate until the short ones get no sample.
+	# On the host's clock, the throttle can lower the rate until the short ones get no sample.
 	for name in by_sp by_bp in_a_circle without_progress in_a_huge_frame in_an_expression \
 		in_endless_frames; do
 		expect_min "lost_$name: truncated samples" "$(weight run ";\[truncated\];.*lost_$name;")" 1
@@ -251,7 +251,7 @@ suspend_guest() {
 	echo 1 >/sys/module/suspend/parameters/pm_test_delay
 	echo deep >/sys/power/mem_sleep
 	echo core >/sys/power/pm_test
-	insmod "$TOP/build/pace-$KERNEL/awake.ko"
+	insmod "$TOP/build/guest-$KERNEL/awake.ko"
 	start_recording run -a -F 500 --mode wall
 	echo mem >/sys/power/state
 	pause 1.5

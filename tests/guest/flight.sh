@@ -15,61 +15,74 @@ has_snapshot() {
 	compgen -G "$1.2*Z" >/dev/null
 }
 
-test_case one_stall icount 6.12
-one_stall_guest() {
-	warm_program stalling
-	record run --mode wall -F 997 --thread request --keep 10s --dump-on wait=200ms -- stalling 70 130
-}
-one_stall_check() {
-	local stall=';serve;look_up;.*;\[lock wait\];' logged
+# A script whose request thread stalls for 300 ms on a lock at each of these times but the last.
+# stalling SECOND...
+stalling() {
+	local second before=0
 
+	echo 'thread janitor 1'
+	for second in "${@:1:$#-1}"; do
+		printf 'sleep %s run;rest\nrun 310 run;compact_table\n' $((second * 1000 - before))
+		before=$((second * 1000 + 310))
+	done
+	echo 'thread request 1'
+	for second; do
+		printf 'run 0.05 serve;look_up\nsleep 19.95 serve;rest\nrepeat %s\n' "$second"
+		[[ $second == "${!#}" ]] || printf 'lock 300 serve;look_up\nrepeat 0\n'
+	done
+}
+
+# time_of_day NAME MS: so long after that replay began, as a service's log would have it.
+time_of_day() {
+	local us=$(($(awk '$1 == "start_realtime_us" { print $2 }' "$1.out") + $2 * 1000))
+
+	date --utc --date "@${us%??????}.${us: -6}" +%FT%T.%6NZ
+}
+
+test_case one_stall host
+one_stall_check() {
+	local stall=';serve;look_up;\[lock wait\];' logged
+
+	replay run wall 997 2 --thread request --keep 10s --dump-on wait=200ms < <(stalling 70 130)
 	expect_eq "snapshots" "$(number_snapshots run)" 1
 	expect_eq "it is complete" "$(info run1 .complete)" true
 	expect_near "its length, s" "$(calc "$(counter run1 elapsed_ns) / 1e9")" 10.5 0.5
-	expect_time "the stall in it" run1 "$stall" "$(truth run stall_ns)" 2%
+	expect_time "the stall in it" run1 "$stall" 300e6 2%
 	expect_match "its waker" "$(hrsample report -i run1.data --wakers --state lock)" janitor
-	logged=$(awk '$1 ~ /^slow_/ { print $2 }' run.out | paste -sd,)
+	logged=$(time_of_day run 70000),$(time_of_day run 70300)
 	expect_min "the stall's share of the logged times, %" "$(share run1 "$stall" --time "$logged")" 98
 	expect_eq "the stall in the last window" "$(weight run "$stall")" 0
 }
 
-test_case triggers_are_limited icount 6.1
-triggers_are_limited_guest() {
-	warm_program stalling
-	record wait --mode wall -F 199 --thread request --keep 3s --dump-on wait=200ms --dump-interval 10s \
-		-- stalling 2 5 8 14 18
-	record cpu -F 199 --keep 3s --dump-on cpu=25 -- stalling 4 8
-
-	# A wait that never ends is seen while it lasts.
-	start_recording stuck --mode wall -F 199 --keep 6s --dump-on wait=1s -- sleep 1000
-	await has_snapshot stuck.data
-	stop_recording TERM || true
-}
+test_case triggers_are_limited host
 triggers_are_limited_check() {
+	replay wait wall 199 2 --thread request --keep 3s --dump-on wait=200ms --dump-interval 10s < <(stalling 2 5 8 14 18)
+	replay cpu cpu 199 2 --keep 3s --dump-on cpu=25 < <(stalling 4 8)
 	expect_eq "snapshots for stalls at 2, 5, 8 and 14 s" "$(number_snapshots wait)" 2
 	expect_match "the others are mentioned" "$(<wait.err)" 'fired again'
 	expect_eq "snapshots for one burst of work" "$(number_snapshots cpu)" 1
 	expect_time "the burst in it" cpu1 ';compact_table;' 310e6 5%
+}
+
+# The module reads a wait that never ends while it lasts.
+test_case endless_wait icount 6.1
+endless_wait_guest() {
+	start_recording stuck --mode wall -F 199 --keep 6s --dump-on wait=1s -- sleep 1000
+	await has_snapshot stuck.data
+	stop_recording TERM || true
+}
+endless_wait_check() {
 	expect_eq "snapshots for an endless wait" "$(number_snapshots stuck)" 1
 	expect_time "that wait in it" stuck1 'nanosleep' "$(counter stuck1 elapsed_ns)" 10%
 }
 
-test_case signal icount
-signal_guest() {
-	warm_program bursts
-	bursts 1000 3000 1000 &
-	start_recording run --keep 2s -F 1000 -p $!
-	pause 20
-	expect_eq "files before it is asked" "$(compgen -G 'run.data*' || true)" ''
-	kill -USR2 "$RECORDER"
-	pause 1
-	kill -USR2 "$RECORDER"
-	pause 3
-	stop_recording
-}
+test_case signal host
 signal_check() {
-	local name
+	local name script=$'thread bursts 1\n run 1 run;work\n sleep 3 run;rest\n repeat 24\n'
 
+	expect_not "the recorder survives kill -9" replay unasked cpu 1000 1 --keep 2s <<<"$script signal 9 20"
+	expect_eq "files before it is asked" "$(compgen -G 'unasked.data*' || true)" ''
+	replay run cpu 1000 1 --keep 2s <<<"$script"$'signal 12 20\n signal 12 21'
 	expect_eq "snapshots" "$(number_snapshots run)" 2
 	for name in run1 run2 run; do
 		expect_near "$name: length, s" "$(calc "$(counter $name elapsed_ns) / 1e9")" 2.5 0.5
@@ -104,8 +117,19 @@ disk_full_check() {
 		"$(calc "($(info run .start_monotonic_ns) - $(info run1 .start_monotonic_ns)) / 1e9")" 10
 }
 
-test_case usage tcg 6.12
-usage_guest() {
+# The recorder is behind: nine samples in ten are lost.
+test_case overload host
+overload_check() {
+	replay run cpu 50000 4 --keep 600s --max-size 300K <<<$'thread busy 4\n run 10000 run;work\n lose 0 10\n signal 12 8'
+	expect_eq "snapshots" "$(number_snapshots run)" 1
+	expect_match "--max-size holds" "$(<run.err)" 'the window holds only'
+	expect_max "its length, s" "$(calc "$(counter run1 elapsed_ns) / 1e9")" 5
+	expect_near "[lost] in it, %" "$(share run1 '\[lost\]')" 90 1
+	expect_weights_add_up run1
+}
+
+test_case usage host
+usage_check() {
 	expect_error "a trigger alone" 2 '--keep' hrsample record -a --dump-on cpu=50
 	expect_error "a wait in cpu mode" 2 'wall' hrsample record -a --keep 1 --dump-on wait=1s
 	expect_error "another trigger" 2 'cpu=.*wait=' hrsample record -a --keep 1 --dump-on disk=5
@@ -113,7 +137,7 @@ usage_guest() {
 	expect_error "no time or size" 2 'often' hrsample record -a --switch-output often
 	expect_error "a shell line" 2 'shell' hrsample record -a --on-output 'cat | gzip'
 	expect_error "no label" 2 'KEY=VALUE' hrsample record -a --label checkout
-	expect_error "nowhere to write" 1 'nowhere' hrsample record -a --keep 1 -o nowhere/file
+	expect_error "nowhere to write" 1 'nowhere' env REPLAY=<(make_stream cpu 4000 1 </dev/null) hrsample-replay record -a --keep 1 -o nowhere/file
 }
 
 test_case unit_file host

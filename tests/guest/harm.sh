@@ -126,7 +126,7 @@ to_standard_output_check() {
 	expect_match "the refusal" "$(<both)" 'standard error goes to the same place'
 }
 
-test_case signals icount 6.1 haste
+test_case signals icount 6.1 clock_scaling
 signals_guest() {
 	local signal target
 
@@ -157,7 +157,7 @@ signals_check() {
 	expect_match "one that does gets it" "$(<passed.out)" 'got it'
 }
 
-test_case closed_library icount 6.12 haste
+test_case closed_library icount 6.12 clock_scaling
 closed_library_guest() {
 	local urls tries
 
@@ -200,16 +200,16 @@ count_files() {
 	compgen -G "$1" | wc -l
 }
 
-test_case recorder_stays_behind icount 6.12 slow haste
+test_case recorder_stays_behind icount 6.12 slow clock_scaling
 recorder_stays_behind_guest() {
 	local files rss
 
 	children 1000000 deep_loop 0.05 >/dev/null &
-	stay_behind pieces --switch-output 1s
+	stay_behind segments --switch-output 1s
 	pause 25
-	files=$(count_files 'pieces.data.2*') rss=$(memory_kib "$RECORDER" VmRSS)
+	files=$(count_files 'segments.data.2*') rss=$(memory_kib "$RECORDER" VmRSS)
 	pause 15
-	expect_min "pieces in the next 15 s" $(($(count_files 'pieces.data.2*') - files)) 5
+	expect_min "segments in the next 15 s" $(($(count_files 'segments.data.2*') - files)) 5
 	expect_max "memory that it gained meanwhile, KiB" $(($(memory_kib "$RECORDER" VmRSS) - rss)) 2048
 	catch_up_and_end
 
@@ -224,10 +224,10 @@ recorder_stays_behind_guest() {
 recorder_stays_behind_check() {
 	local file count=0
 
-	for file in pieces.data.2* window.data.2*; do
-		cp "$file" piece.data
-		(($(counter piece cpu_ns) < 500000000)) || expect_weights_add_up piece
-		(($(counter piece lost_samples) == 0)) || count=$((count + 1))
+	for file in segments.data.2* window.data.2*; do
+		cp "$file" segment.data
+		(($(counter segment cpu_ns) < 500000000)) || expect_weights_add_up segment
+		(($(counter segment lost_samples) == 0)) || count=$((count + 1))
 	done
 	expect_min "files with losses, which show that it was behind" $count 5
 }

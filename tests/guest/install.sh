@@ -115,9 +115,11 @@ flags_are_documented_check() {
 		expect_min "$command: examples" "$(hrsample "$command" --help | sed '1,/^Example/d' |
 			grep -c "hrsample $command")" 1
 	done
+	grep -rhoP "\{ \"\K[a-z-]+(?=\", (0|'.'|[.]take)[, ])|[.]alias = \"\K[a-z-]+" "$TOP/user/cmd" | sort -u >accepted
 	while read -r flag; do
 		[[ $help =~ --$flag([^a-z-]|$) ]] || missing+=" $flag"
-	done < <(grep -rhoP '\{ "\K[a-z-]+(?=", (no|required|optional)_argument)' "$TOP/user" | sort -u)
+	done <accepted
+	expect_min "accepted flags" "$(wc -l <accepted)" 60
 	expect_eq "accepted, but in no --help" "$missing" ''
 }
 

@@ -29,7 +29,7 @@ loaded_later_check() {
 test_case removed_early icount
 removed_early_guest() {
 	mkfifo start end
-	(read -r <start && sh -ec "$use_ram_disk; rmmod brd" && insmod "$TOP/build/pace-$KERNEL/hog.ko" &&
+	(read -r <start && sh -ec "$use_ram_disk; rmmod brd" && insmod "$TOP/build/guest-$KERNEL/hog.ko" &&
 		echo >end) &
 	start_recording run -F 10000 -p $!
 	kill -STOP "$RECORDER"

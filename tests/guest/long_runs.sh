@@ -52,7 +52,7 @@ processes_come_and_go_check() {
 	expect_match "the last window's names" "$(folded run)" ';main;rest;'
 }
 
-test_case ten_thousand_threads icount 6.1 slow haste
+test_case ten_thousand_threads icount 6.1 slow clock_scaling
 ten_thousand_threads_guest() {
 	local early
 
@@ -115,7 +115,7 @@ live() {
 	(echo $BASHPID >"$1/cgroup.procs" && exec "${@:2}")
 }
 
-test_case cgroup_made_again icount haste
+test_case cgroup_made_again icount clock_scaling
 cgroup_made_again_guest() {
 	local slice=/sys/fs/cgroup/again.slice wall id
 

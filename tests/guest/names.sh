@@ -47,7 +47,7 @@ replace_program() {
 	mv new program
 }
 
-test_case replaced icount haste
+test_case replaced icount clock_scaling
 replaced_guest() {
 	local change
 
@@ -82,7 +82,7 @@ in_container() {
 	echo unshare --mount --pid --fork sh -c "'mount -t tmpfs tmp /opt; mount -t tmpfs tmp /tmp; $1'"
 }
 
-test_case container icount haste
+test_case container icount clock_scaling
 container_guest() {
 	cp "$workloads/names-nested-other" /opt/program
 	cp "$workloads"/names-{nested-gcc,generator} .
@@ -173,7 +173,7 @@ languages_check() {
 	done
 }
 
-test_case symbolize icount 6.1 haste
+test_case symbolize icount 6.1 clock_scaling
 symbolize_guest() {
 	local kind
 
@@ -273,7 +273,7 @@ obstacles_check() {
 	expect_match "stopped: the hint" "$(hrsample report -i stopped.data)" 'served.*did not answer'
 }
 
-test_case crowded icount 6.1 haste
+test_case crowded icount 6.1 clock_scaling
 crowded_guest() {
 	hold_workload names-crowded 0.05
 	warm_program hrsample

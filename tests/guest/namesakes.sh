@@ -33,7 +33,7 @@ diff_rows() {
 		"\(.name) \(.total.a_ns > 0) \(.total.b_ns > 0)"] | sort | join(", ")'
 }
 
-test_case real_programs icount 6.12 haste
+test_case real_programs icount 6.12 clock_scaling
 real_programs_guest() {
 	local name
 

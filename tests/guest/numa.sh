@@ -18,7 +18,7 @@ stop_balancer() {
 	trap 'sysctl -q kernel.numa_balancing=1' EXIT
 }
 
-test_case native icount 6.12 haste cmdline=numa=fake=2 "${BALANCING_KERNELS[@]}"
+test_case native icount 6.12 clock_scaling cmdline=numa=fake=2 "${BALANCING_KERNELS[@]}"
 native_guest() {
 	hasten_balancer
 	cold_stacks >run.out &
@@ -57,7 +57,7 @@ record_cold() {
 	kill $!
 }
 
-test_case interpreters icount 6.12 haste cmdline=numa=fake=2 "${BALANCING_KERNELS[@]}"
+test_case interpreters icount 6.12 clock_scaling cmdline=numa=fake=2 "${BALANCING_KERNELS[@]}"
 interpreters_guest() {
 	hasten_balancer
 	record_cold py /usr/bin/python3 -S "$SCRIPTS/cold.py"

@@ -13,7 +13,7 @@ use_version() {
 	fi
 }
 
-for_versions thirds icount 6.12 haste
+for_versions thirds icount 6.12 clock_scaling
 record_thirds() {
 	rehearse thirds.py 0.01
 	# Where time slices are under a period, each one shared with the recorder adds sampling error.
@@ -36,7 +36,7 @@ check_thirds() {
 	expect_match "the start is explained" "$(hrsample info -i fast.data)" 'Python 3[0-9.]* shows native frames only while'
 }
 
-for_versions shapes icount 6.1 haste
+for_versions shapes icount 6.1 clock_scaling
 record_shapes() {
 	record_script run shapes.py -F 1000
 }
@@ -107,20 +107,20 @@ gunicorn_check() {
 	expect_every_worker ';Arbiter.spawn_worker \(arbiter.py\);.*;application \(wsgi_app.py\);'
 }
 
-test_case false_layouts icount haste
+test_case false_layouts icount clock_scaling
 false_layouts_guest() {
 	false_layouts >run.out
-	expect_min "chains that were followed until they broke" "$(truth run cut)" 100
+	expect_min "interpreter stacks that were followed until they broke" "$(truth run cut)" 100
 	expect_min "searches that found no thread" "$(truth run no_thread)" 100
 }
 
-test_case rows host slow
-rows_check() {
+test_case layouts host slow
+layouts_check() {
 	local version
 
 	for version in "${OTHER_VERSIONS[@]}" debian; do
 		use_version "$version"
-		expect "the row of $version is what its headers give" diff <("$TOP/user/runtimes/make-row" python "$PROGRAM") \
-			"$TOP/user/runtimes/rows/python-${version/debian/3.11}.inc"
+		expect "the layout of $version is what its headers give" diff <("$TOP/user/runtimes/python/make-layout" "$PROGRAM") \
+			"$TOP/user/runtimes/python/layouts/${version/debian/3.11}.inc"
 	done
 }

@@ -8,7 +8,7 @@ expect_rate() {
 	expect_eq "lost" "$(counter "$1" lost_samples)" 0
 }
 
-test_case busy_loop icount haste
+test_case busy_loop icount clock_scaling
 busy_loop_guest() {
 	expect "the kernel ticks at 250 Hz" grep -qsx CONFIG_HZ=250 "$KERNEL_HOME"/{build,tree/usr/src/*}/.config
 	record 19 -F 19 -- busy 40
@@ -29,7 +29,7 @@ busy_loop_check() {
 	expect_match "account" "$(<4000.err)" 'samples in .* Hz of 4000 asked; 0 lost.*Wrote 4000.data'
 }
 
-test_case other_ways_to_ask icount 6.1 haste
+test_case other_ways_to_ask icount 6.1 clock_scaling
 other_ways_to_ask_guest() {
 	record default -- busy 1
 	reload_module freq=1500
@@ -78,7 +78,7 @@ in_step_check() {
 	expect_not "with --no-jitter it is far from 10%: $share" in_range "$share" 5 15
 }
 
-test_case short_bursts icount 6.1 haste
+test_case short_bursts icount 6.1 clock_scaling
 short_bursts_guest() {
 	record run -F 1000 -- bursts 50 1000 75
 }
@@ -86,14 +86,14 @@ short_bursts_check() {
 	expect_near "sampled CPU time, ns" "$(counter run running_ns)" "$(truth run cpu_ns)" 10%
 }
 
-# Ten times the usual limit on the rate, which would leave the target no time at all. The guard
+# Ten times the usual limit on the rate, which would leave the target no time at all. The throttle
 # limits the share of a CPU, so the target gets a priority at which the CPU is all its own.
-test_case overload_guard icount 6.12 haste
-overload_guard_guest() {
+test_case throttle icount 6.12 clock_scaling
+throttle_guest() {
 	reload_module max_freq=1000000
 	record run -F 1000000 -- nice -n -20 deep_loop 0.2
 }
-overload_guard_check() {
+throttle_check() {
 	expect_min "samples at a lowered rate" "$(counter run stretched_samples)" 1000
 	expect_max "sampling's share of the CPU, %" \
 		"$(percent "$(counter run cost_ns)" "$(counter run cpu_ns)")" 55
@@ -102,7 +102,7 @@ overload_guard_check() {
 	expect_match "the account says so" "$(<run.err)" 'rate lowered'
 }
 
-test_case stopped_recorder icount haste
+test_case stopped_recorder icount clock_scaling
 stopped_recorder_guest() {
 	reload_module ring_kb=256
 	mkfifo start end

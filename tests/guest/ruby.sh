@@ -17,7 +17,7 @@ use_version() {
 	fi
 }
 
-for_versions thirds icount 6.1 haste
+for_versions thirds icount 6.1 clock_scaling
 record_thirds() {
 	# Gems come from the host in thousands of short slices, of which the kernel's clock misses a part.
 	RUN+=(--disable-gems)
@@ -52,7 +52,7 @@ comparable() {
 	}' | sort -u
 }
 
-for_versions shapes icount 6.12 haste
+for_versions shapes icount 6.12 clock_scaling
 record_shapes() {
 	record_script run shapes.rb -F 1000
 }
@@ -85,7 +85,7 @@ record_scribble() {
 	record_script run scribble.rb
 }
 
-test_case unknown_version icount 6.12 slow haste
+test_case unknown_version icount 6.12 slow clock_scaling
 unknown_version_guest() {
 	use_version 3.2
 	record run -- "${RUN[@]}" --disable-gems "$SCRIPTS/thirds.rb" 0.05
@@ -94,7 +94,7 @@ unknown_version_check() {
 	expect_unknown run 'Ruby 3.2' ';rb_vm_exec;'
 }
 
-test_case jit icount 6.12 slow haste
+test_case jit icount 6.12 slow clock_scaling
 jit_guest() {
 	use_version 4.0
 	record run -- "${RUN[@]}" --yjit --yjit-call-threshold=1 "$SCRIPTS/thirds.rb" 0.1
@@ -149,16 +149,16 @@ puma_cluster_check() {
 	expect_every_worker '^puma srv tp.001;.*;Shop#call \(config.ru\);'
 }
 
-test_case rows host slow
-rows_check() {
-	local tools=$TOP/user/runtimes
+test_case layouts host slow
+layouts_check() {
+	local tools=$TOP/user/runtimes/ruby
 
-	expect "the row of 3.1 is what its header gives" diff "$tools/rows/ruby-3.1.inc" \
-		<("$tools/make-row" ruby /usr/bin/ruby /usr/include/*/ruby-3.1.0/rb_mjit_min_header-*.h)
+	expect "the layout of 3.1 is what its header gives" diff "$tools/layouts/3.1.inc" \
+		<("$tools/make-layout" /usr/bin/ruby /usr/include/*/ruby-3.1.0/rb_mjit_min_header-*.h)
 	/usr/bin/ruby "$tools/measure.rb" | awk '$2 { printf "\t.%s = %s,\n", $1, $2 }' >measured
 	expect_min "fields measured in 3.1" "$(wc -l <measured)" 27
-	expect_eq "of which its header contradicts" "$(grep -vxFf "$tools/rows/ruby-3.1.inc" measured)" ''
+	expect_eq "of which its header contradicts" "$(grep -vxFf "$tools/layouts/3.1.inc" measured)" ''
 	use_version 4.0
-	expect "the row of 4.0 is what the script gives" diff "$tools/rows/ruby-4.0.inc" \
-		<("$tools/make-row" ruby "$PROGRAM")
+	expect "the layout of 4.0 is what the script gives" diff "$tools/layouts/4.0.inc" \
+		<("$tools/make-layout" "$PROGRAM")
 }

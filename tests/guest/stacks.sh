@@ -21,7 +21,7 @@ record_places() {
 	shift 2
 	for place in "${places[@]}"; do
 		case $place in
-		# A thousand frames take long to walk, so that 20 kHz would trip the overload guard.
+		# A thousand frames take long to walk, so that 20 kHz would trip the throttle.
 		recursion) record "$place" -F 2000 "$@" -- hard_stacks "$place" "$recursion_seconds" ;;
 		*) record "$place" -F 20000 "$@" -- hard_stacks "$place" "$seconds" ;;
 		esac
@@ -46,7 +46,7 @@ expect_agreement() {
 	expect_eq "$1: that differ" "$(counter "$1" check_mismatches)" 0
 }
 
-test_case hard_places icount 6.1 haste
+test_case hard_places icount 6.1 clock_scaling
 hard_places_guest() {
 	record_places 0.52 5.1
 }
@@ -61,7 +61,7 @@ hard_places_check() {
 }
 
 # A walk is checked by unwinding a copy too, so this covers both paths.
-test_case hard_places_checked icount 6.12 haste
+test_case hard_places_checked icount 6.12 clock_scaling
 hard_places_checked_guest() {
 	# Long enough that the start-up, which is before main(), is well under 1% on the debug kernel.
 	record_places 0.5 0.5 --unwind check -F 2000
@@ -145,7 +145,7 @@ library_replaced_check() {
 		"$(counter run running_samples)")" 25
 }
 
-test_case max_depth icount 6.12 haste
+test_case max_depth icount 6.12 clock_scaling
 max_depth_guest() {
 	record run -F 1000 --max-depth 50 -- hard_stacks recursion 0.3
 }

@@ -119,7 +119,7 @@ several_pids_check() {
 }
 
 # Reading from a loop device keeps a kernel worker busy.
-test_case user_or_kernel_threads icount 6.1 haste slow
+test_case user_or_kernel_threads icount 6.1 clock_scaling slow
 user_or_kernel_threads_guest() {
 	local device
 

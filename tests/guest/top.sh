@@ -36,7 +36,7 @@ expect_restored() {
 
 FIRST_ROW=$'Module *\n[ 0-9.%]+'
 
-test_case live icount 6.12 haste
+test_case live icount 6.12 clock_scaling
 live_guest() {
 	local started frozen target
 

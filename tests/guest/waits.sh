@@ -111,7 +111,7 @@ ping_pong_adds_up_check() {
 }
 
 # The run that docs/waits.md walks through.
-test_case redis_on_a_disk icount disk 6.12 haste slow
+test_case redis_on_a_disk icount disk 6.12 clock_scaling slow
 redis_on_a_disk_guest() {
 	local redis
 

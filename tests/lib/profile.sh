@@ -207,3 +207,13 @@ await_balancing() {
 	scans=$(awk '$1 == "mm->numa_scan_seq" { print $3 }' "/proc/$1/sched")
 	await has_line "/proc/$1/sched" "^mm->numa_scan_seq +: +($((scans + 3))|$((scans + 4)))\$"
 }
+
+# Records a made-up process, whose script is on standard input; see tests/replay/make_stream.c.
+# replay NAME cpu|wall HZ CPUS [RECORD-OPTION...]
+replay() {
+	local script
+
+	script=$(cat)
+	REPLAY=<(make_stream "${@:2:3}" <<<"$script") hrsample-replay record -a -o "$1.data" \
+		--mode "$2" -F "$3" "${@:5}" >>"$1.out" 2>"$1.err"
+}

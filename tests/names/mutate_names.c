@@ -50,9 +50,8 @@ static void mutate(Elf *original, u8 *bytes, size_t size)
 static u64 name_all_over(const u8 *bytes, size_t size, const struct code_segment *code)
 {
 	struct namer namer = { .inflate_limit = 64 << 20 };
-	struct module module = { .kind = below(8) ? MODULE_FILE : MODULE_VDSO,
-				 .path = "/none/mutant" };
-	struct file_names *names = file_names_create(&namer, &module, bytes, size, 0);
+	struct dso dso = { .kind = below(8) ? DSO_FILE : DSO_VDSO, .path = "/none/mutant" };
+	struct file_names *names = file_names_create(&namer, &dso, bytes, size, 0);
 	struct locations found = { 0 };
 	u64 length = 0;
 

@@ -46,13 +46,13 @@ int main(int argc, char **argv)
 		err(1, "%s", argv[1]);
 
 	char *path = realpath(argv[1], NULL);
-	struct module module = { .kind = MODULE_FILE, .path = path };
+	struct dso dso = { .kind = DSO_FILE, .path = path };
 	Elf *elf = elf_open_bytes(view.bytes, view.size);
 
-	module.build_id_size = elf_build_id(elf, module.build_id);
+	dso.build_id_size = elf_build_id(elf, dso.build_id);
 	elf_code_segments(elf, &segments);
 
-	struct file_names *names = file_names_create(&namer, &module, view.bytes, view.size, 0);
+	struct file_names *names = file_names_create(&namer, &dso, view.bytes, view.size, 0);
 
 	file_names_load(names);
 	file_names_fetch(names);

@@ -12,9 +12,7 @@ WORKLOADS += $(NAMES_TOOLS:%=$(BUILD)/workloads/%) \
 	$(NESTED_KINDS:%=nested-%) $(SHAPES_KINDS:%=shapes-%))
 
 $(NAMES_TOOLS:%=$(BUILD)/workloads/%): $(BUILD)/workloads/%: $(BUILD)/tests/names/%.o $(TOOL_LIBRARY)
-	$(call show,LD)
-	@mkdir -p $(@D)
-	$(Q)$(CC) -pthread $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+	$(link)
 
 -include $(NAMES_TOOLS:%=$(BUILD)/tests/names/%.d)
 

@@ -25,7 +25,7 @@ enum {
 	STRIPPED
 };
 
-static struct writer *writer;
+static struct sink *sink;
 static struct account account;
 static struct string_table frames;
 static struct map thread_of, clock_of;
@@ -53,37 +53,36 @@ static char *unescape(char *text)
 static u32 add_source_file(const char *text)
 {
 	char *path = xasprintf("%.*s", (int)strcspn(text, "@"), text);
-	u32 module = writer_add_module(
-		writer, &(struct module){ .kind = MODULE_INTERPRETED, .path = path });
+	u32 dso = sink_add_dso(sink, &(struct dso){ .kind = DSO_INTERPRETED, .path = path });
 
 	free(path);
-	return module;
+	return dso;
 }
 
 static u32 frame_of(char *text)
 {
 	size_t known = frames.strings.count;
-	u32 frame = string_table_add(&frames, text), count = 0, module = PROGRAM;
+	u32 frame = string_table_add(&frames, text), count = 0, dso = PROGRAM;
 	struct location locations[8];
 
 	if (frame < known)
 		return frame;
 	if (*text == '?')
-		return writer_add_frame(writer, STRIPPED, 0x1000 + frame);
+		return sink_add_frame(sink, STRIPPED, 0x1000 + frame);
 	if (*text && text[1] == ':') {
-		module = *text == 'k' ? KERNEL : *text == 'c' ? LIBC : PYTHON;
+		dso = *text == 'k' ? KERNEL : *text == 'c' ? LIBC : PYTHON;
 		text += 2;
 	}
-	/* An interpreter's module is its source file. */
-	if (module == PYTHON && strstr(text, "@/"))
-		module = add_source_file(strstr(text, "@/") + 1);
-	writer_add_frame(writer, module, 0x1000 + frame);
+	/* An interpreter's DSO is its source file. */
+	if (dso == PYTHON && strstr(text, "@/"))
+		dso = add_source_file(strstr(text, "@/") + 1);
+	sink_add_frame(sink, dso, 0x1000 + frame);
 	for (char *part; count < ARRAY_SIZE(locations) && (part = strsep(&text, "+")); count++) {
 		locations[count] = (struct location){ .name = unescape(strsep(&part, "@")) };
 		locations[count].file = unescape(strsep(&part, "@"));
 		locations[count].line = number(part);
 	}
-	writer_name_frame(writer, frame, locations, count);
+	sink_name_frame(sink, frame, locations, count);
 	return frame;
 }
 
@@ -115,7 +114,7 @@ static void add_samples(struct sample sample, u32 tid, u64 periods, u64 period_n
 	sample.weight_ns = runs ? period_ns : periods * period_ns;
 	sample.duration_ns = runs ? 0 : sample.weight_ns;
 	for (u64 i = 0; i < count; i++, sample.time_ns += sample.weight_ns)
-		writer_add_sample(writer, &sample);
+		sink_add_sample(sink, &sample, NULL);
 	map_set(&clock_of, tid, sample.time_ns);
 	counters[COUNT_ELAPSED_NS] = max_u64(counters[COUNT_ELAPSED_NS], sample.time_ns);
 	counters[runs ? COUNT_RUNNING_SAMPLES : COUNT_WAIT_SAMPLES] += count;
@@ -137,27 +136,26 @@ static void add_line(char *line, u64 period_ns)
 		return;
 	if (!map_get(&thread_of, tid))
 		map_set(&thread_of, tid,
-			1 + writer_add_thread(writer,
-					      &(struct thread){ tid / 100 * 100, tid, name }));
+			1 + sink_add_thread(sink, &(struct thread){ tid / 100 * 100, tid, name }));
 	sample.thread = map_get(&thread_of, tid) - 1;
 	set_state(&sample, state);
 	while (line && depth < ARRAY_SIZE(stack))
 		stack[depth++] = frame_of(strsep(&line, "|"));
-	sample.stack = writer_intern_stack(writer, &trail, stack, depth);
+	sample.stack = sink_intern_stack(sink, &trail, stack, depth);
 	add_samples(sample, tid, periods, period_ns);
 }
 
 int main(int argc, char **argv)
 {
-	static struct module modules[] = {
-		[PROGRAM] = { MODULE_FILE,
+	static struct dso dsos[] = {
+		[PROGRAM] = { DSO_FILE,
 			      "/opt/app/server",
 			      { 0xab, 0xcd, 0xef, 1 },
 			      .build_id_size = 4 },
-		[KERNEL] = { .kind = MODULE_KERNEL, .path = "[kernel]" },
-		[LIBC] = { .kind = MODULE_FILE, .path = "/lib/libc.so.6" },
-		[PYTHON] = { .kind = MODULE_INTERPRETED, .path = "/opt/app/views.py" },
-		[STRIPPED] = { .kind = MODULE_FILE, .path = "/opt/a b/lib;\033<foo> 2.so" },
+		[KERNEL] = { .kind = DSO_KERNEL, .path = "[kernel]" },
+		[LIBC] = { .kind = DSO_FILE, .path = "/lib/libc.so.6" },
+		[PYTHON] = { .kind = DSO_INTERPRETED, .path = "/opt/app/views.py" },
+		[STRIPPED] = { .kind = DSO_FILE, .path = "/opt/a b/lib;\033<foo> 2.so" },
 	};
 	struct error err = { "usage: compose FILE MODE HZ < SCRIPT" };
 	char *line = NULL;
@@ -180,22 +178,22 @@ int main(int argc, char **argv)
 		.host = argc > 4 ? argv[4] : "web-1",
 	};
 
-	modules[PROGRAM].build_id[3] = header.host[strlen(header.host) - 1] - '0';
+	dsos[PROGRAM].build_id[3] = header.host[strlen(header.host) - 1] - '0';
 	for (int i = 6; i < argc; i++)
 		header.labels[header.nr_labels++] = argv[i];
-	writer = writer_create(open(argv[1], O_WRONLY | O_CREAT | O_TRUNC, 0644), &header, &err);
-	if (!writer)
+	sink = writer_create(open(argv[1], O_WRONLY | O_CREAT | O_TRUNC, 0644), &header, &err);
+	if (!sink)
 		goto failed;
-	for (size_t i = 0; i < ARRAY_SIZE(modules); i++)
-		writer_add_module(writer, &modules[i]);
-	writer_hint_module(writer, STRIPPED, "install libfoo-dbgsym");
+	for (size_t i = 0; i < ARRAY_SIZE(dsos); i++)
+		sink_add_dso(sink, &dsos[i]);
+	sink_hint_dso(sink, STRIPPED, "install libfoo-dbgsym");
 	while (getline(&line, &size, stdin) > 0) {
 		line[strcspn(line, "\n")] = 0;
 		add_line(line, header.period_ns);
-		if (writer_is_full(writer) && writer_flush(writer, &account, &err))
+		if (sink_is_full(sink) && sink_flush(sink, &account, &err))
 			goto failed;
 	}
-	if (!writer_finish(writer, &account, &err))
+	if (!sink_finish(sink, &account, &err))
 		return 0;
 failed:
 	notice("%s", err.text);

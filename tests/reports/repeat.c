@@ -10,18 +10,18 @@
 #include "recording/reader.h"
 #include "recording/writer.h"
 
-static void copy_tables(struct writer *writer, const struct recording *recording)
+static void copy_tables(struct sink *sink, const struct recording *recording)
 {
-	array_for_each(module, &recording->modules)
-		writer_add_module(writer, &module->module);
+	array_for_each(dso, &recording->dsos)
+		sink_add_dso(sink, &dso->dso);
 	array_for_each(thread, &recording->threads)
-		writer_add_thread(writer, thread);
+		sink_add_thread(sink, thread);
 	array_for_each(frame, &recording->frames)
-		writer_name_frame(writer, writer_add_frame(writer, frame->module, frame->address),
-				  frame->locations, frame->nr_locations);
+		sink_name_frame(sink, sink_add_frame(sink, frame->dso, frame->address),
+				frame->locations, frame->nr_locations);
 }
 
-static u32 copy_stack(struct writer *writer, const struct recording *recording, u32 stack, u64 seed)
+static u32 copy_stack(struct sink *sink, const struct recording *recording, u32 stack, u64 seed)
 {
 	static struct stack_trail trail;
 	static u32 frames[4096];
@@ -32,7 +32,7 @@ static u32 copy_stack(struct writer *writer, const struct recording *recording, 
 	for (size_t i = 1; seed && i <= 2; i++)
 		frames[ARRAY_SIZE(frames) - i] =
 			hash_u64(hash_u64(seed * 2 + i)) % recording->frames.count;
-	return writer_intern_stack(writer, &trail, frames + first, ARRAY_SIZE(frames) - first);
+	return sink_intern_stack(sink, &trail, frames + first, ARRAY_SIZE(frames) - first);
 }
 
 int main(int argc, char **argv)
@@ -50,23 +50,23 @@ int main(int argc, char **argv)
 		array_push(&samples, sample);
 
 	const struct recording *recording = reader_recording(reader);
-	struct writer *writer = writer_create(open(argv[2], O_WRONLY | O_CREAT | O_TRUNC, 0644),
-					      &recording->header, &err);
+	struct sink *sink = writer_create(open(argv[2], O_WRONLY | O_CREAT | O_TRUNC, 0644),
+					  &recording->header, &err);
 
-	if (!writer || !samples.count)
+	if (!sink || !samples.count)
 		goto failed;
-	copy_tables(writer, recording);
+	copy_tables(sink, recording);
 	for (u64 i = 0; i < count; i++) {
 		sample = samples.items[i % samples.count];
 		sample.time_ns = account.count[COUNT_ELAPSED_NS];
-		sample.stack = copy_stack(writer, recording, sample.stack, argc > 4 ? i + 1 : 0);
-		writer_add_sample(writer, &sample);
+		sample.stack = copy_stack(sink, recording, sample.stack, argc > 4 ? i + 1 : 0);
+		sink_add_sample(sink, &sample, NULL);
 		account.count[COUNT_RUNNING_SAMPLES]++;
 		account.count[COUNT_CPU_NS] = account.count[COUNT_ELAPSED_NS] += sample.weight_ns;
-		if (writer_is_full(writer) && writer_flush(writer, &account, &err))
+		if (sink_is_full(sink) && sink_flush(sink, &account, &err))
 			goto failed;
 	}
-	if (!writer_finish(writer, &account, &err))
+	if (!sink_finish(sink, &account, &err))
 		exit(0);
 failed:
 	notice("%s", err.text);

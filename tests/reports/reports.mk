@@ -4,19 +4,13 @@ RECORDING_MAKERS := $(BUILD)/workloads/compose $(BUILD)/workloads/repeat
 WORKLOADS += $(RECORDING_MAKERS)
 
 $(RECORDING_MAKERS): $(BUILD)/workloads/%: $(BUILD)/tests/reports/%.o $(TOOL_LIBRARY)
-	$(call show,LD)
-	@mkdir -p $(@D)
-	$(Q)$(CC) -pthread $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+	$(link)
 
 -include $(wildcard $(BUILD)/tests/reports/*.d)
 
-.PHONY: node-tools lint-web
+.PHONY: node-tools
 
-test test-all bench: node-tools
-lint: lint-web
+check test test-all bench: node-tools
 
 node-tools: deps
 	@tests/reports/node-tools
-
-lint-web: node-tools
-	@tests/reports/lint-web

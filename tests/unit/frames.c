@@ -10,15 +10,16 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "pipeline/frames.h"
+#include "naming/frames.h"
 #include "process/binary.h"
 #include "process/file_view.h"
 #include "recording/reader.h"
+#include "recording/writer.h"
 
 /* These tests name code of their own process, as the recorder would a target's. */
 static struct {
 	int fd;
-	struct writer *writer;
+	struct sink *sink;
 	struct binaries *binaries;
 	struct running_kernel kernel;
 	struct frames *frames;
@@ -32,10 +33,10 @@ static void set_up(void)
 {
 	unsetenv("DEBUGINFOD_URLS");
 	test.fd = memfd_create("recording", 0);
-	test.writer = writer_create(
+	test.sink = writer_create(
 		test.fd, &(struct recording_header){ .period_ns = 1, .asked_hz = 1 }, &err);
 	test.binaries = binaries_create();
-	test.frames = frames_create(test.writer, &test.kernel, &(struct naming_options){ 0 });
+	test.frames = frames_create(test.sink, &test.kernel, &(struct naming_options){ 0 });
 	snprintf(test.folder, sizeof(test.folder), "/tmp/hrsample-XXXXXX");
 	cr_assert(mkdtemp(test.folder));
 	snprintf(test.file, sizeof(test.file), "%s/program", test.folder);
@@ -99,7 +100,7 @@ static const char *name_of(u32 frame)
 		char path[64];
 
 		frames_finish(test.frames);
-		cr_assert_eq(writer_finish(test.writer, &(struct account){ 0 }, &err), 0);
+		cr_assert_eq(sink_finish(test.sink, &(struct account){ 0 }, &err), 0);
 		snprintf(path, sizeof(path), "/proc/self/fd/%d", test.fd);
 
 		struct reader *reader = reader_open(path, &err);

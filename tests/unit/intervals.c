@@ -29,14 +29,14 @@ static int simulate(u32 seed, u32 threads, bool in_step)
 	int fd = memfd_create("recording", MFD_CLOEXEC);
 	struct stack_trail trail = { 0 };
 	struct error err;
-	struct writer *writer = writer_create(fd, &header, &err);
+	struct sink *sink = writer_create(fd, &header, &err);
 
-	writer_add_module(writer, &(struct module){ .path = "/bin/solver" });
+	sink_add_dso(sink, &(struct dso){ .path = "/bin/solver" });
 	for (u32 frame = 0; frame < 2; frame++)
-		writer_name_frame(writer, writer_add_frame(writer, 0, frame),
-				  &(struct location){ .name = frame ? "hot" : "cold" }, 1);
+		sink_name_frame(sink, sink_add_frame(sink, 0, frame),
+				&(struct location){ .name = frame ? "hot" : "cold" }, 1);
 	for (u32 i = 0; i < threads; i++)
-		writer_add_thread(writer, &(struct thread){ 1, i + 1, "solver" });
+		sink_add_thread(sink, &(struct thread){ 1, i + 1, "solver" });
 	for (u64 cell = header.start_monotonic_ns / PERIOD_NS + 1, left = INSTANTS; left--;
 	     cell++) {
 		u64 instant = (u64)(((double)cell + erand48(random)) * PERIOD_NS) -
@@ -52,12 +52,12 @@ static int simulate(u32 seed, u32 threads, bool in_step)
 
 			if (!i || !in_step)
 				frame = 100 * erand48(random) < TRUE_PERCENT;
-			sample.stack = writer_intern_stack(writer, &trail, &frame, 1);
-			writer_add_sample(writer, &sample);
+			sample.stack = sink_intern_stack(sink, &trail, &frame, 1);
+			sink_add_sample(sink, &sample, NULL);
 		}
 	}
-	cr_assert_eq(writer_finish(writer, &account, &err), 0);
-	writer_destroy(writer);
+	cr_assert_eq(sink_finish(sink, &account, &err), 0);
+	sink_destroy(sink);
 	array_free(&trail.frames);
 	return fd;
 }

@@ -33,17 +33,17 @@ static void put_bytes(u8 byte, size_t count)
 	payload_size += count;
 }
 
-/* A recording with one module and one frame, to which chunks can be added. */
+/* A recording with one DSO and one frame, to which chunks can be added. */
 static int start_file(void)
 {
 	int fd = memfd_create("recording", 0);
-	struct writer *writer =
+	struct sink *sink =
 		writer_create(fd, &(struct recording_header){ .period_ns = 1000 }, &err);
 
-	writer_add_module(writer, &(struct module){ .kind = MODULE_FILE, .path = "/bin/x" });
-	writer_add_frame(writer, 0, 0);
-	cr_assert_eq(writer_flush(writer, &(struct account){ 0 }, &err), 0);
-	writer_destroy(writer);
+	sink_add_dso(sink, &(struct dso){ .kind = DSO_FILE, .path = "/bin/x" });
+	sink_add_frame(sink, 0, 0);
+	cr_assert_eq(sink_flush(sink, &(struct account){ 0 }, &err), 0);
+	sink_destroy(sink);
 	return fd;
 }
 
@@ -113,7 +113,7 @@ static enum chunk_type put_build_id(size_t size)
 	put_bytes(0, 2);
 	put_number(size);
 	put_bytes(0, size + 1);
-	return CHUNK_MODULES;
+	return CHUNK_DSOS;
 }
 
 static enum chunk_type put_segments(size_t count)
@@ -121,7 +121,7 @@ static enum chunk_type put_segments(size_t count)
 	put_bytes(0, 3);
 	put_number(count);
 	put_bytes(0, 3 * count);
-	return CHUNK_MODULES;
+	return CHUNK_DSOS;
 }
 
 Test(limits, a_record_may_reach_its_limit_and_no_more)
@@ -159,7 +159,7 @@ Test(limits, a_chunk_that_claims_too_much_is_not_read)
 /* Zeroes are valid records of each of these, and 300 MiB of them pack into a few KiB. */
 Test(limits, a_small_file_cannot_take_all_memory)
 {
-	static const enum chunk_type tables[] = { CHUNK_MODULES, CHUNK_THREADS, CHUNK_FRAMES,
+	static const enum chunk_type tables[] = { CHUNK_DSOS,	 CHUNK_THREADS, CHUNK_FRAMES,
 						  CHUNK_STRINGS, CHUNK_NOTES,	CHUNK_STACKS };
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {

@@ -4,7 +4,7 @@
 #include "process/binary.h"
 #include "process/processes.h"
 
-static struct binary first = { .module.path = "/bin/a" }, second = { .module.path = "/lib/b" };
+static struct binary first = { .dso.path = "/bin/a" }, second = { .dso.path = "/lib/b" };
 static struct processes processes;
 
 static void map(u32 pid, struct binary *binary, u64 start, u64 end, u64 time_ns)

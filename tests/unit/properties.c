@@ -67,3 +67,22 @@ Test(properties, a_damaged_program_is_survived)
 	check_changes("elf", program, fread(program, 1, sizeof(program), file), 200);
 	fclose(file);
 }
+
+static void check_interpreter(const char *language)
+{
+	size_t size;
+	u8 *snapshot = walks_snapshot(language, runtimes_create(), &size);
+
+	check_changes("interpreter", snapshot, size, 3000);
+	free(snapshot);
+}
+
+Test(properties, a_damaged_python_is_walked_within_bounds)
+{
+	check_interpreter("python");
+}
+
+Test(properties, a_damaged_ruby_is_walked_within_bounds)
+{
+	check_interpreter("ruby");
+}

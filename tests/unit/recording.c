@@ -21,26 +21,25 @@ static const struct recording_header header = {
 
 static struct error err;
 
-static struct writer *start(int *fd, u32 nr_frames)
+static struct sink *start(int *fd, u32 nr_frames)
 {
 	*fd = memfd_create("recording", 0);
 
-	struct writer *writer = writer_create(*fd, &header, &err);
+	struct sink *sink = writer_create(*fd, &header, &err);
 
-	writer_add_module(
-		writer, &(struct module){ MODULE_FILE, "/bin/x", { 1, 2 }, 2, 1, { { 4, 5, 6 } } });
-	writer_add_thread(writer, &(struct thread){ 7, 7, "one" });
-	writer_add_thread(writer, &(struct thread){ 7, 8, "two" });
+	sink_add_dso(sink, &(struct dso){ DSO_FILE, "/bin/x", { 1, 2 }, 2, 1, { { 4, 5, 6 } } });
+	sink_add_thread(sink, &(struct thread){ 7, 7, "one" });
+	sink_add_thread(sink, &(struct thread){ 7, 8, "two" });
 	for (u32 i = 0; i < nr_frames; i++)
-		writer_add_frame(writer, 0, -(u64)i);
-	return writer;
+		sink_add_frame(sink, 0, -(u64)i);
+	return sink;
 }
 
-static void flush_at(struct writer *writer, u64 ns, bool last)
+static void flush_at(struct sink *sink, u64 ns, bool last)
 {
 	struct account account = { .count[COUNT_ELAPSED_NS] = ns };
 
-	cr_assert_eq((last ? writer_finish : writer_flush)(writer, &account, &err), 0);
+	cr_assert_eq((last ? sink_finish : sink_flush)(sink, &account, &err), 0);
 }
 
 static struct reader *open_fd(int fd)
@@ -91,21 +90,21 @@ static int write_generated(u32 count, u32 per_flush)
 	struct generator made = { 0 };
 	struct stack_trail trails[2] = { 0 };
 	int fd;
-	struct writer *writer = start(&fd, 1000);
+	struct sink *sink = start(&fd, 1000);
 
-	writer_name_frame(
-		writer, 900,
-		(struct location[]){ { "f", 0, "f.c", 3, "f.c" }, { "g", "g()", 0, 0, 0 } }, 2);
+	sink_name_frame(sink, 900,
+			(struct location[]){ { "f", 0, "f.c", 3, "f.c" }, { "g", "g()", 0, 0, 0 } },
+			2);
 	for (u32 i = 1; i <= count; i++) {
 		generate(&made);
-		made.sample.stack = writer_intern_stack(writer, &trails[made.sample.thread],
-							made.frames, made.depth);
-		writer_add_sample(writer, &made.sample);
+		made.sample.stack = sink_intern_stack(sink, &trails[made.sample.thread],
+						      made.frames, made.depth);
+		sink_add_sample(sink, &made.sample, NULL);
 		if (i % per_flush == 0)
-			flush_at(writer, i, false);
+			flush_at(sink, i, false);
 	}
-	flush_at(writer, count, true);
-	writer_destroy(writer);
+	flush_at(sink, count, true);
+	sink_destroy(sink);
 	array_free(&trails[0].frames);
 	array_free(&trails[1].frames);
 	return fd;
@@ -139,7 +138,7 @@ static u32 check_generated(struct reader *reader)
 	return count;
 }
 
-/* Enough to fill several chunks in one flush, and to make the writer forget its stacks. */
+/* Enough to fill several chunks in one flush, and to make the sink forget its stacks. */
 Test(recording, samples_come_back_as_written)
 {
 	struct reader *reader = open_fd(write_generated(200000, 150000));
@@ -150,8 +149,8 @@ Test(recording, samples_come_back_as_written)
 	cr_assert_str_eq(recording->header.target, "PID 7");
 	cr_assert_eq(recording->frames.items[5].address, -(u64)5);
 	cr_assert_str_eq(recording->frames.items[900].locations[1].full_name, "g()");
-	cr_assert_eq(recording->modules.items[0].module.build_id[1], 2);
-	cr_assert_eq(recording->modules.items[0].module.segments[0].address, 5);
+	cr_assert_eq(recording->dsos.items[0].dso.build_id[1], 2);
+	cr_assert_eq(recording->dsos.items[0].dso.segments[0].address, 5);
 	reader_close(reader);
 }
 
@@ -159,27 +158,27 @@ Test(recording, an_equal_stack_keeps_its_number)
 {
 	struct stack_trail one = { 0 }, two = { 0 };
 	int fd;
-	struct writer *writer = start(&fd, 9);
-	u32 first = writer_intern_stack(writer, &one, (u32[]){ 1, 2, 3 }, 3);
+	struct sink *sink = start(&fd, 9);
+	u32 first = sink_intern_stack(sink, &one, (u32[]){ 1, 2, 3 }, 3);
 
-	cr_assert_neq(writer_intern_stack(writer, &one, (u32[]){ 1, 2 }, 2), first);
-	cr_assert_eq(writer_intern_stack(writer, &two, (u32[]){ 1, 2, 3 }, 3), first);
-	writer_destroy(writer);
+	cr_assert_neq(sink_intern_stack(sink, &one, (u32[]){ 1, 2 }, 2), first);
+	cr_assert_eq(sink_intern_stack(sink, &two, (u32[]){ 1, 2, 3 }, 3), first);
+	sink_destroy(sink);
 }
 
 Test(recording, a_stack_in_use_outlasts_any_number_of_others)
 {
 	struct stack_trail trail = { 0 };
 	int fd;
-	struct writer *writer = start(&fd, 9);
-	u32 hot = writer_intern_stack(writer, &trail, (u32[]){ 1 }, 1), newest = hot;
+	struct sink *sink = start(&fd, 9);
+	u32 hot = sink_intern_stack(sink, &trail, (u32[]){ 1 }, 1), newest = hot;
 
 	for (u32 i = 0; i < 400000; i++) {
-		cr_assert_eq(writer_intern_stack(writer, &trail, (u32[]){ i >> 9, i & 511 }, 2),
+		cr_assert_eq(sink_intern_stack(sink, &trail, (u32[]){ i >> 9, i & 511 }, 2),
 			     ++newest);
-		cr_assert_eq(writer_intern_stack(writer, &trail, (u32[]){ 1 }, 1), hot);
+		cr_assert_eq(sink_intern_stack(sink, &trail, (u32[]){ 1 }, 1), hot);
 	}
-	writer_destroy(writer);
+	sink_destroy(sink);
 }
 
 Test(recording, any_cut_or_changed_byte_leaves_the_good_part_and_a_warning)
@@ -225,13 +224,13 @@ Test(recording, what_later_versions_add_is_skipped)
 {
 	struct sample sample;
 	int fd;
-	struct writer *writer = start(&fd, 1);
+	struct sink *sink = start(&fd, 1);
 
-	flush_at(writer, 1, false);
+	flush_at(sink, 1, false);
 	append_chunk(fd, 999, (const u8 *)"future", 6);
 	append_chunk(fd, CHUNK_ACCOUNT, (u8[]){ 120, 1, COUNT_CPU_NS, 42 }, 4);
 	append_chunk(fd, CHUNK_SAMPLES, (u8[]){ PART_EXTENSION, 2, 2, 9, 9, 0, 2 }, 7);
-	flush_at(writer, 2, true);
+	flush_at(sink, 2, true);
 
 	struct reader *reader = open_fd(fd);
 
@@ -264,7 +263,7 @@ Test(recording, nonsense_with_a_right_checksum_stays_in_range)
 				  sample.thread < recording->threads.count &&
 				  sample.state < STATE_COUNT);
 		array_for_each(frame, &recording->frames) {
-			if (frame->module >= recording->modules.count)
+			if (frame->dso >= recording->dsos.count)
 				cr_assert_fail("round %u", round);
 		}
 		reader_close(reader);
@@ -288,17 +287,17 @@ Test(recording, an_open_wait_counts_until_its_end_is_written)
 {
 	struct sample wait = { .time_ns = NS_PER_SEC, .state = STATE_SLEEP, .flags = SAMPLE_OPEN };
 	int fd;
-	struct writer *writer = start(&fd, 0);
+	struct sink *sink = start(&fd, 0);
 
-	writer_add_sample(writer, &wait);
-	flush_at(writer, 3 * NS_PER_SEC, false);
+	sink_add_sample(sink, &wait, NULL);
+	flush_at(sink, 3 * NS_PER_SEC, false);
 	cr_assert_eq(waited_ns(fd), 2 * NS_PER_SEC);
 
-	wait.thread = writer_add_thread(writer, &(struct thread){ 7, 7, "renamed" });
+	wait.thread = sink_add_thread(sink, &(struct thread){ 7, 7, "renamed" });
 	wait.flags = 0;
 	wait.weight_ns = wait.duration_ns = 3 * NS_PER_SEC;
-	writer_add_sample(writer, &wait);
-	flush_at(writer, 9 * NS_PER_SEC, false);
+	sink_add_sample(sink, &wait, NULL);
+	flush_at(sink, 9 * NS_PER_SEC, false);
 	cr_assert_eq(waited_ns(fd), 3 * NS_PER_SEC);
 }
 
@@ -306,13 +305,13 @@ Test(recording, a_follower_gets_each_flush)
 {
 	struct sample sample = { .weight_ns = PERIOD_NS };
 	int fd;
-	struct writer *writer = start(&fd, 0);
+	struct sink *sink = start(&fd, 0);
 	struct reader *reader = reader_follow(fd, "live", &err);
 
 	for (int i = 0; i < 3; i++) {
-		writer_add_sample(writer, &sample);
+		sink_add_sample(sink, &sample, NULL);
 		cr_assert_not(reader_next(reader, &sample));
-		flush_at(writer, i, false);
+		flush_at(sink, i, false);
 		cr_assert(reader_next(reader, &sample));
 	}
 	cr_assert_null(reader_recording(reader)->warning);
@@ -325,7 +324,7 @@ Test(recording, a_copy_has_the_new_names_and_the_old_samples)
 
 	reader_skip_samples(reader);
 	recording_name_frame(reader_recording(reader), 0, &(struct location){ .name = "new" }, 1);
-	recording_hint_module(reader_recording(reader), 0, "install it");
+	recording_hint_dso(reader_recording(reader), 0, "install it");
 	cr_assert_eq(reader_write_copy(reader, fd, &err), 0);
 
 	struct reader *copy = open_fd(fd);
@@ -335,7 +334,7 @@ Test(recording, a_copy_has_the_new_names_and_the_old_samples)
 	cr_assert(recording->complete);
 	cr_assert_str_eq(recording->frames.items[0].locations[0].name, "new");
 	cr_assert_str_eq(recording->frames.items[900].locations[0].file, "f.c");
-	cr_assert_str_eq(recording->modules.items[0].hint, "install it");
+	cr_assert_str_eq(recording->dsos.items[0].hint, "install it");
 }
 
 Test(recording, other_files_are_refused_by_kind)

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "process/errand.h"
+#include "process/blocking_job.h"
 #include "process/target_file.h"
 
 Test(target_file, no_path_leads_out_of_the_root)
@@ -36,33 +36,33 @@ Test(target_file, no_path_leads_out_of_the_root)
 
 static int gate[2];
 
-static void wait_at_gate(struct errand *errand)
+static void wait_at_gate(struct blocking_job *job)
 {
 	char byte;
 
-	(void)errand;
+	(void)job;
 	while (read(gate[0], &byte, 1) < 0)
 		;
 }
 
-static void do_nothing(struct errand *errand)
+static void do_nothing(struct blocking_job *job)
 {
-	(void)errand;
+	(void)job;
 }
 
-Test(target_file, a_stuck_errand_holds_up_only_its_lane, .timeout = 60)
+Test(target_file, a_stuck_job_holds_up_only_its_queue, .timeout = 60)
 {
-	struct errand stuck = { .run = wait_at_gate, .lane = 1 };
-	struct errand behind = { .run = do_nothing, .lane = 1 },
-		      beside = { .run = do_nothing, .lane = 2 };
+	struct blocking_job stuck = { .run = wait_at_gate, .queue = 1 };
+	struct blocking_job behind = { .run = do_nothing, .queue = 1 },
+			    beside = { .run = do_nothing, .queue = 2 };
 
 	cr_assert_eq(pipe(gate), 0);
-	errand_start(&stuck);
-	errand_start(&behind);
-	errand_start(&beside);
-	cr_assert(errand_wait(&beside, 20 * NS_PER_SEC));
-	cr_assert_not(errand_wait(&behind, 50 * NS_PER_MS));
-	cr_assert_not(errand_cancel(&stuck));
+	blocking_job_start(&stuck);
+	blocking_job_start(&behind);
+	blocking_job_start(&beside);
+	cr_assert(blocking_job_wait(&beside, 20 * NS_PER_SEC));
+	cr_assert_not(blocking_job_wait(&behind, 50 * NS_PER_MS));
+	cr_assert_not(blocking_job_cancel(&stuck));
 	cr_assert_eq(write(gate[1], "", 1), 1);
-	cr_assert(errand_wait(&behind, 20 * NS_PER_SEC));
+	cr_assert(blocking_job_wait(&behind, 20 * NS_PER_SEC));
 }

@@ -6,7 +6,7 @@
 
 #include "process/procfs.h"
 #include "unwind/file_rules.h"
-#include "unwind/scan.h"
+#include "unwind/x86/scan.h"
 
 #define STACK_BASE 0x7000000
 #define STACK_WORDS (1 << 15)
@@ -53,7 +53,7 @@ Test(unwind, refuses_a_wild_frame_pointer)
 static struct binaries *binaries;
 static struct binary *libc;
 static struct file_rules *reference;
-static struct hrs_stack_bytes *stack;
+static u64 stack[STACK_WORDS];
 
 static void note_libc(void *unused, const struct mapping_report *report)
 {
@@ -65,29 +65,27 @@ static void note_libc(void *unused, const struct mapping_report *report)
 
 static void open_libc(void)
 {
-	size_t size = sizeof(*stack) + STACK_WORDS * sizeof(u64);
-
 	binaries = binaries_create();
 	procfs_read_mappings(getpid(), note_libc, NULL);
 	cr_assert(libc && binary_load(libc));
 	reference = file_rules_create(libc);
-	stack = xmalloc(size);
-	*stack = (struct hrs_stack_bytes){ { size, HRS_SECTION_STACK }, STACK_BASE };
 	for (size_t i = 0; i < STACK_WORDS; i++)
-		((u64 *)stack->bytes)[i] = STACK_BASE + i * sizeof(u64);
+		stack[i] = STACK_BASE + i * sizeof(u64);
 }
 
 static bool apply(const struct frame_rule *rule, struct hrs_frame *caller)
 {
-	struct hrs_registers registers = { .values = { [DWARF_SP] = SP, [DWARF_BP] = BP } };
-	struct machine machine;
+	const u64 registers[NR_REGISTERS] = { [DWARF_SP] = SP, [DWARF_BP] = BP };
+	struct stack_copy copy = {
+		registers, false, 1, { { STACK_BASE, sizeof(stack), (const u8 *)stack } }
+	};
+	struct unwind_state state;
 
-	machine_init(&machine, &registers, false);
-	machine_add_run(&machine, stack);
-	if (rule->kind != FRAME_CALLED || !rule_apply(rule, &machine))
+	unwind_state_init(&state, &copy);
+	if (rule->kind != FRAME_CALLED || !rule_apply(rule, &state))
 		return false;
-	*caller = (struct hrs_frame){ machine.registers[DWARF_PC] - 1, machine.registers[DWARF_SP],
-				      machine.registers[DWARF_BP] };
+	*caller = (struct hrs_frame){ state.registers[DWARF_PC] - 1, state.registers[DWARF_SP],
+				      state.registers[DWARF_BP] };
 	return true;
 }
 
@@ -96,7 +94,7 @@ static const struct frame_rule *libdw_rule(u64 offset)
 {
 	const struct frame_rule *rule = file_rules_find(reference, offset, true);
 
-	return rule->is_inferred || rule->cfa.base == RECIPE_EXPRESSION ? NULL : rule;
+	return rule->is_inferred || rule->cfa.base == BASE_EXPRESSION ? NULL : rule;
 }
 
 Test(unwind, rows_agree_with_libdw, .init = open_libc)

@@ -22,7 +22,7 @@ $(BUILD)/workloads/redis-server:
 
 # The tool as it will be once the device's ABI has moved on.
 WORKLOADS += $(BUILD)/workloads/hrsample-next-abi
-$(BUILD)/workloads/hrsample-next-abi: user/capture/device.c $(BUILD)/user/main.o $(TOOL_LIBRARY)
+$(BUILD)/workloads/hrsample-next-abi: user/capture/module/device.c $(BUILD)/user/main.o $(TOOL_LIBRARY)
 	$(call show,LD)
 	@mkdir -p $(@D)
 	$(Q)sed 's/HRS_ABI_VERSION/(& + 1)/' $< | $(CC) $(LANGUAGE) $(INCLUDES) $(CFLAGS) $(LDFLAGS) \

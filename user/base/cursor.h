@@ -54,6 +54,15 @@ static inline u64 cursor_fixed(struct cursor *cursor, size_t size)
 	return value;
 }
 
+/* For bytes that are known to be there, at any alignment. */
+static inline s64 s32_at(const u8 *bytes)
+{
+	s32 value;
+
+	memcpy(&value, bytes, sizeof(value));
+	return value;
+}
+
 static inline u64 cursor_leb(struct cursor *cursor, bool is_signed)
 {
 	u64 value = 0;

@@ -16,9 +16,15 @@
 #include "capture/perf_rings.h"
 #include "process/procfs.h"
 
+enum watch {
+	WATCH_CHOSEN, /* the processes given to watcher_follow() */
+	WATCH_DESCENDANTS, /* and those that they start */
+	WATCH_ALL,
+};
+
 struct watcher {
 	struct binaries *binaries;
-	struct runtimes *runtimes;
+	struct mapping_hook hook;
 	enum watch watch;
 	int epoll_fd, wake_fd;
 	bool has_thread;
@@ -50,7 +56,7 @@ static void add_mapping(struct watcher *watcher, const struct mapping_report *re
 		.binary = binaries_get(watcher->binaries, report),
 	};
 
-	runtimes_note_mapping(watcher->runtimes, report->pid, &mapping);
+	watcher->hook.call(watcher->hook.context, report->pid, &mapping);
 	array_push(&watcher->changes, (struct change){ .kind = CHANGE_MAPPING,
 						       .pid = report->pid,
 						       .time_ns = since_ns,
@@ -247,15 +253,24 @@ static void *run(void *argument)
 	return NULL;
 }
 
-struct watcher *watcher_start(struct binaries *binaries, struct runtimes *runtimes,
-			      enum watch watch)
+static enum watch watch_for(const struct source_targets *targets)
+{
+	if (targets->kind == TARGET_THREADS || targets->kind == TARGET_KERNEL_THREADS)
+		return WATCH_CHOSEN;
+	if (!targets->processes.count)
+		return WATCH_ALL;
+	return targets->no_inherit ? WATCH_CHOSEN : WATCH_DESCENDANTS;
+}
+
+struct watcher *watcher_start(struct binaries *binaries, const struct source_targets *targets,
+			      struct mapping_hook hook)
 {
 	struct watcher *watcher = xcalloc(1, sizeof(*watcher));
 	struct epoll_event wake = { .events = EPOLLIN | EPOLLET };
 
 	watcher->binaries = binaries;
-	watcher->runtimes = runtimes;
-	watcher->watch = watch;
+	watcher->hook = hook;
+	watcher->watch = watch_for(targets);
 	watcher->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	watcher->wake_fd = eventfd(0, EFD_CLOEXEC);
 	pthread_mutex_init(&watcher->lock, NULL);
@@ -292,7 +307,8 @@ static void start_following(struct watcher *watcher, u32 pid)
 	map_set(&watcher->followed, pid, monotonic_ns());
 }
 
-void watcher_expect(struct watcher *watcher, u32 pid)
+/* For a process that is about to exec, whose present mappings are of no interest. */
+static void expect(struct watcher *watcher, u32 pid)
 {
 	pthread_mutex_lock(&watcher->lock);
 	start_following(watcher, pid);
@@ -305,6 +321,25 @@ void watcher_follow(struct watcher *watcher, u32 pid, u64 since_ns)
 	start_following(watcher, pid);
 	take_snapshot(watcher, pid, since_ns);
 	pthread_mutex_unlock(&watcher->lock);
+}
+
+void watcher_follow_targets(struct watcher *watcher, const struct source_targets *targets)
+{
+	struct pid_list pids = { 0 };
+
+	array_for_each(pid, &targets->processes)
+		array_push(&pids, *pid);
+	if (watcher->watch == WATCH_ALL)
+		procfs_list_processes(&pids);
+	else if (watcher->watch == WATCH_DESCENDANTS && targets->kind == TARGET_PROCESSES)
+		procfs_add_descendants(&pids);
+	array_for_each(pid, &pids) {
+		if (targets->kind == TARGET_COMMAND)
+			expect(watcher, *pid);
+		else
+			watcher_follow(watcher, *pid, 0);
+	}
+	array_free(&pids);
 }
 
 void watcher_forget(struct watcher *watcher, u32 pid)

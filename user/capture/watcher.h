@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "process/binary.h"
-#include "runtimes/runtimes.h"
+#include "capture/source.h"
 
 /*
  * Watches processes come, go and map code. A thread of its own opens each file as soon as it is
@@ -10,44 +9,21 @@
  */
 struct watcher;
 
-enum change_kind {
-	CHANGE_MAPPING,
-	CHANGE_FORK,
-	CHANGE_EXEC,
-	CHANGE_THREAD_EXIT,
-	CHANGE_THREAD_NAME,
-	CHANGE_KERNEL_CODE,
-};
-
-struct change {
-	enum change_kind kind;
-	u32 pid;
-	u32 other; /* the parent of a fork, or the thread that exits or is named */
-	u64 time_ns;
-	struct mapping mapping; /* of kernel code, only the start and the end */
-	char *name; /* of a thread, or of kernel code that came, for the taker to free */
-};
-
-struct changes {
-	struct change *items;
-	size_t count, capacity;
-};
-
-enum watch {
-	WATCH_CHOSEN, /* those given to watcher_follow() */
-	WATCH_DESCENDANTS, /* and what they start */
-	WATCH_ALL,
+/* Called for each new mapping as early as can be, on the watcher's thread too. */
+struct mapping_hook {
+	void (*call)(void *context, u32 pid, const struct mapping *mapping);
+	void *context;
 };
 
 /* Without perf's events it says so, and knows only what it is asked to read from /proc. */
-struct watcher *watcher_start(struct binaries *binaries, struct runtimes *runtimes,
-			      enum watch watch);
+struct watcher *watcher_start(struct binaries *binaries, const struct source_targets *targets,
+			      struct mapping_hook hook);
 void watcher_destroy(struct watcher *watcher);
 
+/* Follows the targets' processes, and those of their descendants that are targets too. */
+void watcher_follow_targets(struct watcher *watcher, const struct source_targets *targets);
 /* Reads a process's mappings from /proc, as holding since a time, and watches it from now on. */
 void watcher_follow(struct watcher *watcher, u32 pid, u64 since_ns);
-/* Watches a process that is about to exec, whose present mappings are of no interest. */
-void watcher_expect(struct watcher *watcher, u32 pid);
 void watcher_forget(struct watcher *watcher, u32 pid);
 /* Changes since that time may have gone unseen on a CPU that came online. It never blocks. */
 void watcher_note_new_cpu(struct watcher *watcher, u64 since_ns);

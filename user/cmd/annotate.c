@@ -5,63 +5,35 @@
 #include "cmd/view_options.h"
 #include "profile/load.h"
 
-static const char help[] =
-	"Usage: hrsample annotate FUNCTION [-i FILE | FILE] [-o OUT] [OPTION...]\n\n"
-	"Shows a function's time by source line and by instruction. FILE is " DEFAULT_RECORDING
-	" unless named.\n\n"
-	"  -i, --input FILE     the recording\n"
-	"  -o, --output OUT     instead of standard output\n"
-	"  --source-dir DIR     where the sources are now\n"
-	"  --binary FILE        where the program or library is now\n"
-	"  --stdio              changes nothing; for perf's users\n";
-
-static const char examples[] = "\nExamples:\n"
-			       "  hrsample annotate parse_line --source-dir src\n";
-
-enum {
-	OPTION_SOURCE_DIR = 256,
-	OPTION_BINARY,
-	OPTION_STDIO
-};
-
-static const struct option options[] = {
-	{ "input", required_argument, NULL, 'i' },
-	{ "output", required_argument, NULL, 'o' },
-	{ "source-dir", required_argument, NULL, OPTION_SOURCE_DIR },
-	{ "binary", required_argument, NULL, OPTION_BINARY },
-	{ "stdio", no_argument, NULL, OPTION_STDIO },
-	{ "help", no_argument, NULL, 'h' },
-	{ 0 },
-};
-
 struct request {
 	const char *function, *input, *output;
 	struct annotate_options options;
 	struct view view;
-	bool help;
+};
+
+static const struct option_spec options[] = {
+	INPUT_OPTION(take_text, offsetof(struct request, input)),
+	OUTPUT_OPTION(offsetof(struct request, output)),
+	{ "source-dir", 0, "DIR", .take = take_text,
+	  .field = offsetof(struct request, options.source_dir),
+	  .help = "where the sources are now" },
+	{ "binary", 0, "FILE", .take = take_text, .field = offsetof(struct request, options.binary),
+	  .help = "where the program or library is now" },
+	STDIO_OPTION,
+	{ 0 },
 };
 
 static int parse(struct request *request, int argc, char **argv, struct error *err)
 {
-	for (int option;
-	     (option = next_view_option(argc, argv, "i:o:h", options, &request->view, err)) >= 0;) {
-		if (option == '?')
-			return -1;
-		if (option == 'i')
-			request->input = optarg;
-		else if (option == 'o')
-			request->output = optarg;
-		else if (option == OPTION_SOURCE_DIR)
-			request->options.source_dir = optarg;
-		else if (option == OPTION_BINARY)
-			request->options.binary = optarg;
-		request->help |= option == 'h';
-	}
+	int result = options_parse(&annotate_command, request, argc, argv, err);
+
+	if (result)
+		return result;
 	if (optind < argc)
 		request->function = argv[optind++];
 	if (!request->input)
 		request->input = optind < argc ? argv[optind++] : DEFAULT_RECORDING;
-	if (!request->help && (!request->function || optind < argc))
+	if (!request->function || optind < argc)
 		return fail(err, "annotate takes one function, as hrsample report names it");
 	return 0;
 }
@@ -70,10 +42,10 @@ static int annotate(const struct request *request, struct error *err)
 {
 	struct annotations annotations = { 0 };
 	struct loaded_profile loaded;
-	struct sink sink;
+	struct destination dest;
 
-	if (sink_open(&sink, request->output, output_access_like(&request->input, 1), CONTENT_PROSE,
-		      err))
+	if (destination_open(&dest, request->output, output_access_like(&request->input, 1),
+			     CONTENT_PROSE, err))
 		return -1;
 
 	int result = profile_load(&loaded, &request->input, 1, &request->view, err);
@@ -81,26 +53,37 @@ static int annotate(const struct request *request, struct error *err)
 	if (!result)
 		result = annotations_build(&annotations, &loaded.profile, request->function, err);
 	array_for_each(annotation, &annotations) {
-		fputs(annotation == annotations.items ? "" : "\n", sink.out);
-		write_annotation(&sink, &loaded.profile, annotation, &request->options);
+		fputs(annotation == annotations.items ? "" : "\n", dest.out);
+		write_annotation(&dest, &loaded.profile, annotation, &request->options);
 	}
 	annotations_free(&annotations);
 	loaded_profile_free(&loaded);
-	return sink_close(&sink, result, err);
+	return destination_close(&dest, result, err);
 }
 
-int cmd_annotate(int argc, char **argv)
+static int run_annotate(int argc, char **argv)
 {
 	struct request request = { 0 };
-	int status = STATUS_DONE;
 	struct error err;
+	int parsed = parse(&request, argc, argv, &err), status = STATUS_DONE;
 
-	if (parse(&request, argc, argv, &err))
-		status = exit_with(STATUS_USAGE, &err);
-	else if (request.help)
-		printf("%s%s%s", help, view_options_help, examples);
+	if (parsed)
+		status = parsed < 0 ? exit_with(STATUS_USAGE, &err) : STATUS_DONE;
 	else if (annotate(&request, &err))
 		status = exit_with(STATUS_FAILED, &err);
 	view_free(&request.view);
 	return status;
 }
+
+const struct command annotate_command = {
+	.name = "annotate",
+	.summary = "Show a function's time by source line and instruction",
+	.run = run_annotate,
+	.usage = "hrsample annotate FUNCTION [-i FILE | FILE] [-o OUT] [OPTION...]",
+	.description =
+		"Shows a function's time by source line and by instruction. FILE is " DEFAULT_RECORDING
+		" unless named.",
+	.groups = { { .options = options }, VIEW_GROUPS(struct request) },
+	.help_column = 23,
+	.examples = "hrsample annotate parse_line --source-dir src",
+};

@@ -4,10 +4,9 @@
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "capture/device.h"
 #include "cmd/commands.h"
 #include "cmd/record_options.h"
-#include "pipeline/trial.h"
+#include "session/calibration_run.h"
 
 /* A share p is known to a tenth of itself, 19 times in 20, from 1.96^2 (1 - p) / (0.1^2 p) samples. */
 #define SAMPLES_NEEDED (1.96 * 1.96 * 0.99 / (0.01 * 0.01))
@@ -27,42 +26,38 @@ struct calibration {
 	bool any_passed;
 };
 
-static void print_help(void)
-{
-	printf("Usage: hrsample calibrate [OPTION...] [TARGET]\n\n"
-	       "Tries each rate for a moment, and recommends one. Without a target it measures a loop of\n"
-	       "its own; with one, give that its usual load. It needs root and the module.\n\n"
-	       "Options:\n"
-	       "  -p, --pid PID[,PID...]   measure on these processes; record's other targets work too\n"
-	       "  -d, --duration TIME      for each rate; default 1s\n"
-	       "  -F, --freq HZ            try only this rate\n"
-	       "      --max-overhead PCT   the slowdown that you can afford; default 1\n\n"
-	       "Examples:\n"
-	       "  hrsample calibrate\n"
-	       "  hrsample calibrate -p \"$(pidof redis-server)\" --max-overhead 2\n");
-}
+/* It takes all of record's, and these mean something of their own here. */
+static const struct option_spec options[] = {
+	{ "pid", 'p', "PID[,PID...]",
+	  .help = "measure on these processes; record's other targets work too" },
+	{ "duration", 'd', "TIME", .help = "for each rate; default 1s" },
+	{ "freq", 'F', "HZ", .help = "try only this rate" },
+	{ "max-overhead", 0, "PCT", .help = "the slowdown that you can afford; default 1" },
+	{ 0 },
+};
 
 /* One sample more or less is no fault of the rate. */
-static bool rate_was_kept(const struct trial *trial, double hz, u64 length_ns)
+static bool rate_was_kept(const struct calibration_result *measured, double hz, u64 length_ns)
 {
-	double samples = hz * trial->cpus * (double)length_ns / 1e9;
+	double samples = hz * measured->cpus * (double)length_ns / 1e9;
 
-	return !trial->lost &&
-	       trial->achieved_hz >= hz * (1 - RATE_TOLERANCE - 3 / sqrt(samples + 1));
+	return !measured->lost &&
+	       measured->achieved_hz >= hz * (1 - RATE_TOLERANCE - 3 / sqrt(samples + 1));
 }
 
 static int try_rate(struct calibration *calibration, double hz, struct error *err)
 {
 	struct busy_loop *loop = calibration->loop;
-	double pace = loop ? busy_loop_pace(loop, calibration->length_ns / 2) : 0, slowdown,
+	double speed = loop ? busy_loop_speed(loop, calibration->length_ns / 2) : 0, slowdown,
 	       seconds;
-	struct trial trial;
+	struct calibration_result measured;
 	bool kept, passed;
 
 	calibration->options.session.hz = hz;
-	if (trial_run(&calibration->options.session, loop, calibration->length_ns, &trial, err))
+	if (calibration_run(&calibration->options.session, loop, calibration->length_ns, &measured,
+			    err))
 		return -1;
-	if (trial.cpus < IDLE_BELOW_CPUS)
+	if (measured.cpus < IDLE_BELOW_CPUS)
 		return fail(
 			err,
 			"the target is idle, so there is nothing to measure; give it work, or run calibrate without a target");
@@ -70,12 +65,13 @@ static int try_rate(struct calibration *calibration, double hz, struct error *er
 		printf("%9s  %9s  %8s  %s\n", "Asked Hz", "Achieved", "Slowdown",
 		       "Time to know a 1% function to a tenth");
 
-	/* The loop's pace shows costs that no handler can time, but noise can also hide the known ones. */
-	slowdown = 100 * fmax(trial.cost, loop && trial.pace > 0 ? pace / trial.pace - 1 : 0);
-	seconds = SAMPLES_NEEDED / fmax(trial.samples_per_second, 1);
-	kept = rate_was_kept(&trial, hz, calibration->length_ns);
+	/* The loop's speed shows costs that no handler can time, but noise can also hide the known ones. */
+	slowdown = 100 *
+		   fmax(measured.cost, loop && measured.speed > 0 ? speed / measured.speed - 1 : 0);
+	seconds = SAMPLES_NEEDED / fmax(measured.samples_per_second, 1);
+	kept = rate_was_kept(&measured, hz, calibration->length_ns);
 	printf("%9s  %9s  %7.2f%%  %.*f s%s\n", format_rate(hz).text,
-	       format_rate(trial.achieved_hz).text, slowdown, seconds < 10, seconds,
+	       format_rate(measured.achieved_hz).text, slowdown, seconds < 10, seconds,
 	       kept ? "" : "  (rate not kept)");
 	fflush(stdout);
 
@@ -105,17 +101,17 @@ static void recommend(const struct calibration *calibration)
 static int try_rates(struct calibration *calibration, struct error *err)
 {
 	double only_hz = calibration->options.session.hz;
-	struct device device;
+	struct source *source = source_open(err);
 	int result = 0;
+	u32 max_hz;
 
-	if (device_open(&device, err))
+	if (!source)
 		return -1;
-	device_close(&device);
-	if (only_hz || device.features.max_freq < rates[0])
-		result = try_rate(calibration, only_hz ?: device.features.max_freq, err);
-	for (size_t i = 0;
-	     !only_hz && !result && i < ARRAY_SIZE(rates) && rates[i] <= device.features.max_freq;
-	     i++)
+	max_hz = source->max_hz;
+	source->ops->close(source);
+	if (only_hz || max_hz < rates[0])
+		result = try_rate(calibration, only_hz ?: max_hz, err);
+	for (size_t i = 0; !only_hz && !result && i < ARRAY_SIZE(rates) && rates[i] <= max_hz; i++)
 		result = try_rate(calibration, rates[i], err);
 	if (result < 0)
 		return -1;
@@ -147,13 +143,12 @@ static int calibrate(struct calibration *calibration, struct error *err)
 	return result;
 }
 
-int cmd_calibrate(int argc, char **argv)
+static int run_calibrate(int argc, char **argv)
 {
-	struct calibration calibration = { 0 };
+	struct calibration calibration = { .options.target_is_optional = true };
 	struct error err;
-	int parsed = record_options_parse(
-		&calibration.options, argc, argv,
-		&(struct own_options){ .letters = "", .target_is_optional = true }, &err);
+	int parsed = record_options_parse(&calibrate_command, &calibration, &calibration.options,
+					  argc, argv, &err);
 	int status = STATUS_DONE;
 
 	if (!parsed && calibration.options.command)
@@ -164,12 +159,25 @@ int cmd_calibrate(int argc, char **argv)
 		parsed = fail(
 			&err,
 			"calibrate goes by running time; use --mode wall, which costs a little more than offcpu");
-	if (parsed == OPTIONS_ASK_FOR_HELP)
-		print_help();
-	else if (parsed || calibrate(&calibration, &err))
+	if (parsed < 0 || (!parsed && calibrate(&calibration, &err)))
 		status = parsed ? STATUS_USAGE : STATUS_FAILED;
 	if (status)
 		notice("%s", err.text);
 	record_options_free(&calibration.options);
 	return status;
 }
+
+const struct command calibrate_command = {
+	.name = "calibrate",
+	.summary = "Measure what each rate costs here, and recommend one",
+	.run = run_calibrate,
+	.usage = "hrsample calibrate [OPTION...] [TARGET]",
+	.description = "Tries each rate for a moment, and recommends one. Without a target it measures a loop of\n"
+"its own; with one, give that its usual load. It needs root and the module.",
+	.groups = { { "Options", options, 0, false }, { NULL, target_options, offsetof(struct calibration, options), true }, { NULL, sampling_options, offsetof(struct calibration, options), true }, },
+	.help_column = 27,
+	.aligns_long_options = true,
+	.runs_a_program = true,
+	.examples = "hrsample calibrate\n"
+"hrsample calibrate -p \"$(pidof redis-server)\" --max-overhead 2",
+};

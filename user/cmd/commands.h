@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include <getopt.h>
+
 #include "base/version.h"
+#include "cmd/options.h"
 
 enum exit_status {
 	STATUS_DONE = 0,
@@ -16,13 +19,10 @@ enum exit_status {
 
 #define DEFAULT_RECORDING "hrsample.data"
 
-/* Each takes the arguments from its own name on, and returns the exit status. */
-int cmd_record(int argc, char **argv);
-int cmd_calibrate(int argc, char **argv);
-int cmd_report(int argc, char **argv);
-int cmd_info(int argc, char **argv);
-int cmd_diff(int argc, char **argv);
-int cmd_annotate(int argc, char **argv);
-int cmd_top(int argc, char **argv);
-int cmd_symbolize(int argc, char **argv);
-int cmd_doctor(int argc, char **argv);
+extern const struct command record_command, report_command, info_command, diff_command,
+	annotate_command, top_command, symbolize_command, calibrate_command, doctor_command;
+/* In the order of the help, up to a NULL. */
+extern const struct command *const commands[];
+
+/* Prints the error, and returns the status. */
+int exit_with(int status, const struct error *err);

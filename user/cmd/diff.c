@@ -9,53 +9,14 @@
 
 #define DEFAULT_ROWS 30
 
-static const char help[] =
-	"Usage: hrsample diff [A B] [-f FORMAT] [-o OUT] [OPTION...]\n"
-	"       hrsample diff A... --vs B... [OPTION...]\n\n"
-	"Shows what changed from recording A to B, which are " DEFAULT_RECORDING
-	".old and " DEFAULT_RECORDING " unless named.\n\n"
-	"  -f, --format FORMAT  text, json or svg; without it, OUT's ending decides\n"
-	"  -o, --output OUT     instead of standard output\n"
-	"  -n, --limit ROWS     0 for all (text: 30, json: all)\n"
-	"  --per run|second     compare whole times, or time per second of recording; the default\n"
-	"                       is run if each holds a command from start to exit\n"
-	"  --normalize          compare shares\n"
-	"  --fail-above P       exit with 3 if the total or a function grew, beyond its sampling\n"
-	"                       error, by more than P% of A's total\n"
-	"  --inverted           the flame graph from the leaves\n"
-	"  --stdio              changes nothing; for perf's users\n";
-
-static const char examples[] = "\nExamples:\n"
-			       "  hrsample diff before.data after.data --fail-above 5\n"
-			       "  hrsample diff monday/*.data --vs tuesday/*.data -o change.svg\n";
-
 enum {
 	FORMAT_TEXT,
 	FORMAT_JSON,
 	FORMAT_SVG
 };
-enum {
-	OPTION_PER = 256,
-	OPTION_NORMALIZE,
-	OPTION_FAIL_ABOVE,
-	OPTION_INVERTED,
-	OPTION_STDIO,
-	OPTION_VS
-};
 
-static const struct option options[] = {
-	{ "format", required_argument, NULL, 'f' },
-	{ "output", required_argument, NULL, 'o' },
-	{ "limit", required_argument, NULL, 'n' },
-	{ "per", required_argument, NULL, OPTION_PER },
-	{ "normalize", no_argument, NULL, OPTION_NORMALIZE },
-	{ "fail-above", required_argument, NULL, OPTION_FAIL_ABOVE },
-	{ "inverted", no_argument, NULL, OPTION_INVERTED },
-	{ "vs", no_argument, NULL, OPTION_VS },
-	{ "stdio", no_argument, NULL, OPTION_STDIO },
-	{ "help", no_argument, NULL, 'h' },
-	{ 0 },
-};
+static const char *const formats[] = { "text", "json", "svg", NULL };
+static const char *const bases[] = { "run", "second", NULL };
 
 /* A negative number is one that was not given. */
 struct request {
@@ -66,52 +27,80 @@ struct request {
 	double fail_above;
 	struct report_options options;
 	struct view view;
-	bool has_limit, normalize, help;
+	bool normalize;
 };
 
-static int apply(struct request *request, int option, struct error *err)
+static int add_path(void *field, const char *value, struct error *err)
 {
-	switch (option) {
-	case 1:
-		array_push(&request->paths, optarg);
-		return 0;
-	case OPTION_VS:
-		request->first_of_b = request->paths.count;
-		return request->first_of_b ?
-			       0 :
-			       fail(err, "--vs stands between the recordings of A and of B");
-	case 'o':
-		request->output = optarg;
-		return 0;
-	case 'f':
-		request->format =
-			parse_choice("format of diff", optarg,
-				     (const char *[]){ "text", "json", "svg", NULL }, err);
-		return request->format < 0 ? -1 : 0;
-	case 'n':
-		request->has_limit = true;
-		return parse_limit(optarg, &request->options.limit, err);
-	case OPTION_PER:
-		request->basis = parse_choice("--per", optarg,
-					      (const char *[]){ "run", "second", NULL }, err);
-		return request->basis < 0 ? -1 : 0;
-	case OPTION_FAIL_ABOVE:
-		return parse_percent("--fail-above", optarg, &request->fail_above, err);
-	default:
-		request->normalize |= option == OPTION_NORMALIZE;
-		request->options.inverted |= option == OPTION_INVERTED;
-		request->help |= option == 'h';
-		return option == '?' ? -1 : 0;
-	}
+	struct request *request = field;
+
+	(void)err;
+	array_push(&request->paths, value);
+	return 0;
 }
+
+static int begin_b(void *field, const char *value, struct error *err)
+{
+	struct request *request = field;
+
+	(void)value;
+	request->first_of_b = request->paths.count;
+	return request->first_of_b ? 0 :
+				     fail(err, "--vs stands between the recordings of A and of B");
+}
+
+static int set_format(void *field, const char *value, struct error *err)
+{
+	int *format = field;
+
+	*format = parse_choice("format of diff", value, formats, err);
+	return *format < 0 ? -1 : 0;
+}
+
+static int set_basis(void *field, const char *value, struct error *err)
+{
+	int *basis = field;
+
+	*basis = parse_choice("--per", value, bases, err);
+	return *basis < 0 ? -1 : 0;
+}
+
+static int set_fail_above(void *field, const char *value, struct error *err)
+{
+	return parse_percent("--fail-above", value, field, err);
+}
+
+static const struct option_spec options[] = {
+	{ "format", 'f', "FORMAT", .take = set_format, .field = offsetof(struct request, format),
+	  .choices = formats, .help = "text, json or svg; without it, OUT's ending decides" },
+	OUTPUT_OPTION(offsetof(struct request, output)),
+	{ "limit", 'n', "ROWS", .take = take_limit,
+	  .field = offsetof(struct request, options.limit),
+	  .help = "0 for all (text: 30, json: all)" },
+	{ "per", 0, "run|second", .take = set_basis, .field = offsetof(struct request, basis),
+	  .choices = bases,
+	  .help = "compare whole times, or time per second of recording; the default\n"
+		  "is run if each holds a command from start to exit" },
+	{ "normalize", 0, NULL, .take = take_flag, .field = offsetof(struct request, normalize),
+	  .help = "compare shares" },
+	{ "fail-above", 0, "P", .take = set_fail_above,
+	  .field = offsetof(struct request, fail_above),
+	  .help = "exit with 3 if the total or a function grew, beyond its sampling\n"
+		  "error, by more than P% of A's total" },
+	{ "inverted", 0, NULL, .take = take_flag,
+	  .field = offsetof(struct request, options.inverted),
+	  .help = "the flame graph from the leaves" },
+	{ "vs", 0, NULL, .take = begin_b },
+	STDIO_OPTION,
+	{ 0 },
+};
 
 static int parse(struct request *request, int argc, char **argv, struct error *err)
 {
-	for (int option; (option = next_view_option(argc, argv, "-f:o:n:h", options, &request->view,
-						    err)) >= 0;) {
-		if (apply(request, option, err))
-			return -1;
-	}
+	int result = options_parse(&diff_command, request, argc, argv, err);
+
+	if (result)
+		return result;
 	while (optind < argc)
 		array_push(&request->paths, argv[optind++]);
 	if (!request->paths.count) {
@@ -137,8 +126,8 @@ static int parse(struct request *request, int argc, char **argv, struct error *e
 		request->format = has_ending(output, ".svg")  ? FORMAT_SVG :
 				  has_ending(output, ".json") ? FORMAT_JSON :
 								FORMAT_TEXT;
-	if (!request->has_limit && request->format == FORMAT_TEXT)
-		request->options.limit = DEFAULT_ROWS;
+	if (request->options.limit == LIMIT_NOT_GIVEN)
+		request->options.limit = request->format == FORMAT_TEXT ? DEFAULT_ROWS : 0;
 	return 0;
 }
 
@@ -200,11 +189,11 @@ static int diff(const struct request *request)
 	struct comparison comparison = { 0 };
 	int status = STATUS_DONE;
 	struct error err;
-	struct sink sink;
+	struct destination dest;
 
-	if (sink_open(&sink, request->output,
-		      output_access_like(request->paths.items, request->paths.count),
-		      request->format ? CONTENT_DATA : CONTENT_PROSE, &err))
+	if (destination_open(&dest, request->output,
+			     output_access_like(request->paths.items, request->paths.count),
+			     request->format ? CONTENT_DATA : CONTENT_PROSE, &err))
 		return exit_with(STATUS_FAILED, &err);
 
 	int result = load(request, loaded, &err);
@@ -214,9 +203,9 @@ static int diff(const struct request *request)
 		comparison_build(&comparison, before, after,
 				 request->basis < 0 ? basis_for(before, after) :
 						      (enum basis)request->basis);
-		result = writers[request->format](&sink, &comparison, &request->options, &err);
+		result = writers[request->format](&dest, &comparison, &request->options, &err);
 	}
-	if (sink_close(&sink, result, &err))
+	if (destination_close(&dest, result, &err))
 		status = exit_with(STATUS_FAILED, &err);
 	else if (request->fail_above >= 0 &&
 		 find_regression(&comparison, request->fail_above, &err))
@@ -227,24 +216,38 @@ static int diff(const struct request *request)
 	return status;
 }
 
-int cmd_diff(int argc, char **argv)
+static int run_diff(int argc, char **argv)
 {
 	struct request request = {
 		.format = -1,
 		.basis = -1,
 		.fail_above = -1,
+		.options.limit = LIMIT_NOT_GIVEN,
 		.view.include_idle = true, /* a thread may be idle in one and not in the other */
 	};
-	int status = STATUS_DONE;
 	struct error err;
+	int parsed = parse(&request, argc, argv, &err), status = STATUS_DONE;
 
-	if (parse(&request, argc, argv, &err))
-		status = exit_with(STATUS_USAGE, &err);
-	else if (request.help)
-		printf("%s%s%s", help, view_options_help, examples);
+	if (parsed)
+		status = parsed < 0 ? exit_with(STATUS_USAGE, &err) : STATUS_DONE;
 	else
 		status = diff(&request);
 	view_free(&request.view);
 	array_free(&request.paths);
 	return status;
 }
+
+const struct command diff_command = {
+	.name = "diff",
+	.summary = "Show what changed between two recordings",
+	.run = run_diff,
+	.usage = "hrsample diff [A B] [-f FORMAT] [-o OUT] [OPTION...]\n"
+		 "hrsample diff A... --vs B... [OPTION...]",
+	.description = "Shows what changed from recording A to B, which are " DEFAULT_RECORDING
+		       ".old and " DEFAULT_RECORDING " unless named.",
+	.groups = { { .options = options }, VIEW_GROUPS(struct request) },
+	.help_column = 23,
+	.take_operand = add_path,
+	.examples = "hrsample diff before.data after.data --fail-above 5\n"
+		    "hrsample diff monday/*.data --vs tuesday/*.data -o change.svg",
+};

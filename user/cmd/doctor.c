@@ -1,31 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
 #include <fcntl.h>
-#include <hrsampler/step.h>
 #include <liburing.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "capture/device.h"
-#include "capture/module.h"
+#include "capture/module/loader.h"
 #include "cmd/commands.h"
 
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
-
-static const char help[] =
-	"Usage: hrsample doctor\n\n"
-	"Checks what recording needs on this machine, and prints the command that mends each fault.\n"
-	"It changes nothing. The exit status is 1 if a check says FAIL.\n\n"
-	"Examples:\n"
-	"  sudo hrsample doctor\n";
 
 enum verdict {
 	FINE,
@@ -195,20 +185,17 @@ static void check_signature(struct machine_state *state)
 	}
 }
 
-static void check_abi(struct machine_state *state, int fd)
+static void check_abi(struct machine_state *state, const struct module_probe *probe)
 {
-	struct hrs_features features = { .size = sizeof(features) };
-
-	ioctl(fd, HRS_IOC_QUERY, &features);
-	if (features.abi_version != HRS_ABI_VERSION) {
+	if (probe->abi_version != probe->wanted_abi_version) {
 		finding(state, BROKEN, "ABI", "the module has version %u, and this tool needs %u",
-			features.abi_version, HRS_ABI_VERSION);
-	} else if (features.table_format != HRS_TABLE_FORMAT) {
+			probe->abi_version, probe->wanted_abi_version);
+	} else if (!probe->takes_our_tables) {
 		finding(state, LIMITED, "ABI",
 			"the module is of another release, so sampling costs more");
 	} else {
 		finding(state, FINE, "ABI", "version %u; %u Hz by default, up to %u",
-			features.abi_version, features.default_freq, features.max_freq);
+			probe->abi_version, probe->default_hz, probe->max_hz);
 		return;
 	}
 	remedy("sudo rmmod " MODULE_NAME ", then load the one that came with this hrsample");
@@ -216,12 +203,12 @@ static void check_abi(struct machine_state *state, int fd)
 
 static void check_device(struct machine_state *state)
 {
-	int fd = open(HRS_DEVICE_PATH, O_RDONLY | O_CLOEXEC), cause = errno;
+	struct module_probe probe = module_probe();
+	int cause = probe.open_errno;
 
-	if (fd >= 0) {
+	if (!cause) {
 		finding(state, FINE, "permissions", "this user may record");
-		check_abi(state, fd);
-		close(fd);
+		check_abi(state, &probe);
 	} else if (geteuid()) {
 		finding(state, BROKEN, "permissions", "recording needs root");
 		remedy("sudo hrsample record ...");
@@ -231,8 +218,9 @@ static void check_device(struct machine_state *state)
 		finding(state, BROKEN, "permissions", "this root lacks CAP_SYS_ADMIN on the host");
 		remedy("sudo hrsample record --cgroup CONTAINER, outside the container");
 	} else {
-		finding(state, BROKEN, "permissions", HRS_DEVICE_PATH ": %s", strerror(cause));
-		remedy("record from the host, or start the container with --device " HRS_DEVICE_PATH);
+		finding(state, BROKEN, "permissions", "%s: %s", probe.device_path, strerror(cause));
+		remedy("record from the host, or start the container with --device %s",
+		       probe.device_path);
 	}
 }
 
@@ -284,12 +272,12 @@ static void check_io_uring(struct machine_state *state)
 		remedy("run outside the container or seccomp filter that forbids it");
 }
 
-int cmd_doctor(int argc, char **argv)
+static int run_doctor(int argc, char **argv)
 {
 	struct machine_state state = { 0 };
 
 	if (argc == 2 && (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"))) {
-		fputs(help, stdout);
+		options_print_help(&doctor_command);
 		return STATUS_DONE;
 	}
 	if (argc > 1) {
@@ -310,3 +298,14 @@ int cmd_doctor(int argc, char **argv)
 	check_io_uring(&state);
 	return state.is_broken ? STATUS_FAILED : STATUS_DONE;
 }
+
+const struct command doctor_command = {
+	.name = "doctor",
+	.summary = "Check what recording needs here, and say how to mend it",
+	.run = run_doctor,
+	.usage = "hrsample doctor",
+	.description =
+		"Checks what recording needs on this machine, and prints the command that mends each fault.\n"
+		"It changes nothing. The exit status is 1 if a check says FAIL.",
+	.examples = "sudo hrsample doctor",
+};

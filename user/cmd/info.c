@@ -5,19 +5,15 @@
 #include "cmd/view_options.h"
 #include "profile/load.h"
 
-static const char help[] =
-	"Usage: hrsample info [--json] [-i FILE | FILE]\n\n"
-	"Shows a recording's target, host, mode, account and threads. FILE is " DEFAULT_RECORDING
-	" unless named.\n\n"
-	"  -i, --input FILE     the recording\n"
-	"  --json               for scripts\n"
-	"\nExamples:\n"
-	"  hrsample info --json | jq .account.lost_samples\n";
+struct request {
+	const char *path;
+	bool as_json;
+};
 
-static const struct option options[] = {
-	{ "input", required_argument, NULL, 'i' },
-	{ "json", no_argument, NULL, 'j' },
-	{ "help", no_argument, NULL, 'h' },
+static const struct option_spec options[] = {
+	INPUT_OPTION(take_text, offsetof(struct request, path)),
+	{ "json", 0, NULL, .take = take_flag, .field = offsetof(struct request, as_json),
+	  .help = "for scripts" },
 	{ 0 },
 };
 
@@ -25,41 +21,47 @@ static int info(const char *path, bool as_json, struct error *err)
 {
 	struct loaded_profile loaded;
 	struct view view = { 0 };
-	struct sink sink;
+	struct destination dest;
 
-	if (sink_open(&sink, NULL, ACCESS_PRIVATE, as_json ? CONTENT_DATA : CONTENT_PROSE, err))
+	if (destination_open(&dest, NULL, ACCESS_PRIVATE, as_json ? CONTENT_DATA : CONTENT_PROSE,
+			     err))
 		return -1;
 
 	int result = profile_load(&loaded, &path, 1, &view, err);
 
 	if (!result)
-		(as_json ? write_info_json : write_info_text)(&sink, &loaded.profile);
+		(as_json ? write_info_json : write_info_text)(&dest, &loaded.profile);
 	loaded_profile_free(&loaded);
-	return sink_close(&sink, result, err);
+	return destination_close(&dest, result, err);
 }
 
-int cmd_info(int argc, char **argv)
+static int run_info(int argc, char **argv)
 {
-	const char *path = NULL;
-	bool as_json = false;
+	struct request request = { 0 };
 	struct error err;
+	int parsed = options_parse(&info_command, &request, argc, argv, &err);
 
-	for (int option;
-	     (option = next_view_option(argc, argv, "i:h", options, NULL, &err)) >= 0;) {
-		if (option == '?')
-			return exit_with(STATUS_USAGE, &err);
-		if (option == 'h') {
-			fputs(help, stdout);
-			return STATUS_DONE;
-		}
-		path = option == 'i' ? optarg : path;
-		as_json |= option == 'j';
-	}
-	if (!path)
-		path = optind < argc ? argv[optind++] : DEFAULT_RECORDING;
+	if (parsed)
+		return parsed < 0 ? exit_with(STATUS_USAGE, &err) : STATUS_DONE;
+	if (!request.path)
+		request.path = optind < argc ? argv[optind++] : DEFAULT_RECORDING;
 	if (optind < argc) {
 		notice("info takes one recording; run it once for each");
 		return STATUS_USAGE;
 	}
-	return info(path, as_json, &err) ? exit_with(STATUS_FAILED, &err) : STATUS_DONE;
+	return info(request.path, request.as_json, &err) ? exit_with(STATUS_FAILED, &err) :
+							   STATUS_DONE;
 }
+
+const struct command info_command = {
+	.name = "info",
+	.summary = "Show the target, host, mode, account and threads of a recording",
+	.run = run_info,
+	.usage = "hrsample info [--json] [-i FILE | FILE]",
+	.description =
+		"Shows a recording's target, host, mode, account and threads. FILE is " DEFAULT_RECORDING
+		" unless named.",
+	.groups = { { .options = options } },
+	.help_column = 23,
+	.examples = "hrsample info --json | jq .account.lost_samples",
+};

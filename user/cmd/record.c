@@ -18,18 +18,6 @@ struct record {
 	struct error err;
 };
 
-static void print_help(void)
-{
-	printf("Usage: hrsample record [OPTION...] TARGET\n\n"
-	       "Samples the stacks of running programs into a recording. It needs root and the module.\n\n"
-	       "Targets:\n%s\nOptions:\n%s\nOutput:\n%s\n"
-	       "Examples:\n"
-	       "  hrsample record -p \"$(pidof redis-server)\" -d 10\n"
-	       "  hrsample record -F 997 --mode wall -- ./server --port 8080\n"
-	       "  hrsample record --cgroup nginx --mode wall -F 997 --keep 60s --dump-on cpu=90\n",
-	       record_targets_help, record_options_help, record_output_help);
-}
-
 static void announce(const struct record *record)
 {
 	const struct recording_header *header = session_header(record->session);
@@ -191,23 +179,33 @@ static int record_and_wait(struct record *record)
 						     status;
 }
 
-int cmd_record(int argc, char **argv)
+static int run_record(int argc, char **argv)
 {
-	struct record record = { 0 };
-	struct own_options own = record_output_init(&record.output);
+	struct record record = { .output.path = DEFAULT_RECORDING };
 	int parsed =
-		record_options_parse(&record.options, argc, argv, &own, &record.err) ?:
+		record_options_parse(&record_command, &record, &record.options, argc, argv, &record.err) ?:
 			record_output_check(&record.output, &record.options.session, &record.err);
 	int status = STATUS_DONE;
 
-	if (parsed == OPTIONS_ASK_FOR_HELP) {
-		print_help();
-	} else if (parsed) {
-		notice("%s", record.err.text);
-		status = STATUS_USAGE;
-	} else {
+	if (parsed < 0)
+		status = exit_with(STATUS_USAGE, &record.err);
+	else if (!parsed)
 		status = record_and_wait(&record);
-	}
 	record_options_free(&record.options);
 	return status;
 }
+
+const struct command record_command = {
+	.name = "record",
+	.summary = "Sample running programs into a recording",
+	.run = run_record,
+	.usage = "hrsample record [OPTION...] TARGET",
+	.description = "Samples the stacks of running programs into a recording. It needs root and the module.",
+	.groups = { { "Targets", target_options, offsetof(struct record, options), false }, { "Options", sampling_options, offsetof(struct record, options), false }, { "Output", record_output_options, offsetof(struct record, output), false }, },
+	.help_column = 27,
+	.aligns_long_options = true,
+	.runs_a_program = true,
+	.examples = "hrsample record -p \"$(pidof redis-server)\" -d 10\n"
+"hrsample record -F 997 --mode wall -- ./server --port 8080\n"
+"hrsample record --cgroup nginx --mode wall -F 997 --keep 60s --dump-on cpu=90",
+};

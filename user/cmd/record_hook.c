@@ -16,7 +16,7 @@
 #include "base/alloc.h"
 #include "base/sudo.h"
 
-#define PATIENCE_MS 10000
+#define TIMEOUT_MS 10000
 
 static int split(const char *command, wordexp_t *words, struct error *err)
 {
@@ -132,7 +132,7 @@ void hook_finish(struct hook *hook)
 	if (!hook->pid)
 		return;
 	shutdown(hook->socket, SHUT_WR);
-	if (TEMP_FAILURE_RETRY(poll(&ended, 1, PATIENCE_MS)) > 0)
+	if (TEMP_FAILURE_RETRY(poll(&ended, 1, TIMEOUT_MS)) > 0)
 		waitpid(hook->pid, NULL, 0);
 	else
 		notice("--on-output is still busy, and goes on in process %d", hook->pid);

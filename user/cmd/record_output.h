@@ -3,8 +3,8 @@
 
 #include "cmd/record_options.h"
 #include "cmd/record_series.h"
-#include "pipeline/flight.h"
-#include "pipeline/rotation.h"
+#include "continuous/flight.h"
+#include "continuous/rotation.h"
 
 /* Where record's samples go: into one file, a rotating series, or a flight recorder's memory. */
 struct record_output {
@@ -29,10 +29,9 @@ struct record_output {
 	u64 bytes;
 };
 
-extern const char record_output_help[];
+/* This group fills a struct record_output. */
+extern const struct option_spec record_output_options[];
 
-/* Returns its options, for record_options_parse(). */
-struct own_options record_output_init(struct record_output *output);
 /* Passes the labels on, and fails for options that don't go together. */
 int record_output_check(struct record_output *output, struct session_options *options,
 			struct error *err);

@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 
-#define MOST_UNSAVED 4
+#define MAX_UNSAVED 4
 #define RETRY_EVERY_NS (5 * NS_PER_SEC)
 
 static void drop_unsaved(struct series *series)
@@ -64,7 +64,7 @@ static void note_finished(struct series *series, char *path)
 	}
 }
 
-int series_open_piece(void *context, u64 start_realtime_ns, struct error *err)
+int series_open_segment(void *context, u64 start_realtime_ns, struct error *err)
 {
 	struct series *series = context;
 	struct series_file open = { .path = free_name(series, start_realtime_ns) };
@@ -75,8 +75,8 @@ int series_open_piece(void *context, u64 start_realtime_ns, struct error *err)
 	return result ?: open.file.output.fd;
 }
 
-/* Pieces are closed in the order in which they were opened. */
-int series_close_piece(void *context, int fd, struct error *err)
+/* Segments are closed in the order in which they were opened. */
+int series_close_segment(void *context, int fd, struct error *err)
 {
 	struct series *series = context;
 	struct series_file open = series->open.items[0];
@@ -138,7 +138,7 @@ void series_save_snapshot(void *context, int fd, u64 end_realtime_ns, const char
 		return;
 	notice("%s; the snapshot is kept in memory until there is room, and recording goes on",
 	       err.text);
-	if (series->unsaved.count > MOST_UNSAVED) {
+	if (series->unsaved.count > MAX_UNSAVED) {
 		notice("the oldest snapshot in memory, for %s, is dropped",
 		       series->unsaved.items->cause);
 		drop_unsaved(series);

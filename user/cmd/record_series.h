@@ -5,7 +5,7 @@
 #include "cmd/record_file.h"
 #include "cmd/record_hook.h"
 
-/* The files FILE.<UTC time> of a run: the pieces of a rotation, or a flight recorder's snapshots. */
+/* The files FILE.<UTC time> of a run: the segments of a rotation, or a flight recorder's snapshots. */
 struct series_file {
 	char *path;
 	struct record_file file;
@@ -28,12 +28,12 @@ struct series {
 	u64 next_try_ns;
 };
 
-/* Pieces that are still open stay as they are, and open as cut recordings. */
+/* Segments that are still open stay as they are, and open as cut recordings. */
 void series_free(struct series *series);
 
 /* For struct rotation_setup, with the series as the context. */
-int series_open_piece(void *context, u64 start_realtime_ns, struct error *err);
-int series_close_piece(void *context, int fd, struct error *err);
+int series_open_segment(void *context, u64 start_realtime_ns, struct error *err);
+int series_close_segment(void *context, int fd, struct error *err);
 
 /* For struct flight_setup. A snapshot that cannot be written is held in memory. */
 void series_save_snapshot(void *context, int fd, u64 end_realtime_ns, const char *cause);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cmd/record_child.h"
-#include "pipeline/session.h"
+#include "session/session.h"
 
 /* What ends a recording from outside: a signal, its duration, or the exit of its command. */
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <hrsampler/interpreter.h>
 #include <string.h>
 
 #include "base/progress.h"
@@ -12,51 +13,31 @@
 #define DEFAULT_ROWS 30
 #define DEFAULT_MIN_PERCENT 0.5
 
-static const char help[] =
-	"Usage: hrsample report [-i FILE | FILE...] [-f FORMAT] [-o OUT] [OPTION...]\n\n"
-	"Shows where the time of a recording went. FILE is " DEFAULT_RECORDING " unless named.\n\n"
-	"  -i, --input FILE     the recording\n"
-	"  -f, --format FORMAT  text, tree, json, folded, svg, html, speedscope, pprof, firefox,\n"
-	"                       perf-script or split (Python, Ruby); without it, OUT's ending decides\n"
-	"  -o, --output OUT     instead of standard output\n"
-	"  -s, --sort KEY       rows by function, line, module or thread; total orders by total time\n"
-	"  -n, --limit ROWS     of a table; 0 for all (text: 30, json: all)\n"
-	"  --min-percent P      of a tree's lines (0.5); also --percent-limit\n"
-	"  --inverted           stacks from the leaf: tree, folded, svg, html\n"
-	"  --unit samples|us    of folded weights (samples in cpu mode, us otherwise)\n"
-	"  --annotate           _[k], _[j] and _[i] after folded frames\n"
-	"  --stdio              changes nothing; for perf's users\n";
+/* Name, writer, content, whether it keeps events, and endings. One that holds another comes first. */
+#define FOR_EACH_FORMAT(X)                                                                       \
+	X("text", write_text, CONTENT_PROSE, false, ".txt", ".text")                             \
+	X("tree", write_tree, CONTENT_PROSE, false, ".tree")                                     \
+	X("split", write_split, CONTENT_PROSE, false, ".split")                                  \
+	X("folded", write_folded, CONTENT_DATA, false, ".folded", ".collapsed")                  \
+	X("svg", write_svg, CONTENT_DATA, false, ".svg")                                         \
+	X("html", write_html, CONTENT_DATA, true, ".html", ".htm")                               \
+	X("speedscope", write_speedscope, CONTENT_DATA, true, ".speedscope.json", ".speedscope") \
+	X("pprof", write_pprof, CONTENT_BINARY, false, ".pprof", ".pb.gz", ".prof")              \
+	X("firefox", write_firefox, CONTENT_DATA, true, ".firefox.json", ".firefox")             \
+	X("perf-script", write_perf_script, CONTENT_DATA, true, ".perf", ".perf-script")         \
+	X("json", write_json, CONTENT_DATA, false, ".json")
 
-static const char examples[] =
-	"\nExamples:\n"
-	"  hrsample report -o flame.html\n"
-	"  hrsample report -f tree --focus malloc --inverted\n"
-	"  hrsample report --thread 'worker*' --time 03:10:07,03:10:09 hrsample.data.*\n";
+#define FORMAT(name, write, content, keeps_events, ...) \
+	{ write, content, keeps_events, { __VA_ARGS__ } },
+#define NAME(name, ...) name,
 
-/* An ending that holds another comes before it. */
 static const struct format {
-	const char *name;
 	report_writer *write;
 	enum content content;
 	bool keeps_events;
 	const char *endings[4];
-} formats[] = {
-	{ "text", write_text, CONTENT_PROSE, false, { ".txt", ".text" } },
-	{ "tree", write_tree, CONTENT_PROSE, false, { ".tree" } },
-	{ "split", write_split, CONTENT_PROSE, false, { ".split" } },
-	{ "folded", write_folded, CONTENT_DATA, false, { ".folded", ".collapsed" } },
-	{ "svg", write_svg, CONTENT_DATA, false, { ".svg" } },
-	{ "html", write_html, CONTENT_DATA, true, { ".html", ".htm" } },
-	{ "speedscope",
-	  write_speedscope,
-	  CONTENT_DATA,
-	  true,
-	  { ".speedscope.json", ".speedscope" } },
-	{ "pprof", write_pprof, CONTENT_BINARY, false, { ".pprof", ".pb.gz", ".prof" } },
-	{ "firefox", write_firefox, CONTENT_DATA, true, { ".firefox.json", ".firefox" } },
-	{ "perf-script", write_perf_script, CONTENT_DATA, true, { ".perf", ".perf-script" } },
-	{ "json", write_json, CONTENT_DATA, false, { ".json" } },
-};
+} formats[] = { FOR_EACH_FORMAT(FORMAT) };
+static const char *const format_names[] = { FOR_EACH_FORMAT(NAME) NULL };
 
 struct request {
 	ARRAY(const char *) inputs;
@@ -64,41 +45,13 @@ struct request {
 	const struct format *format;
 	struct report_options options;
 	struct view view;
-	bool has_limit, odd_ending, help;
+	bool odd_ending;
 };
 
-enum {
-	OPTION_UNIT = 256,
-	OPTION_INVERTED,
-	OPTION_ANNOTATE,
-	OPTION_MIN_PERCENT,
-	OPTION_STDIO,
-};
-
-static const struct option options[] = {
-	{ "input", required_argument, NULL, 'i' },
-	{ "format", required_argument, NULL, 'f' },
-	{ "output", required_argument, NULL, 'o' },
-	{ "sort", required_argument, NULL, 's' },
-	{ "limit", required_argument, NULL, 'n' },
-	{ "unit", required_argument, NULL, OPTION_UNIT },
-	{ "inverted", no_argument, NULL, OPTION_INVERTED },
-	{ "annotate", no_argument, NULL, OPTION_ANNOTATE },
-	{ "min-percent", required_argument, NULL, OPTION_MIN_PERCENT },
-	{ "percent-limit", required_argument, NULL, OPTION_MIN_PERCENT },
-	{ "stdio", no_argument, NULL, OPTION_STDIO },
-	{ "help", no_argument, NULL, 'h' },
-	{ 0 },
-};
-
-static int parse_format(struct request *request, const char *text, struct error *err)
+static int parse_format(void *field, const char *text, struct error *err)
 {
-	const char *names[ARRAY_SIZE(formats) + 1] = { 0 };
-
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
-		names[i] = formats[i].name;
-
-	int index = parse_choice("format", text, names, err);
+	struct request *request = field;
+	int index = parse_choice("format", text, format_names, err);
 
 	if (index < 0)
 		return -1;
@@ -117,16 +70,18 @@ static const struct format *format_for(const char *path)
 	return NULL;
 }
 
-static int parse_sort(struct request *request, const char *text, struct error *err)
+static const char *const keys[] = { "function", "module", "thread", "line", "total", NULL };
+
+static int parse_sort(void *field, const char *text, struct error *err)
 {
+	struct request *request = field;
 	enum {
 		FUNCTION,
-		MODULE,
+		DSO,
 		THREAD,
 		LINE,
 		TOTAL
 	};
-	static const char *const keys[] = { "function", "module", "thread", "line", "total", NULL };
 	static const char *const perf_keys[] = { "symbol", "dso", "comm", "srcline" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(perf_keys); i++) {
@@ -139,55 +94,70 @@ static int parse_sort(struct request *request, const char *text, struct error *e
 	request->view.lines |= key == LINE;
 	request->options.by_total |= key == TOTAL;
 	if (key != TOTAL)
-		request->options.grouping = key == MODULE ? BY_MODULE :
+		request->options.grouping = key == DSO	  ? BY_DSO :
 					    key == THREAD ? BY_THREAD :
 							    BY_FUNCTION;
 	return key < 0 ? -1 : 0;
 }
 
-static int parse_unit(struct request *request, const char *text, struct error *err)
+static const char *const units[] = { "samples", "us", NULL };
+
+static int parse_unit(void *field, const char *text, struct error *err)
 {
-	int unit = parse_choice("unit", text, (const char *[]){ "samples", "us", NULL }, err);
+	struct request *request = field;
+	int unit = parse_choice("unit", text, units, err);
 
 	request->options.unit = unit ? UNIT_US : UNIT_SAMPLES;
 	return unit < 0 ? -1 : 0;
 }
 
-static int apply(struct request *request, int option, struct error *err)
+static int add_input(void *field, const char *value, struct error *err)
 {
-	switch (option) {
-	case 'i':
-		array_push(&request->inputs, optarg);
-		return 0;
-	case 'o':
-		request->output = optarg;
-		return 0;
-	case 'f':
-		return parse_format(request, optarg, err);
-	case 's':
-		return parse_sort(request, optarg, err);
-	case 'n':
-		request->has_limit = true;
-		return parse_limit(optarg, &request->options.limit, err);
-	case OPTION_UNIT:
-		return parse_unit(request, optarg, err);
-	case OPTION_MIN_PERCENT:
-		return parse_percent("--min-percent", optarg, &request->options.min_percent, err);
-	default:
-		request->options.inverted |= option == OPTION_INVERTED;
-		request->options.annotate |= option == OPTION_ANNOTATE;
-		request->help |= option == 'h';
-		return option == '?' ? -1 : 0;
-	}
+	struct request *request = field;
+
+	(void)err;
+	array_push(&request->inputs, value);
+	return 0;
 }
+
+static int set_min_percent(void *field, const char *value, struct error *err)
+{
+	return parse_percent("--min-percent", value, field, err);
+}
+
+static const struct option_spec options[] = {
+	INPUT_OPTION(add_input, 0),
+	{ "format", 'f', "FORMAT", .take = parse_format, .choices = format_names,
+	  .help = "text, tree, json, folded, svg, html, speedscope, pprof, firefox,\n"
+		  "perf-script or split (" HRS_RUNTIME_TITLES(
+			  ", ") "); without it, OUT's ending decides" },
+	OUTPUT_OPTION(offsetof(struct request, output)),
+	{ "sort", 's', "KEY", .take = parse_sort, .choices = keys,
+	  .help = "rows by function, line, module or thread; total orders by total time" },
+	{ "limit", 'n', "ROWS", .take = take_limit,
+	  .field = offsetof(struct request, options.limit),
+	  .help = "of a table; 0 for all (text: 30, json: all)" },
+	{ "min-percent", 0, "P", .take = set_min_percent,
+	  .field = offsetof(struct request, options.min_percent), .alias = "percent-limit",
+	  .help = "of a tree's lines (0.5); also --percent-limit" },
+	{ "inverted", 0, NULL, .take = take_flag,
+	  .field = offsetof(struct request, options.inverted),
+	  .help = "stacks from the leaf: tree, folded, svg, html" },
+	{ "unit", 0, "samples|us", .take = parse_unit, .choices = units,
+	  .help = "of folded weights (samples in cpu mode, us otherwise)" },
+	{ "annotate", 0, NULL, .take = take_flag,
+	  .field = offsetof(struct request, options.annotate),
+	  .help = "_[k], _[j] and _[i] after folded frames" },
+	STDIO_OPTION,
+	{ 0 },
+};
 
 static int parse(struct request *request, int argc, char **argv, struct error *err)
 {
-	for (int option; (option = next_view_option(argc, argv, "i:f:o:s:n:h", options,
-						    &request->view, err)) >= 0;) {
-		if (apply(request, option, err))
-			return -1;
-	}
+	int result = options_parse(&report_command, request, argc, argv, err);
+
+	if (result)
+		return result;
 	while (optind < argc)
 		array_push(&request->inputs, argv[optind++]);
 	if (!request->inputs.count)
@@ -199,8 +169,9 @@ static int parse(struct request *request, int argc, char **argv, struct error *e
 		request->odd_ending =
 			request->output && strchr(text_basename(request->output), '.');
 	}
-	if (!request->has_limit && request->format->content == CONTENT_PROSE)
-		request->options.limit = DEFAULT_ROWS;
+	if (request->options.limit == LIMIT_NOT_GIVEN)
+		request->options.limit =
+			request->format->content == CONTENT_PROSE ? DEFAULT_ROWS : 0;
 	request->view.keep_events = request->format->keeps_events;
 	return 0;
 }
@@ -209,11 +180,11 @@ static int report(const struct request *request, struct error *err)
 {
 	struct loaded_profile loaded;
 	const struct profile *profile = &loaded.profile;
-	struct sink sink;
+	struct destination dest;
 
-	if (sink_open(&sink, request->output,
-		      output_access_like(request->inputs.items, request->inputs.count),
-		      request->format->content, err))
+	if (destination_open(&dest, request->output,
+			     output_access_like(request->inputs.items, request->inputs.count),
+			     request->format->content, err))
 		return -1;
 
 	int result = profile_load(&loaded, request->inputs.items, request->inputs.count,
@@ -226,22 +197,21 @@ static int report(const struct request *request, struct error *err)
 		    request->format->content != CONTENT_PROSE)
 			notice("%s", why_empty);
 		progress_step("Writing");
-		result = request->format->write(&sink, profile, &request->options, err);
+		result = request->format->write(&dest, profile, &request->options, err);
 	}
 	loaded_profile_free(&loaded);
-	return sink_close(&sink, result, err);
+	return destination_close(&dest, result, err);
 }
 
-int cmd_report(int argc, char **argv)
+static int run_report(int argc, char **argv)
 {
-	struct request request = { .options.min_percent = DEFAULT_MIN_PERCENT };
-	int status = STATUS_DONE;
+	struct request request = { .options = { .min_percent = DEFAULT_MIN_PERCENT,
+						.limit = LIMIT_NOT_GIVEN } };
 	struct error err;
+	int parsed = parse(&request, argc, argv, &err), status = STATUS_DONE;
 
-	if (parse(&request, argc, argv, &err))
-		status = exit_with(STATUS_USAGE, &err);
-	else if (request.help)
-		printf("%s%s%s", help, view_options_help, examples);
+	if (parsed)
+		status = parsed < 0 ? exit_with(STATUS_USAGE, &err) : STATUS_DONE;
 	else if (report(&request, &err))
 		status = exit_with(STATUS_FAILED, &err);
 	else if (request.odd_ending)
@@ -251,3 +221,18 @@ int cmd_report(int argc, char **argv)
 	array_free(&request.inputs);
 	return status;
 }
+
+const struct command report_command = {
+	.name = "report",
+	.summary = "Show where the time went, as a table, a flame graph or an export",
+	.run = run_report,
+	.usage = "hrsample report [-i FILE | FILE...] [-f FORMAT] [-o OUT] [OPTION...]",
+	.description = "Shows where the time of a recording went. FILE is " DEFAULT_RECORDING
+		       " unless named.",
+	.groups = { { .options = options }, VIEW_GROUPS(struct request) },
+	.help_column = 23,
+	.examples = "hrsample report -o flame.html\n"
+		    "hrsample report -f tree --focus malloc --inverted\n"
+		    "hrsample report --thread 'worker*' --time 03:10:07,03:10:09 " DEFAULT_RECORDING
+		    ".*",
+};

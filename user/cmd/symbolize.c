@@ -14,46 +14,30 @@
 #include "recording/reader.h"
 #include "symbols/rename.h"
 
-static const char help[] =
-	"Usage: hrsample symbolize [FILE] [--debug-dir DIR]... [--vmlinux FILE] [-o OUT]\n\n"
-	"Names a recording again, from the programs and debug files that match its build ids.\n"
-	"FILE is " DEFAULT_RECORDING " unless named. No frame loses a name that it has.\n\n"
-	"  -i, --input FILE      the recording\n"
-	"      --debug-dir DIR   look here too, besides /usr/lib/debug and $DEBUGINFOD_URLS\n"
-	"  -k, --vmlinux FILE    the kernel's image with debug information\n"
-	"  -o, --output OUT      write here, and leave FILE as it is\n\n"
-	"Examples:\n"
-	"  hrsample symbolize\n"
-	"  hrsample symbolize server.data --debug-dir build -o named.data\n";
-
-static const struct option options[] = {
-	{ "input", required_argument, NULL, 'i' },
-	{ "output", required_argument, NULL, 'o' },
-	{ "debug-dir", required_argument, NULL, 'D' },
-	{ "vmlinux", required_argument, NULL, 'k' },
-	{ "help", no_argument, NULL, 'h' },
-	{ 0 },
-};
-
 struct request {
 	const char *input, *output;
 	struct naming_options naming;
-	bool wants_help;
 };
 
-static int parse(int argc, char **argv, struct request *request, struct error *err)
+static const struct option_spec options[] = {
+	INPUT_OPTION(take_text, offsetof(struct request, input)),
+	{ "debug-dir", 0, "DIR", .take = naming_options_add_debug_dir,
+	  .field = offsetof(struct request, naming),
+	  .help = "look here too, besides /usr/lib/debug and $DEBUGINFOD_URLS" },
+	{ "vmlinux", 'k', "FILE", .take = naming_options_set_vmlinux,
+	  .field = offsetof(struct request, naming),
+	  .help = "the kernel's image with debug information" },
+	{ "output", 'o', "OUT", .take = take_text, .field = offsetof(struct request, output),
+	  .help = "write here, and leave FILE as it is" },
+	{ 0 },
+};
+
+static int parse(struct request *request, int argc, char **argv, struct error *err)
 {
-	for (int option;
-	     (option = next_view_option(argc, argv, "i:o:k:h", options, NULL, err)) >= 0;) {
-		if (option == '?' ||
-		    (option == 'D' &&
-		     naming_options_add_debug_dir(&request->naming, optarg, err)) ||
-		    (option == 'k' && naming_options_set_vmlinux(&request->naming, optarg, err)))
-			return -1;
-		request->input = option == 'i' ? optarg : request->input;
-		request->output = option == 'o' ? optarg : request->output;
-		request->wants_help |= option == 'h';
-	}
+	int result = options_parse(&symbolize_command, request, argc, argv, err);
+
+	if (result)
+		return result;
 	if (!request->input)
 		request->input = optind < argc ? argv[optind++] : DEFAULT_RECORDING;
 	if (!request->output)
@@ -121,17 +105,14 @@ static int write_named(struct reader *reader, const struct request *request, str
 	return 0;
 }
 
-int cmd_symbolize(int argc, char **argv)
+static int run_symbolize(int argc, char **argv)
 {
 	struct request request = { 0 };
 	struct error err;
+	int parsed = parse(&request, argc, argv, &err);
 
-	if (parse(argc, argv, &request, &err))
-		return exit_with(STATUS_USAGE, &err);
-	if (request.wants_help) {
-		fputs(help, stdout);
-		return STATUS_DONE;
-	}
+	if (parsed)
+		return parsed < 0 ? exit_with(STATUS_USAGE, &err) : STATUS_DONE;
 
 	struct reader *reader = reader_open(request.input, &err);
 
@@ -143,3 +124,18 @@ int cmd_symbolize(int argc, char **argv)
 	reader_close(reader);
 	return result ? exit_with(STATUS_FAILED, &err) : STATUS_DONE;
 }
+
+const struct command symbolize_command = {
+	.name = "symbolize",
+	.summary = "Name a recording again, where the debug files are",
+	.run = run_symbolize,
+	.usage = "hrsample symbolize [FILE] [--debug-dir DIR]... [--vmlinux FILE] [-o OUT]",
+	.description =
+		"Names a recording again, from the programs and debug files that match its build ids.\n"
+		"FILE is " DEFAULT_RECORDING " unless named. No frame loses a name that it has.",
+	.groups = { { .options = options } },
+	.help_column = 24,
+	.aligns_long_options = true,
+	.examples = "hrsample symbolize\n"
+		    "hrsample symbolize server.data --debug-dir build -o named.data",
+};

@@ -33,29 +33,20 @@ struct top {
 	struct error session_err;
 };
 
-static void print_help(void)
+static int set_window(void *field, const char *value, struct error *err)
 {
-	printf("Usage: hrsample top [OPTION...] [TARGET]\n\n"
-	       "Shows live where the time goes. It needs root and the module.\n\n"
-	       "Targets (the whole system unless one is named):\n%s\nOptions:\n"
-	       "      --window TIME        how far back the view reaches (5s)\n%s\n"
-	       "Keys: q quits, p pauses, s sorts by self or total time, g groups by function, module or\n"
-	       "thread, / filters, Enter shows callers, Esc goes back, i counts idle threads in.\n\n"
-	       "Examples:\n"
-	       "  hrsample top\n"
-	       "  hrsample top --mode wall -p 1234\n",
-	       record_targets_help, record_options_help);
-}
+	u64 *length_ns = field;
 
-static int take_option(void *context, int option, const char *value, struct error *err)
-{
-	struct top *top = context;
-
-	(void)option;
-	if (parse_duration(value, &top->window.length_ns) && top->window.length_ns >= FLUSH_NS)
+	if (parse_duration(value, length_ns) && *length_ns >= FLUSH_NS)
 		return 0;
 	return fail_quantity(err, value, "--window takes a time of 500ms or more, not '%s'", value);
 }
+
+static const struct option_spec options[] = {
+	{ "window", 0, "TIME", .take = set_window, .field = offsetof(struct top, window.length_ns),
+	  .help = "how far back the view reaches (5s)" },
+	{ 0 },
+};
 
 static void *run_session(void *context)
 {
@@ -120,18 +111,18 @@ static int show(struct top *top, struct screen *screen, struct error *err)
 /* When the target or the duration ends, the view would vanish before it is read. */
 static int print_last_window(struct top *top, struct error *err)
 {
-	struct sink sink;
+	struct destination dest;
 
 	if (session_finish(top->session, err))
 		return -1;
 	follow(top);
 	if (window_build(&top->window, err) ||
-	    sink_open(&sink, NULL, ACCESS_PRIVATE, CONTENT_DATA, err))
+	    destination_open(&dest, NULL, ACCESS_PRIVATE, CONTENT_DATA, err))
 		return -1;
-	return sink_close(&sink,
-			  write_text(&sink, &top->window.profile,
-				     &(struct report_options){ .limit = LAST_ROWS }, err),
-			  err);
+	return destination_close(&dest,
+				 write_text(&dest, &top->window.profile,
+					    &(struct report_options){ .limit = LAST_ROWS }, err),
+				 err);
 }
 
 static int watch(struct top *top, struct error *err)
@@ -214,27 +205,20 @@ static int run(struct top *top, struct error *err)
 	return !top->window.reader || watch(top, err) ? STATUS_FAILED : STATUS_DONE;
 }
 
-int cmd_top(int argc, char **argv)
+static int run_top(int argc, char **argv)
 {
-	static const struct option longs[] = { { "window", required_argument, NULL, OWN_OPTION },
-					       { 0 } };
-	struct top top = { .fd = -1, .window.length_ns = DEFAULT_WINDOW_NS };
-	struct own_options own = { .letters = "",
-				   .longs = longs,
-				   .take = take_option,
-				   .context = &top,
-				   .target_is_optional = true };
+	struct top top = { .options.target_is_optional = true,
+			   .fd = -1,
+			   .window.length_ns = DEFAULT_WINDOW_NS };
 	struct error err;
-	int parsed = record_options_parse(&top.options, argc, argv, &own, &err);
+	int parsed = record_options_parse(&top_command, &top, &top.options, argc, argv, &err);
 	int status = parsed < 0 ? STATUS_USAGE : STATUS_DONE;
 
 	top.options.session.naming.prompt = true;
 	top.options.session.reads_often = true;
 	if (top.options.session.target == TARGET_NONE)
 		top.options.session.target = TARGET_SYSTEM;
-	if (parsed == OPTIONS_ASK_FOR_HELP)
-		print_help();
-	else if (!parsed)
+	if (!parsed)
 		status = run(&top, &err);
 	if (status)
 		notice("%s", err.text);
@@ -249,3 +233,19 @@ int cmd_top(int argc, char **argv)
 	record_options_free(&top.options);
 	return status;
 }
+
+const struct command top_command = {
+	.name = "top",
+	.summary = "Show live where the time goes",
+	.run = run_top,
+	.usage = "hrsample top [OPTION...] [TARGET]",
+	.description = "Shows live where the time goes. It needs root and the module.",
+	.groups = { { "Targets (the whole system unless one is named)", target_options, offsetof(struct top, options), false }, { "Options", options, 0, false }, { NULL, sampling_options, offsetof(struct top, options), false }, },
+	.notes = "Keys: q quits, p pauses, s sorts by self or total time, g groups by function, module or\n"
+"thread, / filters, Enter shows callers, Esc goes back, i counts idle threads in.",
+	.help_column = 27,
+	.aligns_long_options = true,
+	.runs_a_program = true,
+	.examples = "hrsample top\n"
+"hrsample top --mode wall -p 1234",
+};

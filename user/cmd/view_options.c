@@ -4,55 +4,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/progress.h"
-#include "base/similar.h"
 #include "base/units.h"
 
-#define MAX_OPTIONS 64
 #define WAITING_STATES                                                                           \
 	(1U << STATE_IO_WAIT | 1U << STATE_LOCK_WAIT | 1U << STATE_SLEEP | 1U << STATE_STOPPED | \
 	 1U << STATE_LOST_WAIT)
-
-const char view_options_help[] =
-	"Which samples:\n"
-	"  --pid LIST, --tid LIST, --cpu LIST   numbers and ranges: 1,4-7\n"
-	"  --thread NAME        threads of this name (a glob); may be repeated\n"
-	"  --state LIST         running, runnable, throttled, io, lock, sleep, stopped; waiting is the\n"
-	"                       last four\n"
-	"  --min-wait TIME      leave out waits that are shorter\n"
-	"  --time FROM,TO       seconds from the start, or times of day as in ISO 8601\n"
-	"  --focus REGEX        stacks with a function that matches\n"
-	"  --ignore REGEX       stacks without one\n"
-	"  --ignore-gc          leave out garbage collection\n"
-	"  --idle               count idle threads in, which tables set aside\n"
-	"Which frames:\n"
-	"  --user-only, --kernel-only   one side of each stack\n"
-	"  --native             an interpreter's own frames too\n"
-	"  --lines              name (file:line)\n"
-	"  --no-inline          no frames for inlined calls\n"
-	"  --full-names         with parameters and template arguments\n"
-	"  --wakers             who ended each wait\n";
-
-static const struct option view_options[] = {
-	{ "pid", required_argument, NULL, VIEW_PID },
-	{ "tid", required_argument, NULL, VIEW_TID },
-	{ "thread", required_argument, NULL, VIEW_THREAD },
-	{ "cpu", required_argument, NULL, VIEW_CPU },
-	{ "state", required_argument, NULL, VIEW_STATE },
-	{ "min-wait", required_argument, NULL, VIEW_MIN_WAIT },
-	{ "time", required_argument, NULL, VIEW_TIME },
-	{ "focus", required_argument, NULL, VIEW_FOCUS },
-	{ "ignore", required_argument, NULL, VIEW_IGNORE },
-	{ "ignore-gc", no_argument, NULL, VIEW_IGNORE_GC },
-	{ "user-only", no_argument, NULL, VIEW_USER_ONLY },
-	{ "kernel-only", no_argument, NULL, VIEW_KERNEL_ONLY },
-	{ "native", no_argument, NULL, VIEW_NATIVE },
-	{ "lines", no_argument, NULL, VIEW_LINES },
-	{ "no-inline", no_argument, NULL, VIEW_NO_INLINE },
-	{ "full-names", no_argument, NULL, VIEW_FULL_NAMES },
-	{ "wakers", no_argument, NULL, VIEW_WAKERS },
-	{ "idle", no_argument, NULL, VIEW_IDLE },
-};
 
 int parse_choice(const char *what, const char *text, const char *const *choices, struct error *err)
 {
@@ -72,13 +28,13 @@ int parse_choice(const char *what, const char *text, const char *const *choices,
 	return fail(err, "unknown %s '%s'; choose %s", what, text, list);
 }
 
-int parse_limit(const char *text, size_t *limit, struct error *err)
+int take_limit(void *field, const char *value, struct error *err)
 {
 	u64 count;
 
-	if (!parse_count(text, &count))
-		return fail(err, "--limit takes a number of rows, or 0 for all, not '%s'", text);
-	*limit = count;
+	if (!parse_count(value, &count))
+		return fail(err, "--limit takes a number of rows, or 0 for all, not '%s'", value);
+	*(size_t *)field = min_u64(count, LIMIT_NOT_GIVEN - 1);
 	return 0;
 }
 
@@ -138,7 +94,7 @@ static int parse_state(char *text, u32 *states, struct error *err)
 	return 0;
 }
 
-static int parse_states(const char *text, u32 *states, struct error *err)
+static int take_states(void *states, const char *text, struct error *err)
 {
 	char *copy = xstrdup(text), *rest = copy;
 	int result = 0;
@@ -149,8 +105,9 @@ static int parse_states(const char *text, u32 *states, struct error *err)
 	return result;
 }
 
-static int parse_time(const char *text, struct view *view, struct error *err)
+static int take_time(void *field, const char *text, struct error *err)
 {
+	struct view *view = field;
 	char *from = xstrdup(text), *to = strchr(from, ',');
 
 	if (to)
@@ -200,103 +157,112 @@ static int parse_pattern(const char *flag, const char *text, struct pattern *pat
 	return 0;
 }
 
-static int set_flag(struct view *view, enum view_option option, struct error *err)
+static int take_pids(void *field, const char *value, struct error *err)
 {
-	view->ignore_gc |= option == VIEW_IGNORE_GC;
-	view->user_only |= option == VIEW_USER_ONLY;
-	view->kernel_only |= option == VIEW_KERNEL_ONLY;
-	view->native |= option == VIEW_NATIVE;
-	view->lines |= option == VIEW_LINES;
-	view->no_inline |= option == VIEW_NO_INLINE;
-	view->full_names |= option == VIEW_FULL_NAMES;
-	view->wakers |= option == VIEW_WAKERS;
-	view->include_idle |= option == VIEW_IDLE;
+	return parse_numbers("--pid", value, field, err);
+}
+
+static int take_tids(void *field, const char *value, struct error *err)
+{
+	return parse_numbers("--tid", value, field, err);
+}
+
+static int take_cpus(void *field, const char *value, struct error *err)
+{
+	return parse_numbers("--cpu", value, field, err);
+}
+
+static int take_focus(void *field, const char *value, struct error *err)
+{
+	return parse_pattern("--focus", value, field, err);
+}
+
+static int take_ignore(void *field, const char *value, struct error *err)
+{
+	return parse_pattern("--ignore", value, field, err);
+}
+
+static int take_thread(void *field, const char *value, struct error *err)
+{
+	struct view *view = field;
+
+	(void)err;
+	array_push(&view->threads, value);
+	return 0;
+}
+
+static int take_min_wait(void *field, const char *value, struct error *err)
+{
+	if (parse_duration(value, field))
+		return 0;
+	return fail_quantity(err, value, "--min-wait takes a time such as 500us or 10ms, not '%s'",
+			     value);
+}
+
+static int check_sides(const struct view *view, struct error *err)
+{
 	if (view->user_only && view->kernel_only)
 		return fail(err, "--user-only and --kernel-only exclude each other; give one");
 	return 0;
 }
 
-static int apply(struct view *view, enum view_option option, const char *text, struct error *err)
+static int take_user_only(void *field, const char *value, struct error *err)
 {
-	switch (option) {
-	case VIEW_PID:
-		return parse_numbers("--pid", text, &view->pids, err);
-	case VIEW_TID:
-		return parse_numbers("--tid", text, &view->tids, err);
-	case VIEW_CPU:
-		return parse_numbers("--cpu", text, &view->cpus, err);
-	case VIEW_THREAD:
-		array_push(&view->threads, text);
-		return 0;
-	case VIEW_STATE:
-		return parse_states(text, &view->states, err);
-	case VIEW_MIN_WAIT:
-		if (parse_duration(text, &view->min_wait_ns))
-			return 0;
-		return fail_quantity(
-			err, text, "--min-wait takes a time such as 500us or 10ms, not '%s'", text);
-	case VIEW_TIME:
-		return parse_time(text, view, err);
-	case VIEW_FOCUS:
-		return parse_pattern("--focus", text, &view->focus, err);
-	case VIEW_IGNORE:
-		return parse_pattern("--ignore", text, &view->ignore, err);
-	default:
-		return set_flag(view, option, err);
-	}
+	struct view *view = field;
+
+	return take_flag(&view->user_only, value, err) ?: check_sides(view, err);
 }
 
-static void explain_unknown(char **argv, const struct option *options, struct error *err)
+static int take_kernel_only(void *field, const char *value, struct error *err)
 {
-	const char *word = argv[optind - 1];
-	char *name = xstrdup(word + strspn(word, "-"));
-	struct similar similar = { .typed = name };
+	struct view *view = field;
 
-	name[strcspn(name, "=")] = 0;
-	for (; options->name; options++)
-		similar_offer(&similar, options->name);
-	if (optopt && strncmp(word, "--", 2) != 0)
-		fail(err, "unknown option -%c; hrsample %s --help lists them", optopt, argv[0]);
-	else if (similar.count && !strcmp(similar.names[0], name))
-		fail(err, "--%s takes no value; leave it out", name);
-	else if (similar.count)
-		fail(err, "unknown option --%s; did you mean --%s?", name, similar.names[0]);
-	else
-		fail(err, "unknown option %s; hrsample %s --help lists them", word, argv[0]);
-	free(name);
+	return take_flag(&view->kernel_only, value, err) ?: check_sides(view, err);
 }
 
-int next_view_option(int argc, char **argv, const char *letters, const struct option *own,
-		     struct view *view, struct error *err)
-{
-	struct option options[MAX_OPTIONS] = { 0 };
-	char quiet_letters[64];
-	size_t count = 0;
+static const char *const state_choices[] = { "running", "runnable", "throttled", "io",
+					     "lock",	"sleep",    "stopped",	 NULL };
 
-	for (; own[count].name; count++)
-		options[count] = own[count];
-	if (view)
-		memcpy(options + count, view_options, sizeof(view_options));
-	snprintf(quiet_letters, sizeof(quiet_letters), "%s:%s", *letters == '-' ? "-" : "",
-		 letters + (*letters == '-'));
-	for (;;) {
-		int option = getopt_long(argc, argv, quiet_letters, options, NULL);
+const struct option_spec sample_options[] = {
+	{ "pid", 0, "LIST", .take = take_pids, .field = offsetof(struct view, pids),
+	  .shares_line = true, .help = "" },
+	{ "tid", 0, "LIST", .take = take_tids, .field = offsetof(struct view, tids),
+	  .shares_line = true, .help = "" },
+	{ "cpu", 0, "LIST", .take = take_cpus, .field = offsetof(struct view, cpus),
+	  .help = "numbers and ranges: 1,4-7" },
+	{ "thread", 0, "NAME", .take = take_thread,
+	  .help = "threads of this name (a glob); may be repeated" },
+	{ "state", 0, "LIST", .take = take_states, .field = offsetof(struct view, states),
+	  .choices = state_choices,
+	  .help = "running, runnable, throttled, io, lock, sleep, stopped; waiting is the\n"
+		  "last four" },
+	{ "min-wait", 0, "TIME", .take = take_min_wait, .field = offsetof(struct view, min_wait_ns),
+	  .help = "leave out waits that are shorter" },
+	{ "time", 0, "FROM,TO", .take = take_time,
+	  .help = "seconds from the start, or times of day as in ISO 8601" },
+	{ "focus", 0, "REGEX", .take = take_focus, .field = offsetof(struct view, focus),
+	  .help = "stacks with a function that matches" },
+	{ "ignore", 0, "REGEX", .take = take_ignore, .field = offsetof(struct view, ignore),
+	  .help = "stacks without one" },
+	{ "ignore-gc", 0, NULL, .take = take_flag, .field = offsetof(struct view, ignore_gc),
+	  .help = "leave out garbage collection" },
+	{ "idle", 0, NULL, .take = take_flag, .field = offsetof(struct view, include_idle),
+	  .help = "count idle threads in, which tables set aside" },
+	{ 0 },
+};
 
-		if (option == '?')
-			explain_unknown(argv, options, err);
-		if (option == ':')
-			fail(err, "%s needs a value; hrsample %s --help says which",
-			     argv[optind - 1], argv[0]);
-		if (option < VIEW_PID || !view)
-			return option == ':' ? '?' : option;
-		if (apply(view, option, optarg, err))
-			return '?';
-	}
-}
-
-int exit_with(int status, const struct error *err)
-{
-	progress_stop();
-	notice("%s", err->text);
-	return status;
-}
+const struct option_spec frame_options[] = {
+	{ "user-only", 0, NULL, .take = take_user_only, .shares_line = true, .help = "" },
+	{ "kernel-only", 0, NULL, .take = take_kernel_only, .help = "one side of each stack" },
+	{ "native", 0, NULL, .take = take_flag, .field = offsetof(struct view, native),
+	  .help = "an interpreter's own frames too" },
+	{ "lines", 0, NULL, .take = take_flag, .field = offsetof(struct view, lines),
+	  .help = "name (file:line)" },
+	{ "no-inline", 0, NULL, .take = take_flag, .field = offsetof(struct view, no_inline),
+	  .help = "no frames for inlined calls" },
+	{ "full-names", 0, NULL, .take = take_flag, .field = offsetof(struct view, full_names),
+	  .help = "with parameters and template arguments" },
+	{ "wakers", 0, NULL, .take = take_flag, .field = offsetof(struct view, wakers),
+	  .help = "who ended each wait" },
+	{ 0 },
+};

@@ -16,7 +16,7 @@
 #define HOT_PERCENT 5
 
 struct page {
-	struct sink *sink;
+	struct destination *dest;
 	const struct profile *profile;
 	const struct annotation *annotation;
 	const struct annotate_options *options;
@@ -36,21 +36,21 @@ static enum style print_shares(const struct page *page, u64 self_ns, u64 total_n
 
 		if (ns)
 			snprintf(share, sizeof(share), "%6.1f%%", percent_of(ns, whole_ns));
-		sink_cell(page->sink, style, share, 8, true);
+		destination_cell(page->dest, style, share, 8, true);
 	}
 	return style;
 }
 
 static void print_gap(const struct page *page)
 {
-	fprintf(page->sink->out, "%22s\n", "...");
+	fprintf(page->dest->out, "%22s\n", "...");
 }
 
 static void print_remark(const struct page *page, const char *text)
 {
 	char *clean = text_clean(text);
 
-	sink_wrap(page->sink, STYLE_YELLOW, 2, "! %s", clean);
+	destination_wrap(page->dest, STYLE_YELLOW, 2, "! %s", clean);
 	free(clean);
 }
 
@@ -93,9 +93,9 @@ static void print_source_line(const struct page *page, const struct spot *spot, 
 	char *clean = text_clean(spaced.items);
 	enum style style = print_shares(page, spot ? spot->self_ns : 0, spot ? spot->total_ns : 0);
 
-	fprintf(page->sink->out, "%6" PRIu64 "%s", number, *clean ? "  " : "");
-	sink_cell(page->sink, style, clean, sink_room(page->sink, 24), false);
-	fputc('\n', page->sink->out);
+	fprintf(page->dest->out, "%6" PRIu64 "%s", number, *clean ? "  " : "");
+	destination_cell(page->dest, style, clean, destination_room(page->dest, 24), false);
+	fputc('\n', page->dest->out);
 	array_free(&spaced);
 	free(clean);
 }
@@ -106,8 +106,8 @@ static void print_source(const struct page *page, const struct spot *spot, const
 	char *text = NULL;
 	size_t size = 0;
 
-	fputc('\n', page->sink->out);
-	sink_wrap(page->sink, STYLE_BOLD, 24, "   Self   Total   Line  %s", spot->source);
+	fputc('\n', page->dest->out);
+	destination_wrap(page->dest, STYLE_BOLD, 24, "   Self   Total   Line  %s", spot->source);
 
 	FILE *file = open_source(page, spot->source);
 
@@ -163,10 +163,10 @@ static void print_instruction(const struct page *page, const struct listed *list
 					    text_basename(spot->source), spot->line) :
 				  xstrdup(listed->instruction.text);
 	char *clean = text_clean(text);
-	int used = fprintf(page->sink->out, "%8" PRIx64 "  ", listed->instruction.address);
+	int used = fprintf(page->dest->out, "%8" PRIx64 "  ", listed->instruction.address);
 
-	sink_cell(page->sink, style, clean, sink_room(page->sink, 16 + used), false);
-	fputc('\n', page->sink->out);
+	destination_cell(page->dest, style, clean, destination_room(page->dest, 16 + used), false);
+	fputc('\n', page->dest->out);
 	free(clean);
 	free(text);
 }
@@ -211,33 +211,32 @@ static const struct spot *print_function(const struct page *page, struct disasse
 	return spot;
 }
 
-static struct disassembler *open_module(const struct page *page, const struct module *module)
+static struct disassembler *open_dso(const struct page *page, const struct dso *dso)
 {
 	const char *binary = page->options->binary;
 	struct error err = { "Its code is in no file, so only the sampled addresses are shown." };
 	struct disassembler *disassembler =
-		module->kind == MODULE_FILE ?
-			disassembler_open(module, binary ? binary : module->path, &err) :
-			NULL;
+		dso->kind == DSO_FILE ? disassembler_open(dso, binary ? binary : dso->path, &err) :
+					NULL;
 
 	if (!disassembler)
 		print_remark(page, err.text);
-	else if (!module->build_id_size)
+	else if (!dso->build_id_size)
 		print_remark(page,
 			     "The file has no build id: it may not be the one that was recorded.");
 	return disassembler;
 }
 
-static void print_module(const struct page *page, const struct spot *spot, const struct spot *end)
+static void print_dso(const struct page *page, const struct spot *spot, const struct spot *end)
 {
-	const struct module *module = &page->profile->symbols.files.items[spot->file].module;
+	const struct dso *dso = &page->profile->symbols.files.items[spot->file].dso;
 
-	if (module->kind == MODULE_INTERPRETED)
+	if (dso->kind == DSO_INTERPRETED)
 		return;
-	fputc('\n', page->sink->out);
-	sink_wrap(page->sink, STYLE_BOLD, 26, "   Self   Total  Address  %s", module->path);
+	fputc('\n', page->dest->out);
+	destination_wrap(page->dest, STYLE_BOLD, 26, "   Self   Total  Address  %s", dso->path);
 
-	struct disassembler *disassembler = open_module(page, module);
+	struct disassembler *disassembler = open_dso(page, dso);
 
 	while (spot < end) {
 		const struct spot *next =
@@ -250,8 +249,8 @@ static void print_module(const struct page *page, const struct spot *spot, const
 					       .spot = *next++ };
 
 			/* Without the file, its segments still tell the address that objdump shows. */
-			for (size_t i = 0; i < module->nr_segments; i++) {
-				const struct code_segment *segment = &module->segments[i];
+			for (size_t i = 0; i < dso->nr_segments; i++) {
+				const struct code_segment *segment = &dso->segments[i];
 
 				if (spot->address - segment->offset < segment->size)
 					bare.instruction.address +=
@@ -265,22 +264,23 @@ static void print_module(const struct page *page, const struct spot *spot, const
 		disassembler_close(disassembler);
 }
 
-void write_annotation(struct sink *sink, const struct profile *profile,
+void write_annotation(struct destination *dest, const struct profile *profile,
 		      const struct annotation *annotation, const struct annotate_options *options)
 {
 	const struct spot *spot = annotation->addresses.spots.items;
 	const struct spot *end = spot + annotation->addresses.spots.count;
-	struct page page = { sink, profile, annotation, options };
+	struct page page = { dest, profile, annotation, options };
 	const struct tally *whole = &annotation->whole;
 
-	sink_wrap(sink, STYLE_BOLD, 0,
-		  "%s%s%s: %.1f%% +/- %.1f of the time itself, %.1f%% +/- %.1f with its calls",
-		  annotation->name, annotation->module ? " in " : "", annotation->module ?: "",
-		  percent_of(annotation->self.ns, whole->ns), tally_error(&annotation->self, whole),
-		  percent_of(annotation->total.ns, whole->ns),
-		  tally_error(&annotation->total, whole));
-	sink_wrap(
-		sink, STYLE_PLAIN, 0,
+	destination_wrap(
+		dest, STYLE_BOLD, 0,
+		"%s%s%s: %.1f%% +/- %.1f of the time itself, %.1f%% +/- %.1f with its calls",
+		annotation->name, annotation->dso ? " in " : "", annotation->dso ?: "",
+		percent_of(annotation->self.ns, whole->ns), tally_error(&annotation->self, whole),
+		percent_of(annotation->total.ns, whole->ns),
+		tally_error(&annotation->total, whole));
+	destination_wrap(
+		dest, STYLE_PLAIN, 0,
 		"Shares below are of those %s (%s samples). A sample falls on the instruction that "
 		"was next to run, so the slow one is often the one before.",
 		format_duration(annotation->total.ns).text,
@@ -289,6 +289,6 @@ void write_annotation(struct sink *sink, const struct profile *profile,
 	for (const struct spot *next = spot; spot < end; spot = next) {
 		while (next < end && next->file == spot->file)
 			next++;
-		print_module(&page, spot, next);
+		print_dso(&page, spot, next);
 	}
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "output/sink.h"
+#include "output/destination.h"
 #include "profile/annotation.h"
 
 /* Where to look for files that are no longer where they were recorded. Either may be NULL. */
@@ -9,5 +9,5 @@ struct annotate_options {
 	const char *source_dir, *binary;
 };
 
-void write_annotation(struct sink *sink, const struct profile *profile,
+void write_annotation(struct destination *dest, const struct profile *profile,
 		      const struct annotation *annotation, const struct annotate_options *options);

@@ -52,61 +52,65 @@ char *diff_side_name(const struct profile *profile)
 	return name;
 }
 
-static void print_side(struct sink *sink, char letter, const struct profile *profile)
+static void print_side(struct destination *dest, char letter, const struct profile *profile)
 {
 	char *path = diff_side_name(profile);
 	char *occasion = summary_occasion(profile);
 
-	sink_wrap(sink, STYLE_PLAIN, 3, "%c: %s, %s, %s; %s samples at %s Hz, %s lost", letter,
-		  path, profile->header.target, occasion, format_count(profile->total.samples).text,
-		  format_rate(profile->header.asked_hz).text,
-		  format_count(profile->account.count[COUNT_LOST_SAMPLES]).text);
+	destination_wrap(dest, STYLE_PLAIN, 3, "%c: %s, %s, %s; %s samples at %s Hz, %s lost",
+			 letter, path, profile->header.target, occasion,
+			 format_count(profile->total.samples).text,
+			 format_rate(profile->header.asked_hz).text,
+			 format_count(profile->account.count[COUNT_LOST_SAMPLES]).text);
 	free(path);
 	free(occasion);
 }
 
-static void print_change(struct sink *sink, const struct comparison *comparison,
+static void print_change(struct destination *dest, const struct comparison *comparison,
 			 const struct change *change, bool with_error)
 {
 	bool real = change_is_real(change), shares = comparison->basis == BASIS_SHARE;
 	double to_percent = 100 / comparison->total.before_ns;
 
-	sink_style(sink, !real ? STYLE_FAINT : change_ns(change) > 0 ? STYLE_RED : STYLE_BLUE);
+	destination_style(dest, !real		      ? STYLE_FAINT :
+				change_ns(change) > 0 ? STYLE_RED :
+							STYLE_BLUE);
 	if (shares)
-		fprintf(sink->out, " %+10.1f%c", change_ns(change) * to_percent, real ? ' ' : '~');
+		fprintf(dest->out, " %+10.1f%c", change_ns(change) * to_percent, real ? ' ' : '~');
 	else
-		fprintf(sink->out, " %10s%c", format_change(change_ns(change)).text,
+		fprintf(dest->out, " %10s%c", format_change(change_ns(change)).text,
 			real ? ' ' : '~');
-	sink_style(sink, STYLE_PLAIN);
+	destination_style(dest, STYLE_PLAIN);
 	if (with_error && shares)
-		fprintf(sink->out, "%9.1f", change->error_ns * to_percent);
+		fprintf(dest->out, "%9.1f", change->error_ns * to_percent);
 	else if (with_error)
-		fprintf(sink->out, "%9s", format_ns(change->error_ns).text);
+		fprintf(dest->out, "%9s", format_ns(change->error_ns).text);
 }
 
-static void print_row(struct sink *sink, const struct comparison *comparison,
+static void print_row(struct destination *dest, const struct comparison *comparison,
 		      const struct change_row *row, bool wide)
 {
 	const struct change *self = &row->self_change;
 	double to_percent = 100 / comparison->total.before_ns;
-	char *name = row->has_namesake ? xasprintf("%s (%s)", row->name, row->module) :
-					 xstrdup(row->name);
+	char *name =
+		row->has_namesake ? xasprintf("%s (%s)", row->name, row->dso) : xstrdup(row->name);
 	bool has_self = row->self[0].ns || row->self[1].ns;
 
 	if (!has_self)
-		fprintf(sink->out, "%*s", wide ? 40 : 21, "");
+		fprintf(dest->out, "%*s", wide ? 40 : 21, "");
 	else if (wide && comparison->basis == BASIS_SHARE)
-		fprintf(sink->out, "%8.1f%% %8.1f%%", self->before_ns * to_percent,
+		fprintf(dest->out, "%8.1f%% %8.1f%%", self->before_ns * to_percent,
 			self->after_ns * to_percent);
 	else if (wide)
-		fprintf(sink->out, "%9s %9s", format_ns(self->before_ns).text,
+		fprintf(dest->out, "%9s %9s", format_ns(self->before_ns).text,
 			format_ns(self->after_ns).text);
 	if (has_self)
-		print_change(sink, comparison, self, true);
-	print_change(sink, comparison, &row->total_change, false);
-	fputs("  ", sink->out);
-	sink_cell(sink, style_of_kind(row->kind), name, sink_room(sink, wide ? 54 : 35), false);
-	fputc('\n', sink->out);
+		print_change(dest, comparison, self, true);
+	print_change(dest, comparison, &row->total_change, false);
+	fputs("  ", dest->out);
+	destination_cell(dest, style_of_kind(row->kind), name,
+			 destination_room(dest, wide ? 54 : 35), false);
+	fputc('\n', dest->out);
 	free(name);
 }
 
@@ -119,31 +123,31 @@ static size_t count_changed(const struct comparison *comparison)
 	return count;
 }
 
-int write_diff_text(struct sink *sink, const struct comparison *comparison,
+int write_diff_text(struct destination *dest, const struct comparison *comparison,
 		    const struct report_options *options, struct error *err)
 {
 	size_t count = comparison->rows.count,
 	       shown = options->limit ? min_u64(options->limit, count) : count;
-	bool wide = !sink->width || sink->width >= 80;
+	bool wide = !dest->width || dest->width >= 80;
 	char *verdict = diff_verdict(comparison);
 
 	(void)err;
-	print_side(sink, 'A', comparison->profiles[0]);
-	print_side(sink, 'B', comparison->profiles[1]);
-	sink_wrap(sink, STYLE_BOLD, 0, "%s", verdict);
-	sink_wrap(
-		sink, STYLE_PLAIN, 0,
+	print_side(dest, 'A', comparison->profiles[0]);
+	print_side(dest, 'B', comparison->profiles[1]);
+	destination_wrap(dest, STYLE_BOLD, 0, "%s", verdict);
+	destination_wrap(
+		dest, STYLE_PLAIN, 0,
 		"%s of %s functions changed. ~ marks a change within sampling error, which allows "
 		"for that many.",
 		format_count(count_changed(comparison)).text, format_count(count).text);
-	fputc('\n', sink->out);
-	sink_cell(sink, STYLE_BOLD, wide ? "Self in A Self in B" : "", 0, false);
-	sink_cell(sink, STYLE_BOLD, "     Change       +/- With calls   Function", 0, false);
-	fputc('\n', sink->out);
+	fputc('\n', dest->out);
+	destination_cell(dest, STYLE_BOLD, wide ? "Self in A Self in B" : "", 0, false);
+	destination_cell(dest, STYLE_BOLD, "     Change       +/- With calls   Function", 0, false);
+	fputc('\n', dest->out);
 	for (size_t i = 0; i < shown; i++)
-		print_row(sink, comparison, &comparison->rows.items[i], wide);
+		print_row(dest, comparison, &comparison->rows.items[i], wide);
 	if (shown < count)
-		fprintf(sink->out, "(%s more; --limit 0 shows all)\n",
+		fprintf(dest->out, "(%s more; --limit 0 shows all)\n",
 			format_count(count - shown).text);
 	free(verdict);
 	return 0;
@@ -162,11 +166,11 @@ static void json_change(struct json *json, const char *key, const struct compari
 	json_end_object(json);
 }
 
-int write_diff_json(struct sink *sink, const struct comparison *comparison,
+int write_diff_json(struct destination *dest, const struct comparison *comparison,
 		    const struct report_options *options, struct error *err)
 {
 	static const char *const bases[] = { "run", "second", "share" };
-	struct json json = { .out = sink->out };
+	struct json json = { .out = dest->out };
 
 	(void)err;
 	json_object(&json, NULL);
@@ -185,7 +189,7 @@ int write_diff_json(struct sink *sink, const struct comparison *comparison,
 
 		json_object(&json, NULL);
 		json_string(&json, "name", row->name);
-		json_string(&json, "module", row->module);
+		json_string(&json, "module", row->dso);
 		json_string(&json, "kind", symbol_kind_name(row->kind));
 		json_change(&json, "self", comparison, &row->self_change);
 		json_change(&json, "total", comparison, &row->total_change);
@@ -193,6 +197,6 @@ int write_diff_json(struct sink *sink, const struct comparison *comparison,
 	}
 	json_end_array(&json);
 	json_end_object(&json);
-	fputc('\n', sink->out);
+	fputc('\n', dest->out);
 	return 0;
 }

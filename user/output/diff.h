@@ -4,7 +4,7 @@
 #include "output/report.h"
 #include "profile/comparison.h"
 
-typedef int diff_writer(struct sink *sink, const struct comparison *comparison,
+typedef int diff_writer(struct destination *dest, const struct comparison *comparison,
 			const struct report_options *options, struct error *err);
 
 diff_writer write_diff_text, write_diff_json, write_diff_svg;

@@ -113,7 +113,7 @@ static void draw(FILE *out, const struct merged *merged, bool inverted)
 	free(verdict);
 }
 
-int write_diff_svg(struct sink *sink, const struct comparison *comparison,
+int write_diff_svg(struct destination *dest, const struct comparison *comparison,
 		   const struct report_options *options, struct error *err)
 {
 	struct merged merged = { .comparison = comparison };
@@ -125,7 +125,7 @@ int write_diff_svg(struct sink *sink, const struct comparison *comparison,
 		result = add_side(&merged, side, options->inverted, err);
 	if (!result) {
 		sum_up(&merged);
-		draw(sink->out, &merged, options->inverted);
+		draw(dest->out, &merged, options->inverted);
 	}
 	call_tree_deinit(&merged.tree);
 	string_table_free(&merged.names);

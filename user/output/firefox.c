@@ -11,7 +11,7 @@
 #define PROCESSED_VERSION 46
 #define GECKO_VERSION 24
 #define RESOURCE_LIBRARY 1
-/* A long wait is cut into pieces, so that the graph shows it and a selection takes its part. */
+/* A long wait is cut into slices, so that the graph shows it and a selection takes its part. */
 #define PIECES_OF_SPAN 256
 
 /* Numbers values from 0 in the order in which they come. */
@@ -20,7 +20,7 @@ struct numbering {
 	struct map number_of;
 };
 
-struct piece {
+struct slice {
 	u64 time_ns, weight_ns;
 	u32 stack;
 };
@@ -28,7 +28,7 @@ struct piece {
 /* A thread has tables of its own. Frames and functions are one to one: both are its symbols. */
 struct thread_tables {
 	struct numbering symbols, files, stacks; /* a stack is (caller + 1, frame) */
-	ARRAY(struct piece) pieces;
+	ARRAY(struct slice) slices;
 };
 
 static u32 number(struct numbering *numbering, u64 value)
@@ -60,16 +60,16 @@ static void add_pieces(struct thread_tables *tables, const struct profile *profi
 		u64 sum_ns = i < count ? (u64)((unsigned __int128)periods * i / count) * period_ns :
 					 event->weight_ns;
 
-		array_push(&tables->pieces,
-			   (struct piece){ event->time_ns + event->duration_ns / count * (i - 1),
+		array_push(&tables->slices,
+			   (struct slice){ event->time_ns + event->duration_ns / count * (i - 1),
 					   sum_ns - given_ns, stack });
 		given_ns = sum_ns;
 	}
 }
 
-static int compare_pieces(const void *a, const void *b)
+static int compare_slices(const void *a, const void *b)
 {
-	return compare_u64(((const struct piece *)a)->time_ns, ((const struct piece *)b)->time_ns);
+	return compare_u64(((const struct slice *)a)->time_ns, ((const struct slice *)b)->time_ns);
 }
 
 /* Returns false if they would take too much memory. */
@@ -93,12 +93,12 @@ static bool fill_tables(struct thread_tables *tables, const struct profile *prof
 			*stack = number(&tables->stacks, (u64)*stack << 32 | frame) + 1;
 		}
 		add_pieces(tables, profile, event, *stack - 1);
-		fits = tables->pieces.count * sizeof(struct piece) +
+		fits = tables->slices.count * sizeof(struct slice) +
 			       tables->stacks.number_of.capacity * sizeof(struct map_slot) <=
 		       profile->memory_limit;
 		progress_set(i, profile->events.count);
 	}
-	array_sort(&tables->pieces, compare_pieces);
+	array_sort(&tables->slices, compare_slices);
 	array_free(&path.sites);
 	return fits;
 }
@@ -122,22 +122,22 @@ static void write_run(struct json *json, const char *key, size_t first, size_t c
 static void write_samples(struct json *json, const struct thread_tables *tables, u64 period_ns)
 {
 	json_object(json, "samples");
-	json_count(json, "length", tables->pieces.count);
+	json_count(json, "length", tables->slices.count);
 	json_string(json, "weightType", "samples");
 	json_array(json, "stack");
-	array_for_each(piece, &tables->pieces)
-		json_count(json, NULL, piece->stack);
+	array_for_each(slice, &tables->slices)
+		json_count(json, NULL, slice->stack);
 	json_end_array(json);
 	json_array(json, "time");
-	array_for_each(piece, &tables->pieces)
-		json_number(json, NULL, (double)piece->time_ns / 1e6);
+	array_for_each(slice, &tables->slices)
+		json_number(json, NULL, (double)slice->time_ns / 1e6);
 	json_end_array(json);
 	json_array(json, "weight");
-	array_for_each(piece, &tables->pieces) {
-		if (piece->weight_ns % period_ns)
-			json_number(json, NULL, (double)piece->weight_ns / (double)period_ns);
+	array_for_each(slice, &tables->slices) {
+		if (slice->weight_ns % period_ns)
+			json_number(json, NULL, (double)slice->weight_ns / (double)period_ns);
 		else
-			json_count(json, NULL, piece->weight_ns / period_ns);
+			json_count(json, NULL, slice->weight_ns / period_ns);
 	}
 	json_end_array(json);
 	json_end_object(json);
@@ -298,7 +298,7 @@ static bool write_threads(struct json *json, const struct profile *profile)
 		numbering_free(&tables.symbols);
 		numbering_free(&tables.files);
 		numbering_free(&tables.stacks);
-		array_free(&tables.pieces);
+		array_free(&tables.slices);
 	}
 	json_end_array(json);
 	timeline_free(&timeline);
@@ -356,9 +356,9 @@ static void write_libraries(struct json *json, const struct symbols *symbols)
 		json_object(json, NULL);
 		json_string(json, "name", file->name);
 		json_string(json, "debugName", file->name);
-		json_string(json, "path", file->module.path);
-		json_string(json, "debugPath", file->module.path);
-		json_string(json, "codeId", format_build_id(&file->module).text);
+		json_string(json, "path", file->dso.path);
+		json_string(json, "debugPath", file->dso.path);
+		json_string(json, "codeId", format_build_id(&file->dso).text);
 		json_string(json, "breakpadId", "");
 		json_string(json, "arch", "");
 		json_end_object(json);
@@ -366,10 +366,10 @@ static void write_libraries(struct json *json, const struct symbols *symbols)
 	json_end_array(json);
 }
 
-int write_firefox(struct sink *sink, const struct profile *profile,
+int write_firefox(struct destination *dest, const struct profile *profile,
 		  const struct report_options *options, struct error *err)
 {
-	struct json json = { .out = sink->out };
+	struct json json = { .out = dest->out };
 
 	(void)options;
 	json_object(&json, NULL);
@@ -379,6 +379,6 @@ int write_firefox(struct sink *sink, const struct profile *profile,
 	if (!write_threads(&json, profile))
 		return profile_too_large(err);
 	json_end_object(&json);
-	fputc('\n', sink->out);
+	fputc('\n', dest->out);
 	return 0;
 }

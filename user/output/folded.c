@@ -32,7 +32,7 @@ static const char *suffix_of(const struct site *site, const struct symbol *symbo
 	return site->inlined ? "_[i]" : "";
 }
 
-/* Stacks that read the same must be one line, whatever modules their frames are in. */
+/* Stacks that read the same must be one line, whatever DSOs their frames are in. */
 static u32 *name_sites(const struct symbols *symbols, bool annotate, struct string_table *names)
 {
 	u32 *keys = xcalloc(symbols->sites.count, sizeof(*keys));
@@ -70,7 +70,7 @@ static void print_stacks(FILE *out, const struct call_tree *tree, const char *co
 	array_free(&keys);
 }
 
-int write_folded(struct sink *sink, const struct profile *profile,
+int write_folded(struct destination *dest, const struct profile *profile,
 		 const struct report_options *options, struct error *err)
 {
 	bool in_samples =
@@ -88,7 +88,7 @@ int write_folded(struct sink *sink, const struct profile *profile,
 		u32 *ranks = rank_names(names.strings.items, names.strings.count);
 
 		call_tree_link(&tree, ranks);
-		print_stacks(sink->out, &tree, names.strings.items,
+		print_stacks(dest->out, &tree, names.strings.items,
 			     in_samples ? profile->header.period_ns : NS_PER_US);
 		free(ranks);
 	}

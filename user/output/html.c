@@ -250,8 +250,7 @@ static void write_words(struct json *json, const struct profile *profile)
 		const char *hint = unnamed->file->hint;
 
 		write_made_string(json, NULL,
-				  xasprintf("%s, %.1f%% of the time%s%s",
-					    unnamed->file->module.path,
+				  xasprintf("%s, %.1f%% of the time%s%s", unnamed->file->dso.path,
 					    percent_of(unnamed->self_ns, cautions.total.ns),
 					    *hint ? ": " : "", hint));
 	}
@@ -291,7 +290,7 @@ static void write_script(FILE *out)
 	}
 }
 
-int write_html(struct sink *sink, const struct profile *profile,
+int write_html(struct destination *dest, const struct profile *profile,
 	       const struct report_options *options, struct error *err)
 {
 	struct tree_options shape = { .leaf_of_trace =
@@ -306,13 +305,13 @@ int write_html(struct sink *sink, const struct profile *profile,
 		const char *body = strstr(web_page_html, "</head>");
 		const char *end = strstr(web_page_html, "</body>");
 
-		fprintf(sink->out, "%.*s<style>\n%s</style>\n%.*s", (int)(body - web_page_html),
+		fprintf(dest->out, "%.*s<style>\n%s</style>\n%.*s", (int)(body - web_page_html),
 			web_page_html, web_page_css, (int)(end - body), body);
-		fputs("<script id=\"data\" type=\"application/json\">", sink->out);
-		write_data(sink->out, profile, &tree, shape.leaf_of_trace, options->inverted);
-		fputs("</script>\n<script type=\"module\">\n", sink->out);
-		write_script(sink->out);
-		fprintf(sink->out, "</script>\n%s", end);
+		fputs("<script id=\"data\" type=\"application/json\">", dest->out);
+		write_data(dest->out, profile, &tree, shape.leaf_of_trace, options->inverted);
+		fputs("</script>\n<script type=\"module\">\n", dest->out);
+		write_script(dest->out);
+		fprintf(dest->out, "</script>\n%s", end);
 	}
 	call_tree_deinit(&tree);
 	free(shape.leaf_of_trace);

@@ -37,19 +37,20 @@ static const struct part fallbacks[] = {
 	{ 0, NULL },
 };
 
-static void print_field(struct sink *sink, const char *label, const char *text)
+static void print_field(struct destination *dest, const char *label, const char *text)
 {
 	if (*text)
-		sink_wrap(sink, STYLE_PLAIN, LABEL_WIDTH, "%-*s%s", LABEL_WIDTH, label, text);
+		destination_wrap(dest, STYLE_PLAIN, LABEL_WIDTH, "%-*s%s", LABEL_WIDTH, label,
+				 text);
 }
 
-static void print_made_field(struct sink *sink, const char *label, char *text)
+static void print_made_field(struct destination *dest, const char *label, char *text)
 {
-	print_field(sink, label, text);
+	print_field(dest, label, text);
 	free(text);
 }
 
-static void print_parts(struct sink *sink, const char *label, const struct part *parts,
+static void print_parts(struct destination *dest, const char *label, const struct part *parts,
 			const u64 *count)
 {
 	u64 all = count[COUNT_RUNNING_SAMPLES] + count[COUNT_WAIT_SAMPLES];
@@ -57,14 +58,14 @@ static void print_parts(struct sink *sink, const char *label, const struct part 
 	for (; parts->text; parts++) {
 		if (!count[parts->counter])
 			continue;
-		sink_wrap(sink, STYLE_PLAIN, LABEL_WIDTH + 19, "%-*s%5.1f%% %10s  %s", LABEL_WIDTH,
-			  label, percent_of(count[parts->counter], all),
-			  format_count(count[parts->counter]).text, parts->text);
+		destination_wrap(dest, STYLE_PLAIN, LABEL_WIDTH + 19, "%-*s%5.1f%% %10s  %s",
+				 LABEL_WIDTH, label, percent_of(count[parts->counter], all),
+				 format_count(count[parts->counter]).text, parts->text);
 		label = "";
 	}
 }
 
-void write_info_text(struct sink *sink, const struct profile *profile)
+void write_info_text(struct destination *dest, const struct profile *profile)
 {
 	const struct recording *recording = profile->sources.items[0].recording;
 	const struct recording_header *header = &profile->header;
@@ -72,42 +73,42 @@ void write_info_text(struct sink *sink, const struct profile *profile)
 	const u64 *count = profile->account.count;
 	char *path = text_clean(recording->path);
 
-	print_made_field(sink, "File",
+	print_made_field(dest, "File",
 			 xasprintf("%s, %s, %s, format %u, by hrsample %s", path,
 				   format_size(recording->size).text,
 				   recording->complete ? "complete" : "incomplete",
 				   recording->version, header->tool_version));
 	free(path);
-	print_field(sink, "Command", header->command_line);
-	print_field(sink, "Target", header->target);
+	print_field(dest, "Command", header->command_line);
+	print_field(dest, "Target", header->target);
 	for (u32 i = 0; i < recording->header.nr_labels; i++)
-		print_field(sink, "Label", profile->sources.items[0].labels[i]);
-	print_field(sink, "--thread", header->thread_filter);
-	print_made_field(sink, "Host",
+		print_field(dest, "Label", profile->sources.items[0].labels[i]);
+	print_field(dest, "--thread", header->thread_filter);
+	print_made_field(dest, "Host",
 			 xasprintf("%s, Linux %s, %u CPU%s", header->host, header->kernel,
 				   header->nr_cpus, header->nr_cpus == 1 ? "" : "s"));
-	print_made_field(sink, "Time",
+	print_made_field(dest, "Time",
 			 xasprintf("%s from %s", format_duration(count[COUNT_ELAPSED_NS]).text,
 				   format_date(header->start_realtime_ns).text));
-	print_made_field(sink, "Mode",
+	print_made_field(dest, "Mode",
 			 xasprintf("%s, at %s Hz %s jitter; unwind %s; drained with %s",
 				   mode_name(header->mode), format_rate(header->asked_hz).text,
 				   header->jitter ? "with" : "without", header->unwind,
 				   header->drain));
-	print_made_field(sink, "Account", summary_account(profile));
+	print_made_field(dest, "Account", summary_account(profile));
 	if (count[COUNT_LONGEST_SAMPLE_NS])
-		print_made_field(sink, "",
+		print_made_field(dest, "",
 				 xasprintf("The longest sample took %s.",
 					   format_duration(count[COUNT_LONGEST_SAMPLE_NS]).text));
-	print_parts(sink, "Stacks", stacks, count);
-	print_parts(sink, "Paths", paths, count);
-	print_parts(sink, "Why copied", fallbacks, count);
+	print_parts(dest, "Stacks", stacks, count);
+	print_parts(dest, "Paths", paths, count);
+	print_parts(dest, "Why copied", fallbacks, count);
 	array_for_each(note, &profile->notes)
-		print_field(sink, "Note", *note);
+		print_field(dest, "Note", *note);
 	if (profile->tasks.count)
-		print_threads(sink, profile, 0);
+		print_threads(dest, profile, 0);
 	else if (why_empty)
-		print_field(sink, "Note", why_empty);
+		print_field(dest, "Note", why_empty);
 }
 
 static void json_unclean(struct json *json, const char *key, const char *text)
@@ -118,11 +119,11 @@ static void json_unclean(struct json *json, const char *key, const char *text)
 	free(clean);
 }
 
-void write_info_json(struct sink *sink, const struct profile *profile)
+void write_info_json(struct destination *dest, const struct profile *profile)
 {
 	const struct recording *recording = profile->sources.items[0].recording;
 	const struct recording_header *header = &profile->header;
-	struct json json = { .out = sink->out };
+	struct json json = { .out = dest->out };
 
 	json_object(&json, NULL);
 	json_unclean(&json, "file", recording->path);
@@ -150,14 +151,14 @@ void write_info_json(struct sink *sink, const struct profile *profile)
 	json_end_array(&json);
 	json_threads(&json, profile);
 	json_array(&json, "modules");
-	array_for_each(module, &recording->modules) {
+	array_for_each(dso, &recording->dsos) {
 		json_object(&json, NULL);
-		json_unclean(&json, "path", module->module.path);
-		json_string(&json, "build_id", format_build_id(&module->module).text);
-		json_unclean(&json, "hint", module->hint);
+		json_unclean(&json, "path", dso->dso.path);
+		json_string(&json, "build_id", format_build_id(&dso->dso).text);
+		json_unclean(&json, "hint", dso->hint);
 		json_end_object(&json);
 	}
 	json_end_array(&json);
 	json_end_object(&json);
-	fputc('\n', sink->out);
+	fputc('\n', dest->out);
 }

@@ -29,7 +29,7 @@ static void write_rows(struct json *json, const struct profile *profile,
 
 		json_object(json, NULL);
 		json_string(json, "name", row->name);
-		json_string(json, "module", row->module);
+		json_string(json, "module", row->dso);
 		json_string(json, "kind", symbol_kind_name(row->kind));
 		write_tally(json, "self", &row->self, &table.total);
 		write_tally(json, "total", &row->total, &table.total);
@@ -67,7 +67,7 @@ static void write_cautions(struct json *json, const struct cautions *cautions)
 	json_array(json, "unnamed");
 	array_for_each(unnamed, &cautions->unnamed) {
 		json_object(json, NULL);
-		json_string(json, "path", unnamed->file->module.path);
+		json_string(json, "path", unnamed->file->dso.path);
 		json_number(json, "self_percent", percent_of(unnamed->self_ns, cautions->total.ns));
 		json_number(json, "total_percent",
 			    percent_of(unnamed->total_ns, cautions->total.ns));
@@ -77,10 +77,10 @@ static void write_cautions(struct json *json, const struct cautions *cautions)
 	json_end_array(json);
 }
 
-int write_json(struct sink *sink, const struct profile *profile,
+int write_json(struct destination *dest, const struct profile *profile,
 	       const struct report_options *options, struct error *err)
 {
-	struct json json = { .out = sink->out };
+	struct json json = { .out = dest->out };
 	struct cautions cautions;
 
 	(void)err;
@@ -96,7 +96,7 @@ int write_json(struct sink *sink, const struct profile *profile,
 	json_threads(&json, profile);
 	write_cautions(&json, &cautions);
 	json_end_object(&json);
-	fputc('\n', sink->out);
+	fputc('\n', dest->out);
 	cautions_free(&cautions);
 	return 0;
 }

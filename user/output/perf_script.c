@@ -20,10 +20,9 @@ static char *without(char *text, const char *characters)
 static char *make_frame_line(const struct symbols *symbols, u32 site)
 {
 	const struct symbol *symbol = symbol_at(symbols, site);
-	const char *path =
-		symbol->kind == SYMBOL_KERNEL ?
-			"[kernel.kallsyms]" :
-			symbols->files.items[symbols->sites.items[site].file].module.path;
+	const char *path = symbol->kind == SYMBOL_KERNEL ?
+				   "[kernel.kallsyms]" :
+				   symbols->files.items[symbols->sites.items[site].file].dso.path;
 	char *name = folded_name(symbol->label, "");
 	char *file = without(xstrdup(*path ? path : "[hrsample]"), " ()");
 	/* Readers drop a frame that begins with a parenthesis, as "(anonymous namespace)" does. */
@@ -47,7 +46,7 @@ static void print_heading(FILE *out, const struct profile *profile, const struct
 		event->weight_ns);
 }
 
-int write_perf_script(struct sink *sink, const struct profile *profile,
+int write_perf_script(struct destination *dest, const struct profile *profile,
 		      const struct report_options *options, struct error *err)
 {
 	const struct symbols *symbols = &profile->symbols;
@@ -56,27 +55,27 @@ int write_perf_script(struct sink *sink, const struct profile *profile,
 
 	(void)options;
 	(void)err;
-	for (size_t i = 0; i < profile->events.count && !ferror(sink->out); i++) {
+	for (size_t i = 0; i < profile->events.count && !ferror(dest->out); i++) {
 		const struct event *event = &profile->events.items[i];
 		const struct trace *trace = &profile->traces.items[event->trace];
 		char **name = &text_of_site[trace->thread_site];
 
 		if (!*name)
 			*name = without(xstrdup(trace_thread_name(profile, trace)), " ;#");
-		print_heading(sink->out, profile, event, *name);
+		print_heading(dest->out, profile, event, *name);
 		profile_path(profile, trace, &path);
 		while (path.sites.count) {
 			u32 site = path.sites.items[--path.sites.count];
 			char *line = text_of_site[site] ? text_of_site[site] :
 							  make_frame_line(symbols, site);
 
-			fputs_unlocked(line, sink->out);
+			fputs_unlocked(line, dest->out);
 			if (text_of_site[site] || strlen(line) <= LONGEST_KEPT_LINE)
 				text_of_site[site] = line;
 			else
 				free(line);
 		}
-		putc_unlocked('\n', sink->out);
+		putc_unlocked('\n', dest->out);
 		progress_set(i, profile->events.count);
 	}
 	for (size_t i = 0; i < symbols->sites.count; i++)

@@ -160,12 +160,12 @@ static void add_header(struct pprof *pprof)
 /* Addresses are offsets in their files, so each mapping spans all of them. */
 static void add_mapping(struct pprof *pprof, u32 file)
 {
-	const struct module *module = &pprof->profile->symbols.files.items[file].module;
+	const struct dso *dso = &pprof->profile->symbols.files.items[file].dso;
 
 	add_number(&pprof->part, MAPPING_ID, file);
 	add_number(&pprof->part, MAPPING_MEMORY_LIMIT, UINT64_MAX);
-	add_string(pprof, &pprof->part, MAPPING_FILENAME, module->path);
-	add_string(pprof, &pprof->part, MAPPING_BUILD_ID, format_build_id(module).text);
+	add_string(pprof, &pprof->part, MAPPING_FILENAME, dso->path);
+	add_string(pprof, &pprof->part, MAPPING_BUILD_ID, format_build_id(dso).text);
 	for (u32 field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINE_FRAMES; field++)
 		add_number(&pprof->part, field, true);
 	add_message(&pprof->top, PROFILE_MAPPING, &pprof->part);
@@ -180,7 +180,7 @@ static void add_mappings(struct pprof *pprof)
 	for (u32 i = 1; i < symbols->files.count && !program; i++) {
 		const struct code_file *file = &symbols->files.items[i];
 
-		if (file->module.kind == MODULE_FILE && !strstr(file->name, ".so"))
+		if (file->dso.kind == DSO_FILE && !strstr(file->name, ".so"))
 			add_mapping(pprof, program = i);
 	}
 	for (u32 i = 1; i < symbols->files.count; i++) {
@@ -239,7 +239,7 @@ static void add_label(struct pprof *pprof, const char *key, const char *text, u6
 	add_message(&pprof->part, SAMPLE_LABEL, &pprof->detail);
 }
 
-static void add_source_labels(struct pprof *pprof, const struct source *source)
+static void add_source_labels(struct pprof *pprof, const struct profile_input *source)
 {
 	add_label(pprof, "host", source->host, 0);
 	for (u32 i = 0; i < source->recording->header.nr_labels; i++) {
@@ -278,10 +278,10 @@ static void add_sample(struct pprof *pprof, const struct trace *trace, struct pa
 	add_message(&pprof->top, PROFILE_SAMPLE, &pprof->part);
 }
 
-int write_pprof(struct sink *sink, const struct profile *profile,
+int write_pprof(struct destination *dest, const struct profile *profile,
 		const struct report_options *options, struct error *err)
 {
-	struct pprof pprof = { .profile = profile, .out = sink->out };
+	struct pprof pprof = { .profile = profile, .out = dest->out };
 	struct path path = { 0 };
 
 	(void)options;

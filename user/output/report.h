@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "output/sink.h"
+#include "output/destination.h"
 #include "profile/table.h"
 
 enum unit {
@@ -19,7 +19,7 @@ struct report_options {
 };
 
 /* One for each format. */
-typedef int report_writer(struct sink *sink, const struct profile *profile,
+typedef int report_writer(struct destination *dest, const struct profile *profile,
 			  const struct report_options *options, struct error *err);
 
 report_writer write_text, write_tree, write_json, write_folded, write_svg, write_html;

@@ -19,7 +19,7 @@
 
 /* A row by what it says, which lasts from one profile to the next. */
 struct row_name {
-	char *name, *module;
+	char *name, *dso;
 };
 
 struct screen {
@@ -83,7 +83,7 @@ struct screen *screen_open(struct error *err)
 static void forget(struct row_name *row)
 {
 	free(row->name);
-	free(row->module);
+	free(row->dso);
 	*row = (struct row_name){ 0 };
 }
 
@@ -166,18 +166,18 @@ static void draw_heading(const struct screen *screen)
 }
 
 static void draw_columns(int line, attr_t attributes, attr_t colour, const char *numbers,
-			 const char *name, const char *module)
+			 const char *name, const char *dso)
 {
-	int module_width = COLS >= 70 ? COLS / 5 : 0;
+	int dso_width = COLS >= 70 ? COLS / 5 : 0;
 
 	if (line >= LINES - 1 || move(line, 0) != OK)
 		return;
 	put(numbers, attributes, (int)strlen(numbers));
 	if (getcury(stdscr) == line)
-		put(name, attributes | colour, COLS - module_width);
-	if (module_width) {
-		put("", attributes, COLS - module_width + 2);
-		put(module, attributes, COLS);
+		put(name, attributes | colour, COLS - dso_width);
+	if (dso_width) {
+		put("", attributes, COLS - dso_width + 2);
+		put(dso, attributes, COLS);
 	}
 }
 
@@ -211,7 +211,7 @@ static void draw_rows(struct screen *screen)
 		draw_columns((int)(HEADING_LINES + i - screen->first_shown),
 			     i == screen->cursor ? A_REVERSE : A_NORMAL,
 			     i == screen->cursor || !COLOR_PAIRS ? 0 : COLOR_PAIR(row->kind + 1),
-			     numbers, row->name, row->module);
+			     numbers, row->name, row->dso);
 	}
 	if (!table->rows.count)
 		put_line(HEADING_LINES, A_NORMAL,
@@ -243,18 +243,17 @@ static void build_rows(struct screen *screen)
 	if (screen->nr_callees)
 		table_build_callers(table, screen->profile,
 				    screen->callees[screen->nr_callees - 1].name,
-				    screen->callees[screen->nr_callees - 1].module);
+				    screen->callees[screen->nr_callees - 1].dso);
 	else
 		table_build(table, screen->profile, screen->grouping);
 	if (screen->by_total)
 		table_sort_by_total(table);
 	screen->cursor = 0;
 	array_for_each(row, &table->rows) {
-		if (!strcasestr(row->name, screen->filter) &&
-		    !strcasestr(row->module, screen->filter))
+		if (!strcasestr(row->name, screen->filter) && !strcasestr(row->dso, screen->filter))
 			continue;
 		if (screen->chosen.name && !strcmp(row->name, screen->chosen.name) &&
-		    !strcmp(row->module, screen->chosen.module))
+		    !strcmp(row->dso, screen->chosen.dso))
 			screen->cursor = kept;
 		table->rows.items[kept++] = *row;
 	}
@@ -272,7 +271,7 @@ static struct row_name name_at_cursor(const struct screen *screen)
 {
 	const struct row *row = &screen->table.rows.items[screen->cursor];
 
-	return (struct row_name){ xstrdup(row->name), xstrdup(row->module) };
+	return (struct row_name){ xstrdup(row->name), xstrdup(row->dso) };
 }
 
 /* Returns whether the key is one that moves. */

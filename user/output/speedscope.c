@@ -14,7 +14,7 @@ static void write_frames(struct json *json, const struct symbols *symbols)
 		if (symbol->file)
 			json_string(json, "file",
 				    *symbol->source ? symbol->source :
-						      file_of_symbol(symbols, symbol)->module.path);
+						      file_of_symbol(symbols, symbol)->dso.path);
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -52,10 +52,10 @@ static void write_samples(struct json *json, const struct profile *profile,
 	array_free(&path.sites);
 }
 
-int write_speedscope(struct sink *sink, const struct profile *profile,
+int write_speedscope(struct destination *dest, const struct profile *profile,
 		     const struct report_options *options, struct error *err)
 {
-	struct json json = { .out = sink->out };
+	struct json json = { .out = dest->out };
 	char *title = summary_title(profile);
 	struct timeline timeline;
 
@@ -69,7 +69,7 @@ int write_speedscope(struct sink *sink, const struct profile *profile,
 	json_count(&json, "activeProfileIndex", 0);
 	write_frames(&json, &profile->symbols);
 	json_array(&json, "profiles");
-	for (size_t i = 0; i < profile->tasks.count && !ferror(sink->out); i++) {
+	for (size_t i = 0; i < profile->tasks.count && !ferror(dest->out); i++) {
 		const struct task *task = &profile->tasks.items[i];
 		char *name = xasprintf("%s (PID %u, TID %u)", task->name, task->pid, task->tid);
 
@@ -85,7 +85,7 @@ int write_speedscope(struct sink *sink, const struct profile *profile,
 	}
 	json_end_array(&json);
 	json_end_object(&json);
-	fputc('\n', sink->out);
+	fputc('\n', dest->out);
 	timeline_free(&timeline);
 	free(title);
 	return 0;

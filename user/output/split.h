@@ -5,7 +5,8 @@
 #include "output/report.h"
 
 /* Both write nothing for a profile without interpreted code. A limit of 0 is none. */
-void print_split(struct sink *sink, const struct profile *profile, bool by_total, size_t limit);
+void print_split(struct destination *dest, const struct profile *profile, bool by_total,
+		 size_t limit);
 /* The member "split" of the object that is open. */
 void json_split(struct json *json, const struct profile *profile,
 		const struct report_options *options);

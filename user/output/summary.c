@@ -65,38 +65,38 @@ char *summary_selection(const struct profile *profile)
 			 format_count(profile->total.samples).text);
 }
 
-void print_opening(struct sink *sink, const struct profile *profile,
+void print_opening(struct destination *dest, const struct profile *profile,
 		   const struct cautions *cautions)
 {
 	char *title = summary_title(profile), *occasion = summary_occasion(profile);
 	char *account = summary_account(profile), *selection = summary_selection(profile);
 	const char *why_empty = account_why_empty(&profile->header, &profile->account);
 
-	sink_wrap(sink, STYLE_BOLD, 0, "%s, %s", title, occasion);
-	sink_wrap(sink, STYLE_PLAIN, 0, "%s", account);
+	destination_wrap(dest, STYLE_BOLD, 0, "%s, %s", title, occasion);
+	destination_wrap(dest, STYLE_PLAIN, 0, "%s", account);
 	if (selection)
-		sink_wrap(sink, STYLE_PLAIN, 0, "%s", selection);
+		destination_wrap(dest, STYLE_PLAIN, 0, "%s", selection);
 	if (why_empty && !profile->traces.count)
-		sink_wrap(sink, STYLE_YELLOW, 2, "! %s", why_empty);
+		destination_wrap(dest, STYLE_YELLOW, 2, "! %s", why_empty);
 	array_for_each(sentence, &cautions->sentences)
-		sink_wrap(sink, STYLE_YELLOW, 2, "! %s", *sentence);
+		destination_wrap(dest, STYLE_YELLOW, 2, "! %s", *sentence);
 	free(title);
 	free(occasion);
 	free(account);
 	free(selection);
 }
 
-static void print_thread_times(struct sink *sink, enum mode mode, const struct task *task)
+static void print_thread_times(struct destination *dest, enum mode mode, const struct task *task)
 {
 	if (mode != MODE_OFFCPU)
-		fprintf(sink->out, "%10s ", format_duration(task->ns[STATE_RUNNING]).text);
+		fprintf(dest->out, "%10s ", format_duration(task->ns[STATE_RUNNING]).text);
 	if (mode != MODE_CPU)
-		fprintf(sink->out, "%10s %10s ", format_duration(task_runnable_ns(task)).text,
+		fprintf(dest->out, "%10s %10s ", format_duration(task_runnable_ns(task)).text,
 			format_duration(task_waiting_ns(task)).text);
 }
 
-static void print_other_threads(struct sink *sink, const struct profile *profile, size_t from,
-				size_t to, const char *what)
+static void print_other_threads(struct destination *dest, const struct profile *profile,
+				size_t from, size_t to, const char *what)
 {
 	struct task sum = { 0 };
 
@@ -107,36 +107,38 @@ static void print_other_threads(struct sink *sink, const struct profile *profile
 		for (u32 state = 0; state < STATE_COUNT; state++)
 			sum.ns[state] += profile->tasks.items[i].ns[state];
 	}
-	print_thread_times(sink, profile->header.mode, &sum);
-	fprintf(sink->out, "%16s (%s %s)\n", "", format_count(to - from).text, what);
+	print_thread_times(dest, profile->header.mode, &sum);
+	fprintf(dest->out, "%16s (%s %s)\n", "", format_count(to - from).text, what);
 }
 
-void print_threads(struct sink *sink, const struct profile *profile, size_t limit)
+void print_threads(struct destination *dest, const struct profile *profile, size_t limit)
 {
 	enum mode mode = profile->header.mode;
 	size_t working = profile->tasks.count - profile->nr_idle;
 	size_t shown = limit ? min_u64(limit, working) : profile->tasks.count;
 	size_t used = 17 + 11 * (mode == MODE_CPU ? 1 : mode == MODE_WALL ? 3 : 2);
 
-	sink_style(sink, STYLE_BOLD);
-	fprintf(sink->out, "\n%s%s    PID     TID  Thread",
+	destination_style(dest, STYLE_BOLD);
+	fprintf(dest->out, "\n%s%s    PID     TID  Thread",
 		mode != MODE_OFFCPU ? "   Running " : "",
 		mode != MODE_CPU ? "  Runnable    Waiting " : "");
-	sink_style(sink, STYLE_PLAIN);
-	fputc('\n', sink->out);
+	destination_style(dest, STYLE_PLAIN);
+	fputc('\n', dest->out);
 	for (size_t i = 0; i < shown; i++) {
 		const struct task *task = &profile->tasks.items[i];
 
-		print_thread_times(sink, mode, task);
-		fprintf(sink->out, "%7u %7u  ", task->pid, task->tid);
-		sink_cell(sink, STYLE_PLAIN, task->name, sink_room(sink, used), false);
-		fputc('\n', sink->out);
+		print_thread_times(dest, mode, task);
+		fprintf(dest->out, "%7u %7u  ", task->pid, task->tid);
+		destination_cell(dest, STYLE_PLAIN, task->name, destination_room(dest, used),
+				 false);
+		fputc('\n', dest->out);
 	}
-	print_other_threads(sink, profile, shown, working, "more");
-	print_other_threads(sink, profile, max_u64(shown, working), profile->tasks.count, "idle");
+	print_other_threads(dest, profile, shown, working, "more");
+	print_other_threads(dest, profile, max_u64(shown, working), profile->tasks.count, "idle");
 }
 
-static void print_wait(struct sink *sink, const struct wait_row *row, bool idle, u64 whole_ns)
+static void print_wait(struct destination *dest, const struct wait_row *row, bool idle,
+		       u64 whole_ns)
 {
 	char *who = idle ? xasprintf("%s%s: ", row->thread, row->mixed_names ? ", ..." : "") :
 			   xstrdup("");
@@ -144,29 +146,29 @@ static void print_wait(struct sink *sink, const struct wait_row *row, bool idle,
 	char kind[16];
 
 	if (idle)
-		fprintf(sink->out, "%7s", format_count(row->nr_threads).text);
+		fprintf(dest->out, "%7s", format_count(row->nr_threads).text);
 	else
-		fprintf(sink->out, "%6.1f%%", percent_of(row->tally.ns, whole_ns));
-	fprintf(sink->out, " %10s  ", format_duration(row->tally.ns).text);
+		fprintf(dest->out, "%6.1f%%", percent_of(row->tally.ns, whole_ns));
+	fprintf(dest->out, " %10s  ", format_duration(row->tally.ns).text);
 	snprintf(kind, sizeof(kind), "[%s]", state_name(row->state));
-	sink_cell(sink, STYLE_CYAN, kind, 12, true);
-	sink_cell(sink, STYLE_PLAIN, place, sink_room(sink, 32), false);
-	fputc('\n', sink->out);
+	destination_cell(dest, STYLE_CYAN, kind, 12, true);
+	destination_cell(dest, STYLE_PLAIN, place, destination_room(dest, 32), false);
+	fputc('\n', dest->out);
 	free(place);
 	free(who);
 }
 
-static void print_waker(struct sink *sink, const struct wait_row *row, u64 whole_ns)
+static void print_waker(struct destination *dest, const struct wait_row *row, u64 whole_ns)
 {
-	sink_style(sink, STYLE_BOLD);
-	fprintf(sink->out, "%6.1f%% %10s  ", percent_of(row->waker_ns, whole_ns),
+	destination_style(dest, STYLE_BOLD);
+	fprintf(dest->out, "%6.1f%% %10s  ", percent_of(row->waker_ns, whole_ns),
 		format_duration(row->waker_ns).text);
-	sink_cell(sink, STYLE_BOLD, *row->waker ? row->waker : "[no waker]", sink_room(sink, 21),
-		  false);
-	fputs(":\n", sink->out);
+	destination_cell(dest, STYLE_BOLD, *row->waker ? row->waker : "[no waker]",
+			 destination_room(dest, 21), false);
+	fputs(":\n", dest->out);
 }
 
-void print_waits(struct sink *sink, const struct profile *profile, bool idle, u64 whole_ns,
+void print_waits(struct destination *dest, const struct profile *profile, bool idle, u64 whole_ns,
 		 size_t limit)
 {
 	bool by_waker = profile->view->wakers && !idle;
@@ -175,65 +177,65 @@ void print_waits(struct sink *sink, const struct profile *profile, bool idle, u6
 
 	wait_table_build(&table, profile, idle);
 	if (table.rows.count) {
-		fputs(idle ? "" : "\n", sink->out);
-		sink_cell(sink, STYLE_BOLD,
-			  idle ? "Threads       Time  Wait        Where" :
-				 "  Share       Time  Wait        Where",
-			  0, false);
-		fputc('\n', sink->out);
+		fputs(idle ? "" : "\n", dest->out);
+		destination_cell(dest, STYLE_BOLD,
+				 idle ? "Threads       Time  Wait        Where" :
+					"  Share       Time  Wait        Where",
+				 0, false);
+		fputc('\n', dest->out);
 	}
 	for (size_t i = 0; i < table.rows.count; i++) {
 		const struct wait_row *row = &table.rows.items[i];
 
 		if (by_waker && (!i || row[-1].waker != row->waker)) {
-			print_waker(sink, row, whole_ns);
+			print_waker(dest, row, whole_ns);
 			in_group = 0;
 		}
 		if (!limit || in_group++ < limit)
-			print_wait(sink, row, idle, whole_ns);
+			print_wait(dest, row, idle, whole_ns);
 		else
 			left_out++;
 	}
 	if (left_out)
-		fprintf(sink->out, "%20s(%s more)\n", "", format_count(left_out).text);
+		fprintf(dest->out, "%20s(%s more)\n", "", format_count(left_out).text);
 	wait_table_free(&table);
 }
 
-static void print_unnamed(struct sink *sink, const struct cautions *cautions)
+static void print_unnamed(struct destination *dest, const struct cautions *cautions)
 {
 	size_t shown = min_u64(cautions->unnamed.count, UNNAMED_ROWS);
 
-	fputc('\n', sink->out);
-	sink_wrap(sink, STYLE_BOLD, 0, "   Self   Total  Files that lacked names");
+	fputc('\n', dest->out);
+	destination_wrap(dest, STYLE_BOLD, 0, "   Self   Total  Files that lacked names");
 	for (size_t i = 0; i < shown; i++) {
 		const struct unnamed_file *unnamed = &cautions->unnamed.items[i];
 
-		fprintf(sink->out, "%6.1f%% %6.1f%%  ",
+		fprintf(dest->out, "%6.1f%% %6.1f%%  ",
 			percent_of(unnamed->self_ns, cautions->total.ns),
 			percent_of(unnamed->total_ns, cautions->total.ns));
-		sink_cell(sink, STYLE_PLAIN, unnamed->file->module.path, sink_room(sink, 17),
-			  false);
-		fputc('\n', sink->out);
+		destination_cell(dest, STYLE_PLAIN, unnamed->file->dso.path,
+				 destination_room(dest, 17), false);
+		fputc('\n', dest->out);
 		if (*unnamed->file->hint)
-			sink_wrap(sink, STYLE_FAINT, 19, "%19s%s", "", unnamed->file->hint);
+			destination_wrap(dest, STYLE_FAINT, 19, "%19s%s", "", unnamed->file->hint);
 	}
 	if (shown < cautions->unnamed.count)
-		fprintf(sink->out, "%17s(%s more)\n", "",
+		fprintf(dest->out, "%17s(%s more)\n", "",
 			format_count(cautions->unnamed.count - shown).text);
 }
 
-void print_closing(struct sink *sink, const struct profile *profile,
+void print_closing(struct destination *dest, const struct profile *profile,
 		   const struct cautions *cautions)
 {
 	if (profile->nr_idle) {
-		fputc('\n', sink->out);
-		sink_wrap(
-			sink, STYLE_PLAIN, 0,
+		fputc('\n', dest->out);
+		destination_wrap(
+			dest, STYLE_PLAIN, 0,
 			"Idle threads, which the shares above leave out (--idle counts them in):");
-		print_waits(sink, profile, true, 0, IDLE_ROWS);
+		print_waits(dest, profile, true, 0, IDLE_ROWS);
 	}
 	if (cautions->unnamed.count)
-		print_unnamed(sink, cautions);
+		print_unnamed(dest, cautions);
 }
 
 enum style style_of_kind(enum symbol_kind kind)
@@ -288,11 +290,11 @@ void json_threads(struct json *json, const struct profile *profile)
 	json_end_array(json);
 }
 
-struct build_id_text format_build_id(const struct module *module)
+struct build_id_text format_build_id(const struct dso *dso)
 {
 	struct build_id_text out = { "" };
 
-	for (size_t i = 0; i < module->build_id_size; i++)
-		snprintf(out.text + 2 * i, 3, "%02x", module->build_id[i]);
+	for (size_t i = 0; i < dso->build_id_size; i++)
+		snprintf(out.text + 2 * i, 3, "%02x", dso->build_id[i]);
 	return out;
 }

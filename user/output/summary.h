@@ -2,7 +2,7 @@
 #pragma once
 
 #include "output/json_writer.h"
-#include "output/sink.h"
+#include "output/destination.h"
 #include "profile/cautions.h"
 
 /* The parts that several formats share. Returned strings are clean, and are to be freed. */
@@ -16,15 +16,15 @@ char *summary_account(const struct profile *profile);
 char *summary_selection(const struct profile *profile);
 
 /* The title, the account and the cautions. */
-void print_opening(struct sink *sink, const struct profile *profile,
+void print_opening(struct destination *dest, const struct profile *profile,
 		   const struct cautions *cautions);
 /* At most so many of them, if that is not 0. */
-void print_threads(struct sink *sink, const struct profile *profile, size_t limit);
+void print_threads(struct destination *dest, const struct profile *profile, size_t limit);
 /* Where waits of the threads that did work, or of the idle ones, stood. */
-void print_waits(struct sink *sink, const struct profile *profile, bool idle, u64 whole_ns,
+void print_waits(struct destination *dest, const struct profile *profile, bool idle, u64 whole_ns,
 		 size_t limit);
 /* The idle threads, and the files that lacked names. */
-void print_closing(struct sink *sink, const struct profile *profile,
+void print_closing(struct destination *dest, const struct profile *profile,
 		   const struct cautions *cautions);
 enum style style_of_kind(enum symbol_kind kind);
 
@@ -37,4 +37,4 @@ struct build_id_text {
 	char text[2 * BUILD_ID_MAX + 1];
 };
 
-struct build_id_text format_build_id(const struct module *module);
+struct build_id_text format_build_id(const struct dso *dso);

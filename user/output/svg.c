@@ -101,7 +101,7 @@ static void draw(FILE *out, const struct profile *profile, struct call_tree *tre
 	free(selection);
 }
 
-int write_svg(struct sink *sink, const struct profile *profile,
+int write_svg(struct destination *dest, const struct profile *profile,
 	      const struct report_options *options, struct error *err)
 {
 	struct tree_options shape = { .inverted = options->inverted,
@@ -114,7 +114,7 @@ int write_svg(struct sink *sink, const struct profile *profile,
 	int result = call_tree_add(&tree, profile, &shape, err);
 
 	if (!result)
-		draw(sink->out, profile, &tree, &shape);
+		draw(dest->out, profile, &tree, &shape);
 	call_tree_deinit(&tree);
 	free(shape.leaf_of_trace);
 	return result;

@@ -7,95 +7,96 @@
 
 #define NUMBERS_WIDTH 39
 #define NARROW_NUMBERS_WIDTH 28 /* without the time */
-#define WIDEST_MODULE 24
+#define WIDEST_DSO 24
 #define WIDEST_ALIGNED_NAME 60
 #define SHORT_TABLE 10
 #define LONGEST_PATH 2000 /* bytes */
 
 struct columns {
-	size_t name, module;
+	size_t name, dso;
 	bool time;
 };
 
-static struct columns lay_out(const struct sink *sink, const struct table *table, size_t count)
+static struct columns lay_out(const struct destination *dest, const struct table *table,
+			      size_t count)
 {
-	struct columns columns = { .name = 8, .time = !sink->width || sink->width >= 100 };
+	struct columns columns = { .name = 8, .time = !dest->width || dest->width >= 100 };
 
 	for (size_t i = 0; i < count; i++) {
 		columns.name = max_u64(columns.name, text_width(table->rows.items[i].name));
-		columns.module = max_u64(columns.module, text_width(table->rows.items[i].module));
+		columns.dso = max_u64(columns.dso, text_width(table->rows.items[i].dso));
 	}
-	if (!sink->width) {
+	if (!dest->width) {
 		columns.name = min_u64(columns.name, WIDEST_ALIGNED_NAME);
 		return columns;
 	}
 
-	size_t room = sink_room(sink, columns.time ? NUMBERS_WIDTH : NARROW_NUMBERS_WIDTH);
+	size_t room = destination_room(dest, columns.time ? NUMBERS_WIDTH : NARROW_NUMBERS_WIDTH);
 
-	if (columns.module)
-		columns.module =
-			min_u64(max_u64(columns.module, 6), min_u64(WIDEST_MODULE, room / 3));
+	if (columns.dso)
+		columns.dso = min_u64(max_u64(columns.dso, 6), min_u64(WIDEST_DSO, room / 3));
 	if (room < 32)
-		columns.module = 0;
-	columns.name = min_u64(columns.name, room - (columns.module ? columns.module + 2 : 0));
+		columns.dso = 0;
+	columns.name = min_u64(columns.name, room - (columns.dso ? columns.dso + 2 : 0));
 	return columns;
 }
 
-static void print_share(struct sink *sink, const struct tally *part, const struct tally *whole)
+static void print_share(struct destination *dest, const struct tally *part,
+			const struct tally *whole)
 {
-	fprintf(sink->out, "%6.1f%% ", percent_of(part->ns, whole->ns));
-	sink_style(sink, STYLE_FAINT);
-	fprintf(sink->out, "%5.1f", fmin(tally_error(part, whole), 100));
-	sink_style(sink, STYLE_PLAIN);
+	fprintf(dest->out, "%6.1f%% ", percent_of(part->ns, whole->ns));
+	destination_style(dest, STYLE_FAINT);
+	fprintf(dest->out, "%5.1f", fmin(tally_error(part, whole), 100));
+	destination_style(dest, STYLE_PLAIN);
 }
 
-static void print_names(struct sink *sink, const struct columns *columns, enum style style,
-			const char *name, const char *module)
+static void print_names(struct destination *dest, const struct columns *columns, enum style style,
+			const char *name, const char *dso)
 {
-	bool has_module = columns->module && *module;
+	bool has_dso = columns->dso && *dso;
 
-	fputs("  ", sink->out);
-	sink_cell(sink, style, name, columns->name, has_module);
-	if (has_module) {
-		fputs("  ", sink->out);
-		sink_cell(sink, style == STYLE_BOLD ? style : STYLE_FAINT, module, columns->module,
-			  false);
+	fputs("  ", dest->out);
+	destination_cell(dest, style, name, columns->name, has_dso);
+	if (has_dso) {
+		fputs("  ", dest->out);
+		destination_cell(dest, style == STYLE_BOLD ? style : STYLE_FAINT, dso, columns->dso,
+				 false);
 	}
-	fputc('\n', sink->out);
+	fputc('\n', dest->out);
 }
 
-static void print_table(struct sink *sink, const struct table *table,
+static void print_table(struct destination *dest, const struct table *table,
 			const struct report_options *options)
 {
 	static const char *const headings[] = { "Function", "Module", "Thread" };
 	size_t count =
 		options->limit ? min_u64(options->limit, table->rows.count) : table->rows.count;
-	struct columns columns = lay_out(sink, table, count);
+	struct columns columns = lay_out(dest, table, count);
 	u64 rest_ns = table->total.ns;
 
-	fputc('\n', sink->out);
-	sink_cell(sink, STYLE_BOLD, "   Self   +/-  Total   +/-", 0, false);
-	sink_cell(sink, STYLE_BOLD, columns.time ? "  Self time" : "", 0, false);
-	print_names(sink, &columns, STYLE_BOLD, headings[options->grouping], "Module");
+	fputc('\n', dest->out);
+	destination_cell(dest, STYLE_BOLD, "   Self   +/-  Total   +/-", 0, false);
+	destination_cell(dest, STYLE_BOLD, columns.time ? "  Self time" : "", 0, false);
+	print_names(dest, &columns, STYLE_BOLD, headings[options->grouping], "Module");
 	for (size_t i = 0; i < count; i++) {
 		const struct row *row = &table->rows.items[i];
 
-		print_share(sink, &row->self, &table->total);
-		print_share(sink, &row->total, &table->total);
+		print_share(dest, &row->self, &table->total);
+		print_share(dest, &row->total, &table->total);
 		if (columns.time)
-			fprintf(sink->out, " %10s",
+			fprintf(dest->out, " %10s",
 				row->self.ns ? format_duration(row->self.ns).text : "-");
-		print_names(sink, &columns, style_of_kind(row->kind), row->name, row->module);
+		print_names(dest, &columns, style_of_kind(row->kind), row->name, row->dso);
 		rest_ns -= row->self.ns;
 	}
 	if (count < table->rows.count)
-		sink_wrap(sink, STYLE_PLAIN, 8, "%6.1f%% in %s more; --limit 0 shows all",
-			  percent_of(rest_ns, table->total.ns),
-			  format_count(table->rows.count - count).text);
+		destination_wrap(dest, STYLE_PLAIN, 8, "%6.1f%% in %s more; --limit 0 shows all",
+				 percent_of(rest_ns, table->total.ns),
+				 format_count(table->rows.count - count).text);
 }
 
 /* From the root through the heaviest callee each time, with the share wherever it drops. */
-static void print_heaviest_path(struct sink *sink, const struct profile *profile,
+static void print_heaviest_path(struct destination *dest, const struct profile *profile,
 				const struct call_tree *tree)
 {
 	const struct call_node *nodes = tree->nodes.items;
@@ -131,13 +132,13 @@ static void print_heaviest_path(struct sink *sink, const struct profile *profile
 		fputs(" > ", out);
 	}
 	fclose(out);
-	fputc('\n', sink->out);
-	sink_wrap(sink, STYLE_BOLD, 0, "Heaviest path (-f tree shows the others)");
-	sink_wrap(sink, STYLE_PLAIN, 2, "  %s", text);
+	fputc('\n', dest->out);
+	destination_wrap(dest, STYLE_BOLD, 0, "Heaviest path (-f tree shows the others)");
+	destination_wrap(dest, STYLE_PLAIN, 2, "  %s", text);
 	free(text);
 }
 
-static int print_body(struct sink *sink, const struct profile *profile,
+static int print_body(struct destination *dest, const struct profile *profile,
 		      const struct report_options *options, struct error *err)
 {
 	size_t short_limit = options->limit ? min_u64(options->limit, SHORT_TABLE) : 0;
@@ -155,31 +156,31 @@ static int print_body(struct sink *sink, const struct profile *profile,
 	if (options->by_total)
 		table_sort_by_total(&table);
 	if (has_waits) {
-		print_threads(sink, profile, short_limit);
-		print_waits(sink, profile, false, table.total.ns, short_limit);
+		print_threads(dest, profile, short_limit);
+		print_waits(dest, profile, false, table.total.ns, short_limit);
 	}
-	print_table(sink, &table, options);
-	print_split(sink, profile, options->by_total, short_limit);
-	print_heaviest_path(sink, profile, &tree);
+	print_table(dest, &table, options);
+	print_split(dest, profile, options->by_total, short_limit);
+	print_heaviest_path(dest, profile, &tree);
 	if (!has_waits && profile->tasks.count > 1)
-		print_threads(sink, profile, short_limit);
+		print_threads(dest, profile, short_limit);
 	table_free(&table);
 	call_tree_deinit(&tree);
 	return 0;
 }
 
-int write_text(struct sink *sink, const struct profile *profile,
+int write_text(struct destination *dest, const struct profile *profile,
 	       const struct report_options *options, struct error *err)
 {
 	struct cautions cautions;
 
 	cautions_find(&cautions, profile);
-	print_opening(sink, profile, &cautions);
+	print_opening(dest, profile, &cautions);
 
-	int result = profile->traces.count ? print_body(sink, profile, options, err) : 0;
+	int result = profile->traces.count ? print_body(dest, profile, options, err) : 0;
 
 	if (!result)
-		print_closing(sink, profile, &cautions);
+		print_closing(dest, profile, &cautions);
 	cautions_free(&cautions);
 	return result;
 }

@@ -7,7 +7,7 @@
 #define NAME_WIDTH 24 /* that indentation always leaves */
 
 struct tree_printer {
-	struct sink *sink;
+	struct destination *dest;
 	const struct symbols *symbols;
 	const struct call_node *nodes;
 	const float *errors;
@@ -27,25 +27,25 @@ static void print_line(struct tree_printer *printer, const struct call_node *nod
 {
 	const struct symbol *symbol = &printer->symbols->symbols.items[node->key];
 	u64 whole_ns = printer->nodes[0].total_ns;
-	struct sink *sink = printer->sink;
-	size_t rails =
-		min_u64(printer->rails.count, sink_room(sink, NUMBERS_WIDTH + NAME_WIDTH) - 2);
+	struct destination *dest = printer->dest;
+	size_t rails = min_u64(printer->rails.count,
+			       destination_room(dest, NUMBERS_WIDTH + NAME_WIDTH) - 2);
 
-	fprintf(sink->out, "%6.1f%% ", percent_of(node->total_ns, whole_ns));
-	sink_style(sink, STYLE_FAINT);
-	fprintf(sink->out, "%5.1f ", fmin(printer->errors[node - printer->nodes], 100));
-	sink_style(sink, STYLE_PLAIN);
+	fprintf(dest->out, "%6.1f%% ", percent_of(node->total_ns, whole_ns));
+	destination_style(dest, STYLE_FAINT);
+	fprintf(dest->out, "%5.1f ", fmin(printer->errors[node - printer->nodes], 100));
+	destination_style(dest, STYLE_PLAIN);
 	if (node->self_ns)
-		fprintf(sink->out, "%6.1f%%  ", percent_of(node->self_ns, whole_ns));
+		fprintf(dest->out, "%6.1f%%  ", percent_of(node->self_ns, whole_ns));
 	else
-		fprintf(sink->out, "%9s", "");
-	sink_style(sink, STYLE_FAINT);
-	fprintf(sink->out, "%.*s%s", (int)rails,
+		fprintf(dest->out, "%9s", "");
+	destination_style(dest, STYLE_FAINT);
+	fprintf(dest->out, "%.*s%s", (int)rails,
 		printer->rails.items + printer->rails.count - rails, branch);
-	sink_style(sink, STYLE_PLAIN);
-	sink_cell(sink, style_of_kind(symbol->kind), symbol->label,
-		  sink_room(sink, NUMBERS_WIDTH + rails + (*branch ? 2 : 0)), false);
-	fputc('\n', sink->out);
+	destination_style(dest, STYLE_PLAIN);
+	destination_cell(dest, style_of_kind(symbol->kind), symbol->label,
+			 destination_room(dest, NUMBERS_WIDTH + rails + (*branch ? 2 : 0)), false);
+	fputc('\n', dest->out);
 }
 
 /* An only callee stands straight below its caller, so that deep stacks stay on the screen. */
@@ -75,7 +75,7 @@ static void print_tree(struct tree_printer *printer, const struct call_tree *tre
 	array_free(&printer->rails_at_depth);
 }
 
-int write_tree(struct sink *sink, const struct profile *profile,
+int write_tree(struct destination *dest, const struct profile *profile,
 	       const struct report_options *options, struct error *err)
 {
 	struct tree_options shape = { .inverted = options->inverted,
@@ -96,21 +96,21 @@ int write_tree(struct sink *sink, const struct profile *profile,
 	float *errors = call_tree_errors(&tree, profile, shape.leaf_of_trace);
 
 	cautions_find(&cautions, profile);
-	print_opening(sink, profile, &cautions);
+	print_opening(dest, profile, &cautions);
 	if (profile->traces.count) {
-		fputc('\n', sink->out);
-		sink_wrap(sink, STYLE_BOLD, NUMBERS_WIDTH,
-			  "  Total   +/-    Self  %s, from %g%% up",
-			  options->inverted ? "Functions and their callers" : "Calls",
-			  options->min_percent);
-		print_tree(&(struct tree_printer){ .sink = sink,
+		fputc('\n', dest->out);
+		destination_wrap(dest, STYLE_BOLD, NUMBERS_WIDTH,
+				 "  Total   +/-    Self  %s, from %g%% up",
+				 options->inverted ? "Functions and their callers" : "Calls",
+				 options->min_percent);
+		print_tree(&(struct tree_printer){ .dest = dest,
 						   .symbols = &profile->symbols,
 						   .nodes = tree.nodes.items,
 						   .errors = errors,
 						   .min_percent = options->min_percent },
 			   &tree);
 	}
-	print_closing(sink, profile, &cautions);
+	print_closing(dest, profile, &cautions);
 	cautions_free(&cautions);
 	free(errors);
 	free(shape.leaf_of_trace);

@@ -3,33 +3,30 @@
 
 #include "pipeline/threads.h"
 #include "process/processes.h"
+#include "runtimes/codes.h"
 #include "runtimes/runtimes.h"
 
 /* Merges a sample's interpreted frames with its native ones. */
 struct interpreted;
 
-struct interpreted *interpreted_create(struct runtimes *runtimes, struct writer *writer);
+struct interpreted *interpreted_create(struct runtimes *runtimes, struct sink *sink);
 void interpreted_destroy(struct interpreted *interpreted);
 
-/* For code on a stack that was copied: it may be an interpreter under some other name. */
-static inline void interpreted_examine(struct runtimes *runtimes, struct code_range *range, u32 tid)
-{
-	if (unlikely(!range->examined)) {
-		range->examined = true;
-		runtimes_examine(runtimes, tid, &range->mapping);
-	}
-}
+/* The interpreted frames of one sample. */
+struct runtime_frames {
+	struct runtime_instance instance;
+	struct interp_stack stack;
+	u64 time_ns;
+};
 
 /*
- * Every sample with HRS_SAMPLE_INTERPRETED comes here first, wanted or not, since it may define
- * what later ones use. Gives the thread its program's name for it. The next four calls are about
- * the sample that was read last.
+ * Every sample with an interpreter stack must come here, wanted or not, since it may define code
+ * that later ones use. It also gives the thread the name that its program has for it. The result is
+ * valid until the next call, and is NULL if the stack is of no use.
  */
-void interpreted_read(struct interpreted *interpreted, const struct hrs_sample *raw,
-		      struct address_space *space, struct threads *threads,
-		      struct live_thread *thread);
-
-u32 interpreted_depth(const struct interpreted *interpreted);
+const struct runtime_frames *interpreted_read(struct interpreted *interpreted,
+					      const struct raw_sample *raw, struct threads *threads,
+					      struct live_thread *thread);
 
 struct mixed_stack {
 	const u32 *frames; /* from the root */
@@ -41,16 +38,17 @@ struct mixed_stack {
 };
 
 /* Replaces the frames, and sets the last two members to suit. */
-void interpreted_merge(struct interpreted *interpreted, struct address_space *space,
-		       struct mixed_stack *stack);
+void interpreted_merge(struct interpreted *interpreted, const struct runtime_frames *sample,
+		       struct address_space *space, struct mixed_stack *stack);
 /*
  * Equal for two stacks of one address space if they merge alike, but for the leaf's own frame;
  * 0 if that cannot be told. It needs the addresses, at least one, and not the frames.
  */
-u64 interpreted_key(const struct interpreted *interpreted, struct address_space *space,
-		    const struct mixed_stack *stack);
+u64 interpreted_key(const struct interpreted *interpreted, const struct runtime_frames *sample,
+		    struct address_space *space, const struct mixed_stack *stack);
 /* What a wait was for, where the language knows better than the system call. */
-enum state interpreted_wait_kind(const struct interpreted *interpreted, const struct hrs_wait *wait,
+enum state interpreted_wait_kind(const struct interpreted *interpreted,
+				 const struct runtime_frames *sample, const struct raw_wait *wait,
 				 enum state by_kernel);
 
 /* Passes on warnings, and frees what no sample after the horizon can need. */

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#define MOST_FRAMES 512
+#define MAX_FRAMES 512
 
 void merge_cache_free(struct merge_cache *cache)
 {
@@ -21,7 +21,7 @@ void merge_cache_add(struct merge_cache *cache, const struct merged_stack *stack
 	struct stack_trail trail = entry->trail;
 	u32 after_leaf = stack->user_depth;
 
-	if (depth > MOST_FRAMES)
+	if (depth > MAX_FRAMES)
 		return;
 	/* Interpreted frames follow a leaf that is in the interpreter's loop. */
 	while (after_leaf && frames[after_leaf - 1] != leaf)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "recording/writer.h"
+#include "recording/sink.h"
 
 #define MERGE_CACHE_BITS 11
 

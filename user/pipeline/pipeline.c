@@ -22,6 +22,14 @@ struct pipeline {
 	struct address_space *last_space;
 	u64 next_collection_ns, next_release_ns;
 	struct stacks stacks;
+	struct copy_unwinder copies;
+};
+
+/* What the samples that come of one raw sample have in common. */
+struct resolved {
+	struct interned_stack interned;
+	struct user_stack user;
+	const struct runtime_frames *runtime; /* or NULL */
 };
 
 struct pipeline *pipeline_create(const struct pipeline_setup *setup)
@@ -30,18 +38,18 @@ struct pipeline *pipeline_create(const struct pipeline_setup *setup)
 	struct stacks *stacks = &pipeline->stacks;
 
 	pipeline->setup = *setup;
-	pipeline->threads.writer = setup->writer;
+	pipeline->threads.sink = setup->sink;
 	pipeline->threads.start_ns = setup->start_ns;
 	pipeline->threads.filter = setup->thread_filter;
-	stacks->writer = setup->writer;
-	stacks->frames = frames_create(setup->writer, setup->kernel, setup->naming);
+	stacks->sink = setup->sink;
+	stacks->frames = frames_create(setup->sink, setup->kernel, setup->naming);
 	stacks->account = setup->account;
-	stacks->unwinder = unwinder_create();
-	stacks->uploads.device = setup->device;
-	stacks->runtimes = setup->runtimes;
-	stacks->interpreted = interpreted_create(setup->runtimes, setup->writer);
-	stacks->uses_walk = setup->uses_walk;
+	stacks->interpreted = interpreted_create(setup->runtimes, setup->sink);
 	stacks->max_depth = setup->max_depth;
+	pipeline->copies.unwinder = unwinder_create();
+	pipeline->copies.account = setup->account;
+	pipeline->copies.source_walks = setup->source->walks;
+	pipeline->copies.max_depth = setup->max_depth;
 	pipeline->wait_kinds.frames = stacks->frames;
 	return pipeline;
 }
@@ -58,8 +66,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 	frames_destroy(pipeline->stacks.frames);
 	interpreted_destroy(pipeline->stacks.interpreted);
 	merge_cache_free(&pipeline->stacks.merged);
-	unwinder_destroy(pipeline->stacks.unwinder);
-	uploads_free(&pipeline->stacks.uploads);
+	unwinder_destroy(pipeline->copies.unwinder);
 	map_free(&pipeline->wait_kinds.by_kernel_address);
 	threads_free(&pipeline->threads);
 	processes_free(&pipeline->processes);
@@ -102,21 +109,27 @@ static void apply_change(struct pipeline *pipeline, const struct change *change)
 /* Code is reported before it can run, so this covers every sample that has been read. */
 static void catch_up(struct pipeline *pipeline)
 {
-	watcher_take(pipeline->setup.watcher, &pipeline->changes);
+	pipeline->setup.source->ops->take_changes(pipeline->setup.source, &pipeline->changes);
 	array_for_each(change, &pipeline->changes)
 		apply_change(pipeline, change);
 	pipeline->last_space = NULL;
 }
 
-/* perf has no word for mremap, nor for a process that joined the targets unseen. */
+static void tell_source(struct pipeline *pipeline, struct feedback feedback)
+{
+	pipeline->setup.source->ops->feedback(pipeline->setup.source, &feedback);
+}
+
+/* No change tells of code that mremap has moved, nor of a process that joined the targets unseen. */
 static void rescan(struct pipeline *pipeline, u32 pid, u64 since_ns)
 {
-	watcher_follow(pipeline->setup.watcher, pid, since_ns);
+	tell_source(pipeline,
+		    (struct feedback){ FEEDBACK_UNKNOWN_CODE, .pid = pid, .since_ns = since_ns });
 	catch_up(pipeline);
 }
 
 static __attribute__((noinline)) struct address_space *find_space(struct pipeline *pipeline,
-								  const struct hrs_sample *raw)
+								  const struct raw_sample *raw)
 {
 	struct processes *processes = &pipeline->processes;
 	struct address_space *newest = map_get_pointer(&processes->by_pid, raw->pid), *space;
@@ -132,90 +145,113 @@ static __attribute__((noinline)) struct address_space *find_space(struct pipelin
 	return space;
 }
 
-static inline struct stack_result resolve(struct pipeline *pipeline, const struct hrs_sample *raw,
-					  struct live_thread *thread)
+static void intern(struct pipeline *pipeline, const struct raw_sample *raw,
+		   struct live_thread *thread, struct address_space *space, struct resolved *stack)
+{
+	if (!thread->is_wanted)
+		return;
+	stack->interned =
+		stack->runtime && stack->user.depth ?
+			stacks_intern_mixed(&pipeline->stacks, raw, &stack->user, stack->runtime,
+					    thread, space) :
+			stacks_intern(&pipeline->stacks, raw, &stack->user, thread, space);
+}
+
+static __attribute__((noinline)) void
+unwind_and_intern(struct pipeline *pipeline, const struct raw_sample *raw,
+		  struct live_thread *thread, struct address_space *space, struct resolved *stack)
+{
+	struct unwound unwound = { 0 };
+
+	if (thread->is_wanted)
+		unwound = user_stack_finish(&pipeline->copies, raw, space, &stack->user);
+	/* Also for a thread that is left out, or its stacks would go on being copied. */
+	if (raw->flags & RAW_WANTS_FEEDBACK)
+		tell_source(pipeline, (struct feedback){ FEEDBACK_UNWOUND, .sample = raw,
+							 .space = space, .unwound = &unwound });
+	intern(pipeline, raw, thread, space, stack);
+	if (unwound.met_unknown_code && space == pipeline->last_space &&
+	    raw->time_ns >= space->next_rescan_ns) {
+		space->next_rescan_ns = raw->time_ns + RESCAN_EVERY_NS;
+		rescan(pipeline, raw->pid, raw->time_ns);
+	}
+}
+
+/* Nothing is interned for a thread that --thread leaves out. */
+static __always_inline void resolve(struct pipeline *pipeline, const struct raw_sample *raw,
+				    struct live_thread *thread, struct resolved *stack)
 {
 	struct address_space *space = pipeline->last_space;
-	struct stack_result result = { 0 };
 
 	if (unlikely(!space || space->pid != raw->pid || space->from_ns > raw->time_ns))
 		space = raw->nr_user ? find_space(pipeline, raw) : NULL;
-	if (unlikely(raw->flags & HRS_SAMPLE_INTERPRETED))
-		interpreted_read(pipeline->stacks.interpreted, raw, space, &pipeline->threads,
-				 thread);
-	if (likely(thread->is_wanted))
-		result = stacks_resolve(&pipeline->stacks, raw, thread, space);
+	stack->user = user_stack_of(raw, space);
+	/* This comes first, since the name that a runtime gives a thread decides whether it is wanted. */
+	stack->runtime = unlikely(raw->interpreted) ?
+				 interpreted_read(pipeline->stacks.interpreted, raw,
+						  &pipeline->threads, thread) :
+				 NULL;
+	if (unlikely(raw->copy || raw->user_stack > RAW_USER_TOO_DEEP ||
+		     raw->flags & RAW_WANTS_FEEDBACK) &&
+	    stack->user.depth)
+		unwind_and_intern(pipeline, raw, thread, space, stack);
 	else
-		stacks_pass_over(&pipeline->stacks, raw, space);
-	if (unlikely(pipeline->stacks.met_unknown_code)) {
-		pipeline->stacks.met_unknown_code = false;
-		if (space && space == pipeline->last_space &&
-		    raw->time_ns >= space->next_rescan_ns) {
-			space->next_rescan_ns = raw->time_ns + RESCAN_EVERY_NS;
-			rescan(pipeline, raw->pid, raw->time_ns);
-		}
-	}
-	return result;
+		intern(pipeline, raw, thread, space, stack);
 }
 
 static inline void write_sample(struct pipeline *pipeline, struct sample *sample,
-				const struct stack_result *stack)
+				const struct resolved *stack)
 {
 	u64 *count = pipeline->setup.account->count, start_ns = pipeline->setup.start_ns;
 
 	sample->time_ns = max_u64(sample->time_ns, start_ns) - start_ns;
-	sample->stack = stack->stack;
-	sample->flags |= stack->flags;
-	writer_add_sample(pipeline->setup.writer, sample);
+	sample->stack = stack->interned.stack;
+	sample->flags |= stack->interned.flags;
+	sink_add_sample(pipeline->setup.sink, sample, stack->interned.trail);
 	if (!account_count_sample(pipeline->setup.account, sample))
 		return;
-	count[stack->path]++;
-	if (unlikely(stack->path == COUNT_PATH_COPY))
-		count[stack->reason]++;
+	count[stack->user.path]++;
+	if (unlikely(stack->user.path == COUNT_PATH_COPY))
+		count[stack->user.reason]++;
 }
 
-static inline struct live_thread *thread_of(struct pipeline *pipeline, const struct hrs_sample *raw)
+static inline struct live_thread *thread_of(struct pipeline *pipeline, const struct raw_sample *raw)
 {
 	struct threads *threads = &pipeline->threads;
 
 	return threads_get(threads, &threads->last, raw->pid, raw->tid, raw->comm, raw->time_ns);
 }
 
-static inline u64 missed_ns_of(const struct hrs_sample *raw)
-{
-	return raw->record.fixed_size >= sizeof(struct hrs_late_sample) ?
-		       ((const struct hrs_late_sample *)raw)->missed_ns :
-		       0;
-}
-
-static void on_sample(struct pipeline *pipeline, const struct hrs_sample *raw)
+static void on_sample(struct pipeline *pipeline, const struct raw_sample *raw)
 {
 	struct live_thread *thread = thread_of(pipeline, raw);
-	struct stack_result stack = resolve(pipeline, raw, thread);
+	struct resolved stack;
 	struct sample sample = { .time_ns = raw->time_ns,
 				 .weight_ns = raw->weight_ns,
-				 .thread = thread->index,
 				 .cpu = raw->cpu };
 
+	resolve(pipeline, raw, thread, &stack);
+	sample.thread = thread->index;
 	if (unlikely(!thread->is_wanted)) {
 		u64 *count = pipeline->setup.account->count;
 
 		count[COUNT_FILTERED_SAMPLES]++;
-		count[COUNT_FILTERED_NS] += raw->weight_ns + missed_ns_of(raw);
+		count[COUNT_FILTERED_NS] += raw->weight_ns + raw->missed_ns;
 		return;
 	}
 	if (likely(raw->weight_ns))
 		write_sample(pipeline, &sample, &stack);
-	if (unlikely(missed_ns_of(raw))) {
+	if (unlikely(raw->missed_ns)) {
 		sample.time_ns = raw->time_ns;
-		sample.weight_ns = missed_ns_of(raw);
+		sample.weight_ns = raw->missed_ns;
 		sample.flags = SAMPLE_MISSED;
 		write_sample(pipeline, &sample, &stack);
 	}
 }
 
-static void on_lost(struct pipeline *pipeline, const struct hrs_lost *lost)
+static void on_lost(struct pipeline *pipeline, const struct raw_loss *lost)
 {
+	static const struct resolved no_stack;
 	static const char unknown[COMM_SIZE] = LOST_LABEL;
 	const u64 weights[STATE_COUNT] = { [STATE_RUNNING] = lost->running_ns,
 					   [STATE_RUNNABLE] = lost->runnable_ns,
@@ -236,22 +272,19 @@ static void on_lost(struct pipeline *pipeline, const struct hrs_lost *lost)
 					 .cpu = lost->cpu,
 					 .state = state,
 					 .flags = SAMPLE_LOST };
-		struct stack_result none = { .stack =
-						     writer_intern_stack(pipeline->setup.writer,
-									 &thread->trail, NULL, 0) };
 
 		if (sample.weight_ns)
-			write_sample(pipeline, &sample, &none);
+			write_sample(pipeline, &sample, &no_stack);
 	}
 }
 
-static u32 waker_of(struct pipeline *pipeline, const struct hrs_wait *wait)
+static u32 waker_of(struct pipeline *pipeline, const struct raw_wait *wait)
 {
 	struct threads *threads = &pipeline->threads;
 
-	if (wait->flags & HRS_WAIT_WOKEN_BY_INTERRUPT)
+	if (wait->flags & WAIT_WOKEN_BY_INTERRUPT)
 		return WAKER_INTERRUPT;
-	if (!(wait->flags & HRS_WAIT_WOKEN_BY_THREAD))
+	if (!(wait->flags & WAIT_WOKEN_BY_THREAD))
 		return WAKER_NONE;
 	return WAKER_THREAD + threads_index(threads, threads_get(threads, &threads->last_waker,
 								 wait->waker_pid, wait->waker_tid,
@@ -259,11 +292,12 @@ static u32 waker_of(struct pipeline *pipeline, const struct hrs_wait *wait)
 }
 
 /* Where in the wait for a CPU its throttled part lay is not known. Most such waits begin with it. */
-static void write_runnable(struct pipeline *pipeline, const struct hrs_wait *wait,
-			   struct sample sample, const struct stack_result *stack)
+static void write_runnable(struct pipeline *pipeline, const struct raw_sample *raw,
+			   struct sample sample, const struct resolved *stack)
 {
-	u64 length_ns = wait->sample.time_ns - wait->woken_ns;
-	bool is_open = wait->flags & HRS_WAIT_OPEN;
+	const struct raw_wait *wait = raw->wait;
+	u64 length_ns = raw->time_ns - wait->woken_ns;
+	bool is_open = wait->flags & WAIT_OPEN;
 	struct sample throttled = sample;
 
 	sample.state =
@@ -287,28 +321,29 @@ static void write_runnable(struct pipeline *pipeline, const struct hrs_wait *wai
 	write_sample(pipeline, &sample, stack);
 }
 
-/* One record can hold three samples: blocked, throttled, and then runnable. */
-static void on_wait(struct pipeline *pipeline, const struct hrs_wait *wait)
+/* One wait can give three samples: blocked, throttled, and then runnable. */
+static void on_wait(struct pipeline *pipeline, const struct raw_sample *raw)
 {
-	const struct hrs_sample *raw = &wait->sample;
+	const struct raw_wait *wait = raw->wait;
 	struct live_thread *thread = thread_of(pipeline, raw);
-	struct stack_result stack = resolve(pipeline, raw, thread);
-	const struct sample common = { .time_ns = wait->start_ns,
-				       .thread = thread->index,
-				       .cpu = raw->cpu };
-	bool is_open = wait->flags & HRS_WAIT_OPEN;
-	/* Such a record is there to open a long wait, or to close it. */
+	struct resolved stack;
+	struct sample common = { .time_ns = wait->start_ns, .cpu = raw->cpu };
+	bool is_open = wait->flags & WAIT_OPEN;
+	/* A wait without weight comes only to open a long one, or to close it. */
 	bool is_weightless = !wait->blocked_weight_ns && !wait->runnable_weight_ns;
-	bool was_blocked = wait->flags & HRS_WAIT_BLOCKED;
-	struct sample sample = common;
+	bool was_blocked = wait->flags & WAIT_BLOCKED;
 
+	resolve(pipeline, raw, thread, &stack);
 	if (!thread->is_wanted)
 		return;
+	common.thread = thread->index;
 	if (wait->blocked_weight_ns || (is_weightless && was_blocked)) {
-		sample.state = wait_kind(&pipeline->wait_kinds, wait, kernel_frames_of(raw));
-		if (unlikely(raw->flags & HRS_SAMPLE_INTERPRETED))
-			sample.state = interpreted_wait_kind(pipeline->stacks.interpreted, wait,
-							     sample.state);
+		struct sample sample = common;
+
+		sample.state = wait_kind(&pipeline->wait_kinds, raw);
+		if (unlikely(stack.runtime))
+			sample.state = interpreted_wait_kind(pipeline->stacks.interpreted,
+							     stack.runtime, wait, sample.state);
 		sample.flags = is_open ? SAMPLE_OPEN : 0;
 		sample.weight_ns = wait->blocked_weight_ns;
 		sample.duration_ns = is_open ? 0 : wait->woken_ns - wait->start_ns;
@@ -316,7 +351,7 @@ static void on_wait(struct pipeline *pipeline, const struct hrs_wait *wait)
 		write_sample(pipeline, &sample, &stack);
 	}
 	if (wait->runnable_weight_ns || (is_weightless && !was_blocked))
-		write_runnable(pipeline, wait, common, &stack);
+		write_runnable(pipeline, raw, common, &stack);
 }
 
 /* A file that nobody has mapped for a while is let go, since our mapping pins it and its mount. */
@@ -333,8 +368,9 @@ static void release_unused_binaries(struct pipeline *pipeline)
 	processes_keep_binaries(&pipeline->processes, now);
 	while (now > UNUSED_FOR_NS &&
 	       (binary = binaries_take_unused(pipeline->setup.binaries, now - UNUSED_FOR_NS))) {
-		unwinder_forget(pipeline->stacks.unwinder, binary);
-		uploads_forget(&pipeline->stacks.uploads, binary);
+		unwinder_forget(pipeline->copies.unwinder, binary);
+		tell_source(pipeline,
+			    (struct feedback){ FEEDBACK_BINARY_UNUSED, .binary = binary });
 		frames_retire_binary(pipeline->stacks.frames, binary);
 	}
 }
@@ -343,17 +379,17 @@ static void forget_process(void *context, u32 pid)
 {
 	struct pipeline *pipeline = context;
 
-	watcher_forget(pipeline->setup.watcher, pid);
+	tell_source(pipeline, (struct feedback){ FEEDBACK_PROCESS_GONE, .pid = pid });
 	frames_forget_process(pipeline->stacks.frames, pid);
 }
 
-static void on_drained(struct pipeline *pipeline, const struct hrs_drained *drained)
+static void free_the_past(struct pipeline *pipeline, u64 now_ns)
 {
-	u64 horizon_ns = max_u64(drained->time_ns, HORIZON_LAG_NS) - HORIZON_LAG_NS;
+	u64 horizon_ns = max_u64(now_ns, HORIZON_LAG_NS) - HORIZON_LAG_NS;
 
-	if (drained->time_ns < pipeline->next_collection_ns)
+	if (now_ns < pipeline->next_collection_ns)
 		return;
-	pipeline->next_collection_ns = drained->time_ns + COLLECT_EVERY_NS;
+	pipeline->next_collection_ns = now_ns + COLLECT_EVERY_NS;
 	processes_collect(&pipeline->processes, horizon_ns, monotonic_ns(), forget_process,
 			  pipeline);
 	interpreted_collect(pipeline->stacks.interpreted, horizon_ns);
@@ -362,44 +398,30 @@ static void on_drained(struct pipeline *pipeline, const struct hrs_drained *drai
 	pipeline->last_space = NULL;
 }
 
-static bool holds_sample(const struct hrs_record *record, size_t fixed_size)
+bool pipeline_feed(struct pipeline *pipeline, struct raw_horizon *horizon)
 {
-	const struct hrs_sample *raw = (const void *)record;
-
-	return record->fixed_size >= fixed_size && raw->nr_kernel <= HRS_MAX_KERNEL_DEPTH &&
-	       raw->nr_user <= HRS_MAX_USER_DEPTH &&
-	       record->fixed_size + (raw->nr_kernel + raw->nr_user) * sizeof(u64) <= record->size;
-}
-
-const struct hrs_drained *pipeline_feed(struct pipeline *pipeline, struct cursor *records)
-{
-	const u8 *at = records->at, *end = records->end;
+	struct source *source = pipeline->setup.source;
+	union raw_event event;
 
 	catch_up(pipeline);
-	records->at = end;
-	while (at < end) {
-		const struct hrs_record *record = (const void *)at;
+	for (;;) {
+		enum event_kind kind = source->ops->next(source, &event);
 
-		if (unlikely(record->size < sizeof(*record) || record->size > (size_t)(end - at)))
-			break;
-		at += record->size;
-		if (likely(record->type == HRS_RECORD_SAMPLE &&
-			   holds_sample(record, sizeof(struct hrs_sample)))) {
-			on_sample(pipeline, (const void *)record);
-		} else if (record->type == HRS_RECORD_WAIT &&
-			   holds_sample(record, sizeof(struct hrs_wait))) {
-			on_wait(pipeline, (const void *)record);
-		} else if (record->type == HRS_RECORD_LOST &&
-			   record->size >= sizeof(struct hrs_lost)) {
-			on_lost(pipeline, (const void *)record);
-		} else if (record->type == HRS_RECORD_DRAINED &&
-			   record->size >= record->fixed_size + sizeof(struct hrs_stats)) {
-			on_drained(pipeline, (const void *)record);
-			records->at = at;
-			return (const void *)record;
+		if (likely(kind == EVENT_SAMPLE)) {
+			if (event.sample.wait)
+				on_wait(pipeline, &event.sample);
+			else
+				on_sample(pipeline, &event.sample);
+		} else if (kind == EVENT_LOSS) {
+			on_lost(pipeline, &event.loss);
+		} else if (kind == EVENT_HORIZON) {
+			*horizon = event.horizon;
+			free_the_past(pipeline, horizon->time_ns);
+			return true;
+		} else {
+			return false;
 		}
 	}
-	return NULL;
 }
 
 void pipeline_finish(struct pipeline *pipeline)

@@ -1,28 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "base/cursor.h"
-#include "capture/device.h"
-#include "capture/drain.h"
-#include "capture/watcher.h"
-#include "pipeline/frames.h"
+#include "capture/source.h"
+#include "naming/frames.h"
 
-/* From the module's records to a recording's samples. */
+/* Takes each sample of a source one way: unwind, runtime frames, names, sink. */
 struct pipeline;
 
 struct pipeline_setup {
-	const struct device *device;
-	struct watcher *watcher;
+	struct source *source;
+	struct sink *sink;
 	struct binaries *binaries;
 	struct runtimes *runtimes;
 	struct running_kernel *kernel;
-	struct writer *writer;
-	struct account *account; /* it adds what it alone can count */
+	struct account *account; /* the pipeline adds what it alone can count */
 	const struct naming_options *naming;
 	const char *thread_filter;
 	u64 start_ns;
 	u32 max_depth;
-	bool uses_walk;
 };
 
 struct pipeline *pipeline_create(const struct pipeline_setup *setup);
@@ -32,5 +27,5 @@ void pipeline_destroy(struct pipeline *pipeline);
 
 struct frames *pipeline_frames(struct pipeline *pipeline);
 
-/* Handles records up to the next HRS_RECORD_DRAINED and returns that, or NULL if they ran out. */
-const struct hrs_drained *pipeline_feed(struct pipeline *pipeline, struct cursor *records);
+/* Handles the events that the source has ready. Returns true if it stopped at a horizon. */
+bool pipeline_feed(struct pipeline *pipeline, struct raw_horizon *horizon);

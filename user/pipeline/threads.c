@@ -7,12 +7,12 @@
 
 #define NO_INDEX UINT32_MAX
 /* Of a thread that puts each request's name in its own. */
-#define MOST_NAMES 64
+#define MAX_NAMES 64
 
 static void forget_names(struct threads *threads, struct live_thread *thread)
 {
 	map_for_each(slot, &thread->index_by_name)
-		writer_forget_thread(threads->writer, slot->value - 1);
+		sink_forget_thread(threads->sink, slot->value - 1);
 	map_free(&thread->index_by_name);
 }
 
@@ -62,10 +62,10 @@ u32 threads_index(struct threads *threads, struct live_thread *thread)
 	key = hash_bytes(name, strlen(name));
 	known = map_get(&thread->index_by_name, key);
 	if (!known) {
-		known = writer_add_thread(threads->writer,
-					  &(struct thread){ thread->pid, thread->tid, name }) +
+		known = sink_add_thread(threads->sink,
+					&(struct thread){ thread->pid, thread->tid, name }) +
 			1ULL;
-		if (thread->index_by_name.count == MOST_NAMES)
+		if (thread->index_by_name.count == MAX_NAMES)
 			forget_names(threads, thread);
 		map_set(&thread->index_by_name, key, known);
 	}
@@ -141,8 +141,8 @@ static void write_last_name(struct threads *threads, struct live_thread *thread)
 	    !threads_find_or_add(threads, thread->pid, thread->tid, thread->last_comm)->is_wanted)
 		return;
 	sample.thread = thread->index;
-	sample.stack = writer_intern_stack(threads->writer, &thread->trail, NULL, 0);
-	writer_add_sample(threads->writer, &sample);
+	sample.stack = sink_intern_stack(threads->sink, &thread->trail, NULL, 0);
+	sink_add_sample(threads->sink, &sample, NULL);
 }
 
 void threads_finish(struct threads *threads)

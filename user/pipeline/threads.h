@@ -4,9 +4,8 @@
 #include <string.h>
 
 #include "base/map.h"
-#include "recording/writer.h"
-
-#define COMM_SIZE 16
+#include "capture/events.h"
+#include "recording/sink.h"
 
 /* A thread waits in few places, wherever it runs between them. */
 struct latest_wait {
@@ -38,7 +37,7 @@ struct live_thread {
 };
 
 struct threads {
-	struct writer *writer;
+	struct sink *sink;
 	u64 start_ns; /* of the recording */
 	const char *filter; /* a glob, or NULL */
 	struct map by_tid;

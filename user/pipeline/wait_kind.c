@@ -2,11 +2,10 @@
 #include "pipeline/wait_kind.h"
 
 #include <string.h>
-#include <sys/syscall.h>
+
+#include "pipeline/x86/syscalls.h"
 
 #define NO_VERDICT STATE_RUNNING
-/* Newer than the headers that we build with. */
-#define SYSCALL_FUTEX_WAIT 455
 
 static enum state kind_of_function(const char *name)
 {
@@ -51,113 +50,27 @@ static enum state kind_of_stack(struct wait_kinds *kinds, const u64 *frames, u32
 	return NO_VERDICT;
 }
 
-static enum state kind_of_syscall(const struct hrs_wait *wait)
+enum state wait_kind(struct wait_kinds *kinds, const struct raw_sample *raw)
 {
-	switch (wait->syscall) {
-	case SYS_futex:
-	case SYS_futex_waitv:
-	case SYSCALL_FUTEX_WAIT:
-	case SYS_flock:
-	case SYS_fcntl:
-	case SYS_semop:
-	case SYS_semtimedop:
-		return STATE_LOCK_WAIT;
-	case SYS_nanosleep:
-	case SYS_clock_nanosleep:
-	case SYS_pause:
-	case SYS_rt_sigsuspend:
-	case SYS_rt_sigtimedwait:
-	case SYS_wait4:
-	case SYS_waitid:
-	case SYS_vfork:
-	case SYS_clone:
-	case SYS_clone3:
-		return STATE_SLEEP;
-	/* Without descriptors, these are a way to sleep. */
-	case SYS_select:
-	case SYS_pselect6:
-		return (u32)wait->arguments[0] ? STATE_IO_WAIT : STATE_SLEEP;
-	case SYS_poll:
-	case SYS_ppoll:
-		return (u32)wait->arguments[1] ? STATE_IO_WAIT : STATE_SLEEP;
-	case SYS_read:
-	case SYS_readv:
-	case SYS_pread64:
-	case SYS_preadv:
-	case SYS_preadv2:
-	case SYS_write:
-	case SYS_writev:
-	case SYS_pwrite64:
-	case SYS_pwritev:
-	case SYS_pwritev2:
-	case SYS_recvfrom:
-	case SYS_recvmsg:
-	case SYS_recvmmsg:
-	case SYS_sendto:
-	case SYS_sendmsg:
-	case SYS_sendmmsg:
-	case SYS_accept:
-	case SYS_accept4:
-	case SYS_connect:
-	case SYS_epoll_wait:
-	case SYS_epoll_pwait:
-	case SYS_epoll_pwait2:
-	case SYS_io_getevents:
-	case SYS_io_pgetevents:
-	case SYS_io_uring_enter:
-	case SYS_sendfile:
-	case SYS_splice:
-	case SYS_tee:
-	case SYS_vmsplice:
-	case SYS_copy_file_range:
-	case SYS_fsync:
-	case SYS_fdatasync:
-	case SYS_msync:
-	case SYS_sync:
-	case SYS_syncfs:
-	case SYS_sync_file_range:
-	case SYS_open:
-	case SYS_openat:
-	case SYS_openat2:
-	case SYS_close:
-	case SYS_stat:
-	case SYS_lstat:
-	case SYS_fstat:
-	case SYS_newfstatat:
-	case SYS_statx:
-	case SYS_getdents64:
-	case SYS_ioctl:
-	case SYS_msgrcv:
-	case SYS_msgsnd:
-	case SYS_mq_timedreceive:
-	case SYS_mq_timedsend:
-		return STATE_IO_WAIT;
-	default:
-		return NO_VERDICT;
-	}
-}
-
-enum state wait_kind(struct wait_kinds *kinds, const struct hrs_wait *wait,
-		     const u64 *kernel_frames)
-{
+	const struct raw_wait *wait = raw->wait;
 	enum state by_stack, by_syscall;
 
-	if (wait->flags & HRS_WAIT_STOPPED)
+	if (wait->flags & WAIT_STOPPED)
 		return STATE_STOPPED;
-	if (wait->flags & HRS_WAIT_RT_LOCK)
+	if (wait->flags & WAIT_RT_LOCK)
 		return STATE_LOCK_WAIT;
-	if (wait->flags & HRS_WAIT_IO)
+	if (wait->flags & WAIT_IO)
 		return STATE_IO_WAIT;
-	by_syscall = kind_of_syscall(wait);
+	by_syscall = syscall_wait_kind(wait);
 	/* Only an uninterruptible wait is likely to be for one of the kernel's own locks. */
-	if (by_syscall != NO_VERDICT && !(wait->flags & HRS_WAIT_UNINTERRUPTIBLE))
+	if (by_syscall != NO_VERDICT && !(wait->flags & WAIT_UNINTERRUPTIBLE))
 		return by_syscall;
-	by_stack = kind_of_stack(kinds, kernel_frames, wait->sample.nr_kernel);
+	by_stack = kind_of_stack(kinds, raw->frames, raw->nr_kernel);
 	if (by_stack == STATE_LOCK_WAIT || (by_stack != NO_VERDICT && by_syscall == NO_VERDICT))
 		return by_stack;
 	if (by_syscall != NO_VERDICT)
 		return by_syscall;
-	if (wait->flags & HRS_WAIT_UNINTERRUPTIBLE && !(wait->flags & HRS_WAIT_IDLE))
+	if (wait->flags & WAIT_UNINTERRUPTIBLE && !(wait->flags & WAIT_IDLE))
 		return STATE_IO_WAIT;
 	return STATE_SLEEP;
 }

@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include <hrsampler/device.h>
-
 #include "base/map.h"
-#include "pipeline/frames.h"
+#include "capture/events.h"
+#include "naming/frames.h"
 
 /* Tells what a blocked thread was waiting for. docs/waits.md gives the rules. */
 struct wait_kinds {
@@ -12,5 +11,4 @@ struct wait_kinds {
 	struct map by_kernel_address; /* what the function there says, plus 1 */
 };
 
-enum state wait_kind(struct wait_kinds *kinds, const struct hrs_wait *wait,
-		     const u64 *kernel_frames);
+enum state wait_kind(struct wait_kinds *kinds, const struct raw_sample *raw);

@@ -12,11 +12,11 @@
 
 #include "base/map.h"
 #include "process/elf_file.h"
-#include "process/errand.h"
+#include "process/blocking_job.h"
 #include "process/file_view.h"
 #include "process/target_file.h"
 
-#define OPEN_PATIENCE_NS NS_PER_SEC
+#define OPEN_TIMEOUT_NS NS_PER_SEC
 #define MAX_VDSO_SIZE (1 << 20)
 /* Copies are made of small files that may be rewritten, and of files whose server may hang. */
 #define MAX_LOCAL_COPY (512 << 10)
@@ -37,7 +37,7 @@ struct entry {
 	struct entry *same_watch;
 	int watch;
 
-	struct errand errand;
+	struct blocking_job job;
 	struct file_view view;
 	u8 *copy;
 	struct code_segments segments;
@@ -78,7 +78,7 @@ static void free_entry(struct entry *entry)
 	array_free(&entry->segments);
 	free(entry->copy);
 	free((char *)entry->report.path);
-	free((char *)entry->binary.module.path);
+	free((char *)entry->binary.dso.path);
 	free(entry);
 }
 
@@ -89,9 +89,9 @@ void binaries_destroy(struct binaries *binaries)
 	if (!binaries)
 		return;
 	array_for_each(entry, &binaries->entries)
-		errand_cancel(&(*entry)->errand);
+		blocking_job_cancel(&(*entry)->job);
 	array_for_each(entry, &binaries->entries)
-		in_use |= !errand_cancel(&(*entry)->errand);
+		in_use |= !blocking_job_cancel(&(*entry)->job);
 	if (in_use)
 		return;
 	array_for_each(entry, &binaries->entries)
@@ -114,13 +114,13 @@ static void read_headers(struct entry *entry)
 	entry->opened = true;
 	if (!elf)
 		return;
-	binary->module.build_id_size = elf_build_id(elf, binary->module.build_id);
+	binary->dso.build_id_size = elf_build_id(elf, binary->dso.build_id);
 	binary->is_32_bit = gelf_getclass(elf) == ELFCLASS32;
 	binary->follows_frame_pointers = elf_is_go(elf);
 	elf_code_segments(elf, &entry->segments);
 	array_for_each(segment, &entry->segments) {
-		if (binary->module.nr_segments < MODULE_MAX_SEGMENTS)
-			binary->module.segments[binary->module.nr_segments++] = *segment;
+		if (binary->dso.nr_segments < DSO_MAX_SEGMENTS)
+			binary->dso.segments[binary->dso.nr_segments++] = *segment;
 	}
 	entry->is_elf = true;
 	elf_end(elf);
@@ -132,9 +132,9 @@ static bool is_32_bit_range(const struct mapping_report *report)
 }
 
 /* Every 64-bit process has the one that we have; another can only be read from its process. */
-static void copy_vdso(struct errand *errand)
+static void copy_vdso(struct blocking_job *job)
 {
-	struct entry *entry = entry_of(errand, errand);
+	struct entry *entry = entry_of(job, job);
 	const struct mapping_report *report = &entry->report;
 	size_t size = min_u64(report->end - report->start, MAX_VDSO_SIZE);
 	u64 start = report->start;
@@ -192,9 +192,9 @@ static bool deserves_copy(const struct entry *entry, int fd, size_t size)
 	return (!packaged && size <= MAX_LOCAL_COPY) || file_is_remote(fd);
 }
 
-static void open_file(struct errand *errand)
+static void open_file(struct blocking_job *job)
 {
-	struct entry *entry = entry_of(errand, errand);
+	struct entry *entry = entry_of(job, job);
 	struct binary *binary = &entry->binary;
 	struct stat status;
 	int fd = target_open_mapped(&entry->report, &status);
@@ -244,8 +244,8 @@ static bool looks_rewritten(const struct entry *entry)
 		return false;
 
 	Elf *elf = elf_open_bytes(binary->image, binary->size);
-	bool same = elf && elf_build_id(elf, id) == binary->module.build_id_size &&
-		    !memcmp(id, binary->module.build_id, binary->module.build_id_size);
+	bool same = elf && elf_build_id(elf, id) == binary->dso.build_id_size &&
+		    !memcmp(id, binary->dso.build_id, binary->dso.build_id_size);
 
 	elf_end(elf);
 	return !same || memcmp(binary->image, binary->contents, min_u64(binary->size, 1024)) != 0;
@@ -258,7 +258,7 @@ static bool is_memfd(const char *path)
 
 static bool serves(struct entry *entry, const struct mapping_report *report)
 {
-	if (!errand_is_done(&entry->errand))
+	if (!blocking_job_is_done(&entry->job))
 		return true;
 	if (!entry->opened)
 		return report->time_ns <= entry->report.time_ns + RETRY_NS &&
@@ -284,14 +284,13 @@ static struct entry *add_entry(struct binaries *set, const struct mapping_report
 	entry->report.path = xstrdup(report->path);
 	entry->key = key;
 	entry->binary.index = set->ever_added++;
-	entry->binary.module =
-		(struct module){ .kind = is_vdso ? MODULE_VDSO : MODULE_FILE, .path = path };
+	entry->binary.dso = (struct dso){ .kind = is_vdso ? DSO_VDSO : DSO_FILE, .path = path };
 	entry->same_key = map_get_pointer(&set->by_key, key);
-	entry->errand.run = is_vdso ? copy_vdso : open_file;
-	entry->errand.lane = report->device;
+	entry->job.run = is_vdso ? copy_vdso : open_file;
+	entry->job.queue = report->device;
 	array_push(&set->entries, entry);
 	map_set_pointer(&set->by_key, key, entry);
-	errand_start(&entry->errand);
+	blocking_job_start(&entry->job);
 	return entry;
 }
 
@@ -365,7 +364,7 @@ struct binary *binaries_take_unused(struct binaries *binaries, u64 before_ns)
 			&binaries->entries.items[binaries->next_to_try++ % binaries->entries.count];
 		struct entry *entry = *slot;
 
-		if (entry->kept_ns >= before_ns || !errand_is_done(&entry->errand))
+		if (entry->kept_ns >= before_ns || !blocking_job_is_done(&entry->job))
 			continue;
 		binaries->next_to_try = slot - binaries->entries.items;
 		*slot = binaries->entries.items[--binaries->entries.count];
@@ -399,7 +398,7 @@ bool binary_load(struct binary *binary)
 {
 	struct entry *entry = entry_of(binary, binary);
 
-	return errand_wait(&entry->errand, OPEN_PATIENCE_NS) && entry->is_elf;
+	return blocking_job_wait(&entry->job, OPEN_TIMEOUT_NS) && entry->is_elf;
 }
 
 Elf *binary_open_elf(struct binary *binary)
@@ -411,7 +410,7 @@ bool binary_is_intact(struct binary *binary)
 {
 	struct entry *entry = entry_of(binary, binary);
 
-	if (!errand_is_done(&entry->errand) || entry->copy)
+	if (!blocking_job_is_done(&entry->job) || entry->copy)
 		return true;
 	pthread_mutex_lock(&entry->set->lock);
 	read_writes(entry->set);
@@ -420,22 +419,22 @@ bool binary_is_intact(struct binary *binary)
 		return false;
 	if (entry->watched && !entry->valid_until_ns)
 		return true;
-	return (!entry->watched || binary->module.build_id_size) && !looks_rewritten(entry);
+	return (!entry->watched || binary->dso.build_id_size) && !looks_rewritten(entry);
 }
 
 bool binary_is_generated_code(struct binary *binary)
 {
 	struct entry *entry = entry_of(binary, binary);
 
-	return !binary_load(binary) && errand_is_done(&entry->errand) &&
-	       (entry->opened || is_memfd(binary->module.path));
+	return !binary_load(binary) && blocking_job_is_done(&entry->job) &&
+	       (entry->opened || is_memfd(binary->dso.path));
 }
 
 const char *binary_problem(struct binary *binary)
 {
 	struct entry *entry = entry_of(binary, binary);
 
-	if (!errand_is_done(&entry->errand))
+	if (!blocking_job_is_done(&entry->job))
 		return "its file system did not answer";
 	return entry->opened ? "it is not an ELF file, or is damaged" :
 			       "it was gone or had changed before it could be opened";

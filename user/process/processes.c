@@ -120,8 +120,8 @@ void processes_map(struct processes *processes, u32 pid, const struct mapping *m
 		space = processes_begin(processes, pid, 0);
 	if (!space->program[0] && new.binary)
 		snprintf(space->program, sizeof(space->program), "%s",
-			 basename(new.binary->module.path));
-	if (new.binary && path_is_jitdump(new.binary->module.path))
+			 basename(new.binary->dso.path));
+	if (new.binary && path_is_jitdump(new.binary->dso.path))
 		note_jitdump(space, binary_first_report(new.binary));
 	while ((old = find_overlap(space, new.start, new.end))) {
 		bool same = is_same_code(&old->mapping, &new);
@@ -271,7 +271,7 @@ static void end_unmapped(struct processes *processes, struct address_space *spac
 		struct code_range *range = *item;
 
 		if (!is_known || map_get(&survey.mapped, range->mapping.start) ||
-		    range->mapping.binary->module.kind != MODULE_FILE)
+		    range->mapping.binary->dso.kind != DSO_FILE)
 			continue;
 		tdelete(range, &space->ranges, compare_ranges);
 		range->mapping.until_ns = space->replaced_ns = before_ns;
@@ -289,7 +289,7 @@ static bool confirm_files(const struct address_space *space, const struct range_
 	array_for_each(range, ranges) {
 		const struct mapping *mapping = &(*range)->mapping;
 
-		if (mapping->binary->module.kind != MODULE_FILE ||
+		if (mapping->binary->dso.kind != DSO_FILE ||
 		    map_get(confirmed, mapping->binary->index))
 			continue;
 		if (!procfs_maps_file_at(space->pid, mapping->start, mapping->end))

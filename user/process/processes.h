@@ -12,8 +12,11 @@
 
 struct code_range {
 	struct mapping mapping;
-	u64 next_offer_ns; /* the module has not been told of it for samples from this time on */
-	bool examined; /* for an interpreter */
+	/* The source's own notes, which start as zeroes. */
+	struct {
+		u64 next_offer_ns; /* samples from this time on may offer it to the module again */
+		bool is_examined; /* it has been searched for an interpreter */
+	} source;
 };
 
 /* A process from its start or an exec until its next exec or its end. */
@@ -33,8 +36,11 @@ struct address_space {
 	u64 leader_exit_ns; /* 0 while its first thread lives */
 	u64 gone_ns; /* by when all of it was gone; 0 until that is seen */
 	u64 next_rescan_ns;
-	u32 copies; /* samples that took the slow path */
-	bool is_described; /* it is a fork, and the module has been told of its interpreter */
+	/* The source's own notes, which start as zeroes. */
+	struct {
+		u32 copies; /* samples whose stack had to be copied */
+		bool is_described; /* it is a fork, and the module has been told of its interpreter */
+	} source;
 };
 
 struct processes {

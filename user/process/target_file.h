@@ -7,7 +7,7 @@
 
 /*
  * Opens files by paths that a target controls. Only regular files are opened, and no path leads
- * out of the root that it starts from. A mount can still hang, so call these from an errand.
+ * out of the root that it starts from. A mount can still hang, so call these from a blocking job.
  * Each returns a descriptor, or -1.
  */
 

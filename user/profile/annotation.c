@@ -112,7 +112,7 @@ static int compare_annotations(const void *left, const void *right)
 	return compare_u64(b->total.ns, a->total.ns) ?: strcmp(a->name, b->name);
 }
 
-static void drop_needless_modules(struct annotations *annotations)
+static void drop_needless_dsos(struct annotations *annotations)
 {
 	struct map uses = { 0 };
 
@@ -121,7 +121,7 @@ static void drop_needless_modules(struct annotations *annotations)
 			map_get(&uses, (uintptr_t)annotation->name) + 1);
 	array_for_each(annotation, annotations) {
 		if (map_get(&uses, (uintptr_t)annotation->name) == 1)
-			annotation->module = NULL;
+			annotation->dso = NULL;
 	}
 	map_free(&uses);
 }
@@ -138,7 +138,7 @@ int annotations_build(struct annotations *annotations, const struct profile *pro
 	array_for_each(symbol, &symbols->symbols) {
 		struct annotation annotation = { .name = profile->view->lines ? symbol->name :
 										symbol->label,
-						 .module = file_of_symbol(symbols, symbol)->name };
+						 .dso = file_of_symbol(symbols, symbol)->name };
 
 		if (!is_called(symbol, name) || map_get(&done, symbol->function))
 			continue;
@@ -155,7 +155,7 @@ int annotations_build(struct annotations *annotations, const struct profile *pro
 	is_known = done.count;
 	map_free(&done);
 	free(wanted);
-	drop_needless_modules(annotations);
+	drop_needless_dsos(annotations);
 	if (first && annotations->count == 1 && !strcmp(first->name, name))
 		annotations->items->name = first->name;
 	array_sort(annotations, compare_annotations);

@@ -20,7 +20,7 @@ struct spots {
 /* Where the time of one function went. Idle threads are left out. */
 struct annotation {
 	const char *name; /* its label, if it has namesakes */
-	const char *module; /* NULL unless a namesake has the same label */
+	const char *dso; /* NULL unless a namesake has the same label */
 	struct tally self, total, whole;
 	struct spots lines; /* by source and line; self is without inlined calls */
 	struct spots addresses; /* by file and address; self is with them */

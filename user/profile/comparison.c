@@ -103,7 +103,7 @@ static void add_rows(struct comparison *comparison, u32 side)
 
 		while (index >= comparison->rows.count)
 			array_push(&comparison->rows, (struct change_row){ .name = row->name,
-									   .module = row->module,
+									   .dso = row->dso,
 									   .kind = row->kind });
 		comparison->rows.items[index].self[side] = row->self;
 		comparison->rows.items[index].total[side] = row->total;

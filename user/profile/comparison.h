@@ -22,9 +22,9 @@ struct estimate {
 };
 
 struct change_row {
-	const char *name, *module;
+	const char *name, *dso;
 	u8 kind; /* enum symbol_kind */
-	bool has_namesake; /* in another module */
+	bool has_namesake; /* in another DSO */
 	struct tally self[2], total[2];
 	struct change self_change, total_change;
 };

@@ -30,8 +30,8 @@ struct disassembler {
 	u64 address;
 };
 
-static int open_file(struct disassembler *disassembler, const struct module *module,
-		     const char *path, struct error *err)
+static int open_file(struct disassembler *disassembler, const struct dso *dso, const char *path,
+		     struct error *err)
 {
 	u8 id[BUILD_ID_MAX];
 	struct stat file;
@@ -48,8 +48,8 @@ static int open_file(struct disassembler *disassembler, const struct module *mod
 		disassembler->elf =
 			elf_open_bytes(disassembler->file.bytes, disassembler->file.size);
 	close(fd);
-	if (!disassembler->elf || elf_build_id(disassembler->elf, id) != module->build_id_size ||
-	    memcmp(id, module->build_id, module->build_id_size) != 0)
+	if (!disassembler->elf || elf_build_id(disassembler->elf, id) != dso->build_id_size ||
+	    memcmp(id, dso->build_id, dso->build_id_size) != 0)
 		return fail(err, "%s is not the file that was recorded; name that with --binary",
 			    path);
 	return 0;
@@ -73,12 +73,11 @@ static int start_capstone(struct disassembler *disassembler, const char *path, s
 	return disassembler->decoded ? 0 : fail(err, "out of memory");
 }
 
-struct disassembler *disassembler_open(const struct module *module, const char *path,
-				       struct error *err)
+struct disassembler *disassembler_open(const struct dso *dso, const char *path, struct error *err)
 {
 	struct disassembler *disassembler = xcalloc(1, sizeof(*disassembler));
 
-	if (open_file(disassembler, module, path, err) || start_capstone(disassembler, path, err)) {
+	if (open_file(disassembler, dso, path, err) || start_capstone(disassembler, path, err)) {
 		disassembler_close(disassembler);
 		return NULL;
 	}

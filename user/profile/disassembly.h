@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "recording/types.h"
 
-/* Reads the machine code of one module, from a file on this machine. */
+/* Reads the machine code of one DSO, from a file on this machine. */
 struct disassembler;
 
 struct instruction {
@@ -13,9 +13,8 @@ struct instruction {
 	char text[200];
 };
 
-/* Fails unless the file has the module's build id. */
-struct disassembler *disassembler_open(const struct module *module, const char *path,
-				       struct error *err);
+/* Fails unless the file has the DSO's build id. */
+struct disassembler *disassembler_open(const struct dso *dso, const char *path, struct error *err);
 void disassembler_close(struct disassembler *disassembler);
 
 /* Goes to the start of the function that holds an offset. Returns false if that is not known. */

@@ -13,7 +13,7 @@
 
 /* A function as one recording has it. Its strings are interned, and lists are by position plus 1. */
 struct sighting {
-	const char *module, *home; /* the second may be NULL */
+	const char *dso, *home; /* the second may be NULL */
 	u32 recording, family, identity;
 	bool is_interpreted;
 };
@@ -24,13 +24,13 @@ struct identity {
 	u32 latest_recording;
 	u32 next_in_family;
 	u32 tail; /* components of its path that its label shows */
-	bool shows_module;
+	bool shows_dso;
 };
 
 /* The functions of one name and kind. Those of an interpreter also share their file's name. */
 struct family {
 	u32 first_identity;
-	bool spans_modules;
+	bool spans_dsos;
 };
 
 struct resolver {
@@ -40,7 +40,7 @@ struct resolver {
 	ARRAY(struct family) families;
 	struct source_tree *trees;
 	u32 **sighting_of; /* for each recording, as of_location will be */
-	struct map family_of, identity_of; /* the second by family, module and home */
+	struct map family_of, identity_of; /* the second by family, DSO and home */
 };
 
 void functions_add(struct functions *functions, const struct recording *recording)
@@ -81,20 +81,19 @@ static u64 mix_text(u64 hash, const char *text)
 
 static u64 key_of(const struct sighting *sighting)
 {
-	return mix(mix(sighting->family, sighting->module), sighting->home);
+	return mix(mix(sighting->family, sighting->dso), sighting->home);
 }
 
-static struct sighting sight(struct resolver *resolver, u32 recording, const struct module *module,
+static struct sighting sight(struct resolver *resolver, u32 recording, const struct dso *dso,
 			     const struct location *location)
 {
 	struct string_table *strings = &resolver->functions->strings;
 	struct sighting sighting = { .recording = recording,
-				     .module = string_table_intern(strings,
-								   text_basename(module->path)),
-				     .is_interpreted = module->kind == MODULE_INTERPRETED };
-	const char *home = sighting.is_interpreted ? module->path : location->home;
-	u64 family = mix(mix_text(module->kind == MODULE_KERNEL, location->name),
-			 sighting.is_interpreted ? sighting.module : NULL);
+				     .dso = string_table_intern(strings, text_basename(dso->path)),
+				     .is_interpreted = dso->kind == DSO_INTERPRETED };
+	const char *home = sighting.is_interpreted ? dso->path : location->home;
+	u64 family = mix(mix_text(dso->kind == DSO_KERNEL, location->name),
+			 sighting.is_interpreted ? sighting.dso : NULL);
 
 	if (home) {
 		char *normal = path_normalise(home);
@@ -103,7 +102,7 @@ static struct sighting sight(struct resolver *resolver, u32 recording, const str
 		source_tree_add_file(&resolver->trees[recording], normal);
 		free(normal);
 	}
-	source_tree_add_name(&resolver->trees[recording], sighting.module);
+	source_tree_add_name(&resolver->trees[recording], sighting.dso);
 	if (!map_get(&resolver->family_of, family)) {
 		array_push(&resolver->families, (struct family){ 0 });
 		map_set(&resolver->family_of, family, resolver->families.count);
@@ -124,12 +123,12 @@ static void gather(struct resolver *resolver, u32 index)
 	array_for_each(frame, &recording->frames) {
 		for (u32 i = 0; i < frame->nr_locations; i++) {
 			const struct location *location = &frame->locations[i];
-			u64 key = mix(mix(frame->module, location->name), location->home);
+			u64 key = mix(mix(frame->dso, location->name), location->home);
 
 			if (!map_get(&by_pointers, key)) {
-				struct sighting sighting = sight(
-					resolver, index,
-					&recording->modules.items[frame->module].module, location);
+				struct sighting sighting =
+					sight(resolver, index,
+					      &recording->dsos.items[frame->dso].dso, location);
 
 				if (!map_get(&by_key, key_of(&sighting))) {
 					array_push(&resolver->sightings, sighting);
@@ -154,14 +153,14 @@ static u32 likeness(const struct resolver *resolver, const struct identity *iden
 	const struct sighting *old = &resolver->sightings.items[identity->first_sighting];
 	const struct source_tree *old_tree = &resolver->trees[old->recording];
 	const struct source_tree *new_tree = &resolver->trees[new->recording];
-	bool same_module = old->module == new->module, has_homes = old->home &&new->home;
-	u32 score = same_module ? 2 * PATH_MAX : 1;
+	bool same_dso = old->dso == new->dso, has_homes = old->home &&new->home;
+	u32 score = same_dso ? 2 * PATH_MAX : 1;
 
 	/* Within one recording, only a function whose home is unknown can be another's twin. */
-	if (identity->latest_recording == new->recording && (has_homes || !same_module))
+	if (identity->latest_recording == new->recording && (has_homes || !same_dso))
 		return 0;
-	if (!same_module && (source_tree_has_name(old_tree, new->module) ||
-			     source_tree_has_name(new_tree, old->module)))
+	if (!same_dso &&
+	    (source_tree_has_name(old_tree, new->dso) || source_tree_has_name(new_tree, old->dso)))
 		return 0;
 	if (!has_homes)
 		return score;
@@ -204,8 +203,7 @@ static u32 add_identity(struct resolver *resolver, const struct sighting *sighti
 	if (family->first_identity) {
 		u32 other = resolver->identities.items[family->first_identity - 1].first_sighting;
 
-		family->spans_modules |=
-			resolver->sightings.items[other].module != sighting->module;
+		family->spans_dsos |= resolver->sightings.items[other].dso != sighting->dso;
 	}
 	array_push(&resolver->identities,
 		   (struct identity){ .first_sighting = sighting - resolver->sightings.items,
@@ -245,11 +243,11 @@ static void identify(struct resolver *resolver, struct sighting *sighting, enum 
 
 static u64 tail_key(const struct sighting *sighting, u32 components)
 {
-	return mix_text(mix((u64)sighting->family << 8 | components, sighting->module),
+	return mix_text(mix((u64)sighting->family << 8 | components, sighting->dso),
 			components ? path_tail(sighting->home, components) : "");
 }
 
-/* Gives each function the shortest tail of its path that no namesake in its module has. */
+/* Gives each function the shortest tail of its path that no namesake in its DSO has. */
 static void choose_tails(struct resolver *resolver)
 {
 	ARRAY(const struct sighting *) open = { 0 };
@@ -284,7 +282,7 @@ static void choose_tails(struct resolver *resolver)
 }
 
 /*
- * Namesakes in two modules, such as each program's main(), keep their plain name unless one caller
+ * Namesakes in two DSOs, such as each program's main(), keep their plain name unless one caller
  * calls both: then they would be one box of a flame graph.
  */
 static void find_shared_boxes(struct resolver *resolver, u32 index)
@@ -301,24 +299,24 @@ static void find_shared_boxes(struct resolver *resolver, u32 index)
 		u64 box = box_of[stack->caller];
 
 		if (first == end)
-			box = hash_u64(~box + recording->frames.items[stack->frame].module);
+			box = hash_u64(~box + recording->frames.items[stack->frame].dso);
 		for (u32 at = first; at < end; at++) {
 			struct sighting *sighting =
 				&resolver->sightings.items[resolver->sighting_of[index][at]];
 
 			if (at == first && stack->caller &&
-			    resolver->families.items[sighting->family].spans_modules) {
+			    resolver->families.items[sighting->family].spans_dsos) {
 				u64 key = hash_u64(box) + sighting->family;
 				const struct sighting *other =
 					map_get_pointer(&callees, key) ?: sighting;
 
 				map_set_pointer(&callees, key, other);
-				if (other->module != sighting->module &&
+				if (other->dso != sighting->dso &&
 				    other->identity != sighting->identity) {
-					resolver->identities.items[other->identity - 1]
-						.shows_module = true;
+					resolver->identities.items[other->identity - 1].shows_dso =
+						true;
 					resolver->identities.items[sighting->identity - 1]
-						.shows_module = true;
+						.shows_dso = true;
 				}
 			}
 			box = hash_u64(hash_u64(box) + sighting->identity);
@@ -336,11 +334,11 @@ static struct function describe(const struct resolver *resolver, const struct id
 	u32 tail = identity->tail;
 
 	if (sighting->is_interpreted)
-		tail = max_u64(tail, strcmp(sighting->module, "__init__.py") ? 1 : 2);
+		tail = max_u64(tail, strcmp(sighting->dso, "__init__.py") ? 1 : 2);
 	if (tail && *sighting->home)
 		function.path = path_tail(sighting->home, tail);
-	if (identity->shows_module || (tail && !function.path))
-		function.module = sighting->module;
+	if (identity->shows_dso || (tail && !function.path))
+		function.dso = sighting->dso;
 	return function;
 }
 

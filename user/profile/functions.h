@@ -6,14 +6,14 @@
 
 /*
  * Tells functions of one name apart, and finds the same function again in other recordings, where
- * it may lie under another path or in a module of another name. It looks at all that the
+ * it may lie under another path or in a DSO of another name. It looks at all that the
  * recordings name, so a function's label does not depend on a view's filters.
  */
 struct function {
 	u32 number; /* from 1; the same in all recordings */
 	/* What its label needs to be unambiguous. */
 	const char *path; /* as much of its source's as it takes, or NULL */
-	const char *module; /* or NULL */
+	const char *dso; /* or NULL */
 };
 
 struct recording_functions {

@@ -140,7 +140,7 @@ static void read_samples(struct profile *profile, u32 source, struct reader *rea
 		notice("warning: %s", recording->warning);
 }
 
-/* All headers are read before any sample, and a day of rotated pieces is many files. */
+/* All headers are read before any sample, and a day of rotated segments is many files. */
 static void allow_open_files(void)
 {
 	struct rlimit limit;

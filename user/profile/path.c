@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* In stripped files: _start(), one function of libc, and main(). */
-#define MOST_UNNAMED_AT_START 3
+#define MAX_UNNAMED_AT_START 3
 
 void path_reverse(struct path *path)
 {
@@ -20,7 +20,7 @@ void path_reverse(struct path *path)
 
 static void expand(const struct profile *profile, const struct trace *trace, struct path *path)
 {
-	const struct source *source = &profile->sources.items[trace->source];
+	const struct profile_input *source = &profile->sources.items[trace->source];
 	const struct stack *stacks = source->recording->stacks.items;
 
 	path->sites.count = 0;
@@ -60,7 +60,7 @@ static bool is_start_up(const struct symbols *symbols, const u32 *sites, size_t 
 	for (size_t i = 0; i < count; i++) {
 		const struct symbol *symbol = symbol_at(symbols, sites[i]);
 		bool is_known = !symbol_is_code(symbol) ||
-				(symbol->unnamed && ++unnamed <= MOST_UNNAMED_AT_START);
+				(symbol->unnamed && ++unnamed <= MAX_UNNAMED_AT_START);
 
 		for (size_t j = 0; j < ARRAY_SIZE(names) && !is_known; j++)
 			is_known = !strncmp(symbol->name, names[j], strlen(names[j]));

@@ -115,7 +115,7 @@ static void count_sample(struct profile *profile, const struct recording *record
 
 void profile_add_sample(struct profile *profile, u32 source_index, const struct sample *sample)
 {
-	struct source *source = &profile->sources.items[source_index];
+	struct profile_input *source = &profile->sources.items[source_index];
 	const struct recording *recording = source->recording;
 	struct event event = { sample->time_ns + source->offset_ns, sample->weight_ns,
 			       sample->duration_ns, 0, sample->cpu };
@@ -192,7 +192,7 @@ static u32 waker_site(struct profile *profile, const struct recording *recording
 static size_t name_traces(struct profile *profile, const struct functions *functions, size_t first)
 {
 	u32 source_index = profile->traces.items[first].source;
-	struct source *source = &profile->sources.items[source_index];
+	struct profile_input *source = &profile->sources.items[source_index];
 	const struct recording *recording = source->recording;
 	const struct recording_functions *known = functions_of(functions, recording);
 	struct symbols *symbols = &profile->symbols;

@@ -45,7 +45,7 @@ struct source_thread {
 	u8 refusals;
 };
 
-struct source {
+struct profile_input {
 	const struct recording *recording;
 	u64 offset_ns; /* from the profile's start to its own */
 	const char *host, *labels[MAX_LABELS]; /* clean */
@@ -67,7 +67,7 @@ struct profile {
 	u64 span_ns; /* from the first start to the last end */
 	u64 from_ns, to_ns; /* what --time leaves of that */
 	u64 covered_ns; /* the sources' lengths within it, added up */
-	ARRAY(struct source) sources;
+	ARRAY(struct profile_input) sources;
 	struct symbols symbols;
 	ARRAY(struct trace) traces;
 	ARRAY(struct event) events; /* by time */

@@ -3,10 +3,10 @@
 
 #include "base/string_table.h"
 
-/* The source files and modules that one recording has seen. All zeroes is an empty one. */
+/* The source files and DSOs that one recording has seen. All zeroes is an empty one. */
 struct source_tree {
 	struct string_table folders;
-	struct map names; /* of files and modules, without their folders, by hash */
+	struct map names; /* of files and DSOs, without their folders, by hash */
 };
 
 void source_tree_add_file(struct source_tree *tree, const char *path);

@@ -39,7 +39,7 @@ int profile_add_source(struct profile *profile, const struct recording *recordin
 {
 	struct recording_header *header = &profile->header;
 	const struct view *view = profile->view;
-	struct source added = { .recording = recording };
+	struct profile_input added = { .recording = recording };
 
 	array_for_each(source, &profile->sources) {
 		if (check_fit(source->recording, recording, err))
@@ -63,13 +63,13 @@ int profile_add_source(struct profile *profile, const struct recording *recordin
 	return 0;
 }
 
-static u64 length_of(const struct source *source)
+static u64 length_of(const struct profile_input *source)
 {
 	return source->recording->account.count[COUNT_ELAPSED_NS];
 }
 
 /* Of one target on one machine, as two snapshots of a flight recorder may be. */
-static u64 overlap_ns(const struct source *one, const struct source *other)
+static u64 overlap_ns(const struct profile_input *one, const struct profile_input *other)
 {
 	const struct recording_header *a = &one->recording->header, *b = &other->recording->header;
 	/* Machines may share a name, but hardly the instant at which they booted. */
@@ -89,7 +89,8 @@ static u64 overlap_ns(const struct source *one, const struct source *other)
 static int check_overlaps(const struct profile *profile, struct error *err)
 {
 	array_for_each(later, &profile->sources) {
-		for (const struct source *other = profile->sources.items; other < later; other++) {
+		for (const struct profile_input *other = profile->sources.items; other < later;
+		     other++) {
 			if (overlap_ns(other, later) > NS_PER_MS)
 				return fail(
 					err,

@@ -11,7 +11,7 @@ struct counted_row {
 /* By the stack as recorded, so that --user-only does not change what the time was. */
 static bool ends_in_kernel(const struct profile *profile, const struct trace *trace)
 {
-	const struct source *source = &profile->sources.items[trace->source];
+	const struct profile_input *source = &profile->sources.items[trace->source];
 	u32 leaf = source->recording->stacks.items[trace->stack].frame;
 
 	return trace->stack &&

@@ -52,26 +52,25 @@ static const char *keep(struct symbols *symbols, char *text)
 	return kept;
 }
 
-static bool same_module(const struct module *a, const struct module *b)
+static bool same_dso(const struct dso *a, const struct dso *b)
 {
 	return a->path == b->path && a->kind == b->kind && a->build_id_size == b->build_id_size &&
 	       !memcmp(a->build_id, b->build_id, a->build_id_size);
 }
 
-static u32 add_file(struct symbols *symbols, const struct recorded_module *recorded)
+static u32 add_file(struct symbols *symbols, const struct recorded_dso *recorded)
 {
-	struct code_file file = { .module = recorded->module };
+	struct code_file file = { .dso = recorded->dso };
 
-	file.module.path = clean_recorded(symbols, file.module.path);
+	file.dso.path = clean_recorded(symbols, file.dso.path);
 
-	u64 key = (uintptr_t)file.module.path +
-		  hash_bytes(file.module.build_id, file.module.build_id_size);
+	u64 key = (uintptr_t)file.dso.path + hash_bytes(file.dso.build_id, file.dso.build_id_size);
 
 	for (u32 found; (found = map_get(&symbols->file_of, key)); key++) {
-		if (same_module(&symbols->files.items[found].module, &file.module))
+		if (same_dso(&symbols->files.items[found].dso, &file.dso))
 			return found;
 	}
-	file.name = symbols_clean(symbols, text_basename(file.module.path));
+	file.name = symbols_clean(symbols, text_basename(file.dso.path));
 	file.hint = symbols_clean(symbols, recorded->hint);
 	map_set(&symbols->file_of, key, symbols->files.count);
 	array_push(&symbols->files, file);
@@ -103,14 +102,14 @@ static u32 add_symbol(struct symbols *symbols, struct symbol symbol)
 	return symbols->symbols.count - 1;
 }
 
-static enum symbol_kind kind_of(enum module_kind kind)
+static enum symbol_kind kind_of(enum dso_kind kind)
 {
 	switch (kind) {
-	case MODULE_KERNEL:
+	case DSO_KERNEL:
 		return SYMBOL_KERNEL;
-	case MODULE_JIT:
+	case DSO_JIT:
 		return SYMBOL_JIT;
-	case MODULE_INTERPRETED:
+	case DSO_INTERPRETED:
 		return SYMBOL_INTERPRETED;
 	default:
 		return SYMBOL_USER;
@@ -131,16 +130,16 @@ static const char *name_of_unnamed(struct symbols *symbols, const struct code_fi
 	for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
 		is_label |= !strcmp(file->name, labels[i]);
 	if (is_label)
-		return keep(symbols, xasprintf("[%s]", file->module.path));
+		return keep(symbols, xasprintf("[%s]", file->dso.path));
 	return keep(symbols, xasprintf("[%s]", *file->name ? file->name : "unknown"));
 }
 
-/* "name", and in brackets what there is of "path:line in module". */
+/* "name", and in brackets what there is of "path:line in DSO". */
 static const char *label_of(struct symbols *symbols, const struct symbol *symbol,
 			    const struct function *function, u32 line)
 {
 	const char *source = text_basename(symbol->source), *path = function->path ?: "";
-	const char *module = function->module ?: "";
+	const char *dso = function->dso ?: "";
 	char *place, *clean;
 
 	if (!symbols->view->lines || !*source || !line)
@@ -150,7 +149,7 @@ static const char *label_of(struct symbols *symbols, const struct symbol *symbol
 	else
 		place = xasprintf("%s:%u in %s", source, line, path);
 
-	char *label = xasprintf("%s%s%s", place, *place && *module ? " in " : "", module);
+	char *label = xasprintf("%s%s%s", place, *place && *dso ? " in " : "", dso);
 
 	clean = text_clean(label);
 	free(label);
@@ -170,16 +169,16 @@ static void add_site(struct symbols *symbols, u32 file_index, struct site site,
 	struct symbol symbol = {
 		.source = clean_recorded(symbols, location->file),
 		.file = file_index,
-		.kind = kind_of(file->module.kind),
+		.kind = kind_of(file->dso.kind),
 		.unnamed = !*name,
 		.function = *name ? function->number : 0,
 	};
 
 	symbol.name = *name ? clean_recorded(symbols, name) : name_of_unnamed(symbols, file);
 	if (symbol.kind == SYMBOL_INTERPRETED && !*symbol.source)
-		symbol.source = file->module.path;
+		symbol.source = file->dso.path;
 
-	if (symbol.unnamed || !(view->lines || function->path || function->module))
+	if (symbol.unnamed || !(view->lines || function->path || function->dso))
 		symbol.label = symbol.name;
 	else
 		symbol.label = label_of(symbols, &symbol, function, location->line);
@@ -194,17 +193,17 @@ static void add_site(struct symbols *symbols, u32 file_index, struct site site,
  * Code that the kernel has loaded is known only by its symbols. Without one, the module that the
  * recording gives is a guess by the address, where another's code may have been.
  */
-static const struct recorded_module *module_of(const struct recording *recording,
-					       const struct frame *frame)
+static const struct recorded_dso *dso_of(const struct recording *recording,
+					 const struct frame *frame)
 {
-	static const struct recorded_module unknown = {
-		{ .kind = MODULE_KERNEL, .path = "[unknown kernel code]" },
+	static const struct recorded_dso unknown = {
+		{ .kind = DSO_KERNEL, .path = "[unknown kernel code]" },
 		"it was gone before the kernel's symbols were read, as a module's init code always is"
 	};
-	const struct recorded_module *recorded = &recording->modules.items[frame->module];
+	const struct recorded_dso *recorded = &recording->dsos.items[frame->dso];
 
-	return !frame->nr_locations && recorded->module.kind == MODULE_KERNEL &&
-			       strcmp(recorded->module.path, "[kernel]") != 0 ?
+	return !frame->nr_locations && recorded->dso.kind == DSO_KERNEL &&
+			       strcmp(recorded->dso.path, "[kernel]") != 0 ?
 		       &unknown :
 		       recorded;
 }
@@ -213,7 +212,7 @@ void symbols_add_frame(struct symbols *symbols, const struct recording *recordin
 		       const struct recording_functions *known)
 {
 	const struct frame *frame = &recording->frames.items[index];
-	u32 file = add_file(symbols, module_of(recording, frame));
+	u32 file = add_file(symbols, dso_of(recording, frame));
 	u32 count =
 		symbols->view->no_inline ? min_u64(frame->nr_locations, 1) : frame->nr_locations;
 	struct site site = { .address = frame->address };

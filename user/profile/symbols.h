@@ -24,7 +24,7 @@ enum symbol_kind {
 
 /* A file of code. Number 0 stands for none. */
 struct code_file {
-	struct module module;
+	struct dso dso;
 	const char *name; /* without its folder */
 	const char *hint;
 };

@@ -31,16 +31,16 @@ static struct builder start(struct table *table, const struct profile *profile,
 static u32 add_row(struct builder *builder, u32 index)
 {
 	const struct symbol *symbol = &builder->symbols->symbols.items[index];
-	const char *module = file_of_symbol(builder->symbols, symbol)->name;
-	bool by_file = builder->grouping == BY_MODULE && symbol->file;
+	const char *dso = file_of_symbol(builder->symbols, symbol)->name;
+	bool by_file = builder->grouping == BY_DSO && symbol->file;
 	/* Names are interned. */
-	u64 group = by_file ? (uintptr_t)module << 1 | 1 :
+	u64 group = by_file ? (uintptr_t)dso << 1 | 1 :
 			      ((uintptr_t)symbol->label + hash_u64(symbol->function)) << 1;
 
 	if ((by_file || builder->grouping == BY_NAME) && map_get(&builder->row_of_group, group))
 		return map_get(&builder->row_of_group, group);
-	array_push(&builder->table->rows, (struct row){ .name = by_file ? module : symbol->label,
-							.module = by_file ? "" : module,
+	array_push(&builder->table->rows, (struct row){ .name = by_file ? dso : symbol->label,
+							.dso = by_file ? "" : dso,
 							.kind = symbol->kind,
 							.symbol = index });
 	map_set(&builder->row_of_group, group, builder->table->rows.count);
@@ -113,7 +113,7 @@ void table_build(struct table *table, const struct profile *profile, enum groupi
 }
 
 void table_build_callers(struct table *table, const struct profile *profile, const char *label,
-			 const char *module)
+			 const char *dso)
 {
 	const struct symbols *symbols = &profile->symbols;
 	struct builder builder = start(table, profile, BY_FUNCTION);
@@ -128,7 +128,7 @@ void table_build_callers(struct table *table, const struct profile *profile, con
 			const struct symbol *symbol = symbol_at(symbols, path.sites.items[i]);
 
 			if (strcmp(symbol->label, label) != 0 ||
-			    strcmp(file_of_symbol(symbols, symbol)->name, module) != 0)
+			    strcmp(file_of_symbol(symbols, symbol)->name, dso) != 0)
 				continue;
 			count(&builder, i ? path.sites.items[i - 1] : trace->thread_site, trace,
 			      true);

@@ -5,14 +5,14 @@
 
 enum grouping {
 	BY_FUNCTION, /* by line, if the view has lines */
-	BY_MODULE,
+	BY_DSO,
 	BY_THREAD,
-	BY_NAME, /* the same, but one function in modules of two names is one row */
+	BY_NAME, /* the same, but one function in DSOs of two names is one row */
 };
 
 struct row {
 	const char *name;
-	const char *module; /* "" unless the row is code */
+	const char *dso; /* "" unless the row is code */
 	u8 kind; /* enum symbol_kind */
 	u32 symbol; /* the first that was counted in it */
 	struct tally self; /* in it */
@@ -26,8 +26,8 @@ struct table {
 };
 
 void table_build(struct table *table, const struct profile *profile, enum grouping grouping);
-/* Those that call the function of this label and module. A row's time is that spent in the call. */
+/* Those that call the function of this label and DSO. A row's time is that spent in the call. */
 void table_build_callers(struct table *table, const struct profile *profile, const char *label,
-			 const char *module);
+			 const char *dso);
 void table_sort_by_total(struct table *table);
 void table_free(struct table *table);

@@ -34,7 +34,7 @@ u64 decoder_memory(const struct decoder *decoder)
 
 	return array_memory(decoder->strings) + array_memory(decoder->stored_stacks) +
 	       decoder->stack_of.capacity * sizeof(struct map_slot) +
-	       array_memory(recording->modules) + array_memory(recording->threads) +
+	       array_memory(recording->dsos) + array_memory(recording->threads) +
 	       array_memory(recording->frames) + array_memory(recording->stacks) +
 	       array_memory(recording->notes) + recording->arena.total;
 }
@@ -134,25 +134,25 @@ static void decode_header_field(struct decoder *decoder, struct cursor *cursor)
 		cursor_fail(cursor);
 }
 
-static void decode_module(struct decoder *decoder, struct cursor *cursor)
+static void decode_dso(struct decoder *decoder, struct cursor *cursor)
 {
-	struct module module = { .kind = take_below(cursor, MODULE_INTERPRETED + 1) };
+	struct dso dso = { .kind = take_below(cursor, DSO_INTERPRETED + 1) };
 
-	module.path = take_string(decoder, cursor);
-	module.build_id_size = take_below(cursor, BUILD_ID_MAX + 1);
+	dso.path = take_string(decoder, cursor);
+	dso.build_id_size = take_below(cursor, BUILD_ID_MAX + 1);
 
-	const void *build_id = cursor_take(cursor, module.build_id_size);
+	const void *build_id = cursor_take(cursor, dso.build_id_size);
 
-	module.nr_segments = take_below(cursor, MODULE_MAX_SEGMENTS + 1);
-	for (size_t i = 0; i < module.nr_segments; i++) {
-		module.segments[i].offset = cursor_uleb(cursor);
-		module.segments[i].address = cursor_uleb(cursor);
-		module.segments[i].size = cursor_uleb(cursor);
+	dso.nr_segments = take_below(cursor, DSO_MAX_SEGMENTS + 1);
+	for (size_t i = 0; i < dso.nr_segments; i++) {
+		dso.segments[i].offset = cursor_uleb(cursor);
+		dso.segments[i].address = cursor_uleb(cursor);
+		dso.segments[i].size = cursor_uleb(cursor);
 	}
 	if (cursor->failed)
 		return;
-	memcpy(module.build_id, build_id, module.build_id_size);
-	array_push(&decoder->recording->modules, (struct recorded_module){ .module = module });
+	memcpy(dso.build_id, build_id, dso.build_id_size);
+	array_push(&decoder->recording->dsos, (struct recorded_dso){ .dso = dso });
 }
 
 static void decode_thread(struct decoder *decoder, struct cursor *cursor)
@@ -168,7 +168,7 @@ static void decode_thread(struct decoder *decoder, struct cursor *cursor)
 
 static void decode_frame(struct decoder *decoder, struct cursor *cursor)
 {
-	struct frame frame = { .module = take_below(cursor, decoder->recording->modules.count) };
+	struct frame frame = { .dso = take_below(cursor, decoder->recording->dsos.count) };
 
 	frame.address = unzigzag(cursor_uleb(cursor));
 	if (!cursor->failed)
@@ -217,11 +217,11 @@ static void decode_names(struct decoder *decoder, struct cursor *cursor)
 
 static void decode_hint(struct decoder *decoder, struct cursor *cursor)
 {
-	u32 module = take_below(cursor, decoder->recording->modules.count);
+	u32 dso = take_below(cursor, decoder->recording->dsos.count);
 	const char *hint = take_string(decoder, cursor);
 
 	if (!cursor->failed)
-		decoder->recording->modules.items[module].hint = *hint ? hint : NULL;
+		decoder->recording->dsos.items[dso].hint = *hint ? hint : NULL;
 }
 
 static void decode_note(struct decoder *decoder, struct cursor *cursor)
@@ -279,7 +279,7 @@ static void decode_counter(struct decoder *decoder, struct cursor *cursor)
 record_decoder decoder_for(u32 chunk_type)
 {
 	static const record_decoder decoders[] = {
-		[CHUNK_HEADER] = decode_header_field, [CHUNK_MODULES] = decode_module,
+		[CHUNK_HEADER] = decode_header_field, [CHUNK_DSOS] = decode_dso,
 		[CHUNK_THREADS] = decode_thread,      [CHUNK_FRAMES] = decode_frame,
 		[CHUNK_STRINGS] = decode_string,      [CHUNK_NAMES] = decode_names,
 		[CHUNK_HINTS] = decode_hint,	      [CHUNK_NOTES] = decode_note,

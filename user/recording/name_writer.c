@@ -50,12 +50,12 @@ void name_writer_add_names(struct name_writer *names, u32 frame, const struct lo
 	names->previous_frame = frame;
 }
 
-void name_writer_add_hint(struct name_writer *names, u32 module, const char *hint)
+void name_writer_add_hint(struct name_writer *names, u32 dso, const char *hint)
 {
 	struct records *records = &names->records.hints;
 
 	records_reserve(records, VARINT_MAX + string_room(hint));
-	records->at = put_string(put_varint(records->at, module), hint);
+	records->at = put_string(put_varint(records->at, dso), hint);
 }
 
 void name_writer_free(struct name_writer *names)

@@ -9,7 +9,7 @@ struct name_records {
 	struct records strings, names, hints;
 };
 
-/* Encodes frames' names and modules' hints. All zeroes is an empty one. */
+/* Encodes frames' names and DSOs' hints. All zeroes is an empty one. */
 struct name_writer {
 	struct name_records records;
 	struct string_table remembered;
@@ -19,7 +19,7 @@ struct name_writer {
 
 void name_writer_add_names(struct name_writer *names, u32 frame, const struct location *locations,
 			   u32 count);
-void name_writer_add_hint(struct name_writer *names, u32 module, const char *hint);
+void name_writer_add_hint(struct name_writer *names, u32 dso, const char *hint);
 void name_writer_free(struct name_writer *names);
 
 void name_records_write(struct name_records *records, struct chunk_writer *chunks);

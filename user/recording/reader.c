@@ -263,10 +263,9 @@ static void add_names(const struct recording *recording, struct chunk_writer *to
 			name_writer_add_names(&names, frame - recording->frames.items,
 					      frame->locations, frame->nr_locations);
 	}
-	array_for_each(module, &recording->modules) {
-		if (module->hint)
-			name_writer_add_hint(&names, module - recording->modules.items,
-					     module->hint);
+	array_for_each(dso, &recording->dsos) {
+		if (dso->hint)
+			name_writer_add_hint(&names, dso - recording->dsos.items, dso->hint);
 	}
 	name_records_write(&names.records, to);
 	name_writer_free(&names);

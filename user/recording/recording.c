@@ -26,14 +26,14 @@ void recording_name_frame(struct recording *recording, u32 frame, const struct l
 	recording->frames.items[frame].nr_locations = count;
 }
 
-void recording_hint_module(struct recording *recording, u32 module, const char *hint)
+void recording_hint_dso(struct recording *recording, u32 dso, const char *hint)
 {
-	recording->modules.items[module].hint = copy(recording, hint);
+	recording->dsos.items[dso].hint = copy(recording, hint);
 }
 
 void recording_free(struct recording *recording)
 {
-	array_free(&recording->modules);
+	array_free(&recording->dsos);
 	array_free(&recording->threads);
 	array_free(&recording->frames);
 	array_free(&recording->stacks);

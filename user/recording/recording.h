@@ -4,14 +4,14 @@
 #include "base/arena.h"
 #include "recording/types.h"
 
-struct recorded_module {
-	struct module module;
+struct recorded_dso {
+	struct dso dso;
 	const char *hint; /* how to get the names that it lacks, or NULL */
 };
 
 struct frame {
 	u64 address;
-	u32 module;
+	u32 dso;
 	u32 nr_locations; /* 0 when it has no name */
 	const struct location *locations; /* outermost first; no name is NULL */
 };
@@ -30,7 +30,7 @@ struct recording {
 	bool complete; /* its end mark has been read */
 	const char *warning; /* why only a part could be read, or NULL */
 	u64 size; /* of the good part, in bytes */
-	ARRAY(struct recorded_module) modules;
+	ARRAY(struct recorded_dso) dsos;
 	ARRAY(struct thread) threads;
 	ARRAY(struct frame) frames;
 	ARRAY(struct stack) stacks; /* each distinct */
@@ -42,7 +42,7 @@ struct recording {
 void recording_name_frame(struct recording *recording, u32 frame, const struct location *locations,
 			  u32 count);
 /* NULL takes the hint away. */
-void recording_hint_module(struct recording *recording, u32 module, const char *hint);
+void recording_hint_dso(struct recording *recording, u32 dso, const char *hint);
 
 void recording_free(struct recording *recording);
 

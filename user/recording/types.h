@@ -34,33 +34,33 @@ struct recording_header {
 	u32 nr_labels;
 };
 
-enum module_kind {
-	MODULE_FILE, /* addresses are offsets in an ELF file */
-	MODULE_VDSO, /* offsets in the vdso's image */
-	MODULE_KERNEL, /* run-time addresses in the kernel, one of its modules or a BPF program */
-	MODULE_JIT, /* run-time addresses in one process's generated code */
-	MODULE_UNKNOWN, /* in no known mapping */
-	MODULE_INTERPRETED, /* a source file of an interpreted language */
+enum dso_kind {
+	DSO_FILE, /* addresses are offsets in an ELF file */
+	DSO_VDSO, /* offsets in the vdso's image */
+	DSO_KERNEL, /* run-time addresses in the kernel, one of its modules or a BPF program */
+	DSO_JIT, /* run-time addresses in one process's generated code */
+	DSO_UNKNOWN, /* in no known mapping */
+	DSO_INTERPRETED, /* a source file of an interpreted language */
 };
 
 /* The source file of an interpreted language's method that is written in C. */
 #define C_METHOD_SOURCE "<cfunc>"
 
 #define BUILD_ID_MAX 32
-#define MODULE_MAX_SEGMENTS 4
+#define DSO_MAX_SEGMENTS 4
 
 struct code_segment {
 	u64 offset, address, size;
 };
 
-struct module {
-	enum module_kind kind;
+struct dso {
+	enum dso_kind kind;
 	const char *path; /* as the target saw it; "[kernel]", "[vdso]", "[unknown]" */
 	u8 build_id[BUILD_ID_MAX];
 	u8 build_id_size;
 	/* Where its code was linked: a debug file alone no longer tells. */
 	u8 nr_segments;
-	struct code_segment segments[MODULE_MAX_SEGMENTS];
+	struct code_segment segments[DSO_MAX_SEGMENTS];
 };
 
 /* One function at an address. An address has several where calls were inlined. */
@@ -157,7 +157,7 @@ enum counter {
 	COUNT_LOST_NS,
 	COUNT_MISSED_SAMPLES, /* whole periods in which the timer could not fire */
 	COUNT_MISSED_NS,
-	COUNT_STRETCHED_SAMPLES, /* taken while the overload guard had lowered the rate */
+	COUNT_STRETCHED_SAMPLES, /* taken while the throttle had lowered the rate */
 	COUNT_HIDDEN_SAMPLES, /* of threads outside the recorder's PID namespace */
 	COUNT_THREADS_LEFT_OUT, /* the module's table of threads was full */
 	COUNT_LEFT_OUT_NS, /* at most this much of their time */

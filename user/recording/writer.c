@@ -5,11 +5,10 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "recording/catalog.h"
 #include "recording/name_writer.h"
 #include "recording/stack_table.h"
 
-/* Half of a payload, so that a caller who heeds writer_is_full() never causes an allocation. */
+/* Half of a payload, so that a caller who heeds sink_is_full() never causes an allocation. */
 #define FLUSH_SIZE (512 << 10)
 #define SAMPLE_ROOM (1 + 9 * VARINT_MAX)
 
@@ -21,16 +20,14 @@ struct sample_context {
 };
 
 struct writer {
-	struct records samples, stacks, frames, threads, modules;
+	struct sink sink;
+	struct records samples, stacks, frames, threads, dsos;
 	struct sample_context previous;
 	u64 period_ns;
-	u32 nr_stacks, nr_frames, nr_threads, nr_modules;
+	u32 nr_stacks, nr_frames, nr_threads, nr_dsos;
 	struct stack_table stack_table;
 	struct account written;
 	struct chunk_writer chunks;
-
-	struct relay relay; /* without a catalog for an ordinary writer */
-	const struct stack_trail *latest_trail; /* NULL after an empty stack */
 
 	pthread_mutex_t lock; /* guards what follows; never held while compressing or writing */
 	struct name_writer names;
@@ -85,41 +82,15 @@ void writer_add_header(struct chunk_writer *chunks, const struct recording_heade
 	records_free(&fields);
 }
 
-struct writer *writer_create(int fd, const struct recording_header *header, struct error *err)
+static void destroy(struct sink *sink)
 {
-	struct writer *writer = xcalloc(1, sizeof(*writer));
+	struct writer *writer = (struct writer *)sink;
 
-	writer->period_ns = max_u64(header->period_ns, 1);
-	writer->nr_stacks = 1; /* the empty stack is never written */
-	pthread_mutex_init(&writer->lock, NULL);
-	stack_table_init(&writer->stack_table);
-	chunk_writer_init(&writer->chunks, fd);
-	writer_add_header(&writer->chunks, header);
-	if (chunk_writer_flush(&writer->chunks, err)) {
-		writer_destroy(writer);
-		return NULL;
-	}
-	return writer;
-}
-
-struct writer *writer_create_relay(const struct relay *relay)
-{
-	struct writer *writer = xcalloc(1, sizeof(*writer));
-
-	writer->relay = *relay;
-	pthread_mutex_init(&writer->lock, NULL);
-	return writer;
-}
-
-void writer_destroy(struct writer *writer)
-{
-	if (!writer)
-		return;
 	records_free(&writer->samples);
 	records_free(&writer->stacks);
 	records_free(&writer->frames);
 	records_free(&writer->threads);
-	records_free(&writer->modules);
+	records_free(&writer->dsos);
 	records_free(&writer->notes);
 	name_writer_free(&writer->names);
 	stack_table_deinit(&writer->stack_table);
@@ -128,109 +99,81 @@ void writer_destroy(struct writer *writer)
 	free(writer);
 }
 
-u32 writer_add_module(struct writer *writer, const struct module *module)
+static u32 add_dso(struct sink *sink, const struct dso *dso)
 {
-	struct records *records = &writer->modules;
-	size_t id_size = min_u64(module->build_id_size, BUILD_ID_MAX);
-	size_t nr_segments = min_u64(module->nr_segments, MODULE_MAX_SEGMENTS);
+	struct writer *writer = (struct writer *)sink;
+	struct records *records = &writer->dsos;
+	size_t id_size = min_u64(dso->build_id_size, BUILD_ID_MAX);
+	size_t nr_segments = min_u64(dso->nr_segments, DSO_MAX_SEGMENTS);
 
-	if (writer->relay.catalog) {
-		catalog_add_module(writer->relay.catalog, writer->nr_modules, module);
-		return writer->nr_modules++;
-	}
 	records_reserve(records,
-			(3 + 3 * nr_segments) * VARINT_MAX + string_room(module->path) + id_size);
+			(3 + 3 * nr_segments) * VARINT_MAX + string_room(dso->path) + id_size);
 
-	u8 *at = put_string(put_varint(records->at, module->kind), module->path);
+	u8 *at = put_string(put_varint(records->at, dso->kind), dso->path);
 
-	at = mempcpy(put_varint(at, id_size), module->build_id, id_size);
+	at = mempcpy(put_varint(at, id_size), dso->build_id, id_size);
 	at = put_varint(at, nr_segments);
 	for (size_t i = 0; i < nr_segments; i++) {
-		at = put_varint(at, module->segments[i].offset);
-		at = put_varint(at, module->segments[i].address);
-		at = put_varint(at, module->segments[i].size);
+		at = put_varint(at, dso->segments[i].offset);
+		at = put_varint(at, dso->segments[i].address);
+		at = put_varint(at, dso->segments[i].size);
 	}
 	records->at = at;
-	return writer->nr_modules++;
+	return writer->nr_dsos++;
 }
 
-u32 writer_add_frame(struct writer *writer, u32 module, u64 address)
+static u32 add_frame(struct sink *sink, u32 dso, u64 address)
 {
+	struct writer *writer = (struct writer *)sink;
 	struct records *records = &writer->frames;
 
-	if (writer->relay.catalog) {
-		catalog_add_frame(writer->relay.catalog, writer->nr_frames, module, address);
-		return writer->nr_frames++;
-	}
 	records_reserve(records, 2 * VARINT_MAX);
 	/* As a signed number, a kernel address takes half of the bytes. */
-	records->at = put_varint(put_varint(records->at, module), zigzag(address));
+	records->at = put_varint(put_varint(records->at, dso), zigzag(address));
 	return writer->nr_frames++;
 }
 
-u32 writer_add_thread(struct writer *writer, const struct thread *thread)
+static u32 add_thread(struct sink *sink, const struct thread *thread)
 {
+	struct writer *writer = (struct writer *)sink;
 	struct records *records = &writer->threads;
 
-	if (writer->relay.catalog) {
-		catalog_add_thread(writer->relay.catalog, writer->nr_threads, thread);
-		return writer->nr_threads++;
-	}
 	records_reserve(records, 2 * VARINT_MAX + string_room(thread->name));
 	records->at = put_string(put_varint(put_varint(records->at, thread->pid), thread->tid),
 				 thread->name);
 	return writer->nr_threads++;
 }
 
-void writer_name_frame(struct writer *writer, u32 frame, const struct location *locations,
-		       u32 count)
+static void name_frame(struct sink *sink, u32 frame, const struct location *locations, u32 count)
 {
-	if (writer->relay.catalog) {
-		catalog_name_frame(writer->relay.catalog, frame, locations, count);
-		return;
-	}
+	struct writer *writer = (struct writer *)sink;
+
 	pthread_mutex_lock(&writer->lock);
 	name_writer_add_names(&writer->names, frame, locations, count);
 	pthread_mutex_unlock(&writer->lock);
 }
 
-void writer_hint_module(struct writer *writer, u32 module, const char *hint)
+static void hint_dso(struct sink *sink, u32 dso, const char *hint)
 {
-	if (writer->relay.catalog) {
-		catalog_hint_module(writer->relay.catalog, module, hint);
-		return;
-	}
+	struct writer *writer = (struct writer *)sink;
+
 	pthread_mutex_lock(&writer->lock);
-	name_writer_add_hint(&writer->names, module, hint);
+	name_writer_add_hint(&writer->names, dso, hint);
 	pthread_mutex_unlock(&writer->lock);
 }
 
-void writer_add_note(struct writer *writer, const char *note)
+static void add_note(struct sink *sink, const char *note)
 {
-	if (writer->relay.catalog) {
-		catalog_add_note(writer->relay.catalog, note);
-		return;
-	}
+	struct writer *writer = (struct writer *)sink;
+
 	pthread_mutex_lock(&writer->lock);
 	records_reserve(&writer->notes, string_room(note));
 	writer->notes.at = put_string(writer->notes.at, note);
 	pthread_mutex_unlock(&writer->lock);
 }
 
-void writer_forget_module(struct writer *writer, u32 module)
-{
-	if (writer->relay.catalog)
-		catalog_forget(writer->relay.catalog, module, true);
-}
-
-void writer_forget_thread(struct writer *writer, u32 thread)
-{
-	if (writer->relay.catalog)
-		catalog_forget(writer->relay.catalog, thread, false);
-}
-
-static void add_stack(struct writer *writer, const struct stack_trail *trail, const u32 *frames,
-		      u32 depth)
+static void encode_stack(struct writer *writer, const struct stack_trail *trail, const u32 *frames,
+			 u32 depth)
 {
 	struct records *records = &writer->stacks;
 	u32 kept = common_root(frames, trail->frames.items, min_u64(depth, trail->frames.count));
@@ -250,47 +193,15 @@ static void add_stack(struct writer *writer, const struct stack_trail *trail, co
 	writer->nr_stacks++;
 }
 
-static __attribute__((noinline)) u32
-intern_other_stack(struct writer *writer, struct stack_trail *trail, const u32 *frames, u32 depth)
+static u32 add_stack(struct sink *sink, const struct stack_trail *trail, const u32 *frames,
+		     u32 depth)
 {
-	if (depth > FORMAT_MAX_DEPTH) {
-		frames += depth - FORMAT_MAX_DEPTH;
-		depth = FORMAT_MAX_DEPTH;
-	}
+	struct writer *writer = (struct writer *)sink;
+	u32 stack = stack_table_intern(&writer->stack_table, frames, depth, writer->nr_stacks);
 
-	u32 stack = 0;
-
-	if (!writer->relay.catalog) {
-		stack = stack_table_intern(&writer->stack_table, frames, depth, writer->nr_stacks);
-		if (stack == writer->nr_stacks)
-			add_stack(writer, trail, frames, depth);
-	}
-	array_reserve(&trail->frames, depth);
-	memcpy(trail->frames.items, frames, depth * sizeof(*frames));
-	trail->frames.count = depth;
-	trail->stack = stack;
+	if (stack == writer->nr_stacks)
+		encode_stack(writer, trail, frames, depth);
 	return stack;
-}
-
-u32 writer_intern_stack(struct writer *writer, struct stack_trail *trail, const u32 *frames,
-			u32 depth)
-{
-	const u32 *latest = trail->frames.items;
-
-	writer->latest_trail = depth ? trail : NULL;
-	if (!depth)
-		return 0;
-	/* The leaf is what differs most often. */
-	if (depth == trail->frames.count && frames[depth - 1] == latest[depth - 1] &&
-	    !memcmp(frames, latest, depth * sizeof(*frames)))
-		return trail->stack;
-	return intern_other_stack(writer, trail, frames, depth);
-}
-
-u32 writer_repeat_stack(struct writer *writer, const struct stack_trail *trail)
-{
-	writer->latest_trail = trail;
-	return trail->stack;
 }
 
 static u64 encode_weight(u64 weight_ns, u64 period_ns)
@@ -298,20 +209,15 @@ static u64 encode_weight(u64 weight_ns, u64 period_ns)
 	return weight_ns % period_ns ? weight_ns << 1 | 1 : (weight_ns / period_ns) << 1;
 }
 
-void writer_add_sample(struct writer *writer, const struct sample *sample)
+static void add_sample(struct sink *sink, const struct sample *sample,
+		       const struct stack_trail *trail)
 {
+	struct writer *writer = (struct writer *)sink;
 	struct sample_context *previous = &writer->previous;
 	u64 time_us = sample->time_ns / NS_PER_US;
 	u8 parts = 0;
 
-	if (writer->relay.catalog) {
-		const struct stack_trail *trail = writer->latest_trail;
-
-		writer->relay.handle(writer->relay.context, sample,
-				     trail ? trail->frames.items : NULL,
-				     trail ? trail->frames.count : 0);
-		return;
-	}
+	(void)trail;
 	if (unlikely(records_reserve(&writer->samples, SAMPLE_ROOM)))
 		*previous = (struct sample_context){ 0 };
 
@@ -358,8 +264,10 @@ void writer_add_sample(struct writer *writer, const struct sample *sample)
 	writer->samples.at = at;
 }
 
-bool writer_is_full(const struct writer *writer)
+static bool is_full(const struct sink *sink)
 {
+	const struct writer *writer = (const struct writer *)sink;
+
 	return writer->samples.at - writer->samples.start > FLUSH_SIZE ||
 	       writer->stacks.at - writer->stacks.start > FLUSH_SIZE ||
 	       writer->samples.full.count || writer->stacks.full.count;
@@ -398,7 +306,7 @@ static void add_account(struct writer *writer, const struct account *account)
 /* Each chunk refers only to those before it. */
 static void add_all(struct writer *writer, const struct account *account)
 {
-	chunk_writer_add_records(&writer->chunks, CHUNK_MODULES, &writer->modules);
+	chunk_writer_add_records(&writer->chunks, CHUNK_DSOS, &writer->dsos);
 	chunk_writer_add_records(&writer->chunks, CHUNK_THREADS, &writer->threads);
 	chunk_writer_add_records(&writer->chunks, CHUNK_FRAMES, &writer->frames);
 	add_names(writer);
@@ -407,24 +315,60 @@ static void add_all(struct writer *writer, const struct account *account)
 	add_account(writer, account);
 }
 
-int writer_flush(struct writer *writer, const struct account *account, struct error *err)
+static int flush(struct sink *sink, const struct account *account, struct error *err)
 {
-	if (writer->relay.catalog)
-		return 0;
+	struct writer *writer = (struct writer *)sink;
+
 	add_all(writer, account);
 	return chunk_writer_flush(&writer->chunks, err);
 }
 
-int writer_finish(struct writer *writer, const struct account *account, struct error *err)
+static int finish(struct sink *sink, const struct account *account, struct error *err)
 {
-	if (writer->relay.catalog)
-		return 0;
+	struct writer *writer = (struct writer *)sink;
+
 	add_all(writer, account);
 	chunk_writer_add(&writer->chunks, CHUNK_END, NULL, 0);
 	return chunk_writer_flush(&writer->chunks, err);
 }
 
-u64 writer_bytes_written(const struct writer *writer)
+static u64 bytes_written(const struct sink *sink)
 {
+	const struct writer *writer = (const struct writer *)sink;
+
 	return writer->chunks.bytes_written;
+}
+
+static const struct sink_ops ops = {
+	.add_dso = add_dso,
+	.add_frame = add_frame,
+	.add_thread = add_thread,
+	.name_frame = name_frame,
+	.hint_dso = hint_dso,
+	.add_note = add_note,
+	.add_stack = add_stack,
+	.add_sample = add_sample,
+	.destroy = destroy,
+	.is_full = is_full,
+	.flush = flush,
+	.finish = finish,
+	.bytes_written = bytes_written,
+};
+
+struct sink *writer_create(int fd, const struct recording_header *header, struct error *err)
+{
+	struct writer *writer = xcalloc(1, sizeof(*writer));
+
+	writer->sink.ops = &ops;
+	writer->period_ns = max_u64(header->period_ns, 1);
+	writer->nr_stacks = 1; /* the empty stack is never written */
+	pthread_mutex_init(&writer->lock, NULL);
+	stack_table_init(&writer->stack_table);
+	chunk_writer_init(&writer->chunks, fd);
+	writer_add_header(&writer->chunks, header);
+	if (chunk_writer_flush(&writer->chunks, err)) {
+		destroy(&writer->sink);
+		return NULL;
+	}
+	return &writer->sink;
 }

@@ -24,7 +24,7 @@ static char *put_code_point(char *to, u32 point)
 	static const u8 first_bits[] = { 0, 0xc0, 0xe0, 0xf0 };
 	u32 more;
 
-	/* Python keeps a byte of a file's name that is not UTF-8 as a surrogate. */
+	/* These surrogates stand for the bytes of a file's name that are not UTF-8. */
 	if (point >= 0xdc80 && point <= 0xdcff) {
 		*to++ = (char)point;
 		return to;
@@ -37,7 +37,7 @@ static char *put_code_point(char *to, u32 point)
 	return to;
 }
 
-void bytes_to_utf8(const struct hrs_bytes *bytes, char text[MOST_UTF8_BYTES])
+void bytes_to_utf8(const struct hrs_bytes *bytes, char text[MAX_UTF8_BYTES])
 {
 	struct cursor from = cursor_over(bytes->bytes, min_u64(bytes->size, HRS_MAX_TEXT_BYTES));
 
@@ -61,7 +61,7 @@ static struct code *make_code(const struct language *language, const struct hrs_
 			      const struct hrs_bytes *const *parts)
 {
 	struct code *code = xcalloc(1, sizeof(*code));
-	char text[MOST_UTF8_BYTES];
+	char text[MAX_UTF8_BYTES];
 
 	bytes_to_utf8(parts[HRS_CODE_NAME], text);
 	code->name = xstrdup(text);
@@ -102,32 +102,32 @@ static void take_definition(struct codes *codes, const struct language *language
 }
 
 static void gather_frames(struct codes *codes, const struct language *language, u32 epoch,
-			  struct cursor *rest, struct chain *chain)
+			  struct cursor *rest, struct interp_stack *stack)
 {
-	chain->frames = array_reserve(&chain->gathered, chain->section->nr_written);
-	for (u32 i = 0; i < chain->section->nr_written; i++) {
-		const struct hrs_chain_frame *frame = cursor_take(rest, sizeof(*frame));
+	stack->frames = array_reserve(&stack->gathered, stack->section->nr_written);
+	for (u32 i = 0; i < stack->section->nr_written; i++) {
+		const struct hrs_interp_frame *frame = cursor_take(rest, sizeof(*frame));
 
 		if (!frame)
 			return;
-		chain->gathered.items[i] = *frame;
+		stack->gathered.items[i] = *frame;
 		if (frame->flags & HRS_FRAME_DEFINES)
 			take_definition(codes, language, frame->code, epoch, rest);
 	}
 }
 
-bool codes_read_chain(struct codes *codes, const struct language *language, u64 time_ns,
-		      struct chain *chain)
+bool codes_read_stack(struct codes *codes, const struct language *language, u64 time_ns,
+		      struct interp_stack *stack)
 {
-	const struct hrs_chain_section *section = chain->section;
-	struct cursor rest = cursor_over(section + 1, section->section.size - sizeof(*section));
+	const struct hrs_interp_stack *section = stack->section;
+	struct cursor rest = cursor_over(section + 1, section->size - sizeof(*section));
 
-	if (unlikely(section->flags & HRS_CHAIN_DEFINES))
-		gather_frames(codes, language, time_ns >> HRS_CODE_EPOCH_SHIFT, &rest, chain);
+	if (unlikely(section->flags & HRS_INTERP_DEFINES))
+		gather_frames(codes, language, time_ns >> HRS_CODE_EPOCH_SHIFT, &rest, stack);
 	else
-		chain->frames = cursor_take(&rest, section->nr_written * sizeof(*chain->frames));
-	chain->nr_frames = min_u64(section->nr_frames, section->nr_written);
-	chain->thread_name = section->flags & HRS_CHAIN_NAMED ? take_bytes(&rest) : NULL;
+		stack->frames = cursor_take(&rest, section->nr_written * sizeof(*stack->frames));
+	stack->nr_frames = min_u64(section->nr_frames, section->nr_written);
+	stack->thread_name = section->flags & HRS_INTERP_NAMED ? take_bytes(&rest) : NULL;
 	return !rest.failed;
 }
 

@@ -11,19 +11,19 @@ struct codes {
 };
 
 /* The interpreted part of one sample. */
-struct chain {
-	const struct hrs_chain_section *section;
-	const struct hrs_chain_frame *frames; /* leaf first */
+struct interp_stack {
+	const struct hrs_interp_stack *section;
+	const struct hrs_interp_frame *frames; /* leaf first */
 	u32 nr_frames;
-	ARRAY(struct hrs_chain_frame) gathered; /* holds them if definitions lay between them */
+	ARRAY(struct hrs_interp_frame) gathered; /* holds them if definitions lay between them */
 	const struct hrs_bytes *thread_name; /* or NULL */
 };
 
 void codes_free(struct codes *codes);
 
 /* Lists the section's frames and learns the codes that it defines. False if it is damaged. */
-bool codes_read_chain(struct codes *codes, const struct language *language, u64 time_ns,
-		      struct chain *chain);
+bool codes_read_stack(struct codes *codes, const struct language *language, u64 time_ns,
+		      struct interp_stack *stack);
 
 static inline const struct code *codes_find(const struct codes *codes, u64 key)
 {
@@ -33,6 +33,6 @@ static inline const struct code *codes_find(const struct codes *codes, u64 key)
 /* Frees those that no sample after the horizon can use without defining them again. */
 void codes_collect(struct codes *codes, u64 horizon_ns);
 
-#define MOST_UTF8_BYTES (2 * HRS_MAX_TEXT_BYTES + 1)
+#define MAX_UTF8_BYTES (2 * HRS_MAX_TEXT_BYTES + 1)
 
-void bytes_to_utf8(const struct hrs_bytes *bytes, char text[MOST_UTF8_BYTES]);
+void bytes_to_utf8(const struct hrs_bytes *bytes, char text[MAX_UTF8_BYTES]);

@@ -32,7 +32,7 @@ bool extents_hold(const struct extents *extents, u64 address);
 
 void image_init(struct image *image, Elf *elf);
 
-/* 0 unless it defines and exports the symbol. Quick for a name that is not there. */
+/* Returns an exported symbol's address, or 0. It is quick for a name that is not there. */
 u64 image_export(const struct image *image, const char *name);
 bool image_exports_address(const struct image *image, u64 address);
 /* False if the file does not hold those bytes. */

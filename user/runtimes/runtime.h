@@ -5,7 +5,7 @@
 
 #include "runtimes/image.h"
 
-/* A function as a sample defined it. */
+/* An interpreted function, as a sample defined it. */
 struct code {
 	char *name, *file;
 	u8 *lines, *positions;
@@ -19,28 +19,36 @@ struct code {
 
 struct runtime;
 
+/*
+ * A runtime has three lifetimes. A language recognises files, and lasts for ever. A runtime is what
+ * is known of one such file. An instance is that file in one process.
+ */
 struct language {
+	const char *file_prefix; /* of its programs, and after "lib" of its libraries */
+	const char *jit_hint; /* how to get names for the code that it generates; or NULL */
+	bool loop_has_core; /* its loop leaves the instructions to the function that it calls */
+	bool has_far_roots; /* a copy of the stack cannot reach a thread's outermost native frames */
 	/* False if the file is no interpreter of this language. It may set the runtime's problem. */
 	bool (*recognise)(const struct image *image, struct runtime *runtime);
 	/* Turns the name as the interpreter keeps it into the one to show. The owner may be "". */
 	void (*finish_code)(struct code *code, const char *owner, u32 flags);
-	/* 0 when unknown. */
+	/* The source line at a position in the code, or 0 when it is unknown. */
 	u32 (*line_at)(const struct runtime *runtime, const struct code *code, u32 position);
 };
-
-extern const struct language python_language, ruby_language;
 
 /* One build of an interpreter. Addresses are those that its file was linked for. */
 struct runtime {
 	const struct language *language;
-	char *title; /* "Python 3.11.2" */
+	char *title; /* the language and its version, for messages */
 	const char *problem; /* why its frames cannot be read, as a clause; or NULL */
 	struct hrs_description description;
 	struct extents loop; /* the function of which each call runs some frames */
-	bool loop_has_core; /* and leaves the instructions to the function that it calls */
-	/* A fiber has no native root, and a thread's lies beyond its megabyte of interpreter stack. */
-	bool has_far_roots;
 	struct extents collector; /* functions of which one is on the stack during a collection */
 	const char *calls; /* opcodes that call what may be native code */
 	struct code_segments segments;
+};
+
+struct runtime_instance {
+	const struct runtime *runtime;
+	u64 load_bias; /* how far the process has moved it from where it was linked */
 };

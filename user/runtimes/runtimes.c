@@ -1,37 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "runtimes/runtimes.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <sys/ioctl.h>
 
 #include "base/map.h"
 #include "base/text.h"
 #include "process/binary.h"
 
-#define MOST_RUNTIMES 1024
-#define MOST_REMEMBERED_FILES 65536
+#define MAX_RUNTIMES 1024
+#define MAX_REMEMBERED_FILES 65536
 #define NO_RUNTIME UINT64_MAX
 
+#define DECLARE(name) extern const struct language name##_language;
+HRS_FOR_EACH_RUNTIME(DECLARE)
+#define ADDRESS_OF(name) &name##_language,
+static const struct language *const languages[] = { HRS_FOR_EACH_RUNTIME(ADDRESS_OF) };
+
 struct runtimes {
-	int device_fd;
 	/* Only added to, so it is read without the lock. */
-	struct runtime *all[MOST_RUNTIMES];
+	struct runtime *all[MAX_RUNTIMES];
 	atomic_uint count;
 
 	pthread_mutex_t lock; /* for all that follows */
 	struct map by_file; /* a runtime's number plus 1, or NO_RUNTIME */
 	ARRAY(char *) warnings;
-	bool module_refuses;
 };
 
-struct runtimes *runtimes_create(int device_fd)
+struct runtimes *runtimes_create(void)
 {
 	struct runtimes *runtimes = xcalloc(1, sizeof(*runtimes));
 
-	runtimes->device_fd = device_fd;
 	pthread_mutex_init(&runtimes->lock, NULL);
 	return runtimes;
 }
@@ -78,7 +78,6 @@ static void complete(struct runtime *runtime, const struct binary *binary, Elf *
 
 static struct runtime *recognise(struct binary *binary)
 {
-	static const struct language *const languages[] = { &python_language, &ruby_language };
 	Elf *elf = binary->is_32_bit ? NULL : binary_open_elf(binary);
 	struct runtime runtime = { 0 };
 	struct image image;
@@ -87,8 +86,10 @@ static struct runtime *recognise(struct binary *binary)
 		return NULL;
 	image_init(&image, elf);
 	for (size_t i = 0; i < ARRAY_SIZE(languages) && !runtime.language; i++) {
-		if (languages[i]->recognise(&image, &runtime))
-			runtime.language = languages[i];
+		if (!languages[i]->recognise(&image, &runtime))
+			continue;
+		runtime.language = languages[i];
+		runtime.description.kind = HRS_RUNTIME_NONE + 1 + i;
 	}
 	if (runtime.language && !runtime.problem)
 		complete(&runtime, binary, elf);
@@ -98,14 +99,14 @@ static struct runtime *recognise(struct binary *binary)
 
 static u64 add_file(struct runtimes *runtimes, struct binary *binary)
 {
-	struct runtime *runtime = runtimes->count < MOST_RUNTIMES ? recognise(binary) : NULL;
+	struct runtime *runtime = runtimes->count < MAX_RUNTIMES ? recognise(binary) : NULL;
 
 	if (!runtime)
 		return NO_RUNTIME;
 	if (runtime->problem)
 		array_push(&runtimes->warnings,
 			   xasprintf("%s (%s) shows native frames only: %s", runtime->title,
-				     binary->module.path, runtime->problem));
+				     binary->dso.path, runtime->problem));
 	runtime->description.cookie[0] = runtimes->count;
 	runtimes->all[runtimes->count] = runtime;
 	return ++runtimes->count;
@@ -113,18 +114,18 @@ static u64 add_file(struct runtimes *runtimes, struct binary *binary)
 
 static const struct runtime *runtime_of(struct runtimes *runtimes, struct binary *binary)
 {
-	const struct module *module = &binary->module;
+	const struct dso *dso = &binary->dso;
 	u64 key, known;
 
-	if (module->kind != MODULE_FILE || !binary_load(binary))
+	if (dso->kind != DSO_FILE || !binary_load(binary))
 		return NULL;
 	/* A runtime outlasts its binary, and a file that comes back is known again. */
-	key = hash_u64(hash_bytes(module->build_id, module->build_id_size) + binary->size) ^
-	      hash_bytes(module->path, strlen(module->path));
+	key = hash_u64(hash_bytes(dso->build_id, dso->build_id_size) + binary->size) ^
+	      hash_bytes(dso->path, strlen(dso->path));
 	pthread_mutex_lock(&runtimes->lock);
 	known = map_get(&runtimes->by_file, key);
 	if (!known) {
-		if (runtimes->by_file.count == MOST_REMEMBERED_FILES)
+		if (runtimes->by_file.count == MAX_REMEMBERED_FILES)
 			map_free(&runtimes->by_file);
 		known = add_file(runtimes, binary);
 		map_set(&runtimes->by_file, key, known);
@@ -133,75 +134,76 @@ static const struct runtime *runtime_of(struct runtimes *runtimes, struct binary
 	return known == NO_RUNTIME ? NULL : runtimes->all[known - 1];
 }
 
-static void warn_of_refusal(struct runtimes *runtimes, const struct runtime *runtime, int failure)
+static bool starts_with(const char *text, const char *prefix)
 {
-	const char *why =
-		failure == ENOTTY || failure == EPROTO ?
-			"the loaded module is of another release; load the one that was built with this hrsample" :
-			strerror(failure);
-
-	pthread_mutex_lock(&runtimes->lock);
-	if (!runtimes->module_refuses)
-		array_push(&runtimes->warnings,
-			   xasprintf("%s shows native frames only: %s", runtime->title, why));
-	runtimes->module_refuses = true;
-	pthread_mutex_unlock(&runtimes->lock);
+	return !strncmp(text, prefix, strlen(prefix));
 }
 
-static bool describe(struct runtimes *runtimes, const struct runtime *runtime, u32 tid, u64 bias)
+static const struct language *language_named(const char *name)
 {
-	struct hrs_description description = runtime->description;
-
-	description.tid = tid;
-	description.address += bias;
-	description.root += bias;
-	description.symbols += description.symbols ? bias : 0;
-	description.cookie[1] = bias;
-	if (!ioctl(runtimes->device_fd, HRS_IOC_DESCRIBE, &description))
-		return true;
-	if (errno == ESRCH)
-		return false;
-	if (errno != EEXIST && errno != ESTALE)
-		warn_of_refusal(runtimes, runtime, errno);
-	return true;
+	for (size_t i = 0; i < ARRAY_SIZE(languages); i++) {
+		if (starts_with(name, languages[i]->file_prefix))
+			return languages[i];
+	}
+	return NULL;
 }
 
-bool runtimes_examine(struct runtimes *runtimes, u32 tid, const struct mapping *mapping)
+bool runtimes_suspect(const struct mapping *mapping)
+{
+	const char *name = mapping->binary ? text_basename(mapping->binary->dso.path) : "";
+
+	return language_named(starts_with(name, "lib") ? name + strlen("lib") : name);
+}
+
+const char *runtimes_jit_hint(const char *program)
+{
+	const struct language *language = language_named(program);
+
+	return language ? language->jit_hint : NULL;
+}
+
+bool runtimes_examine(struct runtimes *runtimes, const struct mapping *mapping,
+		      struct runtime_instance *instance)
 {
 	const struct runtime *runtime =
 		mapping->binary ? runtime_of(runtimes, mapping->binary) : NULL;
 	u64 into;
 
 	if (!runtime || runtime->problem)
-		return runtime;
+		return false;
 	into = runtime->description.offset - mapping->offset;
-	if (into < mapping->end - mapping->start)
-		describe(runtimes, runtime, tid,
-			 mapping->start + into - runtime->description.address);
+	*instance = (struct runtime_instance){ runtime, mapping->start + into -
+								runtime->description.address };
+	return into < mapping->end - mapping->start;
+}
+
+struct hrs_description runtime_describe(const struct runtime_instance *instance, u32 tid)
+{
+	struct hrs_description description = instance->runtime->description;
+
+	description.tid = tid;
+	description.address += instance->load_bias;
+	description.root += instance->load_bias;
+	description.symbols += description.symbols ? instance->load_bias : 0;
+	description.cookie[1] = instance->load_bias;
+	return description;
+}
+
+bool runtimes_find(struct runtimes *runtimes, const struct hrs_interp_stack *stack,
+		   struct runtime_instance *instance)
+{
+	if (stack->cookie[0] >= runtimes->count)
+		return false;
+	*instance = (struct runtime_instance){ runtimes->all[stack->cookie[0]], stack->cookie[1] };
 	return true;
 }
 
-void runtimes_note_mapping(struct runtimes *runtimes, u32 tid, const struct mapping *mapping)
+void runtimes_warn(struct runtimes *runtimes, const struct runtime *runtime, const char *why)
 {
-	const char *name = mapping->binary ? text_basename(mapping->binary->module.path) : "";
-
-	if (!strncmp(name, "lib", strlen("lib")))
-		name += strlen("lib");
-	if (!strncmp(name, "python", strlen("python")) || !strncmp(name, "ruby", strlen("ruby")))
-		runtimes_examine(runtimes, tid, mapping);
-}
-
-const struct runtime *runtimes_find(struct runtimes *runtimes,
-				    const struct hrs_chain_section *section)
-{
-	return section->cookie[0] < runtimes->count ? runtimes->all[section->cookie[0]] : NULL;
-}
-
-bool runtimes_adopt(struct runtimes *runtimes, u32 tid, const struct hrs_chain_section *section)
-{
-	const struct runtime *runtime = runtimes_find(runtimes, section);
-
-	return runtime && describe(runtimes, runtime, tid, chain_load_bias(section));
+	pthread_mutex_lock(&runtimes->lock);
+	array_push(&runtimes->warnings,
+		   xasprintf("%s shows native frames only: %s", runtime->title, why));
+	pthread_mutex_unlock(&runtimes->lock);
 }
 
 char *runtimes_take_warning(struct runtimes *runtimes)

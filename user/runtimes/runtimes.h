@@ -4,29 +4,28 @@
 #include "process/mapping.h"
 #include "runtimes/runtime.h"
 
-/* Finds interpreters among the files that processes map, and describes them to the module. */
+/* The interpreters among the files that processes map. Any thread may use the set. */
 struct runtimes;
 
-/* Any thread may make the calls between these two. */
-struct runtimes *runtimes_create(int device_fd);
+struct runtimes *runtimes_create(void);
 void runtimes_destroy(struct runtimes *runtimes);
 
-/* For each new mapping, as early as can be. It opens only files that are named as interpreters. */
-void runtimes_note_mapping(struct runtimes *runtimes, u32 tid, const struct mapping *mapping);
-/* The same whatever the name, for code that is seen to run. Returns whether it is an interpreter. */
-bool runtimes_examine(struct runtimes *runtimes, u32 tid, const struct mapping *mapping);
+/* Whether a mapping's file is named like an interpreter, and so is worth opening before it runs. */
+bool runtimes_suspect(const struct mapping *mapping);
+/* False unless the mapping holds the loop of an interpreter whose frames can be read. */
+bool runtimes_examine(struct runtimes *runtimes, const struct mapping *mapping,
+		      struct runtime_instance *instance);
 
-/* The runtime behind a sample, or NULL. It lasts as long as the set. */
-const struct runtime *runtimes_find(struct runtimes *runtimes,
-				    const struct hrs_chain_section *section);
-/* Gives a fork a description of its own. False if that thread is gone. */
-bool runtimes_adopt(struct runtimes *runtimes, u32 tid, const struct hrs_chain_section *section);
+/* What a walk of the instance's interpreter stacks needs to know. */
+struct hrs_description runtime_describe(const struct runtime_instance *instance, u32 tid);
+/* Finds the instance whose description a walk has used. Its runtime lasts as long as the set. */
+bool runtimes_find(struct runtimes *runtimes, const struct hrs_interp_stack *stack,
+		   struct runtime_instance *instance);
 
-/* How far the process has moved the runtime from where it was linked. */
-static inline u64 chain_load_bias(const struct hrs_chain_section *section)
-{
-	return section->cookie[1];
-}
-
-/* The next line, to be freed, on an interpreter whose frames cannot be read; or NULL. */
+/* Leaves a warning that a runtime shows native frames only. */
+void runtimes_warn(struct runtimes *runtimes, const struct runtime *runtime, const char *why);
+/* The next warning, for the caller to free; or NULL. */
 char *runtimes_take_warning(struct runtimes *runtimes);
+
+/* How to get names for the code that a program generates, if a language knows; or NULL. */
+const char *runtimes_jit_hint(const char *program);

@@ -11,13 +11,13 @@
 
 #include "base/map.h"
 #include "process/elf_file.h"
-#include "process/errand.h"
+#include "process/blocking_job.h"
 #include "process/target_file.h"
 #include "symbols/debuginfod.h"
 #include "symbols/dwarf_file.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
-#define SEARCH_PATIENCE_NS (5 * NS_PER_SEC)
+#define SEARCH_TIMEOUT_NS (5 * NS_PER_SEC)
 #define MAX_UNPACKED_SIZE (256 << 20)
 
 struct paths {
@@ -27,7 +27,7 @@ struct paths {
 
 /* It owns all that it uses, since it may be left behind. */
 struct search {
-	struct errand errand;
+	struct blocking_job job;
 	u32 pid;
 	struct paths given; /* by the user: ordinary paths */
 	struct paths rooted; /* tried under every root that the program may have come from */
@@ -101,9 +101,9 @@ static void try_root(struct search *search, int root)
 	close(root);
 }
 
-static void open_candidates(struct errand *errand)
+static void open_candidates(struct blocking_job *job)
 {
-	struct search *search = (struct search *)errand;
+	struct search *search = (struct search *)job;
 	int root = search->pid ? target_open_root(search->pid) : -1;
 
 	try_paths(search, AT_FDCWD, &search->given);
@@ -120,10 +120,9 @@ static void open_candidates(struct errand *errand)
 static void add_by_build_id(struct paths *paths, const char *folder,
 			    const struct debug_query *query)
 {
-	struct build_id_text id =
-		build_id_in_hex(query->module->build_id, query->module->build_id_size);
+	struct build_id_text id = build_id_in_hex(query->dso->build_id, query->dso->build_id_size);
 
-	if (query->module->build_id_size > 1)
+	if (query->dso->build_id_size > 1)
 		array_push(paths, xasprintf("%s/.build-id/%.2s/%s%s", folder, id.text, id.text + 2,
 					    query->role == ROLE_PROGRAM ? "" : ".debug"));
 }
@@ -138,7 +137,7 @@ static int folder_length(const char *path)
 static void add_kernel_paths(struct search *search, const struct debug_query *query)
 {
 	const struct naming_options *options = query->options;
-	const char *name = query->module->path;
+	const char *name = query->dso->path;
 	bool is_image = !strcmp(name, "[kernel]");
 	struct utsname system;
 
@@ -159,7 +158,7 @@ static void add_kernel_paths(struct search *search, const struct debug_query *qu
 
 static void add_debug_paths(struct search *search, const struct debug_query *query)
 {
-	const char *path = query->module->path, *link = query->link;
+	const char *path = query->dso->path, *link = query->link;
 	int length = folder_length(path);
 
 	if (link) {
@@ -183,14 +182,14 @@ static void add_debug_paths(struct search *search, const struct debug_query *que
 
 static void add_paths(struct search *search, const struct debug_query *query)
 {
-	const char *path = query->module->path;
+	const char *path = query->dso->path;
 
 	add_by_build_id(&search->rooted, SYSTEM_DEBUG_DIR, query);
 	for (size_t i = 0; i < query->options->nr_debug_dirs; i++)
 		add_by_build_id(&search->given, query->options->debug_dirs[i], query);
-	if (query->module->kind == MODULE_KERNEL)
+	if (query->dso->kind == DSO_KERNEL)
 		add_kernel_paths(search, query);
-	if (query->module->kind != MODULE_FILE)
+	if (query->dso->kind != DSO_FILE)
 		return;
 	if (query->role == ROLE_DEBUG)
 		add_debug_paths(search, query);
@@ -213,7 +212,7 @@ static void add_paths(struct search *search, const struct debug_query *query)
 /* Why it is another program's, or NULL if it matches. */
 static char *mismatch(const struct debug_query *query, struct debug_file *file)
 {
-	const struct module *wanted = query->module;
+	const struct dso *wanted = query->dso;
 	u8 id[BUILD_ID_MAX];
 
 	file->elf = elf_open_bytes(file->view.bytes, file->view.size);
@@ -259,7 +258,7 @@ static bool choose(struct search *search, const struct debug_query *query,
 
 		if (reason && (size_t)(file - search->candidates.items) < search->nr_expected)
 			array_push(warnings, xasprintf("refused %s for %s: %s", file->path,
-						       query->module->path, reason));
+						       query->dso->path, reason));
 		free(reason);
 		if (use > best) {
 			debug_file_close(chosen);
@@ -270,7 +269,7 @@ static bool choose(struct search *search, const struct debug_query *query,
 		}
 	}
 	/* A wrong --vmlinux is worth a word even when the right one turned up elsewhere. */
-	while (best && query->module->kind != MODULE_KERNEL && warnings->count > nr_warnings)
+	while (best && query->dso->kind != DSO_KERNEL && warnings->count > nr_warnings)
 		free(warnings->items[--warnings->count]);
 	return best;
 }
@@ -280,16 +279,16 @@ static bool run_search(struct search *search, const struct debug_query *query,
 {
 	bool found = false;
 
-	search->errand.run = open_candidates;
-	search->errand.lane = ~hash_bytes(query->module->path, folder_length(query->module->path));
-	errand_start(&search->errand);
-	if (!errand_wait(&search->errand, SEARCH_PATIENCE_NS)) {
+	search->job.run = open_candidates;
+	search->job.queue = ~hash_bytes(query->dso->path, folder_length(query->dso->path));
+	blocking_job_start(&search->job);
+	if (!blocking_job_wait(&search->job, SEARCH_TIMEOUT_NS)) {
 		array_push(
 			warnings,
 			xasprintf(
 				"gave up looking for the debug file of %s: a file system did not answer",
-				query->module->path));
-		if (!errand_cancel(&search->errand))
+				query->dso->path));
+		if (!blocking_job_cancel(&search->job))
 			return false;
 	}
 	found = choose(search, query, file, warnings);
@@ -304,7 +303,7 @@ static bool run_search(struct search *search, const struct debug_query *query,
 bool debug_file_find(const struct debug_query *query, struct debug_file *file,
 		     struct warnings *warnings)
 {
-	if (!query->module->build_id_size && !query->link)
+	if (!query->dso->build_id_size && !query->link)
 		return false;
 
 	struct search *search = xcalloc(1, sizeof(*search));
@@ -317,7 +316,7 @@ bool debug_file_find(const struct debug_query *query, struct debug_file *file,
 bool debug_file_fetch(const struct debug_query *query, struct debug_file *file,
 		      struct warnings *warnings)
 {
-	char *path = debuginfod_fetch(query->module);
+	char *path = debuginfod_fetch(query->dso);
 
 	if (!path)
 		return false;

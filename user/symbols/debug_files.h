@@ -32,7 +32,7 @@ enum debug_role {
 struct debug_query {
 	enum debug_role role;
 	/* Of the file that is wanted, or whose debug file is. Its path may be relative for dwz. */
-	const struct module *module;
+	const struct dso *dso;
 	const char *link; /* from .gnu_debuglink, or NULL */
 	u32 link_crc;
 	const char *referrer; /* for dwz: the path of the file that names it */

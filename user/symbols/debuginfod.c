@@ -82,11 +82,11 @@ static void load_library(void)
 		state.timeout_ns = DEFAULT_TIMEOUT_NS;
 }
 
-char *debuginfod_fetch(const struct module *module)
+char *debuginfod_fetch(const struct dso *dso)
 {
 	char *path = NULL;
 
-	if (!module->build_id_size || !debuginfod_is_wanted())
+	if (!dso->build_id_size || !debuginfod_is_wanted())
 		return NULL;
 	if (!state.tried)
 		load_library();
@@ -97,20 +97,20 @@ char *debuginfod_fetch(const struct module *module)
 	state.received_ns = state.shown_ns = monotonic_ns();
 
 	u64 started = state.shown_ns;
-	int fd = state.find(state.client, module->build_id, module->build_id_size, &path);
+	int fd = state.find(state.client, dso->build_id, dso->build_id_size, &path);
 
 	if (state.shown_ns != started)
 		fputs("\r\033[K", stderr);
 	if (fd >= 0) {
 		close(fd);
-		notice("debuginfod gave the debug file of %s", module->path);
+		notice("debuginfod gave the debug file of %s", dso->path);
 		return path;
 	}
 	/* A server that is down would cost its time-out again for every file. */
 	state.gave_up = state.timed_out || state.interrupted || (fd != -ENOENT && fd != -EFBIG);
 	if (state.gave_up)
 		notice("gave up on debuginfod at %s: %s; try again later with hrsample symbolize",
-		       module->path,
+		       dso->path,
 		       state.timed_out || fd == -ETIME ? "the server did not answer in time" :
 							 strerror(state.interrupted ? EINTR : -fd));
 	return NULL;

@@ -8,7 +8,7 @@
 #include "symbols/go_table.h"
 #include "symbols/packages.h"
 
-/* What the DWARF of all modules may take together, beyond what the one in use must inflate. */
+/* What the DWARF of all DSOs may take together, beyond what the one in use must inflate. */
 #define DWARF_BUDGET (256 << 20)
 
 #define KERNEL_ALIGNMENT (2 << 20)
@@ -16,7 +16,7 @@
 
 struct file_names {
 	struct namer *namer;
-	const struct module *module;
+	const struct dso *dso;
 	u32 pid;
 	struct debug_file program, debug, shared, unpacked;
 	struct code_segments segments;
@@ -42,7 +42,7 @@ void namer_free(struct namer *namer)
 
 static const char *path_of(const struct file_names *names, const struct debug_file *file)
 {
-	return file->path ? file->path : names->module->path;
+	return file->path ? file->path : names->dso->path;
 }
 
 static void warn_of_damage(struct file_names *names, const struct debug_file *file,
@@ -72,21 +72,21 @@ static void use_program(struct file_names *names)
 	names->segments.count = 0;
 	elf_code_segments(elf, &names->segments);
 	add_symbols(names, &names->program);
-	function_names_use_program(&names->functions, elf, names->module->kind == MODULE_VDSO);
+	function_names_use_program(&names->functions, elf, names->dso->kind == DSO_VDSO);
 	if (elf_is_go(elf))
 		names->go = go_table_open(elf);
 }
 
-struct file_names *file_names_create(struct namer *namer, const struct module *module,
-				     const u8 *bytes, size_t size, u32 pid)
+struct file_names *file_names_create(struct namer *namer, const struct dso *dso, const u8 *bytes,
+				     size_t size, u32 pid)
 {
 	struct file_names *names = xcalloc(1, sizeof(*names));
 
 	names->namer = namer;
-	names->module = module;
+	names->dso = dso;
 	names->pid = pid;
-	for (size_t i = 0; i < module->nr_segments; i++)
-		array_push(&names->segments, module->segments[i]);
+	for (size_t i = 0; i < dso->nr_segments; i++)
+		array_push(&names->segments, dso->segments[i]);
 	names->program.elf = elf_open_bytes(bytes, size);
 	if (names->program.elf)
 		use_program(names);
@@ -143,7 +143,7 @@ void file_names_destroy(struct file_names *names)
 static struct debug_query query_for(const struct file_names *names, enum debug_role role)
 {
 	struct debug_query query = { .role = role,
-				     .module = names->module,
+				     .dso = names->dso,
 				     .pid = names->pid,
 				     .options = &names->namer->options };
 	GElf_Shdr header;
@@ -171,12 +171,12 @@ static bool find_shared(struct file_names *names, finder *find)
 		return false;
 
 	struct cursor cursor = cursor_over(link, header.sh_size);
-	struct module wanted = { .kind = MODULE_FILE, .path = cursor_string(&cursor) };
+	struct dso wanted = { .kind = DSO_FILE, .path = cursor_string(&cursor) };
 	struct debug_query query = query_for(names, ROLE_SHARED);
 
 	wanted.build_id_size = min_u64(cursor_left(&cursor), BUILD_ID_MAX);
 	memcpy(wanted.build_id, cursor.at, wanted.build_id_size);
-	query.module = &wanted;
+	query.dso = &wanted;
 	query.referrer = path_of(names, names->with_dwarf);
 	if (!find(&query, &names->shared, &names->namer->warnings) && find == debug_file_find)
 		array_push(
@@ -210,7 +210,7 @@ bool file_names_load(struct file_names *names)
 {
 	bool found = false;
 
-	if (!names->program.elf && names->module->kind == MODULE_FILE) {
+	if (!names->program.elf && names->dso->kind == DSO_FILE) {
 		struct debug_query query = query_for(names, ROLE_PROGRAM);
 
 		found = debug_file_find(&query, &names->program, &names->namer->warnings);
@@ -335,8 +335,7 @@ bool file_names_place_kernel(struct file_names *names, u64 address, const char *
 	if (!function)
 		return false;
 
-	u64 alignment =
-		strcmp(names->module->path, "[kernel]") ? MODULE_ALIGNMENT : KERNEL_ALIGNMENT;
+	u64 alignment = strcmp(names->dso->path, "[kernel]") ? MODULE_ALIGNMENT : KERNEL_ALIGNMENT;
 
 	names->has_slide = symbol_table_find_slide(&names->functions.symbols, address, function,
 						   alignment, &names->slide);
@@ -368,25 +367,25 @@ bool file_names_has_all_symbols(const struct file_names *names)
 
 char *file_names_hint(const struct file_names *names)
 {
-	const struct module *module = names->module;
+	const struct dso *dso = names->dso;
 
 	if (names->is_damaged)
 		return xstrdup("it or its debug file is damaged; install it again");
-	if (module->kind == MODULE_VDSO)
+	if (dso->kind == DSO_VDSO)
 		return xstrdup("install the kernel's -dbg package, then run hrsample symbolize");
 	if (file_names_has_all_symbols(names))
 		return xstrdup("no symbol covers this code");
 
-	char *package = package_of(module->path), *hint;
+	char *package = package_of(dso->path), *hint;
 
 	if (package)
 		hint = xasprintf(
 			"install %s-%s or set DEBUGINFOD_URLS, then run hrsample symbolize",
 			package, strncmp(package, "libc6", 5) ? "dbgsym" : "dbg");
-	else if (module->build_id_size)
+	else if (dso->build_id_size)
 		hint = xasprintf(
 			"it is stripped; get its debug file or -dbgsym package (build id %s), then run hrsample symbolize --debug-dir DIR",
-			build_id_in_hex(module->build_id, module->build_id_size).text);
+			build_id_in_hex(dso->build_id, dso->build_id_size).text);
 	else
 		hint = xstrdup(
 			"it is stripped and has no build id; record a build that keeps its symbols");

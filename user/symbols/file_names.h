@@ -4,15 +4,15 @@
 #include "symbols/debug_files.h"
 #include "symbols/locations.h"
 
-/* All that can name the code of one module: its own file and its debug files. */
+/* All that can name the code of one DSO: its own file and its debug files. */
 struct file_names;
 
-/* What the names of many modules have in common. One thread at a time uses it and them. */
+/* What the names of many DSOs have in common. One thread at a time uses it and them. */
 struct namer {
 	struct naming_options options;
-	u64 inflate_limit; /* for one module's compressed DWARF */
+	u64 inflate_limit; /* for one DSO's compressed DWARF */
 	struct warnings warnings; /* the caller shows and frees them */
-	/* The modules whose DWARF is in memory, the one longest unused first. */
+	/* The DSOs whose DWARF is in memory, the one longest unused first. */
 	ARRAY(struct file_names *) loaded;
 };
 
@@ -20,11 +20,11 @@ struct namer {
 void namer_free(struct namer *namer);
 
 /*
- * The module and the bytes must outlive it. Without the bytes, the module's own file is looked for
+ * The DSO and the bytes must outlive it. Without the bytes, the DSO's own file is looked for
  * along with its debug file. The PID, or 0, is a process in whose root to look.
  */
-struct file_names *file_names_create(struct namer *namer, const struct module *module,
-				     const u8 *bytes, size_t size, u32 pid);
+struct file_names *file_names_create(struct namer *namer, const struct dso *dso, const u8 *bytes,
+				     size_t size, u32 pid);
 void file_names_destroy(struct file_names *names);
 
 /* Until these are called, only the file's own symbols are used. Each says whether it found more. */

@@ -3,7 +3,7 @@
 
 #include "base/string_table.h"
 #include "symbols/demangle.h"
-#include "symbols/plt.h"
+#include "symbols/x86/plt.h"
 #include "symbols/symbol_table.h"
 
 /* The function at an address, as far as symbols tell. All zeroes is one that knows none. */

@@ -175,41 +175,41 @@ static bool find_function(const struct go_table *table, u64 address, struct func
 }
 
 /* A table is pairs of a change in the value and the bytes of code that it holds for. */
-struct stretch {
+struct pc_range {
 	struct cursor rest;
 	u64 start, end;
 	u32 value;
 };
 
-static struct stretch before_first_stretch(const struct go_table *table,
-					   const struct function *function, u32 offset)
+static struct pc_range before_first_pc_range(const struct go_table *table,
+					     const struct function *function, u32 offset)
 {
-	struct stretch stretch = { at_offset(table, table->values + offset), 0, function->entry,
-				   -1 };
+	struct pc_range pc_range = { at_offset(table, table->values + offset), 0, function->entry,
+				     -1 };
 
 	if (!offset)
-		cursor_fail(&stretch.rest);
-	return stretch;
+		cursor_fail(&pc_range.rest);
+	return pc_range;
 }
 
-static bool next_stretch(struct stretch *stretch)
+static bool next_pc_range(struct pc_range *pc_range)
 {
-	u32 change = cursor_uleb(&stretch->rest);
+	u32 change = cursor_uleb(&pc_range->rest);
 
-	if (!change && stretch->start)
+	if (!change && pc_range->start)
 		return false;
-	stretch->value += change >> 1 ^ -(change & 1);
-	stretch->start = stretch->end;
-	stretch->end += cursor_uleb(&stretch->rest);
-	return !stretch->rest.failed && stretch->end > stretch->start;
+	pc_range->value += change >> 1 ^ -(change & 1);
+	pc_range->start = pc_range->end;
+	pc_range->end += cursor_uleb(&pc_range->rest);
+	return !pc_range->rest.failed && pc_range->end > pc_range->start;
 }
 
 /* -1 if it has none. */
 static s32 value_at(const struct go_table *table, const struct function *function, u32 offset,
 		    u64 address)
 {
-	for (struct stretch at = before_first_stretch(table, function, offset);
-	     next_stretch(&at);) {
+	for (struct pc_range at = before_first_pc_range(table, function, offset);
+	     next_pc_range(&at);) {
 		if (address < at.end)
 			return (s32)at.value;
 	}
@@ -227,9 +227,9 @@ void go_table_frames(const struct go_table *table,
 
 		if (!read_function(table, number_at(index, 8 * i + 4, 4), &function))
 			return;
-		for (struct stretch at =
-			     before_first_stretch(table, &function, function.frame_table);
-		     next_stretch(&at) && at.end <= next;)
+		for (struct pc_range at =
+			     before_first_pc_range(table, &function, function.frame_table);
+		     next_pc_range(&at) && at.end <= next;)
 			found(context, &(struct go_frame){
 					       string_at(table, table->names + function.name) ?: "",
 					       at.start, at.end, at.value, function.flags });

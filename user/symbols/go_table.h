@@ -17,7 +17,7 @@ void go_table_at(const struct go_table *table, u64 address, struct locations *fo
 #define GO_TOP_FRAME 1
 #define GO_SWITCHES_STACK 2
 
-/* A stretch of a function in which the stack pointer is a fixed way below the return address. */
+/* A range of a function in which the stack pointer is a fixed way below the return address. */
 struct go_frame {
 	const char *function;
 	u64 start, end;

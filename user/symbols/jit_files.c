@@ -281,7 +281,7 @@ void jit_files_read(struct jit_files *files)
 		close_files(files);
 }
 
-char *jit_files_hint(const struct jit_files *files)
+char *jit_files_hint(const struct jit_files *files, const char *runtime_hint)
 {
 	static const struct {
 		const char *program, *hint;
@@ -290,7 +290,6 @@ char *jit_files_hint(const struct jit_files *files)
 		{ "java",
 		  "start java with -XX:+PreserveFramePointer, and run jcmd PID Compiler.perfmap before the recording ends" },
 		{ "dotnet", "start it with DOTNET_PerfMapEnabled=1" },
-		{ "ruby", "start ruby with --yjit-perf" },
 		{ "beam", "start erl with +JPperf true" },
 	};
 
@@ -302,6 +301,8 @@ char *jit_files_hint(const struct jit_files *files)
 			"its jitdump does not cover this code yet; record until the process ends");
 	if (files->map.was_found && strcmp(files->program, "java") != 0)
 		return xasprintf("/tmp/perf-%u.map does not cover this code", files->inner_pid);
+	if (runtime_hint)
+		return xstrdup(runtime_hint);
 	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++) {
 		if (!strncmp(files->program, runtimes[i].program, strlen(runtimes[i].program)))
 			return xstrdup(runtimes[i].hint);

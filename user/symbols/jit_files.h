@@ -37,8 +37,8 @@ void jit_files_init(struct jit_files *files, u32 pid, const char *program,
 		    const struct mapping_report *jitdump);
 void jit_files_deinit(struct jit_files *files);
 
-/* Reads what is new. It may block, so call it from an errand. */
+/* Reads what is new. It may block, so call it from a blocking job. */
 void jit_files_read(struct jit_files *files);
 
 /* How to get the names that it lacks. Release it with free(). */
-char *jit_files_hint(const struct jit_files *files);
+char *jit_files_hint(const struct jit_files *files, const char *runtime_hint);

@@ -101,15 +101,15 @@ static size_t read_small_file(const char *path, void *bytes, size_t size)
 	return got < 0 ? 0 : got;
 }
 
-void kernel_read_build_id(const char *name, struct module *module)
+void kernel_read_build_id(const char *name, struct dso *dso)
 {
 	char path[160] = "/sys/kernel/notes";
 	u8 notes[4096];
 
 	if (name)
 		snprintf(path, sizeof(path), "/sys/module/%s/notes/.note.gnu.build-id", name);
-	module->build_id_size = notes_build_id(notes, read_small_file(path, notes, sizeof(notes)),
-					       module->build_id);
+	dso->build_id_size =
+		notes_build_id(notes, read_small_file(path, notes, sizeof(notes)), dso->build_id);
 }
 
 /* "name size users dependents state address": a module that is listed has not ended now. */

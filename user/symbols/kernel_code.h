@@ -40,4 +40,4 @@ struct kernel_range *kernel_code_find(const struct kernel_code *code, u64 addres
 				      bool *ambiguous);
 
 /* Fills in the build id of a module, or with a NULL name, of the kernel. */
-void kernel_read_build_id(const char *name, struct module *module);
+void kernel_read_build_id(const char *name, struct dso *dso);

@@ -4,8 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-int naming_options_set_vmlinux(struct naming_options *options, const char *path, struct error *err)
+int naming_options_set_vmlinux(void *field, const char *path, struct error *err)
 {
+	struct naming_options *options = field;
 	struct stat status;
 
 	if (stat(path, &status) || access(path, R_OK))
@@ -16,9 +17,9 @@ int naming_options_set_vmlinux(struct naming_options *options, const char *path,
 	return 0;
 }
 
-int naming_options_add_debug_dir(struct naming_options *options, const char *path,
-				 struct error *err)
+int naming_options_add_debug_dir(void *field, const char *path, struct error *err)
 {
+	struct naming_options *options = field;
 	struct stat status;
 
 	if (stat(path, &status))

@@ -14,7 +14,7 @@ struct naming_options {
 	bool prompt; /* someone is watching: name at normal priority */
 };
 
-/* For --vmlinux and --debug-dir. Each checks that the path is there and of the right kind. */
-int naming_options_set_vmlinux(struct naming_options *options, const char *path, struct error *err);
-int naming_options_add_debug_dir(struct naming_options *options, const char *path,
-				 struct error *err);
+/* These take --vmlinux and --debug-dir into a struct naming_options. Each checks
+ * that the path is there and of the right kind. */
+int naming_options_set_vmlinux(void *field, const char *path, struct error *err);
+int naming_options_add_debug_dir(void *field, const char *path, struct error *err);

@@ -7,7 +7,7 @@
 
 struct place {
 	u64 address;
-	u32 module, frame;
+	u32 dso, frame;
 };
 
 struct renaming {
@@ -17,12 +17,12 @@ struct renaming {
 	struct rename_result result;
 };
 
-static int by_module_and_address(const void *a, const void *b)
+static int by_dso_and_address(const void *a, const void *b)
 {
 	const struct place *first = a, *second = b;
 
-	if (first->module != second->module)
-		return compare_u64(first->module, second->module);
+	if (first->dso != second->dso)
+		return compare_u64(first->dso, second->dso);
 	return compare_u64(first->address, second->address);
 }
 
@@ -61,13 +61,13 @@ static bool rename_frame(struct renaming *renaming, struct file_names *names, bo
 	return frame->nr_locations;
 }
 
-static void rename_module(struct renaming *renaming, const struct place *first,
-			  const struct place *end)
+static void rename_dso(struct renaming *renaming, const struct place *first,
+		       const struct place *end)
 {
 	struct recording *recording = renaming->recording;
-	const struct module *module = &recording->modules.items[first->module].module;
-	struct file_names *names = file_names_create(&renaming->namer, module, NULL, 0, 0);
-	bool in_kernel = module->kind == MODULE_KERNEL, all_named = true;
+	const struct dso *dso = &recording->dsos.items[first->dso].dso;
+	struct file_names *names = file_names_create(&renaming->namer, dso, NULL, 0, 0);
+	bool in_kernel = dso->kind == DSO_KERNEL, all_named = true;
 
 	file_names_load(names);
 	file_names_fetch(names);
@@ -79,11 +79,11 @@ static void rename_module(struct renaming *renaming, const struct place *first,
 	for (const struct place *place = first; place < end; place++)
 		all_named &= rename_frame(renaming, names, in_kernel, place->frame);
 	if (all_named) {
-		recording_hint_module(recording, first->module, NULL);
+		recording_hint_dso(recording, first->dso, NULL);
 	} else if (!in_kernel && file_names_has_all_symbols(names)) {
 		char *hint = file_names_hint(names);
 
-		recording_hint_module(recording, first->module, hint);
+		recording_hint_dso(recording, first->dso, hint);
 		free(hint);
 	}
 	file_names_destroy(names);
@@ -106,16 +106,16 @@ struct rename_result rename_recording(struct recording *recording,
 
 	for (u32 i = 0; i < recording->frames.count; i++) {
 		const struct frame *frame = &recording->frames.items[i];
-		enum module_kind kind = recording->modules.items[frame->module].module.kind;
+		enum dso_kind kind = recording->dsos.items[frame->dso].dso.kind;
 
-		if (kind == MODULE_FILE || kind == MODULE_VDSO || kind == MODULE_KERNEL)
-			array_push(&places, (struct place){ frame->address, frame->module, i });
+		if (kind == DSO_FILE || kind == DSO_VDSO || kind == DSO_KERNEL)
+			array_push(&places, (struct place){ frame->address, frame->dso, i });
 	}
-	array_sort(&places, by_module_and_address);
+	array_sort(&places, by_dso_and_address);
 	for (size_t first = 0, end = 0; first < places.count; first = end) {
-		while (end < places.count && places.items[end].module == places.items[first].module)
+		while (end < places.count && places.items[end].dso == places.items[first].dso)
 			end++;
-		rename_module(&renaming, places.items + first, places.items + end);
+		rename_dso(&renaming, places.items + first, places.items + end);
 	}
 	array_free(&places);
 	array_free(&renaming.found);

@@ -3,13 +3,13 @@
 
 #include <dwarf.h>
 
-#define MOST_REMEMBERED 8
+#define MAX_REMEMBERED 8
 #define PLT_STUB_SIZE 16
 
 struct run {
 	const struct cie *cie;
 	struct cursor program;
-	struct cfi_state state, remembered[MOST_REMEMBERED];
+	struct cfi_state state, remembered[MAX_REMEMBERED];
 	u32 nr_remembered;
 	struct saved ignored;
 };
@@ -140,7 +140,7 @@ static u64 execute(struct run *run)
 		define_cfa_by_expression(run);
 		break;
 	case DW_CFA_remember_state:
-		if (run->nr_remembered < MOST_REMEMBERED)
+		if (run->nr_remembered < MAX_REMEMBERED)
 			run->remembered[run->nr_remembered++] = run->state;
 		else
 			cursor_fail(program);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "unwind/machine.h"
+#include "unwind/state.h"
 #include "unwind/rows.h"
 
 /* Runs DWARF's call frame instructions, keeping track of only what a compact rule can say. */

@@ -79,7 +79,7 @@ static bool combine(u8 atom, u64 a, u64 b, u64 *result)
 }
 
 /* Branches are not followed: no compiler puts one in call frame information. */
-static bool apply(const Dwarf_Op *op, struct operands *stack, struct machine *machine, u64 cfa)
+static bool apply(const Dwarf_Op *op, struct operands *stack, struct unwind_state *state, u64 cfa)
 {
 	u64 a, b;
 
@@ -89,18 +89,18 @@ static bool apply(const Dwarf_Op *op, struct operands *stack, struct machine *ma
 	case DW_OP_const1u ... DW_OP_consts:
 		return push(stack, op->number);
 	case DW_OP_reg0 ... DW_OP_reg31:
-		return machine_get(machine, op->atom - DW_OP_reg0, &a) && push(stack, a);
+		return unwind_state_get(state, op->atom - DW_OP_reg0, &a) && push(stack, a);
 	case DW_OP_regx:
-		return machine_get(machine, op->number, &a) && push(stack, a);
+		return unwind_state_get(state, op->number, &a) && push(stack, a);
 	case DW_OP_breg0 ... DW_OP_breg31:
-		return machine_get(machine, op->atom - DW_OP_breg0, &a) &&
+		return unwind_state_get(state, op->atom - DW_OP_breg0, &a) &&
 		       push(stack, a + op->number);
 	case DW_OP_bregx:
-		return machine_get(machine, op->number, &a) && push(stack, a + op->number2);
+		return unwind_state_get(state, op->number, &a) && push(stack, a + op->number2);
 	case DW_OP_call_frame_cfa:
 		return push(stack, cfa);
 	case DW_OP_deref:
-		return pop(stack, &a) && machine_read(machine, a, &b) && push(stack, b);
+		return pop(stack, &a) && unwind_state_read(state, a, &b) && push(stack, b);
 	case DW_OP_plus_uconst:
 		return pop(stack, &a) && push(stack, a + op->number);
 	case DW_OP_neg:
@@ -122,19 +122,19 @@ static bool apply(const Dwarf_Op *op, struct operands *stack, struct machine *ma
 	}
 }
 
-bool expression_evaluate(const Dwarf_Op *ops, size_t count, struct machine *machine, u64 cfa,
+bool expression_evaluate(const Dwarf_Op *ops, size_t count, struct unwind_state *state, u64 cfa,
 			 u64 *result)
 {
 	struct operands stack;
 
 	stack.depth = 0;
 	for (size_t i = 0; i < count; i++) {
-		if (!apply(&ops[i], &stack, machine, cfa))
+		if (!apply(&ops[i], &stack, state, cfa))
 			return false;
 	}
 	if (!pop(&stack, result))
 		return false;
-	if (machine->abi->word == sizeof(u32))
+	if (state->abi->word == sizeof(u32))
 		*result = (u32)*result;
 	return true;
 }

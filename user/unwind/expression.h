@@ -3,8 +3,8 @@
 
 #include <elfutils/libdw.h>
 
-#include "unwind/machine.h"
+#include "unwind/state.h"
 
 /* Evaluates a DWARF expression of call frame information, as libdw has decoded it. */
-bool expression_evaluate(const Dwarf_Op *ops, size_t count, struct machine *machine, u64 cfa,
+bool expression_evaluate(const Dwarf_Op *ops, size_t count, struct unwind_state *state, u64 cfa,
 			 u64 *result);

@@ -2,7 +2,7 @@
 #include "unwind/file_rules.h"
 
 #include "symbols/dwarf_file.h"
-#include "unwind/gaps.h"
+#include "unwind/x86/gaps.h"
 
 #define LARGEST_DEBUG_FRAME (64U << 20)
 

@@ -3,7 +3,7 @@
 
 #include "process/elf_file.h"
 #include "unwind/eh_frame.h"
-#include "unwind/go_rows.h"
+#include "unwind/x86/go_rows.h"
 
 #define SMALLEST_V8_BLOCK (256U << 10)
 #define GO_BYTES_PER_TABLE_BYTE 64

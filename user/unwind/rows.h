@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include <hrsampler/step.h>
+#include <hrsampler/x86/step.h>
 
 #include "base/array.h"
 #include "process/binary.h"

@@ -2,22 +2,22 @@
 #pragma once
 
 #include <elfutils/libdw.h>
-#include <hrsampler/step.h>
+#include <hrsampler/x86/step.h>
 
-#include "unwind/machine.h"
+#include "unwind/state.h"
 
 /* How to get a value of the caller's frame: base + offset, or an expression. */
-struct recipe {
+struct register_rule {
 	u8 number; /* of the register that it gives */
-	u8 base; /* a register, RECIPE_CFA or RECIPE_EXPRESSION */
+	u8 base; /* a register, BASE_CFA or BASE_EXPRESSION */
 	bool loads; /* the result is the value's address */
 	u16 nr_ops;
 	s64 offset;
 	Dwarf_Op *ops;
 };
 
-#define RECIPE_CFA 0xfe
-#define RECIPE_EXPRESSION 0xff
+#define BASE_CFA 0xfe
+#define BASE_EXPRESSION 0xff
 
 enum frame_kind {
 	FRAME_UNKNOWN,
@@ -28,21 +28,21 @@ enum frame_kind {
 	FRAME_CLONING, /* just after a clone system call: a root in the child, a leaf in the parent */
 };
 
-/* The full form of a rule, for copied stacks. Callee-saved registers without a recipe are kept. */
+/* The full form of a rule, for copied stacks. Callee-saved registers without a rule of their own are kept. */
 struct frame_rule {
 	enum frame_kind kind;
 	bool is_inferred; /* from the instructions, so the caller that it gives is checked */
-	struct recipe cfa;
-	u32 nr_recipes;
-	struct recipe recipes[];
+	struct register_rule cfa;
+	u32 nr_registers;
+	struct register_rule registers[];
 };
 
-struct frame_rule *rule_create(enum frame_kind kind, const struct recipe *cfa,
-			       const struct recipe *recipes, u32 count);
+struct frame_rule *rule_create(enum frame_kind kind, const struct register_rule *cfa,
+			       const struct register_rule *rules, u32 count);
 struct frame_rule *rule_from_libdw(Dwarf_Frame *frame, const struct abi *abi);
 /* SIGNAL, NONE and COMPLEX give FRAME_UNKNOWN. */
 struct frame_rule *rule_from_compact(struct hrs_rule compact, const struct abi *abi);
 void rule_destroy(struct frame_rule *rule);
 
-/* Turns the machine's frame into its caller's. */
-bool rule_apply(const struct frame_rule *rule, struct machine *machine);
+/* Turns the state into that of its frame's caller. */
+bool rule_apply(const struct frame_rule *rule, struct unwind_state *state);

@@ -2,10 +2,10 @@
 #include "unwind/unwinder.h"
 
 #include "unwind/file_rules.h"
-#include "unwind/scan.h"
+#include "unwind/x86/scan.h"
 
 /* Beyond this the rules are forgotten and found again, which keeps memory flat. */
-#define MOST_RULES 100000
+#define MAX_RULES 100000
 /* An open file takes about as much memory as this many. */
 #define RULES_PER_FILE 50
 
@@ -95,15 +95,15 @@ static bool is_return_address(const struct code_range *range, u64 address)
 	       scan_follows_call(binary, offset_in(&range->mapping, address));
 }
 
-void unwind(struct unwinder *unwinder, struct machine *machine, struct address_space *space,
+void unwind(struct unwinder *unwinder, struct unwind_state *state, struct address_space *space,
 	    u64 time_ns, struct unwound *stack)
 {
-	const struct abi *abi = machine->abi;
-	u64 address = machine->registers[abi->pc];
+	const struct abi *abi = state->abi;
+	u64 address = state->registers[abi->pc];
 	struct code_range *range = space_find_range(space, address, time_ns);
 	bool is_exact = true;
 
-	if (unwinder->nr_rules > MOST_RULES)
+	if (unwinder->nr_rules > MAX_RULES)
 		forget_files(unwinder);
 	stack->is_whole = false;
 	stack->met_unknown_code = !range;
@@ -116,15 +116,15 @@ void unwind(struct unwinder *unwinder, struct machine *machine, struct address_s
 		if (!rule || rule->kind == FRAME_UNKNOWN)
 			return;
 		if (rule->kind == FRAME_ROOT ||
-		    (rule->kind == FRAME_CLONING && !machine->registers[DWARF_AX])) {
+		    (rule->kind == FRAME_CLONING && !state->registers[DWARF_AX])) {
 			stack->is_whole = true;
 			return;
 		}
-		if (!rule_apply(rule, machine))
+		if (!rule_apply(rule, state))
 			return;
-		machine->read_outside = false;
+		state->read_outside = false;
 		is_exact = rule->kind == FRAME_SIGNAL;
-		address = machine->registers[abi->pc] - !is_exact;
+		address = state->registers[abi->pc] - !is_exact;
 		if (address < range->mapping.start || address >= range->mapping.end ||
 		    range->mapping.until_ns != UINT64_MAX)
 			range = space_find_range(space, address, time_ns);

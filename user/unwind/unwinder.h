@@ -2,7 +2,7 @@
 #pragma once
 
 #include "process/processes.h"
-#include "unwind/machine.h"
+#include "unwind/state.h"
 
 /* Unwinds copied stacks with all of DWARF's call frame information, and remembers the rules. */
 struct unwinder;
@@ -12,12 +12,12 @@ void unwinder_destroy(struct unwinder *unwinder);
 void unwinder_forget(struct unwinder *unwinder, const struct binary *binary);
 
 struct unwound {
-	u64 *frames; /* leaf first, as the module gives them */
+	u64 *frames; /* leaf first */
 	struct code_range **ranges; /* of each frame; NULL outside any */
 	u32 depth, max_depth;
 	bool is_whole;
 	bool met_unknown_code; /* an address lay in no known mapping */
 };
 
-void unwind(struct unwinder *unwinder, struct machine *machine, struct address_space *space,
+void unwind(struct unwinder *unwinder, struct unwind_state *state, struct address_space *space,
 	    u64 time_ns, struct unwound *stack);

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef HRS_PERCPU_H
+#define HRS_PERCPU_H
+
+#include <asm/local64.h>
+
+#include "clock.h"
+#include "losses.h"
+#include "unwinder.h"
+
+/* Made when a CPU is first online, and kept to the end, so that memory follows online CPUs. */
+struct hrs_buffers {
+	struct hrs_unwinder unwinder;
+	struct hrs_ring ring;
+};
+
+/* Where one CPU writes a recording's samples and counts its time. Only it does, with interrupts off. */
+struct hrs_cpu {
+	struct hrs_context *ctx;
+	struct hrs_buffers *buffers;
+	unsigned int number;
+	bool online;
+	bool sampling; /* online, chosen, and between the start and the stop */
+	bool on_target; /* sampling, and the current task is a target */
+	/*
+	 * Twice the targets' time here. While one runs, the time at which it came on is taken off
+	 * and bit 0 is set, so that another CPU gets a true total from a single load.
+	 */
+	local64_t target_clock;
+	struct hrs_quick_clock clock;
+	u64 switched_in_ns; /* when the latest target came on */
+	u64 switches; /* to or from a target */
+	struct hrs_stats count; /* its cpu_ns holds only the softirqs that ran in the idle task */
+	struct hrs_losses losses;
+};
+
+/* Adds the time between two readings to the recording's cost, and returns it. */
+static inline u64 hrs_cpu_add_cost(struct hrs_cpu *cpu, u64 begin, u64 end)
+{
+	/* The fast clock can step back by a little when it is adjusted. */
+	u64 spent = max_t(s64, end - begin, 0);
+
+	if (unlikely(spent > cpu->count.longest_ns))
+		cpu->count.longest_ns = spent;
+	cpu->count.cost_ns += spent;
+	return spent;
+}
+
+/*
+ * Wakes the reader from any context. A wake-up that is missed in a race is made good by the next
+ * record or tick. A CPU that is going down sends none, as its irq_work could be stranded.
+ */
+static inline void hrs_cpu_wake_reader(struct hrs_cpu *cpu)
+{
+	struct hrs_wakeup *wakeup = &cpu->ctx->wakeup;
+
+	if (READ_ONCE(wakeup->pending) || !cpu->online)
+		return;
+	WRITE_ONCE(wakeup->pending, true);
+	irq_work_queue(&wakeup->irq_work);
+}
+
+static __always_inline void hrs_cpu_flip_on_target(struct hrs_cpu *cpu, bool on_target, u64 now)
+{
+	if (on_target)
+		local64_sub(2 * now - 1, &cpu->target_clock);
+	else
+		local64_add(2 * now - 1, &cpu->target_clock);
+	cpu->on_target = on_target;
+}
+
+#endif

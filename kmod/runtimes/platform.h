@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef HRS_PLATFORM_H
+#define HRS_PLATFORM_H
+
+/*
+ * All that the walks need from the kernel; tests have a host's version. A walk runs in one
+ * user-access window, so it is inlined and calls nothing. Each language is compiled a second time,
+ * to read by the page tables. That is slower, and is for a walk that has met a fault.
+ */
+#include <linux/hash.h>
+#include <linux/nospec.h>
+
+#include "x86/arch.h"
+#include "x86/pages.h"
+
+#ifdef HRS_WALK_PAGED
+#define HRS_RUNTIME(language) hrs_##language##_paged
+#define hrs_memory_open(walk) ((void)(walk), true)
+#define hrs_memory_close() barrier()
+#define hrs_memory_read(walk, word, from) \
+	hrs_pages_read_word((walk)->memory, (__force u64)(from), word)
+#else
+#define HRS_RUNTIME(language) hrs_##language
+#define hrs_memory_open(walk) \
+	user_access_begin((const void __user *)NULL, (walk)->limit + sizeof(u64))
+#define hrs_memory_close() user_access_end()
+#define hrs_memory_read(walk, word, from) ((void)(walk), hrs_arch_read_user_word(from, word))
+#endif
+
+#endif

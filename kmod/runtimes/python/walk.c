@@ -1,0 +1,337 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <hrsampler/runtimes/python.h>
+
+#include "runtimes/walker.h"
+
+#define MAX_INTERPRETERS 64
+#define MAX_ATTRIBUTES 64
+/* libc has a sequence number and a value for each of this many keys in the thread itself. */
+#define FIRST_KEYS 32
+#define KEY_SIZE 16
+/* References on an interpreter's stack carry flags. */
+#define REFERENCE_MASK (~3ULL)
+#define KEYS_ENTRY_SIZE 16
+#define MET_BITS 3
+
+#define STR_WIDTH(state) ((state) >> 2 & 7)
+#define STR_IS_COMPACT BIT(5)
+#define STR_IS_ASCII BIT(6)
+
+struct met_code {
+	u64 code, key;
+};
+
+struct python {
+	const struct hrs_python_layout *layout;
+	struct hrs_walker *walk;
+	/* Remembered from the frames so far. Nothing can be freed during a walk, so they stay true. */
+	u64 code_type, file, file_hash;
+	struct met_code *met;
+};
+
+#define MEMBER(python, object, member) hrs_peek((python)->walk, (object) + (python)->layout->member)
+#define NEAR(python, object, member) hrs_member((python)->walk, object, (python)->layout->member)
+
+static __always_inline u64 leaf_of(struct python *py, u64 thread)
+{
+	u64 frame = MEMBER(py, thread, thread_frame);
+
+	return frame && py->layout->thread_has_cframe ? MEMBER(py, frame, cframe_frame) : frame;
+}
+
+/* A state that is made for a thread yet to start bears its maker's id, but has no frames. */
+static __always_inline bool is_ours(struct python *py, u64 thread)
+{
+	return MEMBER(py, thread, thread_id) == py->walk->thread_pointer && leaf_of(py, thread);
+}
+
+/* Tries libc's thread-specific value, which saves the search if libc is as the layout supposes. */
+static __always_inline u64 guess_thread(struct python *py, u64 runtime)
+{
+	u32 key = MEMBER(py, runtime, runtime_thread_key);
+	u64 thread = 0;
+
+	if (hrs_uses(HRS_FAST_THREAD_KEY) && key < FIRST_KEYS && py->walk->thread_pointer)
+		thread = MEMBER(py, py->walk->thread_pointer + key * KEY_SIZE, libc_specific);
+	if (thread && !is_ours(py, thread))
+		thread = 0;
+	py->walk->failed = false;
+	return thread;
+}
+
+/* The newest interpreter comes first, and is the innermost if a thread is in several. */
+static __always_inline u64 find_thread(struct python *py, u64 runtime, u64 interpreter)
+{
+	u64 thread = MEMBER(py, interpreter, interpreter_next) ? 0 : guess_thread(py, runtime);
+	int left = HRS_MAX_THREADS;
+
+	if (thread)
+		return thread;
+	for (int i = 0; interpreter && i < MAX_INTERPRETERS; i++) {
+		thread = MEMBER(py, interpreter, interpreter_threads);
+		for (; thread && left && !py->walk->failed; left--) {
+			if (is_ours(py, thread))
+				return thread;
+			thread = MEMBER(py, thread, thread_next);
+		}
+		interpreter = py->walk->failed ? 0 : MEMBER(py, interpreter, interpreter_next);
+	}
+	return 0;
+}
+
+static __always_inline bool is_collecting(struct python *py, u64 runtime, u64 thread)
+{
+	u64 interpreter = MEMBER(py, thread, thread_interpreter);
+
+	if (likely(!(u32)MEMBER(py, interpreter, interpreter_collecting)))
+		return false;
+	if (py->layout->runtime_gil_holder)
+		return MEMBER(py, runtime, runtime_gil_holder) == thread;
+	return MEMBER(py, interpreter, interpreter_gil_holder) == thread;
+}
+
+static __always_inline struct hrs_span text_of(struct python *py, u64 str)
+{
+	struct hrs_object object = hrs_object_at(py->walk, str);
+	u64 state = NEAR(py, object, str_state), width = STR_WIDTH(state), data;
+
+	if (likely(state & STR_IS_COMPACT))
+		data = str +
+		       (state & STR_IS_ASCII ? py->layout->str_ascii_data : py->layout->str_data);
+	else
+		data = NEAR(py, object, str_data);
+	if (unlikely(width != 1 && width != 2 && width != 4))
+		py->walk->failed = true;
+	return hrs_span_of(data, NEAR(py, object, str_length) * width, HRS_MAX_TEXT_BYTES, width);
+}
+
+static __always_inline struct hrs_span lines_of(struct python *py, struct hrs_object code)
+{
+	u64 bytes = NEAR(py, code, code_lines), size;
+
+	if (unlikely(!hrs_try_peek(py->walk, bytes + py->layout->bytes_size, &size)))
+		size = 0;
+	return hrs_span_of(bytes + py->layout->bytes_data, size, HRS_MAX_LINE_BYTES, 0);
+}
+
+/* This goes by the type's size, since an embedding program may have moved the type itself. */
+static __always_inline bool is_code(struct python *py, struct hrs_object code)
+{
+	u64 type = NEAR(py, code, object_type);
+
+	if (likely(type == py->code_type && type))
+		return true;
+	py->code_type = type;
+	return type && MEMBER(py, type, type_size) == py->layout->code_instructions;
+}
+
+/* Hashes a code object. Marks the walk as failed if the object is something else. */
+static __always_inline u64 identify(struct python *py, struct hrs_object code)
+{
+	struct hrs_walker *walk = py->walk;
+	struct hrs_span name;
+	u64 file, hash;
+
+	if (unlikely(!is_code(py, code))) {
+		walk->failed = true;
+		return 0;
+	}
+	file = NEAR(py, code, code_file);
+	if (unlikely(file != py->file || !file)) {
+		py->file = file;
+		py->file_hash = hrs_hash_text(walk, walk->seed, text_of(py, file));
+	}
+	name = text_of(py, NEAR(py, code, code_name));
+	hash = py->file_hash + (u32)NEAR(py, code, code_first_line);
+	hash = hrs_hash_text(walk, hash + ((u64)name.width << 32), name);
+	return hrs_hash_lines(walk, hash, lines_of(py, code));
+}
+
+static __always_inline void define(struct python *py, struct hrs_object code)
+{
+	struct hrs_code_parts parts = { .code.first_line = NEAR(py, code, code_first_line) };
+
+	parts.part[HRS_CODE_NAME] = text_of(py, NEAR(py, code, code_name));
+	parts.part[HRS_CODE_FILE] = text_of(py, py->file);
+	parts.part[HRS_CODE_LINES] = lines_of(py, code);
+	hrs_define_code(py->walk, &parts);
+}
+
+static __always_inline bool put_frame(struct python *py, struct hrs_object frame)
+{
+	const struct hrs_python_layout *layout = py->layout;
+	u64 code = NEAR(py, frame, frame_code) & REFERENCE_MASK;
+	u64 position = NEAR(py, frame, frame_instruction) - code - layout->code_instructions;
+	u32 flags = layout->frame_is_entry && (u8)NEAR(py, frame, frame_is_entry);
+	struct met_code *met = py->met + ((u32)code * GOLDEN_RATIO_32 >> (32 - MET_BITS));
+	struct hrs_walker *walk = py->walk;
+
+	BUILD_BUG_ON(HRS_FRAME_ENTRY != true);
+	if (unlikely(walk->failed || !code))
+		return false;
+	if (met->code == code)
+		return hrs_put_frame(walk, met->key, position, flags);
+
+	*met = (struct met_code){ code, identify(py, hrs_object_at(walk, code)) };
+	if (unlikely(walk->failed) || !hrs_put_frame(walk, met->key, position, flags))
+		return false;
+	if (unlikely(hrs_code_is_new(walk, met->key)))
+		define(py, hrs_object_at(walk, code));
+	return true;
+}
+
+static __always_inline void put_opcode(struct python *py, struct hrs_object leaf)
+{
+	u64 opcode;
+
+	if (hrs_try_peek(py->walk, NEAR(py, leaf, frame_instruction), &opcode))
+		py->walk->section->opcode = opcode;
+}
+
+static __always_inline bool is_text(struct python *py, struct hrs_span text, const char *wanted,
+				    u32 room)
+{
+	if (text.size >= room || text.width != 1 || wanted[text.size])
+		return false;
+	for (u32 at = 0; at < text.size; at += 8) {
+		u64 word = hrs_peek(py->walk, text.address + at);
+
+		if (text.size - at < 8)
+			word = hrs_first_bytes(word, text.size - at);
+		if (word != *(const u64 *)(wanted + at))
+			return false;
+	}
+	return text.size;
+}
+
+/* An object's values are in its dictionary, or else in an array for which its type has the keys. */
+static __always_inline u64 find_values(struct python *py, u64 object, u64 *keys)
+{
+	u64 dict = MEMBER(py, object, object_dict), type = MEMBER(py, object, object_type);
+
+	if (dict && !(dict & 1)) {
+		*keys = MEMBER(py, dict, dict_keys);
+		return MEMBER(py, dict, dict_values);
+	}
+	*keys = MEMBER(py, type, type_keys);
+	if (dict)
+		return dict + 1;
+	if (py->layout->object_values)
+		return MEMBER(py, object, object_values);
+	return object + MEMBER(py, type, type_size);
+}
+
+static __always_inline void put_thread_name(struct python *py, u64 root)
+{
+	const struct hrs_python_layout *layout = py->layout;
+	u64 code = MEMBER(py, root, frame_code) & REFERENCE_MASK, keys, values, entry, count;
+
+	if (!is_text(py, text_of(py, MEMBER(py, code, code_name)), layout->thread_root,
+		     sizeof(layout->thread_root)))
+		return;
+	values = find_values(py, MEMBER(py, root, frame_locals) & REFERENCE_MASK, &keys);
+	if (py->walk->failed || !(u8)MEMBER(py, keys, keys_kind))
+		return;
+	entry = keys + layout->keys_indices +
+		(1ULL << (MEMBER(py, keys, keys_log2_index_bytes) & 63));
+	count = MEMBER(py, keys, keys_count);
+	for (u32 i = 0; i < count && i < MAX_ATTRIBUTES && !py->walk->failed; i++) {
+		u64 key = hrs_peek(py->walk, entry + i * KEYS_ENTRY_SIZE), value;
+
+		if (!key || !is_text(py, text_of(py, key), layout->thread_attribute,
+				     sizeof(layout->thread_attribute)))
+			continue;
+		value = hrs_peek(py->walk, values ? values + layout->values_items + i * 8 :
+						    entry + i * KEYS_ENTRY_SIZE + 8);
+		if (value && MEMBER(py, value, object_type) == MEMBER(py, key, object_type))
+			hrs_put_thread_name(py->walk, text_of(py, value));
+		return;
+	}
+}
+
+/* Brent's method finds a cycle. The first frames, as many as the cycle is long, hold no repeat. */
+static __always_inline enum hrs_interp_outcome follow_frames(struct python *py, u64 frame)
+{
+	const struct hrs_python_layout *layout = py->layout;
+	struct hrs_walker *walk = py->walk;
+	u32 marked_depth = 0, lap = 1, steps_left = 1;
+	u64 mark = 0, root = 0;
+
+	while (frame) {
+		struct hrs_object object = hrs_object_at(walk, frame);
+
+		if (unlikely(frame == mark)) {
+			walk->section->nr_frames = hrs_walker_depth(walk) - marked_depth;
+			return HRS_INTERP_CUT;
+		}
+		if (unlikely(!--steps_left)) {
+			/* There is at most one marker for each frame. */
+			if (lap > 2 * walk->max_depth + 2)
+				return HRS_INTERP_CUT;
+			mark = frame;
+			marked_depth = hrs_walker_depth(walk);
+			steps_left = lap;
+			lap *= 2;
+		}
+		if (!layout->frame_is_entry &&
+		    (u8)NEAR(py, object, frame_owner) >= layout->first_marker_owner) {
+			if (unlikely(walk->failed))
+				return HRS_INTERP_CUT;
+			if (walk->last)
+				walk->last->flags |= HRS_FRAME_ENTRY;
+		} else {
+			if (unlikely(!put_frame(py, object)))
+				return HRS_INTERP_CUT;
+			if (unlikely(!root))
+				put_opcode(py, object);
+			root = frame;
+		}
+		frame = NEAR(py, object, frame_previous);
+	}
+	if (walk->failed)
+		return HRS_INTERP_CUT;
+	if (!root)
+		return HRS_INTERP_WHOLE;
+	/* Only a call of the loop can have begun the stack. */
+	if (!(walk->last->flags & HRS_FRAME_ENTRY))
+		return HRS_INTERP_CUT;
+	put_thread_name(py, root);
+	return HRS_INTERP_WHOLE;
+}
+
+static __always_inline enum hrs_interp_outcome follow(struct python *py, u64 runtime)
+{
+	u64 interpreter = MEMBER(py, runtime, runtime_interpreters), thread;
+
+	if (!interpreter)
+		return HRS_INTERP_NOT_RUNNING;
+	thread = find_thread(py, runtime, interpreter);
+	if (!thread)
+		return HRS_INTERP_NO_THREAD;
+	if (is_collecting(py, runtime, thread))
+		py->walk->section->flags |= HRS_INTERP_COLLECTING;
+	return follow_frames(py, leaf_of(py, thread));
+}
+
+static enum hrs_interp_outcome walk_stack(const struct hrs_description *description,
+					  struct hrs_walker *walk)
+{
+	struct met_code met[1 << MET_BITS] = {};
+	struct python py = { .layout = (const void *)description->layout,
+			     .walk = walk,
+			     .met = met };
+	enum hrs_interp_outcome outcome;
+
+	if (!hrs_memory_open(walk))
+		return HRS_INTERP_CUT;
+	outcome = follow(&py, description->root);
+	hrs_memory_close();
+	return outcome;
+}
+
+static bool is_valid(const void *layout)
+{
+	return hrs_offsets_are_sane(layout, offsetof(struct hrs_python_layout, frame_previous));
+}
+
+const struct hrs_runtime HRS_RUNTIME(python) = { is_valid, walk_stack };

@@ -1,0 +1,369 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <hrsampler/runtimes/ruby.h>
+
+#include "runtimes/walker.h"
+
+#define MAX_NESTED_BLOCKS 32
+#define MAX_CLASS_VARIABLES 8
+
+/* An object's first word. These have been the same in every release that has a layout. */
+#define TYPE_MASK 0x1f
+#define TYPE_CLASS 0x02
+#define TYPE_MODULE 0x03
+#define TYPE_STRING 0x05
+#define TYPE_ARRAY 0x07
+#define INTERNAL_MASK 0xf01f
+#define INTERNAL_SPECIAL_VARIABLES 0x201a
+#define INTERNAL_METHOD 0x601a
+#define INTERNAL_CODE 0x701a
+#define STRING_IS_APART 0x2000
+#define STRING_LENGTH_SHIFT 14
+#define ARRAY_IS_EMBEDDED 0x2000
+
+/* An environment has its flags at word 0, the one around it at -1, and its method at -2. */
+#define MAGIC_MASK 0x7fff0001
+#define MAGIC_METHOD 0x11110001
+#define MAGIC_C_METHOD 0x55550001
+#define MAGIC_EVAL 0x77770001
+#define MAGIC_DUMMY 0x79990001
+#define ENVIRONMENT_IS_LOCAL 0x02
+#define ENVIRONMENT_IS_ENTRY 0x20
+#define ENVIRONMENT_IS_C 0x80
+
+#define ID_SCOPE_MASK 0x0e
+#define ID_SHIFT 4
+#define IDS_IN_A_ROW 512
+#define TABLE_ENTRY_SIZE 24
+
+/* The index of positions has a word for each 9 of the first 54, and then a block for each 512. */
+#define FIRST_POSITIONS 54
+#define FIRST_POSITIONS_SIZE 48
+#define POSITION_BLOCK_SIZE 80
+
+struct ruby {
+	const struct hrs_ruby_layout *layout;
+	struct hrs_walker *walk;
+	u64 symbols;
+	u64 path, path_hash; /* of the latest frame; nothing can be freed during a walk */
+	struct hrs_code_parts *parts; /* not in the loop, which would clear them for each frame */
+};
+
+#define MEMBER(ruby, object, member) hrs_peek((ruby)->walk, (object) + (ruby)->layout->member)
+#define NEAR(ruby, object, member) hrs_member((ruby)->walk, object, (ruby)->layout->member)
+
+/* An object's flags, or 0 for nil, numbers and other immediate values. */
+static __always_inline u64 flags_of(struct ruby *rb, u64 value)
+{
+	return value % 8 || value < PAGE_SIZE ? 0 : hrs_peek(rb->walk, value);
+}
+
+/* A string's bytes. Anything else gives an empty span. */
+static __always_inline struct hrs_span text_of(struct ruby *rb, u64 string)
+{
+	const struct hrs_ruby_layout *layout = rb->layout;
+	u64 flags = flags_of(rb, string), data = string + layout->string_embedded, size;
+
+	if ((flags & TYPE_MASK) != TYPE_STRING)
+		return (struct hrs_span){};
+	if (flags & STRING_IS_APART)
+		data = MEMBER(rb, string, string_pointer);
+	if (flags & STRING_IS_APART || !layout->string_embedded_length_mask)
+		size = MEMBER(rb, string, string_length);
+	else
+		size = (flags & layout->string_embedded_length_mask) >> STRING_LENGTH_SHIFT;
+	return hrs_span_of(data, size, HRS_MAX_TEXT_BYTES, 0);
+}
+
+static __always_inline u64 element(struct ruby *rb, u64 array, u64 index)
+{
+	u64 flags = flags_of(rb, array);
+
+	if ((flags & TYPE_MASK) != TYPE_ARRAY)
+		return 0;
+	array = flags & ARRAY_IS_EMBEDDED ? array + rb->layout->array_embedded :
+					    MEMBER(rb, array, array_pointer);
+	return hrs_peek(rb->walk, array + index * 8);
+}
+
+static __always_inline u64 name_of_id(struct ruby *rb, u64 id)
+{
+	u64 serial = id > rb->layout->last_operator_id ? id >> ID_SHIFT : id, row;
+
+	if (!rb->symbols)
+		return 0;
+	row = element(rb, MEMBER(rb, rb->symbols, symbols_names), serial / IDS_IN_A_ROW);
+	return element(rb, row, serial % IDS_IN_A_ROW * 2);
+}
+
+/* A class's path, or a singleton's object, is its first variable that has no sigil. */
+static __always_inline u64 hidden_variable(struct ruby *rb, u64 class)
+{
+	u64 table = MEMBER(rb, MEMBER(rb, class, class_extension), extension_variables);
+	u64 entry = table ? MEMBER(rb, table, table_entries) : 0;
+	u64 count = table ? MEMBER(rb, table, table_count) : 0;
+
+	for (u32 i = 0; i < count && i < MAX_CLASS_VARIABLES; i++, entry += TABLE_ENTRY_SIZE) {
+		if (!(hrs_peek(rb->walk, entry + 8) & ID_SCOPE_MASK))
+			return hrs_peek(rb->walk, entry + 16);
+	}
+	return 0;
+}
+
+static __always_inline bool is_module(u64 flags)
+{
+	return (flags & TYPE_MASK) == TYPE_CLASS || (flags & TYPE_MASK) == TYPE_MODULE;
+}
+
+static __always_inline struct hrs_span owner_of(struct ruby *rb, u64 method, u32 *code_flags)
+{
+	const struct hrs_ruby_layout *layout = rb->layout;
+	u64 owner = MEMBER(rb, method, method_owner), flags = flags_of(rb, owner), path = 0;
+
+	if ((flags & TYPE_MASK) == TYPE_CLASS && flags & layout->singleton_mask) {
+		*code_flags |= HRS_CODE_SINGLETON;
+		owner = layout->class_attached ? MEMBER(rb, owner, class_attached) :
+						 hidden_variable(rb, owner);
+		flags = flags_of(rb, owner);
+	}
+	if (is_module(flags))
+		path = layout->class_path ? MEMBER(rb, owner, class_path) :
+					    hidden_variable(rb, owner);
+	return text_of(rb, path);
+}
+
+/* Each kind of frame has a pattern such as 0x1111, 0x2222 or 0x7888 in the upper half. */
+static __always_inline bool is_magic(u64 magic)
+{
+	return magic & 1 && magic >> 28 && (magic >> 16 & 0xf) == (magic >> 20 & 0xf);
+}
+
+/* A block belongs to the method in which it is written. Returns 0 outside any method. */
+static __always_inline u64 method_of(struct ruby *rb, u64 environment, u64 flags,
+				     bool *is_evaluated)
+{
+	u64 method;
+
+	for (int i = 0; unlikely(!(flags & ENVIRONMENT_IS_LOCAL)); i++) {
+		if (i == MAX_NESTED_BLOCKS || rb->walk->failed)
+			return 0;
+		*is_evaluated |= (flags & MAGIC_MASK) == MAGIC_EVAL;
+		environment = hrs_peek(rb->walk, environment - 8) & ~3ULL;
+		flags = hrs_peek(rb->walk, environment);
+	}
+	method = hrs_peek(rb->walk, environment - 16);
+	flags = flags_of(rb, method) & INTERNAL_MASK;
+	if (unlikely(flags == INTERNAL_SPECIAL_VARIABLES)) {
+		method = MEMBER(rb, method, special_method);
+		flags = flags_of(rb, method) & INTERNAL_MASK;
+	}
+	return flags == INTERNAL_METHOD ? method : 0;
+}
+
+static __always_inline struct hrs_span file_of(struct ruby *rb, u64 path)
+{
+	return text_of(rb, element(rb, path, 0) ?: path);
+}
+
+static __always_inline struct hrs_span lines_of(struct ruby *rb, u64 body)
+{
+	u64 count = (u32)MEMBER(rb, body, body_nr_lines);
+
+	return hrs_span_of(MEMBER(rb, body, body_lines), count * rb->layout->line_size,
+			   HRS_MAX_LINE_BYTES, 0);
+}
+
+static __always_inline struct hrs_span positions_of(struct ruby *rb, u64 body)
+{
+	u64 length = (u32)MEMBER(rb, body, body_length), index = MEMBER(rb, body, body_positions);
+	u64 size = DIV_ROUND_UP(length, 9) * 8;
+
+	if (length > FIRST_POSITIONS)
+		size = FIRST_POSITIONS_SIZE +
+		       DIV_ROUND_UP(length - FIRST_POSITIONS, 512) * POSITION_BLOCK_SIZE;
+	return hrs_span_of(index, index ? size : 0, HRS_MAX_LINE_BYTES / 4, 0);
+}
+
+/* The code is 0 for a method in C. */
+static __always_inline bool read_parts(struct ruby *rb, u64 code, u64 method,
+				       struct hrs_code_parts *parts)
+{
+	const struct hrs_span none = {};
+	u64 body = code ? MEMBER(rb, code, code_body) : 0, label;
+
+	if (unlikely(code && (flags_of(rb, code) & INTERNAL_MASK) != INTERNAL_CODE))
+		return false;
+	if (code)
+		label = MEMBER(rb, body, body_label);
+	else
+		label = name_of_id(
+			rb, MEMBER(rb, MEMBER(rb, method, method_definition), definition_id));
+	parts->code = (struct hrs_code){ .flags = code ? 0 : HRS_CODE_IN_C };
+	parts->part[HRS_CODE_NAME] = text_of(rb, label);
+	parts->part[HRS_CODE_FILE] = code ? file_of(rb, MEMBER(rb, body, body_path)) : none;
+	parts->part[HRS_CODE_OWNER] = method ? owner_of(rb, method, &parts->code.flags) : none;
+	parts->part[HRS_CODE_LINES] = code ? lines_of(rb, body) : none;
+	parts->part[HRS_CODE_POSITIONS] = code ? positions_of(rb, body) : none;
+	return !rb->walk->failed && parts->part[HRS_CODE_NAME].size;
+}
+
+/* A definition's serial is never used again, and it keeps its code and that of its blocks alive. */
+static __always_inline u64 key_by_method(struct ruby *rb, u64 method, u64 body)
+{
+	struct hrs_object entry = hrs_object_at(rb->walk, method);
+	struct hrs_object definition = hrs_object_at(rb->walk, NEAR(rb, entry, method_definition));
+	u64 serial = NEAR(rb, definition, definition_serial);
+
+	return hrs_fold(hrs_fold(rb->walk->process + serial, NEAR(rb, entry, method_owner)), body);
+}
+
+/* For code outside any method, or evaluated, which can be freed at any time. */
+static __always_inline u64 key_by_contents(struct ruby *rb, u64 hash, u64 body)
+{
+	u64 path = MEMBER(rb, body, body_path);
+
+	if (path != rb->path || !path) {
+		rb->path = path;
+		rb->path_hash = hrs_hash_text(rb->walk, rb->walk->seed, file_of(rb, path));
+	}
+	hash = hrs_hash_lines(rb->walk, hash + rb->path_hash, lines_of(rb, body));
+	return hrs_hash_text(rb->walk, hash, text_of(rb, MEMBER(rb, body, body_label)));
+}
+
+/* False if the frame is damaged or has no room. Those that a backtrace leaves out are skipped. */
+static __always_inline bool put_frame(struct ruby *rb, struct hrs_object frame)
+{
+	struct hrs_walker *walk = rb->walk;
+	u64 environment = NEAR(rb, frame, frame_environment), flags = hrs_peek(walk, environment);
+	u64 magic = flags & MAGIC_MASK, code = 0, body = 0, position = 0, method, key;
+	bool is_evaluated = false;
+	u32 entry = 0;
+
+	if (unlikely(magic != MAGIC_METHOD) && unlikely(!is_magic(magic)))
+		return false;
+	if (likely(magic != MAGIC_C_METHOD)) {
+		u64 pc = NEAR(rb, frame, frame_pc);
+
+		if (flags & ENVIRONMENT_IS_C || magic == MAGIC_DUMMY || !pc)
+			return !walk->failed;
+		code = NEAR(rb, frame, frame_code);
+		body = NEAR(rb, hrs_object_at(walk, code), code_body);
+		position = pc - NEAR(rb, hrs_object_at(walk, body), body_instructions);
+		entry = flags & ENVIRONMENT_IS_ENTRY ? HRS_FRAME_ENTRY : 0;
+	} else if (unlikely(!rb->symbols)) {
+		return true;
+	}
+	method = method_of(rb, environment, flags, &is_evaluated);
+	if (unlikely(!method && !body))
+		return false;
+	key = likely(method) ? key_by_method(rb, method, body) : 0;
+	if (unlikely(!method || is_evaluated) && body)
+		key = key_by_contents(rb, key, body);
+	if (unlikely(walk->failed))
+		return false;
+	if (likely(!hrs_code_is_new(walk, key)))
+		return hrs_put_frame(walk, key, position, entry);
+	if (!read_parts(rb, code, method, rb->parts) || !hrs_put_frame(walk, key, position, entry))
+		return false;
+	hrs_define_code(walk, rb->parts);
+	return true;
+}
+
+/* Frames are an array that grows down from the top of the stack. */
+static __always_inline enum hrs_interp_outcome follow_frames(struct ruby *rb, u64 context)
+{
+	u64 stack = MEMBER(rb, context, context_stack), frame = MEMBER(rb, context, context_frame);
+	u64 top = stack + MEMBER(rb, context, context_stack_words) * 8, end;
+	struct hrs_walker *walk = rb->walk;
+
+	if (!stack && !walk->failed)
+		return HRS_INTERP_NO_THREAD;
+	if (frame < stack || frame > top || top > walk->limit || walk->failed)
+		return HRS_INTERP_CUT;
+	/* There is at most one frame to leave out for each that counts. */
+	end = frame + min(top - frame, (2 * walk->max_depth + 3ULL) * rb->layout->frame_size);
+	for (; frame < end; frame += rb->layout->frame_size) {
+		if (unlikely(!put_frame(rb, hrs_object_at(walk, frame))))
+			return HRS_INTERP_CUT;
+	}
+	return frame == top ? HRS_INTERP_WHOLE : HRS_INTERP_CUT;
+}
+
+static __always_inline bool is_ours(struct ruby *rb, u64 thread)
+{
+	u64 native = rb->layout->thread_native ? MEMBER(rb, thread, thread_native) : thread;
+
+	return native && MEMBER(rb, native, native_id) == rb->walk->thread_pointer;
+}
+
+/* Both lists are rings, and a node's first word is the next. */
+static __always_inline u64 find_thread(struct ruby *rb, u64 vm, u64 *ractor)
+{
+	const struct hrs_ruby_layout *layout = rb->layout;
+	u64 ractors = vm + layout->vm_ractors;
+	struct hrs_walker *walk = rb->walk;
+	int left = HRS_MAX_THREADS;
+
+	for (u64 outer = hrs_peek(walk, ractors);
+	     outer && outer != ractors && !walk->failed && left-- > 0;
+	     outer = hrs_peek(walk, outer)) {
+		u64 threads = outer - layout->ractor_node + layout->ractor_threads;
+
+		*ractor = outer - layout->ractor_node;
+		for (u64 node = hrs_peek(walk, threads);
+		     node && node != threads && !walk->failed && left-- > 0;
+		     node = hrs_peek(walk, node)) {
+			if (is_ours(rb, node - layout->thread_node))
+				return node - layout->thread_node;
+		}
+	}
+	return 0;
+}
+
+static __always_inline enum hrs_interp_outcome follow(struct ruby *rb, u64 root)
+{
+	const struct hrs_ruby_layout *layout = rb->layout;
+	u64 vm = hrs_peek(rb->walk, root), ractor, thread, context;
+	struct hrs_interp_stack *section = rb->walk->section;
+	enum hrs_interp_outcome outcome;
+
+	if (!vm)
+		return HRS_INTERP_NOT_RUNNING;
+	thread = find_thread(rb, vm, &ractor);
+	context = thread ? MEMBER(rb, thread, thread_context) : 0;
+	if (!context)
+		return HRS_INTERP_NO_THREAD;
+	if (MEMBER(rb, MEMBER(rb, vm, vm_heap), heap_flags) & layout->heap_collecting_mask &&
+	    MEMBER(rb, ractor, ractor_running) == context)
+		section->flags |= HRS_INTERP_COLLECTING;
+	if (layout->ractor_timer && MEMBER(rb, ractor, ractor_timer) == thread)
+		section->flags |= HRS_INTERP_AWAITS_LOCK;
+	outcome = follow_frames(rb, context);
+	rb->walk->failed = false;
+	hrs_put_thread_name(rb->walk, text_of(rb, MEMBER(rb, thread, thread_name)));
+	return outcome;
+}
+
+static enum hrs_interp_outcome walk_stack(const struct hrs_description *description,
+					  struct hrs_walker *walk)
+{
+	struct hrs_code_parts parts;
+	struct ruby rb = { (const void *)description->layout, walk, description->symbols,
+			   .parts = &parts };
+	enum hrs_interp_outcome outcome;
+
+	if (!hrs_memory_open(walk))
+		return HRS_INTERP_CUT;
+	outcome = follow(&rb, description->root);
+	hrs_memory_close();
+	return outcome;
+}
+
+static bool is_valid(const void *layout)
+{
+	const struct hrs_ruby_layout *ruby = layout;
+
+	return hrs_offsets_are_sane(layout, offsetof(struct hrs_ruby_layout, frame_pc)) &&
+	       ruby->frame_size > 0 && ruby->line_size > 0;
+}
+
+const struct hrs_runtime HRS_RUNTIME(ruby) = { is_valid, walk_stack };

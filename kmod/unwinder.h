@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef HRS_UNWINDER_H
+#define HRS_UNWINDER_H
+
+#include <linux/ptrace.h>
+
+#include "address_spaces.h"
+#include "ring.h"
+
+#define HRS_RULE_CACHE_BITS 13
+#define HRS_KERNEL_STEP_BITS 12
+
+/*
+ * Rules by address. A key is the address mixed with its address space's salt, which changes with
+ * every unmapping. So entries hold values, never pointers, and need no invalidation. A key
+ * may stand in either entry of a pair, the newer one first.
+ */
+struct hrs_rule_cache {
+	struct hrs_cached_rule {
+		u64 key;
+		struct hrs_rule rule;
+	} pairs[1 << (HRS_RULE_CACHE_BITS - 1)][2];
+};
+
+/* What the kernel's unwinder has been seen to do at return addresses in the kernel proper. */
+struct hrs_kernel_steps {
+	struct hrs_kernel_step {
+		u32 address; /* its lower half; the upper one is all ones */
+		u16 size; /* of the frame */
+		u8 kind;
+		u8 bp_slot; /* in words below the frame's end; 0 if it has none */
+	} steps[1 << HRS_KERNEL_STEP_BITS];
+};
+
+/* What one CPU unwinds with. The functions below need interrupts off. */
+struct hrs_unwinder {
+	struct hrs_rule_cache rules;
+	struct hrs_kernel_steps kernel_steps;
+	u64 seen_codes[HRS_SEEN_CODES]; /* interpreted functions that this CPU has defined */
+	const struct hrs_context *ctx;
+	struct hrs_address_spaces *spaces;
+};
+
+/*
+ * With registers, unwinds the current task from them. Without, it unwinds a task that is kept off
+ * its CPU, or the current one from where it called this module. Returns the depth, and adds
+ * HRS_SAMPLE_KERNEL_* to the flags.
+ */
+unsigned int hrs_kernel_stack(struct hrs_unwinder *unwinder, struct task_struct *task,
+			      struct pt_regs *regs, u64 *frames, u8 *flags);
+
+/* These three append to a sample. The task's memory must be loaded, and page faults off. */
+
+/* Adds the user frames, at least the leaf. Returns false if the process has no interpreter. */
+bool hrs_walk(struct hrs_unwinder *unwinder, struct hrs_sample *sample, struct pt_regs *regs);
+/* Adds the interpreter stack, if there is one, in at most that many bytes. */
+void hrs_walk_interpreter(struct hrs_unwinder *unwinder, struct hrs_sample *sample,
+			  struct task_struct *task, u32 room);
+/* Adds the registers and the used part of the stack, or sets HRS_SAMPLE_NO_ROOM. */
+void hrs_copy_stack(struct hrs_ring *ring, struct hrs_sample *sample, struct task_struct *task,
+		    const struct pt_regs *regs);
+
+/* HRS_IOC_DESCRIBE. Call it in process context, with the lock of the address spaces. */
+int hrs_describe_interpreter(struct hrs_address_spaces *spaces, const struct hrs_context *ctx,
+			     const struct hrs_description *description);
+
+#endif

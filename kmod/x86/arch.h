@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef HRS_ARCH_H
+#define HRS_ARCH_H
+
+#include <linux/mm_types.h>
+#include <linux/ptrace.h>
+#include <linux/sched.h>
+#include <linux/uaccess.h>
+#include <asm/tsc.h>
+
+#include <hrsampler/device.h>
+#include <hrsampler/x86/step.h>
+
+/* Code in the last frame of a function may use this much below the stack pointer. */
+#define HRS_RED_ZONE 128
+
+static inline void hrs_arch_user_registers(const struct pt_regs *regs, u64 *values)
+{
+	const u64 by_dwarf_number[HRS_NR_REGISTERS] = {
+		regs->ax,  regs->dx,  regs->cx,	 regs->bx,  regs->si,  regs->di,
+		regs->bp,  regs->sp,  regs->r8,	 regs->r9,  regs->r10, regs->r11,
+		regs->r12, regs->r13, regs->r14, regs->r15, regs->ip,
+	};
+
+	memcpy(values, by_dwarf_number, sizeof(by_dwarf_number));
+}
+
+static inline int hrs_arch_syscall(struct pt_regs *user_regs, u64 arguments[2])
+{
+	int number = user_regs->orig_ax;
+
+	arguments[0] = user_regs->di;
+	arguments[1] = user_regs->si;
+	/* Interrupts and exceptions leave -1 there. */
+	return user_64bit_mode(user_regs) && number >= 0 ? number : -1;
+}
+
+/* Returns how many bytes were read before the first fault. */
+static inline unsigned long hrs_arch_read_user(void *to, u64 address, unsigned long size)
+{
+	return size - copy_from_user_nmi(to, u64_to_user_ptr(address), size);
+}
+
+/* The caller must have opened a user-access window. */
+static __always_inline bool hrs_arch_read_user_word(const u64 __user *from, u64 *word)
+{
+	unsafe_get_user(*word, from, fault);
+	return true;
+fault:
+	return false;
+}
+
+/* EFI calls run on page tables of their own, with interrupts on. */
+static inline bool hrs_arch_memory_is_loaded(const struct mm_struct *mm)
+{
+	return __va(read_cr3_pa()) == mm->pgd;
+}
+
+static inline struct hrs_frame hrs_arch_user_frame(const struct pt_regs *regs)
+{
+	return (struct hrs_frame){ .pc = regs->ip, .sp = regs->sp, .bp = regs->bp };
+}
+
+static inline u64 hrs_arch_thread_pointer(const struct task_struct *task)
+{
+	return task->thread.fsbase;
+}
+
+/* Both halves of the product, xored. The compiler takes a 128-bit one through the stack. */
+static __always_inline u64 hrs_arch_folded_product(u64 a, u64 b)
+{
+	u64 high;
+
+	asm("mulq %2" : "+a"(a), "=d"(high) : "rm"(b));
+	return a ^ high;
+}
+
+/* Returns 0 unless the cycle counter runs at a steady rate, through idle states too. */
+static inline u64 hrs_arch_cycles_khz(void)
+{
+	return check_tsc_unstable() ? 0 : tsc_khz;
+}
+
+static __always_inline u64 hrs_arch_cycles(void)
+{
+	return rdtsc();
+}
+
+static inline u64 hrs_arch_vdso(const struct mm_struct *mm)
+{
+	return (unsigned long)mm->context.vdso;
+}
+
+#endif

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The module's walks of interpreter stacks, on real interpreters whose stacks are known. */
+#include "../host/walks.h"
+
+#include <criterion/criterion.h>
+#include <stdio.h>
+
+#include "runtimes/codes.h"
+
+TestSuite(walks, .timeout = 120);
+
+static struct runtimes *runtimes;
+static struct codes codes;
+static struct interp_stack stack;
+static u8 *snapshot;
+static size_t size;
+
+static void park(const char *language)
+{
+	runtimes = runtimes_create();
+	snapshot = walks_snapshot(language, runtimes, &size);
+}
+
+/* Returns the frames from the root, as "name:line;" each. */
+static const char *walk(u32 max_depth)
+{
+	static char text[4096];
+	struct runtime_instance instance;
+	char *end = text;
+
+	*text = '\0';
+	stack.section = walks_run(snapshot, size, max_depth, HRS_MAX_INTERP_BYTES, 1ULL << 40);
+	cr_assert(stack.section && runtimes_find(runtimes, stack.section, &instance));
+	cr_assert(codes_read_stack(&codes, instance.runtime->language, 0, &stack));
+	for (u32 i = stack.nr_frames; i--;) {
+		const struct code *code = codes_find(&codes, stack.frames[i].code);
+
+		cr_assert(code);
+		end += sprintf(end, "%.100s:%u;", code->name,
+			       instance.runtime->language->line_at(instance.runtime, code,
+								   stack.frames[i].position));
+	}
+	return text;
+}
+
+static void expect_stack(const char *wanted)
+{
+	char name[MAX_UTF8_BYTES];
+	const char *frames = walk(100);
+
+	cr_assert(strstr(frames, wanted), "%s", frames);
+	cr_assert_eq(stack.section->outcome, HRS_INTERP_WHOLE);
+	cr_assert(stack.section->flags & HRS_INTERP_DEFINES);
+	cr_assert(stack.thread_name);
+	bytes_to_utf8(stack.thread_name, name);
+	cr_assert_str_eq(name, "parked");
+
+	/* A code is defined once, and keeps its key. */
+	cr_assert(strstr(walk(100), wanted));
+	cr_assert_not(stack.section->flags & HRS_INTERP_DEFINES);
+
+	walk(2);
+	cr_assert_eq(stack.section->outcome, HRS_INTERP_CUT);
+	cr_assert_eq(stack.nr_frames, 2);
+
+	((struct snapshot_head *)snapshot)->thread_pointer += 4096;
+	cr_assert_str_eq(walk(100), "");
+	cr_assert_eq(stack.section->outcome, HRS_INTERP_NO_THREAD);
+}
+
+Test(walks, python)
+{
+	park("python");
+	expect_stack(";outer:3;inner:5;");
+}
+
+Test(walks, ruby)
+{
+	park("ruby");
+	expect_stack("block in <main>:8;Object#outer:3;Object#inner:6;");
+}

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "pipeline/user_stack.h"
+
+/* A copy that ran out of bytes can vouch only for the frames that it reached. */
+static void check_walk(struct account *account, const struct user_stack *walked,
+		       const struct unwound *unwound, bool copy_ran_out)
+{
+	bool same_end = walked->depth == unwound->depth && walked->is_whole == unwound->is_whole;
+
+	if (unwound->depth > walked->depth || (!same_end && !copy_ran_out) ||
+	    memcmp(walked->frames, unwound->frames, unwound->depth * sizeof(u64)) != 0)
+		account->count[COUNT_CHECK_MISMATCHES]++;
+	else if (!same_end)
+		return;
+	account->count[COUNT_CHECKED]++;
+}
+
+static enum counter reason_for_copy(enum raw_user_stack outcome)
+{
+	switch (outcome) {
+	case RAW_USER_NO_RULE:
+		return COUNT_COPY_NO_RULE;
+	case RAW_USER_COMPLEX_RULE:
+		return COUNT_COPY_COMPLEX_RULE;
+	case RAW_USER_BAD_STACK:
+		return COUNT_COPY_BAD_STACK;
+	case RAW_USER_32_BIT:
+		return COUNT_COPY_32_BIT;
+	default:
+		return COUNT_COPY_NO_TABLE;
+	}
+}
+
+struct unwound user_stack_finish(struct copy_unwinder *copies, const struct raw_sample *raw,
+				 struct address_space *space, struct user_stack *user)
+{
+	struct unwound unwound = { copies->frames, copies->ranges, .max_depth = copies->max_depth };
+	struct unwind_state state = { 0 };
+
+	if (raw->copy) {
+		unwind_state_init(&state, raw->copy);
+		unwind(copies->unwinder, &state, space, raw->time_ns, &unwound);
+	}
+	if (raw->user_stack <= RAW_USER_TOO_DEEP) {
+		if (unwound.depth)
+			check_walk(copies->account, user, &unwound, state.read_outside);
+		return (struct unwound){ 0 };
+	}
+	user->path = unwound.depth ? COUNT_PATH_COPY : COUNT_PATH_DROPPED;
+	user->reason = copies->source_walks ? reason_for_copy(raw->user_stack) : COUNT_COPY_ASKED;
+	/* A walk that got beyond the end of the copy is the better of the two. */
+	if (unwound.depth && (unwound.depth >= user->depth || !state.read_outside)) {
+		user->frames = unwound.frames;
+		user->depth = unwound.depth;
+		user->is_whole = unwound.is_whole;
+	}
+	return unwound;
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "capture/events.h"
+#include "unwind/unwinder.h"
+
+/* The native user frames of a sample, and how they were had. */
+struct user_stack {
+	const u64 *frames; /* leaf first */
+	u32 depth;
+	bool is_whole;
+	u8 path, reason; /* enum counter; there is a reason only for COUNT_PATH_COPY */
+};
+
+/* Finishes the stacks that a source has left as copies. */
+struct copy_unwinder {
+	struct unwinder *unwinder;
+	struct account *account; /* for the results of --unwind check */
+	bool source_walks;
+	u32 max_depth;
+	u64 frames[HIGHEST_MAX_DEPTH];
+	struct code_range *ranges[HIGHEST_MAX_DEPTH];
+};
+
+/* Returns the stack as far as the source got. Frames are of no use without an address space. */
+static inline struct user_stack user_stack_of(const struct raw_sample *raw, bool has_space)
+{
+	if (likely(raw->nr_user && has_space))
+		return (struct user_stack){ raw->frames + raw->nr_kernel, raw->nr_user,
+					    raw->user_stack == RAW_USER_WHOLE, COUNT_PATH_WALK, 0 };
+	return (struct user_stack){
+		.is_whole = raw->user_stack == RAW_USER_NONE,
+		.path = raw->user_stack <= RAW_USER_EXEC_OR_EXIT ? COUNT_PATH_NONE :
+								   COUNT_PATH_DROPPED,
+	};
+}
+
+/*
+ * If the source's walk stopped early, unwinds the sample's copy in its place, and returns what that
+ * gave, which is valid until the next call. Otherwise it checks the walk, and returns an empty stack.
+ */
+struct unwound user_stack_finish(struct copy_unwinder *copies, const struct raw_sample *raw,
+				 struct address_space *space, struct user_stack *user);

@@ -1,0 +1,347 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "session/session.h"
+
+#include <math.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "base/version.h"
+#include "pipeline/pipeline.h"
+#include "recording/writer.h"
+#include "session/budget.h"
+#include "session/targets.h"
+
+/* Each read costs three threads a wake-up. A ring that fills is read at once. */
+#define READ_EVERY_MS 300
+#define PROMPT_READ_EVERY_MS 100
+#define FLUSH_EVERY_NS (900 * NS_PER_MS)
+
+struct session {
+	const struct session_options *options;
+	struct source *source;
+	struct targets targets;
+	struct binaries *binaries;
+	struct runtimes *runtimes;
+	struct running_kernel kernel;
+	struct sink *sink;
+	struct pipeline *pipeline;
+	struct budget budget;
+
+	struct utsname system;
+	struct run run;
+	u64 drained_ns; /* all samples from before this time are handled */
+	struct source_stats stats; /* as of then, however far behind the recorder is */
+	u64 next_flush_ns;
+	bool has_said_overhead;
+};
+
+static int choose_rate(struct session *session, struct error *err)
+{
+	double hz = session->options->hz ?: session->source->default_hz;
+
+	if (hz > session->source->max_hz)
+		return fail(
+			err,
+			"%s Hz is above the module's max_freq of %u; ask for less, or load it with a higher max_freq",
+			format_rate(hz).text, session->source->max_hz);
+	session->run.header.asked_hz = hz;
+	session->run.header.period_ns = (u32)llround(1e9 / hz);
+	return 0;
+}
+
+static int attach(struct session *session, struct error *err)
+{
+	const struct session_options *options = session->options;
+	struct source_setup setup = {
+		.targets = &session->targets.found,
+		.cpus = options->has_cpus ? options->cpus : NULL,
+		.mode = options->mode,
+		.unwind = options->unwind,
+		.period_ns = session->run.header.period_ns,
+		.max_depth = options->max_depth,
+		.read_every_ms = options->reads_often || options->max_overhead ?
+					 PROMPT_READ_EVERY_MS :
+					 READ_EVERY_MS,
+		.no_jitter = options->no_jitter,
+		.binaries = session->binaries,
+		.runtimes = session->runtimes,
+	};
+
+	return session->source->ops->attach(session->source, &setup, err);
+}
+
+/* perf's events take a descriptor for each CPU. */
+static void raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+/*
+ * Only its stack tells what a kernel thread waits for. Reading the symbols for the first such wait
+ * would hold up all samples behind it, and a recorder that is killed meanwhile would lose them.
+ */
+static bool needs_kernel_symbols_at_once(const struct session *session)
+{
+	const struct session_options *options = session->options;
+
+	return options->mode != MODE_CPU && session->source->has_kernel_stacks &&
+	       (options->target == TARGET_SYSTEM || options->target == TARGET_KERNEL_THREADS);
+}
+
+static int prepare(struct session *session, bool *is_usage_error, struct error *err)
+{
+	if (targets_init(&session->targets, session->options, err))
+		return -1;
+	session->source = source_open(err);
+	if (!session->source)
+		return -1;
+	*is_usage_error = choose_rate(session, err);
+	if (*is_usage_error)
+		return -1;
+	raise_file_limit();
+	/* Large buffers are mostly untouched, and huge pages would make all of them resident. */
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+	session->binaries = binaries_create();
+	session->runtimes = runtimes_create();
+	if (attach(session, err))
+		return -1;
+	kernel_code_watch(&session->kernel.code);
+	if (needs_kernel_symbols_at_once(session))
+		running_kernel_read_ahead(&session->kernel);
+	return 0;
+}
+
+struct session *session_open(const struct session_options *options, bool *is_usage_error,
+			     struct error *err)
+{
+	struct session *session = xcalloc(1, sizeof(*session));
+
+	session->options = options;
+	*is_usage_error = false;
+	if (!prepare(session, is_usage_error, err))
+		return session;
+	session_close(session);
+	return NULL;
+}
+
+void session_close(struct session *session)
+{
+	if (!session)
+		return;
+	if (session->source)
+		session->source->ops->close(session->source);
+	pipeline_destroy(session->pipeline);
+	running_kernel_free(&session->kernel);
+	runtimes_destroy(session->runtimes);
+	sink_destroy(session->sink);
+	if (session->binaries)
+		binaries_destroy(session->binaries);
+	targets_deinit(&session->targets);
+	free(session);
+}
+
+static void fill_header(struct session *session, u64 start_ns)
+{
+	static const char *const unwind_names[] = { "auto", "copy", "check" };
+	const struct session_options *options = session->options;
+	struct recording_header *header = &session->run.header;
+
+	uname(&session->system);
+	header->mode = options->mode;
+	header->start_monotonic_ns = start_ns;
+	header->start_realtime_ns = run_header_by_todays_clock(&session->run).start_realtime_ns;
+	header->nr_cpus = session->source->nr_cpus;
+	header->max_depth = options->max_depth;
+	header->jitter = !options->no_jitter;
+	header->target = session->targets.description;
+	header->thread_filter = options->thread_filter ?: "";
+	header->unwind = unwind_names[options->unwind];
+	header->drain = session->source->drain_method;
+	header->command_line = options->command_line ?: "";
+	memcpy(header->labels, options->labels, sizeof(header->labels));
+	header->nr_labels = options->nr_labels;
+	header->host = session->system.nodename;
+	header->kernel = session->system.release;
+	header->tool_version = HRSAMPLE_VERSION;
+}
+
+static void warn(struct session *session, const char *text)
+{
+	notice("%s", text);
+	sink_add_note(session->sink, text);
+}
+
+/* Without a sink, it writes to the descriptor. */
+static int start(struct session *session, int fd, struct sink *sink, struct error *err)
+{
+	const struct session_options *options = session->options;
+	struct source *source = session->source;
+	struct source_stats stats;
+
+	if (options->max_overhead) {
+		budget_init(&session->budget, options->max_overhead, session->run.header.period_ns);
+		source->ops->throttle(source, session->budget.min_period_ns);
+	}
+	if (source->ops->start(source, err))
+		return -1;
+	source->ops->stats(source, &stats);
+	fill_header(session, stats.start_ns);
+	session->sink = sink ?: writer_create(fd, &session->run.header, err);
+	if (!session->sink)
+		return -1;
+	for (const char *const *warning = source->warnings; *warning; warning++)
+		warn(session, *warning);
+	session->drained_ns = stats.start_ns;
+	session->stats =
+		(struct source_stats){ .start_ns = stats.start_ns, .end_ns = stats.start_ns };
+	session->next_flush_ns = stats.start_ns + FLUSH_EVERY_NS;
+	session->pipeline = pipeline_create(&(struct pipeline_setup){
+		.source = source,
+		.sink = session->sink,
+		.binaries = session->binaries,
+		.runtimes = session->runtimes,
+		.kernel = &session->kernel,
+		.account = &session->run.account,
+		.naming = &options->naming,
+		.thread_filter = options->thread_filter,
+		.start_ns = stats.start_ns,
+		.max_depth = options->max_depth,
+	});
+	session->run.frames = pipeline_frames(session->pipeline);
+	return 0;
+}
+
+int session_start(struct session *session, int fd, struct error *err)
+{
+	return start(session, fd, NULL, err);
+}
+
+int session_start_into(struct session *session, struct sink *sink, struct error *err)
+{
+	return start(session, -1, sink, err);
+}
+
+static void update_account(struct session *session)
+{
+	u64 *count = session->run.account.count;
+	const struct source_stats stats = session->stats;
+
+	/* An open wait in a cut recording lasts until this time, so it must not run ahead of the samples. */
+	count[COUNT_ELAPSED_NS] = min_u64(stats.end_ns, session->drained_ns) - stats.start_ns;
+	count[COUNT_CPU_NS] = stats.cpu_ns;
+	count[COUNT_COST_NS] = stats.cost_ns;
+	count[COUNT_LONGEST_SAMPLE_NS] = stats.longest_ns;
+	count[COUNT_LOST_SAMPLES] = stats.lost;
+	count[COUNT_MISSED_SAMPLES] = stats.missed;
+	count[COUNT_STRETCHED_SAMPLES] = stats.stretched;
+	count[COUNT_HIDDEN_SAMPLES] = stats.hidden;
+	count[COUNT_HIDDEN_NS] = stats.hidden_ns;
+	count[COUNT_THREADS_LEFT_OUT] = stats.threads_left_out;
+	count[COUNT_LEFT_OUT_NS] = stats.left_out_ns;
+	count[COUNT_TABLE_BYTES] = max_u64(count[COUNT_TABLE_BYTES], stats.table_bytes);
+	count[COUNT_MAPPING_EVENTS_LOST] = stats.changes_lost;
+}
+
+static void keep_to_budget(struct session *session)
+{
+	struct source_stats stats;
+
+	session->source->ops->stats(session->source, &stats);
+	if (budget_adjust(&session->budget, &stats, clock_ns(CLOCK_PROCESS_CPUTIME_ID)))
+		session->source->ops->throttle(session->source, session->budget.min_period_ns);
+	if (session->budget.is_out_of_reach && !session->has_said_overhead) {
+		session->has_said_overhead = true;
+		warn(session,
+		     "--max-overhead cannot be kept at any rate: the targets switch so often "
+		     "that watching that alone costs more");
+	}
+}
+
+int session_flush(struct session *session, struct error *err)
+{
+	session->next_flush_ns = session->drained_ns + FLUSH_EVERY_NS;
+	return sink_flush(session->sink, &session->run.account, err);
+}
+
+int session_step(struct session *session, struct error *err)
+{
+	struct source *source = session->source;
+	int result = source->ops->wait(source, err);
+	struct raw_horizon horizon;
+
+	if (result <= 0) {
+		session->drained_ns = UINT64_MAX;
+		source->ops->stats(source, &session->stats);
+		update_account(session);
+		return result;
+	}
+	session->run.is_at_horizon = pipeline_feed(session->pipeline, &horizon);
+	if (session->run.is_at_horizon) {
+		session->drained_ns = horizon.time_ns;
+		session->stats = horizon.stats;
+		update_account(session);
+	}
+	if (session->options->max_overhead)
+		keep_to_budget(session);
+	if ((session->drained_ns >= session->next_flush_ns || sink_is_full(session->sink)) &&
+	    session_flush(session, err))
+		return -1;
+	return 1;
+}
+
+void session_stop(struct session *session)
+{
+	session->source->ops->stop(session->source);
+}
+
+void session_hurry(struct session *session)
+{
+	session->source->ops->hurry(session->source);
+}
+
+u64 session_horizon_ns(const struct session *session)
+{
+	return session->run.is_at_horizon ? session->drained_ns : 0;
+}
+
+void session_mark_whole_run(struct session *session)
+{
+	session->run.account.count[COUNT_WHOLE_RUN] = 1;
+}
+
+int session_finish(struct session *session, struct error *err)
+{
+	/* Naming can take a while, and the samples should be safe before it does. */
+	if (session_flush(session, err))
+		return -1;
+	pipeline_finish(session->pipeline);
+	return sink_finish(session->sink, &session->run.account, err);
+}
+
+const struct recording_header *session_header(const struct session *session)
+{
+	return &session->run.header;
+}
+
+const struct account *session_account(const struct session *session)
+{
+	return &session->run.account;
+}
+
+const struct run *session_run(const struct session *session)
+{
+	return &session->run;
+}
+
+u64 session_bytes_written(const struct session *session)
+{
+	return sink_bytes_written(session->sink);
+}

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "symbols/x86/plt.h"
+
+#include "base/cursor.h"
+#include "process/elf_file.h"
+
+void plt_init(struct plt *plt, Elf *elf)
+{
+	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+	GElf_Shdr header;
+
+	*plt = (struct plt){ .elf = elf };
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		const u8 *bytes = elf_section_bytes(elf, names[i], &header);
+
+		if (bytes)
+			plt->sections[i] =
+				(struct plt_section){ bytes, header.sh_addr, header.sh_size };
+	}
+	if (elf_find_section(elf, ".got.plt", &header) || elf_find_section(elf, ".got", &header))
+		plt->got = header.sh_addr;
+}
+
+static bool skip(struct cursor *code, const char *bytes, size_t size)
+{
+	return cursor_left(code) >= size && !memcmp(code->at, bytes, size) &&
+	       cursor_take(code, size);
+}
+
+/* The slot that a stub at this offset jumps through, or 0 if none starts there. */
+static u64 slot_of(const struct plt *plt, const struct plt_section *section, u64 offset)
+{
+	struct cursor code = cursor_over(section->bytes + offset, section->size - offset);
+	bool is_32_bit = gelf_getclass(plt->elf) == ELFCLASS32;
+	u64 base;
+
+	skip(&code, is_32_bit ? "\xf3\x0f\x1e\xfb" : "\xf3\x0f\x1e\xfa", 4); /* endbr */
+	skip(&code, "\xf2", 1); /* bnd */
+	if (skip(&code, "\xff\x25", 2))
+		base = is_32_bit ? 0 : section->address + (code.at - section->bytes) + 4;
+	else if (is_32_bit && skip(&code, "\xff\xa3", 2))
+		base = plt->got;
+	else
+		return 0;
+	base += (s32)cursor_fixed(&code, 4);
+	return code.failed ? 0 : is_32_bit ? (u32)base : base;
+}
+
+static bool read_relocation(Elf_Data *data, const GElf_Shdr *header, int index, GElf_Rela *to)
+{
+	GElf_Rel plain;
+
+	if (header->sh_type == SHT_RELA)
+		return gelf_getrela(data, index, to);
+	if (!gelf_getrel(data, index, &plain))
+		return false;
+	*to = (GElf_Rela){ .r_offset = plain.r_offset, .r_info = plain.r_info };
+	return true;
+}
+
+static struct plt_target target_of(Elf *elf, const GElf_Shdr *header, const GElf_Rela *relocation)
+{
+	Elf_Scn *table = elf_getscn(elf, header->sh_link);
+	int index = (int)GELF_R_SYM(relocation->r_info);
+	GElf_Shdr table_header;
+	GElf_Sym symbol;
+
+	if (index && gelf_getshdr(table, &table_header) &&
+	    gelf_getsym(elf_getdata(table, NULL), index, &symbol))
+		return (struct plt_target){ .symbol = elf_strptr(elf, table_header.sh_link,
+								 symbol.st_name) };
+	if (header->sh_type == SHT_RELA)
+		return (struct plt_target){ .resolver = relocation->r_addend };
+
+	const u8 *stored = elf_bytes_at_address(elf, relocation->r_offset, 4);
+	u32 resolver = 0;
+
+	if (stored)
+		memcpy(&resolver, stored, sizeof(resolver));
+	return (struct plt_target){ .resolver = resolver };
+}
+
+static bool find_slot(Elf *elf, Elf_Data *data, const GElf_Shdr *header, u64 slot, GElf_Rela *found)
+{
+	size_t size = data ? gelf_fsize(elf, data->d_type, 1, EV_CURRENT) : 0;
+	u64 guess;
+
+	if (!size || !read_relocation(data, header, 0, found))
+		return false;
+	/* Linkers list the stubs' slots in order, so the first one tells where to look. */
+	guess = (slot - found->r_offset) / (gelf_getclass(elf) == ELFCLASS32 ? 4 : 8);
+	if (guess < INT32_MAX && read_relocation(data, header, (int)guess, found) &&
+	    found->r_offset == slot)
+		return true;
+	/* Each kind of entry begins with its slot. */
+	for (size_t at = 0; at + size <= data->d_size; at += size) {
+		if (!memcmp((const u8 *)data->d_buf + at, &slot, sizeof(u32)) &&
+		    read_relocation(data, header, (int)(at / size), found) &&
+		    found->r_offset == slot)
+			return true;
+	}
+	return false;
+}
+
+static struct plt_target find_relocation(Elf *elf, u64 slot)
+{
+	size_t count = 0;
+	GElf_Shdr header;
+	GElf_Rela relocation;
+
+	elf_getshdrnum(elf, &count);
+	/* Backwards, since the stubs' own table follows the far longer one for data. */
+	while (slot && count--) {
+		Elf_Scn *section = elf_getscn(elf, count);
+
+		if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_ALLOC) ||
+		    (header.sh_type != SHT_RELA && header.sh_type != SHT_REL))
+			continue;
+		if (find_slot(elf, elf_getdata(section, NULL), &header, slot, &relocation))
+			return target_of(elf, &header, &relocation);
+	}
+	return (struct plt_target){ 0 };
+}
+
+bool plt_find(const struct plt *plt, u64 address, struct plt_target *target)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(plt->sections); i++) {
+		const struct plt_section *section = &plt->sections[i];
+		u64 offset = address - section->address;
+
+		if (offset >= section->size)
+			continue;
+
+		/* A stub takes 8 or 16 bytes. */
+		u64 slot = slot_of(plt, section, offset & ~7ULL);
+
+		*target = find_relocation(plt->elf,
+					  slot ? slot : slot_of(plt, section, offset & ~15ULL));
+		return true;
+	}
+	return false;
+}

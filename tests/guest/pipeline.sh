@@ -27,6 +27,7 @@ thread_filter_check() {
 }
 
 # A stream from the module gives the same profile on the host, where its copies are unwound again.
+# Only stacks in spin() are compared, since the host lacks the guest's vdso.
 test_case saved_streams icount 6.12 clock_scaling
 saved_streams_guest() {
 	warm_program hrsample-replay /usr/bin/python3
@@ -41,10 +42,10 @@ saved_streams_check() {
 	REPLAY=native.stream hrsample-replay record -a -o native-again.data --mode wall --unwind copy -F 1000 >native-again.out
 	REPLAY=python.stream hrsample-replay record -a -o python-again.data -F 2000 >python-again.out
 	for name in native python; do
-		expect_eq "$name: stacks that differ" "$(diff <(folded $name --user-only --focus 'handler|spin' --state running) \
-			<(folded $name-again --user-only --focus 'handler|spin' --state running) | head -n 4)" ''
+		expect_eq "$name: stacks that differ" "$(diff <(folded $name --user-only --focus '^spin( |$)' --state running) \
+			<(folded $name-again --user-only --focus '^spin( |$)' --state running) | head -n 4)" ''
 	done
-	expect_min "samples in the handler" "$(weight native-again ';handler;bottom;' --unit samples)" 100
+	expect_min "samples in the handler" "$(weight native-again ';handler;bottom;(.*;)?spin;' --unit samples)" 100
 	expect_min "samples in spin()" "$(weight python-again ';spin ')" 500
 	expect_max "of which the merge cache had no answer for, %" \
 		"$(percent "$(truth python-again merges)" "$(counter python-again running_samples)")" 50

@@ -43,7 +43,8 @@ static u32 search(const struct hrs_mappings *mappings, u64 address)
 	return low;
 }
 
-bool hrs_space_find_rule(const struct hrs_address_space *space, u64 address, struct hrs_rule *rule)
+bool hrs_address_space_find_rule(const struct hrs_address_space *space, u64 address,
+				 struct hrs_rule *rule)
 {
 	const struct hrs_mappings *mappings = rcu_dereference(space->mappings);
 	u32 at = search(mappings, address);
@@ -67,7 +68,7 @@ static struct hrs_mappings *locked_mappings(struct hrs_address_space *space)
 /* Salts start at random and are never seen outside, so two keys agree once in 2^64 times. */
 static void renew_salt(struct hrs_address_space *space)
 {
-	/* Pairs with hrs_space_salt(). */
+	/* Pairs with hrs_address_space_salt(). */
 	smp_store_release(&space->salt, hrs_mix(space->salt + 1));
 }
 
@@ -189,32 +190,33 @@ static void release_spaces(struct hrs_address_spaces *spaces, bool all)
 	}
 }
 
-void hrs_spaces_reap(struct hrs_address_spaces *spaces)
+void hrs_address_spaces_reap(struct hrs_address_spaces *spaces)
 {
 	release_spaces(spaces, false);
 }
 
-void hrs_spaces_deinit(struct hrs_address_spaces *spaces)
+void hrs_address_spaces_deinit(struct hrs_address_spaces *spaces)
 {
 	release_spaces(spaces, true);
 	hrs_tables_deinit(&spaces->tables);
 }
 
 /* mmu_notifier_synchronize() does not wait for callbacks that other CPUs have queued. */
-void hrs_spaces_wait_until_freed(void)
+void hrs_address_spaces_wait_until_freed(void)
 {
 	wait_event(all_freed, !atomic_read(&spaces_alive));
 	/* For the last on_put() to return: it runs with bottom halves off. */
 	synchronize_rcu();
 }
 
-struct hrs_address_space *hrs_spaces_get(struct hrs_address_spaces *spaces, struct mm_struct *mm)
+struct hrs_address_space *hrs_address_spaces_get(struct hrs_address_spaces *spaces,
+						 struct mm_struct *mm)
 {
 	struct hrs_address_space *space;
 
 	/* It stays valid afterwards, since only the holder of the set's lock removes one. */
 	rcu_read_lock();
-	space = hrs_spaces_find(spaces, mm);
+	space = hrs_address_spaces_find(spaces, mm);
 	rcu_read_unlock();
 	if (space)
 		return space;
@@ -290,7 +292,7 @@ static bool vma_matches(struct vm_area_struct *vma, const struct hrs_map_request
 static int map_in(struct hrs_address_spaces *spaces, struct mm_struct *mm,
 		  const struct hrs_map_request *request, const struct hrs_table *table)
 {
-	struct hrs_address_space *space = hrs_spaces_get(spaces, mm);
+	struct hrs_address_space *space = hrs_address_spaces_get(spaces, mm);
 	struct vm_area_struct *vma;
 	struct file *file = NULL;
 	int err;
@@ -326,8 +328,8 @@ out:
 	return err;
 }
 
-int hrs_spaces_map(struct hrs_address_spaces *spaces, const struct hrs_context *ctx,
-		   const struct hrs_map_request *request)
+int hrs_address_spaces_map(struct hrs_address_spaces *spaces, const struct hrs_context *ctx,
+			   const struct hrs_map_request *request)
 {
 	const struct hrs_table *table = hrs_tables_find(&spaces->tables, request->table);
 	struct mm_struct *mm;
@@ -347,7 +349,7 @@ int hrs_spaces_map(struct hrs_address_spaces *spaces, const struct hrs_context *
 	return err;
 }
 
-int hrs_spaces_drop_table(struct hrs_address_spaces *spaces, unsigned long id)
+int hrs_address_spaces_drop_table(struct hrs_address_spaces *spaces, unsigned long id)
 {
 	const struct hrs_table *table = hrs_tables_find(&spaces->tables, id);
 	struct hlist_node *next;

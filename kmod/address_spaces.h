@@ -44,20 +44,21 @@ struct hrs_address_spaces {
 		lock; /* for changes; its holder may wait for a target, so a stop never takes it */
 };
 
-void hrs_spaces_deinit(struct hrs_address_spaces *spaces);
+void hrs_address_spaces_deinit(struct hrs_address_spaces *spaces);
 /* Address spaces are freed some time after their recording, so unloading must wait for that. */
-void hrs_spaces_wait_until_freed(void);
+void hrs_address_spaces_wait_until_freed(void);
 
 /* Finds or makes an address space, under the set's lock. Returns an error pointer on failure. */
-struct hrs_address_space *hrs_spaces_get(struct hrs_address_spaces *spaces, struct mm_struct *mm);
-int hrs_spaces_map(struct hrs_address_spaces *spaces, const struct hrs_context *ctx,
-		   const struct hrs_map_request *request);
-int hrs_spaces_drop_table(struct hrs_address_spaces *spaces, unsigned long id);
+struct hrs_address_space *hrs_address_spaces_get(struct hrs_address_spaces *spaces,
+						 struct mm_struct *mm);
+int hrs_address_spaces_map(struct hrs_address_spaces *spaces, const struct hrs_context *ctx,
+			   const struct hrs_map_request *request);
+int hrs_address_spaces_drop_table(struct hrs_address_spaces *spaces, unsigned long id);
 /* Frees the address spaces whose process has exited. */
-void hrs_spaces_reap(struct hrs_address_spaces *spaces);
+void hrs_address_spaces_reap(struct hrs_address_spaces *spaces);
 
-static inline struct hrs_address_space *hrs_spaces_find(struct hrs_address_spaces *spaces,
-							const struct mm_struct *mm)
+static inline struct hrs_address_space *hrs_address_spaces_find(struct hrs_address_spaces *spaces,
+								const struct mm_struct *mm)
 {
 	struct hrs_address_space *space;
 
@@ -68,13 +69,14 @@ static inline struct hrs_address_space *hrs_spaces_find(struct hrs_address_space
 	return NULL;
 }
 
-static inline u64 hrs_space_salt(const struct hrs_address_space *space)
+static inline u64 hrs_address_space_salt(const struct hrs_address_space *space)
 {
 	/* Pairs with renew_salt(): no rule of a dropped mapping is cached under the new salt. */
 	return smp_load_acquire(&space->salt);
 }
 
 /* Call it under RCU. Returns false if the address is in no known mapping. */
-bool hrs_space_find_rule(const struct hrs_address_space *space, u64 address, struct hrs_rule *rule);
+bool hrs_address_space_find_rule(const struct hrs_address_space *space, u64 address,
+				 struct hrs_rule *rule);
 
 #endif

@@ -119,10 +119,10 @@ static int control(struct hrs_recording *rec, unsigned int command, unsigned lon
 		return get_argument(&in, sizeof(in.upload), arg) ?:
 			       hrs_tables_add(&rec->spaces.tables, &in.upload);
 	case HRS_IOC_DROP_TABLE:
-		return hrs_spaces_drop_table(&rec->spaces, value);
+		return hrs_address_spaces_drop_table(&rec->spaces, value);
 	case HRS_IOC_MAP:
 		return get_argument(&in, sizeof(in.map), arg) ?:
-			       hrs_spaces_map(&rec->spaces, &rec->ctx, &in.map);
+			       hrs_address_spaces_map(&rec->spaces, &rec->ctx, &in.map);
 	case HRS_IOC_DESCRIBE:
 		return get_argument(&in, sizeof(in.description), arg) ?:
 			       hrs_describe_interpreter(&rec->spaces, &rec->ctx, &in.description);

@@ -47,7 +47,7 @@ static int describe_in(struct hrs_address_spaces *spaces, struct mm_struct *mm,
 
 	if (err)
 		return err;
-	space = hrs_spaces_get(spaces, mm);
+	space = hrs_address_spaces_get(spaces, mm);
 	if (IS_ERR(space))
 		return PTR_ERR(space);
 	if (rcu_access_pointer(space->interpreter))
@@ -105,7 +105,7 @@ static const struct hrs_interpreter *inherited(struct hrs_address_spaces *spaces
 		/* Either the parent has called exec since, or this is an orphan. */
 		if (READ_ONCE(task->self_exec_id) != exec_id || !pid_alive(task))
 			break;
-		space = hrs_spaces_find(spaces, READ_ONCE(task->mm));
+		space = hrs_address_spaces_find(spaces, READ_ONCE(task->mm));
 		interpreter = interpreter_of(space);
 		if (interpreter)
 			return interpreter->mmap_base == current->mm->mmap_base ? interpreter :
@@ -176,7 +176,7 @@ void hrs_walk_interpreter(struct hrs_unwinder *unwinder, struct hrs_sample *samp
 	if (!READ_ONCE(unwinder->spaces->code_seed) || sample->user_stack == HRS_USER_32_BIT)
 		return;
 	rcu_read_lock();
-	own = interpreter_of(hrs_spaces_find(unwinder->spaces, current->mm));
+	own = interpreter_of(hrs_address_spaces_find(unwinder->spaces, current->mm));
 	found = own ?: inherited(unwinder->spaces, task);
 	flags = own ? 0 : HRS_INTERP_INHERITED;
 	if (found && !(hrs_uses(HRS_FAST_DIRECT_READS) &&

@@ -22,7 +22,7 @@ static void __exit hrsampler_exit(void)
 {
 	misc_deregister(&hrs_device);
 	hrs_hotplug_unregister();
-	hrs_spaces_wait_until_freed();
+	hrs_address_spaces_wait_until_freed();
 }
 
 module_init(hrsampler_init);

@@ -64,7 +64,7 @@ static void tick(struct work_struct *work)
 	}
 	/* An ioctl that holds the lock may be waiting for a target; the next tick will do. */
 	if (mutex_trylock(&rec->spaces.lock)) {
-		hrs_spaces_reap(&rec->spaces);
+		hrs_address_spaces_reap(&rec->spaces);
 		mutex_unlock(&rec->spaces.lock);
 	}
 	hrs_wakeup_flush(&rec->ctx.wakeup);
@@ -124,7 +124,7 @@ void hrs_recording_destroy(struct hrs_recording *rec)
 	 * second CPU has run it meanwhile.
 	 */
 	synchronize_rcu();
-	hrs_spaces_deinit(&rec->spaces);
+	hrs_address_spaces_deinit(&rec->spaces);
 	hrs_targets_deinit(&rec->targets);
 	hrs_cpus_free_buffers(&rec->targets.cpus);
 	free_percpu(rec->targets.cpus.samplers);

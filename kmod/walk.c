@@ -103,7 +103,7 @@ static __always_inline enum hrs_user_stack follow_rules(struct walk *walk,
 		struct hrs_rule rule;
 
 		if (likely(result != HRS_USER_NO_TABLE) ||
-		    !hrs_space_find_rule(space, walk->frame.pc, &rule))
+		    !hrs_address_space_find_rule(space, walk->frame.pc, &rule))
 			return result;
 		pair = pair_for(walk->cache, key);
 		pair[1] = pair[0];
@@ -142,7 +142,7 @@ bool hrs_walk(struct hrs_unwinder *unwinder, struct hrs_sample *sample, struct p
 
 	frames[0] = walk.frame.pc;
 	rcu_read_lock();
-	space = hrs_spaces_find(unwinder->spaces, current->mm);
+	space = hrs_address_spaces_find(unwinder->spaces, current->mm);
 	if (unlikely(!user_64bit_mode(regs))) {
 		sample->user_stack = HRS_USER_32_BIT;
 	} else if (unlikely(!space)) {
@@ -150,7 +150,7 @@ bool hrs_walk(struct hrs_unwinder *unwinder, struct hrs_sample *sample, struct p
 	} else if (unlikely(!hrs_sp_is_valid(walk.frame.sp, walk.limit))) {
 		sample->user_stack = HRS_USER_BAD_STACK;
 	} else {
-		walk.salt = hrs_space_salt(space);
+		walk.salt = hrs_address_space_salt(space);
 		sample->user_stack = hrs_uses(HRS_FAST_DIRECT_READS) ? follow_rules(&walk, space) :
 								       HRS_USER_BAD_STACK;
 		if (unlikely(sample->user_stack == HRS_USER_BAD_STACK))

@@ -4,7 +4,8 @@
 source "$TOP/tests/runtimes/cases.sh"
 
 # PREEMPT_RT excludes the balancer, and the debug kernel has no files that show its progress.
-BALANCING_KERNELS=(only=6.1 only=6.12 only=newest)
+# Linux 6.1 warns at boot about fake nodes, which would fail any run.
+BALANCING_KERNELS=(only=6.12 only=newest)
 
 # Scans come sooner than by default, which only saves waiting.
 hasten_balancer() {

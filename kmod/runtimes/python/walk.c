@@ -21,6 +21,11 @@ struct met_code {
 	u64 code, key;
 };
 
+/* The texts in a layout are aligned to 4 bytes only. */
+struct unaligned_word {
+	u64 value;
+} __packed;
+
 struct python {
 	const struct hrs_python_layout *layout;
 	struct hrs_walker *walk;
@@ -198,7 +203,7 @@ static __always_inline bool is_text(struct python *py, struct hrs_span text, con
 
 		if (text.size - at < 8)
 			word = hrs_first_bytes(word, text.size - at);
-		if (word != *(const u64 *)(wanted + at))
+		if (word != ((const struct unaligned_word *)(wanted + at))->value)
 			return false;
 	}
 	return text.size;

@@ -7,6 +7,7 @@
 #include "base/types.h"
 
 #define __user
+#define __packed __attribute__((packed))
 #define PAGE_SIZE 4096UL
 #define GOLDEN_RATIO_32 0x61c88647U
 #define BIT(number) (1UL << (number))

@@ -69,12 +69,7 @@ many_threads_lost_guest() {
 	reload_module ring_kb=128
 	mkfifo start end
 	(read -r <start && for _ in {1..80}; do busy 0.02 & done && wait && echo >end) >run.out &
-	start_recording run -F 20000 -p $!
-	kill -STOP "$RECORDER"
-	echo >start
-	read -r <end
-	kill -CONT "$RECORDER"
-	wait "$RECORDER"
+	record_while_stopped run -F 20000 -p $!
 }
 many_threads_lost_check() {
 	expect_min "[lost] under threads" "$(weight run '^busy;\[lost\];$')" 1000

@@ -31,12 +31,7 @@ removed_early_guest() {
 	mkfifo start end
 	(read -r <start && sh -ec "$use_ram_disk; rmmod brd" && insmod "$TOP/build/guest-$KERNEL/hog.ko" &&
 		echo >end) &
-	start_recording run -F 10000 -p $!
-	kill -STOP "$RECORDER"
-	echo >start
-	read -r <end
-	kill -CONT "$RECORDER"
-	wait "$RECORDER"
+	record_while_stopped run -F 10000 -p $!
 	rmmod hog
 }
 removed_early_check() {

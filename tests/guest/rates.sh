@@ -107,12 +107,7 @@ stopped_recorder_guest() {
 	reload_module ring_kb=256
 	mkfifo start end
 	(read -r <start && busy 2 && echo >end) >run.out &
-	start_recording run -F 20000 -p $!
-	kill -STOP "$RECORDER"
-	echo >start
-	read -r <end
-	kill -CONT "$RECORDER"
-	wait "$RECORDER"
+	record_while_stopped run -F 20000 -p $!
 }
 stopped_recorder_check() {
 	expect_min "lost" "$(counter run lost_samples)" 10000

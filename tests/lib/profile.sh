@@ -49,6 +49,18 @@ stop_recording() {
 	wait "$RECORDER"
 }
 
+# record_while_stopped NAME ARGUMENT...: the recorder is stopped for all of the target's work. The
+# target reads the FIFO "start" before that work, and writes to the FIFO "end" after it.
+record_while_stopped() {
+	start_recording "$@"
+	kill -STOP "$RECORDER"
+	echo >start
+	read -r <end
+	rm start end
+	kill -CONT "$RECORDER"
+	wait "$RECORDER"
+}
+
 # await COMMAND...: repeats it until it succeeds. The limit is generous, since under icount minutes
 # can pass in a guest while it waits for a busy host.
 await() {

@@ -37,3 +37,9 @@ static inline struct timespec deadline_at(u64 ns)
 {
 	return timespec_of(ns - monotonic_shift_ns);
 }
+
+/* Never before 0. */
+static inline u64 earlier_by(u64 time_ns, u64 span_ns)
+{
+	return max_u64(time_ns, span_ns) - span_ns;
+}

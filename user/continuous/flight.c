@@ -65,11 +65,6 @@ void flight_destroy(struct flight *flight)
 	free(flight);
 }
 
-static u64 earlier_by(u64 time_ns, u64 span_ns)
-{
-	return max_u64(time_ns, span_ns) - span_ns;
-}
-
 /* Takes the cause over. */
 static void ask_for_snapshot(struct flight *flight, u64 due_ns, char *cause)
 {

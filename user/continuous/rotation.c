@@ -137,7 +137,7 @@ static int flush_if_due(struct rotation *rotation, u64 now, struct error *err)
 		if (segment_flush(open->segment, &rotation->run->account, err))
 			return -1;
 	}
-	catalog_collect(&rotation->catalog, now, max_u64(now, CATALOG_LAG_NS) - CATALOG_LAG_NS);
+	catalog_collect(&rotation->catalog, now, earlier_by(now, CATALOG_LAG_NS));
 	open_waits_collect(&rotation->open_waits, &rotation->catalog);
 	return 0;
 }

@@ -204,7 +204,7 @@ static inline void write_sample(struct pipeline *pipeline, struct sample *sample
 {
 	u64 *count = pipeline->setup.account->count, start_ns = pipeline->setup.start_ns;
 
-	sample->time_ns = max_u64(sample->time_ns, start_ns) - start_ns;
+	sample->time_ns = earlier_by(sample->time_ns, start_ns);
 	sample->stack = stack->interned.stack;
 	sample->flags |= stack->interned.flags;
 	sink_add_sample(pipeline->setup.sink, sample, stack->interned.trail);
@@ -385,7 +385,7 @@ static void forget_process(void *context, u32 pid)
 
 static void free_the_past(struct pipeline *pipeline, u64 now_ns)
 {
-	u64 horizon_ns = max_u64(now_ns, HORIZON_LAG_NS) - HORIZON_LAG_NS;
+	u64 horizon_ns = earlier_by(now_ns, HORIZON_LAG_NS);
 
 	if (now_ns < pipeline->next_collection_ns)
 		return;

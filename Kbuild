@@ -19,6 +19,7 @@ endif
 # Distributions backport freely, so kmod/compat.h goes by what the headers declare.
 hrs-probe = $(shell grep -qsw $(1) $(srctree)/include/linux/$(2) && echo -DHAVE_$(3))
 ccflags-y += $(call hrs-probe,hrtimer_setup,hrtimer.h,HRTIMER_SETUP)
+ccflags-y += $(call hrs-probe,hrtimer_cpu_base,hrtimer_bases.h,HRTIMER_BASES)
 ccflags-y += $(call hrs-probe,system_dfl_wq,workqueue.h,SYSTEM_DFL_WQ)
 ccflags-y += $(call hrs-probe,sched_throttle_work,sched.h,TASK_THROTTLED)
 ccflags-y += $(call hrs-probe,sig_on_uaccess_err,../../arch/x86/include/asm/processor.h,SIG_ON_UACCESS_ERR)

@@ -96,14 +96,19 @@ static __always_inline bool hrs_set_signal_on_fault(bool wanted)
 /* 6.13 added hrtimer_setup(), and 6.15 removed hrtimer_init(). */
 static inline void hrs_hrtimer_setup(struct hrtimer *timer,
 				     enum hrtimer_restart (*function)(struct hrtimer *),
-				     enum hrtimer_mode mode)
+				     clockid_t clock, enum hrtimer_mode mode)
 {
 #ifdef HAVE_HRTIMER_SETUP
-	hrtimer_setup(timer, function, CLOCK_MONOTONIC, mode);
+	hrtimer_setup(timer, function, clock, mode);
 #else
-	hrtimer_init(timer, CLOCK_MONOTONIC, mode);
+	hrtimer_init(timer, clock, mode);
 	timer->function = function;
 #endif
 }
+
+/* After 7.0, the queues of timers have a header of their own. */
+#ifdef HAVE_HRTIMER_BASES
+#include <linux/hrtimer_bases.h>
+#endif
 
 #endif

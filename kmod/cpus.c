@@ -109,8 +109,7 @@ static int cpu_goes_offline(unsigned int number, struct hlist_node *node)
 	sampler->cpu.online = false;
 	hrs_cpu_refresh(cpus);
 	local_irq_enable();
-	hrtimer_cancel(&sampler->timer.hrtimer);
-	sampler->timer.armed = false;
+	hrs_timer_cancel(&sampler->timer);
 	return 0;
 }
 
@@ -206,7 +205,7 @@ void hrs_cpus_detach(struct hrs_cpus *cpus)
 	/* Until its timer is gone, a CPU must not go down without the callback. */
 	hrs_cpus_refresh(cpus, false);
 	for_each_possible_cpu(number)
-		hrtimer_cancel(&per_cpu_ptr(cpus->samplers, number)->timer.hrtimer);
+		hrs_timer_cancel(&per_cpu_ptr(cpus->samplers, number)->timer);
 	cpuhp_state_remove_instance_nocalls(hotplug_state, &cpus->hotplug);
 	for_each_possible_cpu(number) {
 		irq_work_sync(&per_cpu_ptr(cpus->samplers, number)->waits.delivery);

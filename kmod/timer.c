@@ -111,6 +111,7 @@ static enum hrtimer_restart on_timer(struct hrtimer *hrtimer)
 	} else {
 		sample_late(timer, cells, begin);
 	}
+	hrs_slack_keep(&timer->slack, hrtimer, begin);
 	end = hrs_quick_now(&cpu->clock);
 	hrs_throttle_charge_interrupt(cpu, begin, end, width, width);
 	if (!cpu->on_target && !timer->samples_idle && !is_back_soon(timer)) {
@@ -125,5 +126,13 @@ static enum hrtimer_restart on_timer(struct hrtimer *hrtimer)
 void hrs_timer_init(struct hrs_timer *timer, struct hrs_cpu *cpu)
 {
 	timer->cpu = cpu;
-	hrs_hrtimer_setup(&timer->hrtimer, on_timer, TIMER_MODE);
+	hrs_hrtimer_setup(&timer->hrtimer, on_timer, CLOCK_MONOTONIC, TIMER_MODE);
+	hrs_slack_init(&timer->slack);
+}
+
+void hrs_timer_cancel(struct hrs_timer *timer)
+{
+	hrtimer_cancel(&timer->hrtimer);
+	hrs_slack_cancel(&timer->slack);
+	timer->armed = false;
 }

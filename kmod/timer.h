@@ -5,6 +5,7 @@
 #include <linux/hrtimer.h>
 
 #include "percpu.h"
+#include "slack.h"
 
 /* Samples the running targets of one CPU. Call these there, with interrupts off. */
 struct hrs_timer {
@@ -15,9 +16,12 @@ struct hrs_timer {
 	u32 width_ns; /* of the cell for which it is armed */
 	u64 cell_ns, instant_ns;
 	struct hrtimer hrtimer;
+	struct hrs_slack slack;
 };
 
 void hrs_timer_init(struct hrs_timer *timer, struct hrs_cpu *cpu);
+/* From any CPU, with interrupts on, once nothing can arm it. */
+void hrs_timer_cancel(struct hrs_timer *timer);
 /* Arms it for the grid's next instant. The run queue may be locked. */
 void hrs_timer_arm(struct hrs_timer *timer, u64 now);
 void hrs_timer_sample_overdue(struct hrs_timer *timer, bool is_switch, u64 now);

@@ -89,6 +89,39 @@ instants_before_a_switch_check() {
 	expect_eq "the module's own frames" "$(weight run ';(hrs_|on_switch_)')" 0
 }
 
+within_slack() {
+	percent "$(truth "$1" rests_within_slack)" "$(truth "$1" rests)"
+}
+
+test_case sleeps_keep_their_slack icount clock_scaling
+sleeps_keep_their_slack_guest() {
+	bursts 30 30 0.2 >alone.out
+	record length -- bursts 30 30 0.2
+	record date -- bursts 30 30 0.2 realtime
+}
+sleeps_keep_their_slack_check() {
+	local name
+
+	for name in length date; do
+		expect_max "$name: sleeps that an interrupt ended early, %" "$(within_slack "$name")" \
+			"$(calc "$(within_slack alone) + 2")"
+	done
+}
+
+test_case runs_between_short_sleeps icount 6.12 slow clock_scaling
+runs_between_short_sleeps_guest() {
+	record even -- bursts 30 30 20
+	record busy -- bursts 100 1 6
+	record long -- bursts 200 50 6
+}
+runs_between_short_sleeps_check() {
+	local name
+
+	for name in even busy long; do
+		expect_weights_add_up "$name"
+	done
+}
+
 test_case slewed_clock icount 6.12 clock_scaling
 slewed_clock_guest() {
 	record run -F 19 -- slewed

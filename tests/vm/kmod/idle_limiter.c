@@ -63,7 +63,7 @@ static int __init idle_limiter_init(void)
 {
 	struct notifier_block notifier = { .notifier_call = attach_in_module };
 
-	hrs_hrtimer_setup(&timer, step, TIMER_MODE);
+	hrs_hrtimer_setup(&timer, step, CLOCK_MONOTONIC, TIMER_MODE);
 	for_each_kernel_tracepoint(attach, &attached);
 	/* Registering tells it of the modules that are loaded. */
 	register_tracepoint_module_notifier(&notifier);

@@ -7,10 +7,12 @@ BUILD ?= build
 
 CFLAGS ?= -O2 -g
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -pthread -Wall -Wextra -Werror
-INCLUDES := -Iuser -Iinclude
+INCLUDES := -Iuser -Iinclude -Ikmod
 LDLIBS += -luring -ldw -lelf -liberty -lcapstone -lncursesw -ltinfo -lzstd -lz -llzma -lm
 
-TOOL_SOURCES := $(sort $(shell find user -name '*.c'))
+# The tool shares the module's walks of interpreter stacks.
+WALK_SOURCES := $(wildcard kmod/runtimes/*/walk.c)
+TOOL_SOURCES := $(sort $(shell find user -name '*.c') $(WALK_SOURCES))
 TOOL_OBJECTS := $(TOOL_SOURCES:%.c=$(BUILD)/%.o)
 # All of the tool but main(), for tests to link against.
 TOOL_LIBRARY := $(BUILD)/libhrsample.a
@@ -45,6 +47,10 @@ $(BUILD)/%.o: %.c
 	$(call show,CC)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(LANGUAGE) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+# What includes walker.h is in the kernel's dialect of C.
+%/walk.o %/walks.o: LANGUAGE += -fno-strict-aliasing -fno-strict-overflow -fno-delete-null-pointer-checks \
+	-Wno-sign-compare
 
 $(TOOL_LIBRARY): $(filter-out $(BUILD)/user/main.o,$(TOOL_OBJECTS))
 	$(Q)rm -f $@ && $(AR) qcs $@ $^

@@ -117,20 +117,13 @@ static const struct hrs_interpreter *inherited(struct hrs_address_spaces *spaces
 /* The section is about to be overwritten, so the reader will never see its definitions. */
 static void forget_definitions(const struct hrs_walker *walk)
 {
-	const void *at = walk->section + 1;
+	const struct hrs_interp_frame *frame = (const void *)(walk->section + 1);
 
-	for (u32 left = hrs_walker_depth(walk); left; left--) {
-		const struct hrs_interp_frame *frame = at;
+	for (u32 left = hrs_walker_depth(walk); left; left--, frame = hrs_frame_after(frame)) {
 		u64 *set = hrs_seen_set(walk, frame->code);
 
-		at = frame + 1;
-		if (!(frame->flags & HRS_FRAME_DEFINES))
-			continue;
-		set[set[0] != frame->code + walk->epoch] = 0;
-		at += sizeof(struct hrs_code);
-		for (int part = 0; part < HRS_CODE_PARTS; part++)
-			at += sizeof(struct hrs_bytes) +
-			      round_up(((const struct hrs_bytes *)at)->size, 8);
+		if (frame->flags & HRS_FRAME_DEFINES)
+			set[set[0] != frame->code + walk->epoch] = 0;
 	}
 }
 

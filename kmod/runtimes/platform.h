@@ -3,7 +3,7 @@
 #define HRS_PLATFORM_H
 
 /*
- * All that the walks need from the kernel; tests have a host's version. A walk runs in one
+ * All that the walks need from the kernel; the tool has its own version. A walk runs in one
  * user-access window, so it is inlined and calls nothing. Each language is compiled a second time,
  * to read by the page tables. That is slower, and is for a walk that has met a fault.
  */
@@ -12,6 +12,10 @@
 
 #include "x86/arch.h"
 #include "x86/pages.h"
+
+#define hrs_is_own_thread(walk, pointer) ((pointer) == (walk)->thread_pointer)
+/* Only a walk that comes after its sample has to say where the leaf's instructions lie. */
+#define hrs_note_code(...) ((void)0)
 
 #ifdef HRS_WALK_PAGED
 #define HRS_RUNTIME(language) hrs_##language##_paged

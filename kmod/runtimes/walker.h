@@ -212,13 +212,33 @@ static __always_inline bool hrs_code_is_new(const struct hrs_walker *walk, u64 c
 	return set[0] != code + walk->epoch && set[1] != code + walk->epoch;
 }
 
+static __always_inline void hrs_remember_code(const struct hrs_walker *walk, u64 code)
+{
+	u64 *set = hrs_seen_set(walk, code);
+
+	set[1] = set[0];
+	set[0] = code + walk->epoch;
+}
+
+/* The place after a frame that has been put, and after its definition. */
+static inline const struct hrs_interp_frame *hrs_frame_after(const struct hrs_interp_frame *frame)
+{
+	const void *at = frame + 1;
+
+	if (!(frame->flags & HRS_FRAME_DEFINES))
+		return at;
+	at += sizeof(struct hrs_code);
+	for (int part = 0; part < HRS_CODE_PARTS; part++)
+		at += sizeof(struct hrs_bytes) + round_up(((const struct hrs_bytes *)at)->size, 8);
+	return at;
+}
+
 /* Defines the code of the frame that was just put. Without room, a later sample does. */
 static __always_inline void hrs_define_code(struct hrs_walker *walk,
 					    const struct hrs_code_parts *parts)
 {
 	/* The loops use pointers, since UBSAN would check an index with a call. */
 	const struct hrs_span *part, *end = parts->part + HRS_CODE_PARTS;
-	u64 *set = hrs_seen_set(walk, walk->last->code);
 	struct hrs_code *code = walk->next;
 	u32 size = sizeof(*code);
 
@@ -232,10 +252,8 @@ static __always_inline void hrs_define_code(struct hrs_walker *walk,
 		hrs_put_span(walk, *part);
 	walk->last->flags |= HRS_FRAME_DEFINES;
 	walk->section->flags |= HRS_INTERP_DEFINES;
-	if (walk->will_commit) {
-		set[1] = set[0];
-		set[0] = walk->last->code + walk->epoch;
-	}
+	if (walk->will_commit)
+		hrs_remember_code(walk, walk->last->code);
 }
 
 /* Fills in the section, whose flags are set already. The walker's limits and keys must be set too. */

@@ -16,7 +16,7 @@ fuzz:
 
 SANITIZERS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
 FUZZED_SOURCES := $(filter $(addprefix user/,$(addsuffix /%,base recording profile process unwind \
-	symbols runtimes)),$(TOOL_SOURCES))
+	symbols runtimes)),$(TOOL_SOURCES)) $(WALK_SOURCES)
 FUZZED_OBJECTS := $(FUZZED_SOURCES:%.c=$(BUILD)/fuzz/%.o)
 
 $(BUILD)/fuzz/%.o: %.c

@@ -38,6 +38,7 @@ static int attach(struct source *source, const struct source_setup *setup, struc
 {
 	(void)err;
 	player_of(source)->setup = *setup;
+	source->period_ns = setup->period_ns;
 	source->walks = setup->unwind != UNWIND_COPY;
 	return 0;
 }

@@ -24,10 +24,10 @@ static void tell_merges(void)
 	printf("merges %lu\n", merges);
 }
 
-struct source *__wrap_source_open(struct error *err)
+struct source *__wrap_source_open(enum capture_choice choice, struct error *err)
 {
 	const char *played = getenv("REPLAY"), *saved = getenv("SAVE");
-	struct source *source = played ? player_open(played, err) : __real_source_open(err);
+	struct source *source = played ? player_open(played, err) : __real_source_open(choice, err);
 
 	atexit(tell_merges);
 	return source && saved ? saver_open(source, saved) : source;

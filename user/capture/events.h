@@ -30,6 +30,7 @@ enum raw_user_stack {
 enum raw_sample_flag {
 	RAW_KERNEL_CUT = 1 << 0, /* the kernel frames do not reach their root */
 	RAW_WANTS_FEEDBACK = 1 << 1, /* the source wants FEEDBACK_UNWOUND for this sample */
+	RAW_INTERPRETED_LATE = 1 << 2, /* its interpreted frames were read after its instant */
 	RAW_KERNEL_DIFFERS = 1 << 3, /* --unwind check found two kernel stacks that disagree */
 };
 
@@ -45,6 +46,9 @@ enum raw_wait_flag {
 	WAIT_WOKEN_BY_INTERRUPT = 1 << 8,
 };
 
+/* With this as its system call, only the kernel frames tell what kind of wait it is. */
+#define SYSCALL_UNKNOWN (-2)
+
 /* Time off the CPU: blocked from start_ns, runnable from woken_ns, and over at its sample's time. */
 struct raw_wait {
 	u64 start_ns, woken_ns;
@@ -56,6 +60,12 @@ struct raw_wait {
 	u32 flags;
 	u32 waker_pid, waker_tid;
 	char waker_comm[COMM_SIZE];
+};
+
+/* The instructions of the innermost interpreted frame that has any, as a late read found them. */
+struct late_code {
+	u64 start, size; /* 0 if they are unknown */
+	u32 frame; /* counted from the leaf */
 };
 
 struct raw_sample {
@@ -74,6 +84,7 @@ struct raw_sample {
 	const struct stack_copy *copy;
 	const struct hrs_interp_stack *interpreted; /* as many bytes follow as its size says */
 	const struct raw_wait *wait;
+	struct late_code late_code; /* only with RAW_INTERPRETED_LATE */
 };
 
 /* Where the source's own unwinding stopped. The sample must have a user frame. */
@@ -82,12 +93,13 @@ static inline u64 raw_last_user_frame(const struct raw_sample *sample)
 	return sample->frames[sample->nr_kernel + sample->nr_user - 1];
 }
 
-/* Time whose samples were dropped. The ids are 0 where many threads share one of these. */
+/* Time without samples. The ids are 0 where many threads share one of these. */
 struct raw_loss {
 	u64 start_ns, end_ns;
 	u64 running_ns, runnable_ns, blocked_ns;
 	u32 pid, tid, cpu;
 	char comm[COMM_SIZE];
+	bool is_unseen; /* they were not dropped, but the source could take none */
 };
 
 /* Totals since the start. Those that the account has too are described there. */

@@ -9,100 +9,75 @@
 #include <time.h>
 #include <unistd.h>
 
-#define LARGEST_RING (512U << 10)
-#define SMALLEST_RING (16U << 10)
-
-static int open_event(int cpu)
+int perf_open(struct perf_event_attr *attr, int pid, int cpu, unsigned long flags)
 {
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_SOFTWARE,
-		.size = sizeof(attr),
-		.config = PERF_COUNT_SW_DUMMY,
-		.sample_type = PERF_SAMPLE_TIME,
-		.sample_id_all = 1,
-		.exclude_kernel = 1,
-		.mmap = 1,
-		.mmap2 = 1,
-		.comm = 1,
-		.comm_exec = 1,
-		.task = 1,
-		.ksymbol = 1,
-		.use_clockid = 1,
-		.clockid = CLOCK_MONOTONIC,
-		/* At the first record: a file must be opened while its process is still there. */
-		.watermark = 1,
-		.wakeup_watermark = 1,
-	};
-
-	return (int)syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	attr->size = sizeof(*attr);
+	attr->sample_id_all = 1;
+	attr->use_clockid = 1;
+	attr->clockid = CLOCK_MONOTONIC;
+	return (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
 }
 
-static bool map_ring(struct perf_ring *ring)
+struct perf_ring *perf_rings_add(struct perf_rings *rings, struct perf_ring ring, size_t smallest,
+				 int epoll_fd)
 {
-	/* Locked memory may be limited. */
-	for (ring->data_size = LARGEST_RING; ring->data_size >= SMALLEST_RING;
-	     ring->data_size /= 2) {
-		ring->page = mmap(NULL, getpagesize() + ring->data_size, PROT_READ | PROT_WRITE,
-				  MAP_SHARED, ring->fd, 0);
-		if (ring->page != MAP_FAILED)
-			return true;
-	}
-	return false;
-}
+	int failure = EPERM;
 
-int perf_rings_open(struct perf_rings *rings, int epoll_fd)
-{
-	int failure = 0;
-
-	/* CPU numbers can have gaps. The kernel says ENODEV of one that is offline, and EINVAL past the last. */
-	for (int cpu = 0;; cpu++) {
-		struct perf_ring ring = { .fd = open_event(cpu) };
-
-		if (ring.fd < 0 && errno == ENODEV)
+	for (; ring.data_size >= smallest; ring.data_size /= 2) {
+		ring.page = mmap(NULL, getpagesize() + ring.data_size, PROT_READ | PROT_WRITE,
+				 MAP_SHARED, ring.fd, 0);
+		failure = errno;
+		if (ring.page == MAP_FAILED)
 			continue;
-		if (ring.fd < 0)
-			return errno == EINVAL && cpu ? failure : errno;
-		if (!map_ring(&ring)) {
-			failure = errno;
-			close(ring.fd);
-			continue;
-		}
 		epoll_ctl(epoll_fd, EPOLL_CTL_ADD, ring.fd,
 			  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
-		array_push(rings, ring);
+		array_push(rings, xmemdup(&ring, sizeof(ring)));
+		return rings->items[rings->count - 1];
 	}
+	close(ring.fd);
+	errno = failure;
+	return NULL;
 }
 
 void perf_rings_close(struct perf_rings *rings)
 {
 	array_for_each(ring, rings) {
-		munmap(ring->page, getpagesize() + ring->data_size);
-		close(ring->fd);
+		munmap((*ring)->page, getpagesize() + (*ring)->data_size);
+		close((*ring)->fd);
+		free(*ring);
 	}
 	array_free(rings);
 }
 
-static const u8 *byte_at(const struct perf_ring *ring, u64 position)
+static const void *byte_at(const struct perf_ring *ring, u64 position)
 {
 	return (const u8 *)ring->page + getpagesize() + (position & (ring->data_size - 1));
 }
 
-/* Records are whole words, so neither a header nor the time, which comes last, is ever split. */
-static bool peek(const struct perf_ring *ring, u64 *time_ns)
+static u64 head_of(const struct perf_ring *ring)
 {
-	u64 tail = ring->page->data_tail;
-	const struct perf_event_header *header = (const void *)byte_at(ring, tail);
-
-	if (__atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) == tail)
-		return false;
-	*time_ns = *(const u64 *)byte_at(ring, tail + header->size - sizeof(u64));
-	return true;
+	return __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
 }
 
-static void take(struct perf_ring *ring, u64 time_ns, perf_record_handler *handle, void *context)
+/* Sets next_ns, or returns NULL. Records are whole words, so no header or time is ever split. */
+static const struct perf_event_header *peek(struct perf_ring *ring)
 {
-	u64 tail = ring->page->data_tail;
-	const struct perf_event_header *record = (const void *)byte_at(ring, tail);
+	u64 tail = ring->page->data_tail, time_at = 2 * sizeof(u64);
+	const struct perf_event_header *header = byte_at(ring, tail);
+
+	if (head_of(ring) == tail)
+		return NULL;
+	if (header->type != PERF_RECORD_SAMPLE)
+		time_at = header->size - (1 + ring->words_after_time) * sizeof(u64);
+	ring->next_ns = *(const u64 *)byte_at(ring, tail + time_at);
+	return header;
+}
+
+/* Returns whether the ring has another record. */
+static bool take(struct perf_ring *ring, perf_record_handler *handle, void *context)
+{
+	u64 tail = ring->page->data_tail, time_ns = ring->next_ns, head;
+	const struct perf_event_header *record = byte_at(ring, tail);
 	size_t size = record->size, before_wrap = ring->data_size - (tail & (ring->data_size - 1));
 	u8 *joined = NULL;
 
@@ -112,39 +87,62 @@ static void take(struct perf_ring *ring, u64 time_ns, perf_record_handler *handl
 		memcpy(joined + before_wrap, byte_at(ring, 0), size - before_wrap);
 		record = (const void *)joined;
 	}
-	handle(context, record, time_ns);
+	handle(context, ring, record, time_ns);
 	free(joined);
+	head = head_of(ring);
+	if (head - tail + ring->largest_record >= ring->data_size)
+		ring->full_at = head;
 	__atomic_store_n(&ring->page->data_tail, tail + size, __ATOMIC_RELEASE);
+
+	/* The kernel tells of a loss only with its next record, which may never come. */
+	record = peek(ring);
+	ring->gap_ns = 0;
+	if (record ? record->type == PERF_RECORD_LOST : ring->full_at == tail + size)
+		ring->gap_ns = time_ns;
+	return record;
+}
+
+void perf_ring_end_gap(struct perf_ring *ring)
+{
+	if (!peek(ring))
+		ring->gap_ns = 0;
+}
+
+static void swap(struct perf_ring **rings, size_t a, size_t b)
+{
+	struct perf_ring *moved = rings[a];
+
+	rings[a] = rings[b];
+	rings[b] = moved;
+}
+
+static void sift_down(struct perf_ring **heap, size_t count, size_t at)
+{
+	for (size_t child; (child = 2 * at + 1) < count; at = child) {
+		child += child + 1 < count && heap[child + 1]->next_ns < heap[child]->next_ns;
+		if (heap[at]->next_ns <= heap[child]->next_ns)
+			return;
+		swap(heap, at, child);
+	}
 }
 
 /* Most rings are empty, so only those that had a record at first take part in the merge. */
 bool perf_rings_read(struct perf_rings *rings, u64 until_ns, perf_record_handler *handle,
 		     void *context)
 {
+	struct perf_ring **heap = rings->items;
 	size_t busy = 0;
 
-	array_for_each(ring, rings) {
-		if (peek(ring, &ring->next_ns)) {
-			struct perf_ring moved = *ring;
-
-			*ring = rings->items[busy];
-			rings->items[busy++] = moved;
-		}
+	for (size_t i = 0; i < rings->count; i++) {
+		if (peek(heap[i]))
+			swap(heap, i, busy++);
 	}
-	while (busy) {
-		struct perf_ring *oldest = rings->items, moved;
-
-		for (size_t i = 1; i < busy; i++)
-			oldest = rings->items[i].next_ns < oldest->next_ns ? &rings->items[i] :
-									     oldest;
-		if (oldest->next_ns > until_ns)
-			return true;
-		take(oldest, oldest->next_ns, handle, context);
-		if (peek(oldest, &oldest->next_ns))
-			continue;
-		moved = *oldest;
-		*oldest = rings->items[--busy];
-		rings->items[busy] = moved;
+	for (size_t i = busy / 2; i--;)
+		sift_down(heap, busy, i);
+	while (busy && heap[0]->next_ns <= until_ns) {
+		if (!take(heap[0], handle, context))
+			swap(heap, 0, --busy);
+		sift_down(heap, busy, 0);
 	}
-	return false;
+	return busy;
 }

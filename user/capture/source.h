@@ -6,16 +6,25 @@
 #include "process/binary.h"
 #include "process/procfs.h"
 #include "runtimes/runtimes.h"
+#include "symbols/running_kernel.h"
 #include "unwind/unwinder.h"
+
+enum capture_choice {
+	CAPTURE_AUTO,
+	CAPTURE_MODULE,
+	CAPTURE_PERF,
+};
 
 /* Where the samples of one recording come from. Its first members say what it can do. */
 struct source {
 	const struct source_ops *ops;
+	enum capture_choice kind;
 	u32 default_hz, max_hz, nr_cpus;
 	bool has_kernel_stacks;
 	/* attach() sets these. */
+	u32 period_ns; /* near the one that was asked for, if that is allowed */
 	bool walks; /* it unwinds user stacks itself where it can */
-	const char *warnings[4]; /* on what will limit the recording; NULL after the last */
+	const char *warnings[6]; /* on what will limit the recording; NULL after the last */
 	/* start() sets this. */
 	const char *drain_method; /* for the recording's header */
 };
@@ -58,6 +67,7 @@ struct source_setup {
 	/* These outlive the source. */
 	struct binaries *binaries;
 	struct runtimes *runtimes;
+	struct running_kernel *kernel;
 };
 
 /* What the pipeline has learnt that a source may act on. */
@@ -100,5 +110,5 @@ struct source_ops {
 	void (*close)(struct source *source);
 };
 
-/* Opens the best source that this machine has. */
-struct source *source_open(struct error *err);
+/* CAPTURE_AUTO takes the best that this user has here, and says so unless that is the module. */
+struct source *source_open(enum capture_choice choice, struct error *err);

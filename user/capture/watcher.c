@@ -13,7 +13,7 @@
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/map.h"
-#include "capture/perf_rings.h"
+#include "capture/side_band.h"
 #include "process/procfs.h"
 
 enum watch {
@@ -134,11 +134,13 @@ static void on_kernel_code(struct watcher *watcher, struct cursor *body, u64 tim
 	array_push(&watcher->changes, change);
 }
 
-static void on_record(void *context, const struct perf_event_header *record, u64 time_ns)
+static void on_record(void *context, const struct perf_ring *ring,
+		      const struct perf_event_header *record, u64 time_ns)
 {
 	struct cursor body = cursor_over(record + 1, record->size - sizeof(*record));
 	struct watcher *watcher = context;
 
+	(void)ring;
 	switch (record->type) {
 	case PERF_RECORD_MMAP2:
 		on_mmap(watcher, &body, time_ns);
@@ -186,7 +188,7 @@ static void take_snapshot(struct watcher *watcher, u32 pid, u64 since_ns)
 
 static void open_rings(struct watcher *watcher, struct perf_rings *rings)
 {
-	int failure = perf_rings_open(rings, watcher->epoll_fd);
+	int failure = side_band_open(rings, watcher->epoll_fd);
 
 	if (failure)
 		notice("perf_event_open failed (%s), so short-lived processes and code that is loaded from "
@@ -262,11 +264,10 @@ static enum watch watch_for(const struct source_targets *targets)
 	return targets->no_inherit ? WATCH_CHOSEN : WATCH_DESCENDANTS;
 }
 
-struct watcher *watcher_start(struct binaries *binaries, const struct source_targets *targets,
-			      struct mapping_hook hook)
+struct watcher *watcher_create(struct binaries *binaries, const struct source_targets *targets,
+			       struct mapping_hook hook)
 {
 	struct watcher *watcher = xcalloc(1, sizeof(*watcher));
-	struct epoll_event wake = { .events = EPOLLIN | EPOLLET };
 
 	watcher->binaries = binaries;
 	watcher->hook = hook;
@@ -274,12 +275,25 @@ struct watcher *watcher_start(struct binaries *binaries, const struct source_tar
 	watcher->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	watcher->wake_fd = eventfd(0, EFD_CLOEXEC);
 	pthread_mutex_init(&watcher->lock, NULL);
+	return watcher;
+}
+
+void watcher_start(struct watcher *watcher)
+{
+	struct epoll_event wake = { .events = EPOLLIN | EPOLLET };
+
 	open_rings(watcher, &watcher->rings);
 	/* Without the thread, the rings are still read with each block of samples. */
 	watcher->has_thread =
 		!epoll_ctl(watcher->epoll_fd, EPOLL_CTL_ADD, watcher->wake_fd, &wake) &&
 		background_start(&watcher->thread, "hrsample-watch", run, watcher);
-	return watcher;
+}
+
+void watcher_feed(struct watcher *watcher, const struct perf_event_header *record, u64 time_ns)
+{
+	pthread_mutex_lock(&watcher->lock);
+	on_record(watcher, NULL, record, time_ns);
+	pthread_mutex_unlock(&watcher->lock);
 }
 
 void watcher_destroy(struct watcher *watcher)

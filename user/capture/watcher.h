@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include <linux/perf_event.h>
+
 #include "capture/source.h"
 
 /*
@@ -15,9 +17,15 @@ struct mapping_hook {
 	void *context;
 };
 
-/* Without perf's events it says so, and knows only what it is asked to read from /proc. */
-struct watcher *watcher_start(struct binaries *binaries, const struct source_targets *targets,
-			      struct mapping_hook hook);
+struct watcher *watcher_create(struct binaries *binaries, const struct source_targets *targets,
+			       struct mapping_hook hook);
+/*
+ * Watches the whole machine. Where that is not allowed it says so, and knows only what it is asked
+ * to read from /proc.
+ */
+void watcher_start(struct watcher *watcher);
+/* In place of that: takes the records of the targets' own events, in order of time. */
+void watcher_feed(struct watcher *watcher, const struct perf_event_header *record, u64 time_ns);
 void watcher_destroy(struct watcher *watcher);
 
 /* Follows the targets' processes, and those of their descendants that are targets too. */

@@ -101,13 +101,14 @@ static void recommend(const struct calibration *calibration)
 static int try_rates(struct calibration *calibration, struct error *err)
 {
 	double only_hz = calibration->options.session.hz;
-	struct source *source = source_open(err);
+	struct source *source = source_open(calibration->options.session.capture, err);
 	int result = 0;
 	u32 max_hz;
 
 	if (!source)
 		return -1;
 	max_hz = source->max_hz;
+	calibration->options.session.capture = source->kind;
 	source->ops->close(source);
 	if (only_hz || max_hz < rates[0])
 		result = try_rate(calibration, only_hz ?: max_hz, err);
@@ -173,7 +174,7 @@ const struct command calibrate_command = {
 	.run = run_calibrate,
 	.usage = "hrsample calibrate [OPTION...] [TARGET]",
 	.description = "Tries each rate for a moment, and recommends one. Without a target it measures a loop of\n"
-"its own; with one, give that its usual load. It needs root and the module.",
+"its own; with one, give that its usual load.",
 	.groups = { { "Options", options, 0, false }, { NULL, target_options, offsetof(struct calibration, options), true }, { NULL, sampling_options, offsetof(struct calibration, options), true }, },
 	.help_column = 27,
 	.aligns_long_options = true,

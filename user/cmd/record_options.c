@@ -203,6 +203,7 @@ static int take_cgroup(void *field, const char *value, struct error *err)
 }
 
 static const char *const modes[] = { "cpu", "wall", "offcpu", NULL };
+static const char *const captures[] = { "auto", "module", "perf", NULL };
 static const char *const unwinders[] = { "auto", "copy", "check", NULL };
 
 static int set_mode(void *field, const char *value, struct error *err)
@@ -210,6 +211,14 @@ static int set_mode(void *field, const char *value, struct error *err)
 	int choice = choose("--mode", strcmp(value, "off-cpu") ? value : "offcpu", modes, err);
 
 	*(enum mode *)field = choice;
+	return choice < 0 ? -1 : 0;
+}
+
+static int set_capture(void *field, const char *value, struct error *err)
+{
+	int choice = choose("--capture", value, captures, err);
+
+	*(enum capture_choice *)field = choice;
 	return choice < 0 ? -1 : 0;
 }
 
@@ -256,7 +265,7 @@ const struct option_spec target_options[] = {
 
 const struct option_spec sampling_options[] = {
 	{ "freq", 'F', "HZ", .take = set_rate, .field = offsetof(struct record_options, session),
-	  .alias = "frequency", .help = "1 to the module's max_freq; default: its freq" },
+	  .alias = "frequency", .help = "1 to the module's max_freq; default: its freq, or 4000" },
 	{ "interval", 0, "TIME", .take = set_interval,
 	  .field = offsetof(struct record_options, session),
 	  .help = "the same as a period: 10ms, 990us" },
@@ -265,6 +274,9 @@ const struct option_spec sampling_options[] = {
 	{ "mode", 0, "MODE", .take = set_mode,
 	  .field = offsetof(struct record_options, session.mode), .choices = modes,
 	  .help = "cpu (default), wall (running and waiting) or offcpu (waiting)" },
+	{ "capture", 0, "SOURCE", .take = set_capture,
+	  .field = offsetof(struct record_options, session.capture), .choices = captures,
+	  .help = "auto (default: the module if it can be had), module or perf" },
 	{ "thread", 0, "NAME", .take = set_thread_filter,
 	  .field = offsetof(struct record_options, session.thread_filter),
 	  .help = "only threads of this name; * and ? match as in the shell" },

@@ -239,7 +239,7 @@ const struct command top_command = {
 	.summary = "Show live where the time goes",
 	.run = run_top,
 	.usage = "hrsample top [OPTION...] [TARGET]",
-	.description = "Shows live where the time goes. It needs root and the module.",
+	.description = "Shows live where the time goes.",
 	.groups = { { "Targets (the whole system unless one is named)", target_options, offsetof(struct top, options), false }, { "Options", options, 0, false }, { NULL, sampling_options, offsetof(struct top, options), false }, },
 	.notes = "Keys: q quits, p pauses, s sorts by self or total time, g groups by function, module or\n"
 "thread, / filters, Enter shows callers, Esc goes back, i counts idle threads in.",

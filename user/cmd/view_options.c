@@ -8,7 +8,7 @@
 
 #define WAITING_STATES                                                                           \
 	(1U << STATE_IO_WAIT | 1U << STATE_LOCK_WAIT | 1U << STATE_SLEEP | 1U << STATE_STOPPED | \
-	 1U << STATE_LOST_WAIT)
+	 1U << STATE_LOST_WAIT | 1U << STATE_WAIT)
 
 int parse_choice(const char *what, const char *text, const char *const *choices, struct error *err)
 {

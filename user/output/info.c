@@ -91,10 +91,10 @@ void write_info_text(struct destination *dest, const struct profile *profile)
 			 xasprintf("%s from %s", format_duration(count[COUNT_ELAPSED_NS]).text,
 				   format_date(header->start_realtime_ns).text));
 	print_made_field(dest, "Mode",
-			 xasprintf("%s, at %s Hz %s jitter; unwind %s; drained with %s",
+			 xasprintf("%s, at %s Hz %s jitter; capture %s; unwind %s; drained with %s",
 				   mode_name(header->mode), format_rate(header->asked_hz).text,
-				   header->jitter ? "with" : "without", header->unwind,
-				   header->drain));
+				   header->jitter ? "with" : "without", header->capture,
+				   header->unwind, header->drain));
 	print_made_field(dest, "Account", summary_account(profile));
 	if (count[COUNT_LONGEST_SAMPLE_NS])
 		print_made_field(dest, "",
@@ -139,6 +139,7 @@ void write_info_json(struct destination *dest, const struct profile *profile)
 	json_count(&json, "nr_cpus", header->nr_cpus);
 	json_bool(&json, "jitter", header->jitter);
 	json_string(&json, "unwind", header->unwind);
+	json_string(&json, "capture", header->capture);
 	json_string(&json, "drain", header->drain);
 	json_array(&json, "labels");
 	for (u32 i = 0; i < recording->header.nr_labels; i++)

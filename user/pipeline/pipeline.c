@@ -2,6 +2,7 @@
 #include "pipeline/pipeline.h"
 
 #include "base/clock.h"
+#include "pipeline/late_frames.h"
 #include "pipeline/stacks.h"
 #include "pipeline/wait_kind.h"
 
@@ -23,6 +24,7 @@ struct pipeline {
 	u64 next_collection_ns, next_release_ns;
 	struct stacks stacks;
 	struct copy_unwinder copies;
+	struct late_frames late;
 };
 
 /* What the samples that come of one raw sample have in common. */
@@ -68,9 +70,11 @@ void pipeline_destroy(struct pipeline *pipeline)
 	merge_cache_free(&pipeline->stacks.merged);
 	unwinder_destroy(pipeline->copies.unwinder);
 	map_free(&pipeline->wait_kinds.by_kernel_address);
+	map_free(&pipeline->wait_kinds.clues_by_address);
 	threads_free(&pipeline->threads);
 	processes_free(&pipeline->processes);
 	array_free(&pipeline->changes);
+	array_free(&pipeline->late.section);
 	free(pipeline);
 }
 
@@ -157,6 +161,22 @@ static void intern(struct pipeline *pipeline, const struct raw_sample *raw,
 			stacks_intern(&pipeline->stacks, raw, &stack->user, thread, space);
 }
 
+static const struct raw_sample *fit_late_frames(struct pipeline *pipeline,
+						const struct raw_sample *raw,
+						struct live_thread *thread,
+						struct address_space *space, struct resolved *stack)
+{
+	const struct raw_sample *fitted = late_frames_fit(&pipeline->late, &pipeline->copies, raw,
+							  stack->runtime, space, &stack->user);
+
+	if (!fitted->interpreted)
+		stack->runtime = NULL;
+	else if (fitted->interpreted != raw->interpreted)
+		stack->runtime = interpreted_read(pipeline->stacks.interpreted, fitted,
+						  &pipeline->threads, thread);
+	return fitted;
+}
+
 static __attribute__((noinline)) void
 unwind_and_intern(struct pipeline *pipeline, const struct raw_sample *raw,
 		  struct live_thread *thread, struct address_space *space, struct resolved *stack)
@@ -169,6 +189,8 @@ unwind_and_intern(struct pipeline *pipeline, const struct raw_sample *raw,
 	if (raw->flags & RAW_WANTS_FEEDBACK)
 		tell_source(pipeline, (struct feedback){ FEEDBACK_UNWOUND, .sample = raw,
 							 .space = space, .unwound = &unwound });
+	if (raw->flags & RAW_INTERPRETED_LATE && stack->runtime && thread->is_wanted)
+		raw = fit_late_frames(pipeline, raw, thread, space, stack);
 	intern(pipeline, raw, thread, space, stack);
 	if (unwound.met_unknown_code && space == pipeline->last_space &&
 	    raw->time_ns >= space->next_rescan_ns) {
@@ -255,7 +277,9 @@ static void on_lost(struct pipeline *pipeline, const struct raw_loss *lost)
 	static const char unknown[COMM_SIZE] = LOST_LABEL;
 	const u64 weights[STATE_COUNT] = { [STATE_RUNNING] = lost->running_ns,
 					   [STATE_RUNNABLE] = lost->runnable_ns,
-					   [STATE_LOST_WAIT] = lost->blocked_ns };
+					   [STATE_LOST_WAIT] =
+						   lost->is_unseen ? 0 : lost->blocked_ns,
+					   [STATE_WAIT] = lost->is_unseen ? lost->blocked_ns : 0 };
 	struct threads *threads = &pipeline->threads;
 	struct live_thread *thread = threads_get(threads, &threads->last, lost->pid, lost->tid,
 						 lost->tid ? lost->comm : unknown, lost->start_ns);
@@ -271,7 +295,7 @@ static void on_lost(struct pipeline *pipeline, const struct raw_loss *lost)
 					 .thread = threads_index(threads, thread),
 					 .cpu = lost->cpu,
 					 .state = state,
-					 .flags = SAMPLE_LOST };
+					 .flags = lost->is_unseen ? SAMPLE_UNSEEN : SAMPLE_LOST };
 
 		if (sample.weight_ns)
 			write_sample(pipeline, &sample, &no_stack);

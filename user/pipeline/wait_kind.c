@@ -50,9 +50,54 @@ static enum state kind_of_stack(struct wait_kinds *kinds, const u64 *frames, u32
 	return NO_VERDICT;
 }
 
-enum state wait_kind(struct wait_kinds *kinds, const struct raw_sample *raw)
+/* What a kernel function tells of a wait for which the source had only the stack. */
+union clue {
+	struct {
+		s16 syscall;
+		u16 flags; /* enum raw_wait_flag */
+		bool is_known;
+	};
+	u64 word;
+};
+
+static union clue clue_in(const char *name)
 {
-	const struct raw_wait *wait = raw->wait;
+	static const char *const stops[] = { "get_signal", "ptrace_stop", "__refrigerator" };
+	union clue clue = { .word = 0 };
+
+	clue.is_known = true;
+	clue.syscall = (s16)(name ? syscall_of_function(name) : SYSCALL_UNKNOWN);
+	if (!name)
+		return clue;
+	if (!strncmp(name, "io_schedule", strlen("io_schedule")))
+		clue.flags |= WAIT_IO;
+	if (kind_of_function(name) == STATE_LOCK_WAIT)
+		clue.flags |= WAIT_UNINTERRUPTIBLE;
+	for (size_t i = 0; i < ARRAY_SIZE(stops); i++)
+		clue.flags |= strcmp(name, stops[i]) ? 0 : WAIT_STOPPED;
+	return clue;
+}
+
+static struct raw_wait read_off_stack(struct wait_kinds *kinds, const struct raw_sample *raw)
+{
+	struct raw_wait wait = *raw->wait;
+
+	for (u32 i = 0; i < raw->nr_kernel; i++) {
+		union clue clue = { .word = map_get(&kinds->clues_by_address, raw->frames[i]) };
+
+		if (!clue.is_known) {
+			clue = clue_in(frames_kernel_function(kinds->frames, raw->frames[i]));
+			map_set(&kinds->clues_by_address, raw->frames[i], clue.word);
+		}
+		wait.flags |= clue.flags;
+		wait.syscall = clue.syscall == SYSCALL_UNKNOWN ? wait.syscall : clue.syscall;
+	}
+	return wait;
+}
+
+static enum state kind_of(struct wait_kinds *kinds, const struct raw_sample *raw,
+			  const struct raw_wait *wait)
+{
 	enum state by_stack, by_syscall;
 
 	if (wait->flags & WAIT_STOPPED)
@@ -72,5 +117,17 @@ enum state wait_kind(struct wait_kinds *kinds, const struct raw_sample *raw)
 		return by_syscall;
 	if (wait->flags & WAIT_UNINTERRUPTIBLE && !(wait->flags & WAIT_IDLE))
 		return STATE_IO_WAIT;
-	return STATE_SLEEP;
+	/* It may as well be uninterruptible. */
+	return wait->syscall == SYSCALL_UNKNOWN && raw->user_stack != RAW_USER_NONE ? STATE_WAIT :
+										      STATE_SLEEP;
+}
+
+enum state wait_kind(struct wait_kinds *kinds, const struct raw_sample *raw)
+{
+	struct raw_wait inferred;
+
+	if (likely(raw->wait->syscall != SYSCALL_UNKNOWN))
+		return kind_of(kinds, raw, raw->wait);
+	inferred = read_off_stack(kinds, raw);
+	return kind_of(kinds, raw, &inferred);
 }

@@ -8,7 +8,7 @@
 /* Tells what a blocked thread was waiting for. docs/waits.md gives the rules. */
 struct wait_kinds {
 	struct frames *frames;
-	struct map by_kernel_address; /* what the function there says, plus 1 */
+	struct map by_kernel_address, clues_by_address; /* what the function there says, plus 1 */
 };
 
 enum state wait_kind(struct wait_kinds *kinds, const struct raw_sample *raw);

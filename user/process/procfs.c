@@ -62,6 +62,14 @@ void procfs_list_processes(struct pid_list *pids)
 	list_ids("/proc", pids);
 }
 
+void procfs_list_threads(u32 pid, struct pid_list *tids)
+{
+	char folder[40];
+
+	snprintf(folder, sizeof(folder), "/proc/%u/task", pid);
+	list_ids(folder, tids);
+}
+
 /* stat is much cheaper to make than status. The name in it may hold anything, brackets too. */
 static u32 parent_of(u32 pid)
 {
@@ -190,13 +198,11 @@ bool procfs_read_mappings(u32 pid,
 {
 	struct pid_list threads = { 0 };
 	bool is_hidden = false;
-	char folder[40];
 
 	if (read_maps(pid, pid, found, context, &is_hidden))
 		return true;
 	/* The first thread may have exited and left the others running. */
-	snprintf(folder, sizeof(folder), "/proc/%u/task", pid);
-	list_ids(folder, &threads);
+	procfs_list_threads(pid, &threads);
 	array_for_each(tid, &threads) {
 		if (*tid != pid && read_maps(pid, *tid, found, context, &is_hidden))
 			break;

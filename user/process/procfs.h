@@ -20,6 +20,7 @@ struct pid_list {
 };
 
 void procfs_list_processes(struct pid_list *pids);
+void procfs_list_threads(u32 pid, struct pid_list *tids);
 /* Appends every descendant of those listed. */
 void procfs_add_descendants(struct pid_list *pids);
 

@@ -68,7 +68,7 @@ static void check_amount(struct cautions *cautions)
 
 /* Time under each of the marks that call for a word at the top. */
 struct marked_time {
-	u64 throttled_ns, lost_ns, missed_ns, too_deep_ns;
+	u64 throttled_ns, lost_ns, missed_ns, unseen_ns, too_deep_ns;
 	u32 max_depth; /* the least at which a stack was cut */
 };
 
@@ -80,8 +80,9 @@ static struct marked_time sum_marked_time(const struct profile *profile)
 		u64 ns = trace_is_idle(profile, trace) ? 0 : trace->tally.ns;
 
 		sum.throttled_ns += trace->state == STATE_THROTTLED ? ns : 0;
-		sum.lost_ns += trace->flags & SAMPLE_LOST ? ns : 0;
-		sum.missed_ns += trace->flags & SAMPLE_MISSED ? ns : 0;
+		sum.lost_ns += (trace->flags & SAMPLE_UNSEEN) == SAMPLE_LOST ? ns : 0;
+		sum.missed_ns += (trace->flags & SAMPLE_UNSEEN) == SAMPLE_MISSED ? ns : 0;
+		sum.unseen_ns += flags_say_unseen(trace->flags) ? ns : 0;
 		if (!(trace->flags & SAMPLE_TOO_DEEP))
 			continue;
 		sum.too_deep_ns += ns;
@@ -118,6 +119,11 @@ static void check_marks(struct cautions *cautions, const struct profile *profile
 	tell_share(cautions, sum.missed_ns, NOTABLE_PERCENT,
 		   xstrdup("is [missed]: the timer could not fire, since interrupts were off or a "
 			   "hypervisor had the CPU. It stands under the code that ran next."));
+	tell_share(
+		cautions, sum.unseen_ns, NOTABLE_PERCENT,
+		xstrdup("is [unseen]: perf events gave no stack for it. They give none for a plain "
+			"user's system time and short waits, or for a thread's last moments. "
+			"The module sees all of it."));
 	tell_share(
 		cautions, sum.too_deep_ns, 0,
 		sum.max_depth < HIGHEST_MAX_DEPTH ?

@@ -24,6 +24,12 @@ static void expand(const struct profile *profile, const struct trace *trace, str
 	const struct stack *stacks = source->recording->stacks.items;
 
 	path->sites.count = 0;
+	if (flags_say_unseen(trace->flags)) {
+		array_push(&path->sites, profile->unseen_site);
+		if (trace->state != STATE_RUNNING && trace->state != STATE_LOST_WAIT)
+			array_push(&path->sites, profile->state_sites[trace->state]);
+		return;
+	}
 	if (trace->flags & SAMPLE_LOST) {
 		array_push(&path->sites, profile->lost_site);
 		return;

@@ -151,9 +151,11 @@ static void add_marks(struct profile *profile)
 {
 	struct symbols *symbols = &profile->symbols;
 
-	for (u32 state = STATE_RUNNABLE; state < STATE_LOST_WAIT; state++) {
+	for (u32 state = STATE_RUNNABLE; state < STATE_COUNT; state++) {
 		char label[32];
 
+		if (state == STATE_LOST_WAIT)
+			continue;
 		snprintf(label, sizeof(label), "[%s]", state_name(state));
 		profile->state_sites[state] = symbols_mark(
 			symbols,
@@ -166,6 +168,7 @@ static void add_marks(struct profile *profile)
 	profile->no_stack_site = symbols_mark(symbols, SYMBOL_MARK, "[no stack]");
 	profile->missed_site = symbols_mark(symbols, SYMBOL_MARK, "[missed]");
 	profile->lost_site = symbols_mark(symbols, SYMBOL_MARK, LOST_LABEL);
+	profile->unseen_site = symbols_mark(symbols, SYMBOL_MARK, "[unseen]");
 }
 
 u32 profile_thread_site(struct profile *profile, const struct thread *thread)

@@ -83,7 +83,7 @@ struct profile {
 	struct map trace_of;
 	struct arena batches; /* of the traces */
 	u32 state_sites[STATE_COUNT], truncated_site, gc_site, no_stack_site, missed_site,
-		lost_site;
+		lost_site, unseen_site;
 };
 
 /* Add all sources, then the samples of each in turn, then finish. Its inputs must outlive it. */

@@ -11,7 +11,7 @@ static void take_header(struct profile *profile, const struct recording_header *
 	struct recording_header *to = &profile->header;
 	const char **texts[] = { &to->target, &to->thread_filter, &to->unwind,
 				 &to->drain,  &to->command_line,  &to->host,
-				 &to->kernel, &to->tool_version };
+				 &to->kernel, &to->tool_version,  &to->capture };
 
 	*to = *from;
 	to->nr_labels = 0;

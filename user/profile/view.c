@@ -69,6 +69,7 @@ const char *state_name(enum state state)
 		[STATE_IO_WAIT] = "io wait",	 [STATE_LOCK_WAIT] = "lock wait",
 		[STATE_SLEEP] = "sleep",	 [STATE_STOPPED] = "stopped",
 		[STATE_THROTTLED] = "throttled", [STATE_LOST_WAIT] = "lost",
+		[STATE_WAIT] = "wait",
 	};
 
 	return names[state];

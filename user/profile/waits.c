@@ -110,7 +110,8 @@ void wait_table_build(struct wait_table *table, const struct profile *profile, b
 
 		const char *waker =
 			trace->waker && !idle ? symbol_at(symbols, trace->waker_site)->label : "";
-		u8 state = trace->flags & SAMPLE_LOST ? STATE_LOST_WAIT : trace->state;
+		u8 state = (trace->flags & SAMPLE_UNSEEN) == SAMPLE_LOST ? STATE_LOST_WAIT :
+									   trace->state;
 		char *place = place_of(symbols, &path);
 		char *key = xasprintf("%u\n%s\n%s", state, waker, place);
 		u64 index = string_table_add(&keys, key);

@@ -79,6 +79,8 @@ static void print_losses(struct sentence *sentence, const u64 *count)
 		clause(sentence, "%s missed while the timer could not fire (%s)",
 		       format_count(count[COUNT_MISSED_SAMPLES]).text,
 		       format_duration(count[COUNT_MISSED_NS]).text);
+	if (count[COUNT_UNSEEN_NS])
+		clause(sentence, "%s unseen", format_duration(count[COUNT_UNSEEN_NS]).text);
 	if (count[COUNT_STRETCHED_SAMPLES])
 		clause(sentence, "%s taken at a rate lowered to limit overhead",
 		       format_count(count[COUNT_STRETCHED_SAMPLES]).text);
@@ -101,9 +103,12 @@ void account_print(FILE *out, const struct recording_header *header, const struc
 {
 	const u64 *count = account->count;
 	u64 stacks = count[COUNT_COMPLETE] + count[COUNT_TRUNCATED];
+	bool is_by_perf = header->capture && !strcmp(header->capture, "perf");
 	struct sentence sentence = { .out = out };
 
 	print_samples(&sentence, header, count);
+	if (is_by_perf)
+		clause(&sentence, "taken with perf events");
 	print_losses(&sentence, count);
 	if (stacks) {
 		/* Rounded down, so that 100.0% means all. */
@@ -116,7 +121,7 @@ void account_print(FILE *out, const struct recording_header *header, const struc
 		       format_count(count[COUNT_CHECK_MISMATCHES]).text,
 		       format_count(count[COUNT_CHECKED]).text);
 	if (count[COUNT_CPU_NS])
-		clause(&sentence, "sampling took %.1f%% of %s time",
+		clause(&sentence, "sampling took %s%.1f%% of %s time", is_by_perf ? "about " : "",
 		       100.0 * (double)count[COUNT_COST_NS] / (double)count[COUNT_CPU_NS],
 		       header->mode == MODE_CPU ? "that" : "the CPU");
 	fputc('.', out);
@@ -137,6 +142,9 @@ const char *account_why_empty(const struct recording_header *header, const struc
 	if (count[COUNT_HIDDEN_SAMPLES])
 		return "no samples: all threads that ran are outside this PID namespace; "
 		       "record from the host";
+	if (count[COUNT_UNSEEN_NS] >= 2 * header->period_ns)
+		return "no samples: perf events could see none of the target's time; "
+		       "record as root, or with the module";
 	if (count[COUNT_ELAPSED_NS] < 2 * header->period_ns)
 		return "no samples: the recording ended within its first periods; "
 		       "record for longer, or raise the rate with -F";
@@ -201,6 +209,7 @@ const char *counter_name(enum counter counter)
 		[COUNT_WHOLE_RUN] = "whole_run",
 		[COUNT_FILTERED_NS] = "filtered_ns",
 		[COUNT_HIDDEN_NS] = "hidden_ns",
+		[COUNT_UNSEEN_NS] = "unseen_ns",
 	};
 
 	_Static_assert(ARRAY_SIZE(names) == COUNTER_COUNT, "each counter needs a name");

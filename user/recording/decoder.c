@@ -13,6 +13,7 @@ void decoder_init(struct decoder *decoder, struct recording *recording)
 
 	*decoder = (struct decoder){ .recording = recording };
 	header->target = header->thread_filter = header->unwind = header->drain = "";
+	header->capture = "module";
 	header->command_line = header->host = header->kernel = header->tool_version = "";
 	array_push(&decoder->strings, NULL);
 	array_push(&decoder->stored_stacks, (struct stored_stack){ 0 });
@@ -86,6 +87,7 @@ static const char **text_field(struct recording_header *header, u64 field)
 		[FIELD_TARGET] = &header->target,
 		[FIELD_THREAD_FILTER] = &header->thread_filter,
 		[FIELD_UNWIND] = &header->unwind,
+		[FIELD_CAPTURE] = &header->capture,
 		[FIELD_DRAIN] = &header->drain,
 		[FIELD_COMMAND_LINE] = &header->command_line,
 		[FIELD_HOST] = &header->host,

@@ -63,6 +63,7 @@ enum header_field {
 	FIELD_TOOL_VERSION,
 	FIELD_LABEL, /* once for each */
 	FIELD_MAX_DEPTH,
+	FIELD_CAPTURE,
 };
 
 /* A sample's first byte: what follows its time, in this order. */

@@ -28,7 +28,8 @@ struct recording_header {
 	const char *target; /* "PID 1234 (redis-server, 5 threads)" */
 	const char *thread_filter; /* --thread, or "" */
 	const char *unwind; /* "auto", "copy" or "check" */
-	const char *drain; /* "io_uring" or "read" */
+	const char *capture; /* "module" or "perf" */
+	const char *drain; /* "io_uring", "read" or "mmap" */
 	const char *command_line, *host, *kernel, *tool_version;
 	const char *labels[MAX_LABELS]; /* KEY=VALUE */
 	u32 nr_labels;
@@ -99,6 +100,7 @@ enum state {
 	STATE_STOPPED,
 	STATE_THROTTLED, /* runnable, but its cgroup's CPU quota had run out */
 	STATE_LOST_WAIT, /* blocked; on what was lost with the sample */
+	STATE_WAIT, /* blocked; the source could not tell on what */
 	STATE_COUNT,
 };
 
@@ -123,7 +125,14 @@ enum sample_flag {
 	SAMPLE_MISSED = 1 << 6,
 	/* The time of samples that were dropped, spread over its duration. It has no stack. */
 	SAMPLE_LOST = 1 << 7,
+	/* Both at once: time in which the source could take no sample. It has no stack either. */
+	SAMPLE_UNSEEN = SAMPLE_MISSED | SAMPLE_LOST,
 };
+
+static inline bool flags_say_unseen(u32 flags)
+{
+	return (flags & SAMPLE_UNSEEN) == SAMPLE_UNSEEN;
+}
 
 /* Who ended a wait: one of these, or WAKER_THREAD plus a thread's index. */
 enum waker {
@@ -191,6 +200,7 @@ enum counter {
 
 	COUNT_FILTERED_NS, /* the running time of COUNT_FILTERED_SAMPLES */
 	COUNT_HIDDEN_NS, /* and of COUNT_HIDDEN_SAMPLES */
+	COUNT_UNSEEN_NS,
 	COUNTER_COUNT,
 };
 
@@ -206,8 +216,9 @@ static inline bool account_count_sample(struct account *account, const struct sa
 	if (!sample->weight_ns)
 		return false;
 	if (unlikely(sample->flags & (SAMPLE_MISSED | SAMPLE_LOST))) {
-		account->count[sample->flags & SAMPLE_LOST ? COUNT_LOST_NS : COUNT_MISSED_NS] +=
-			sample->weight_ns;
+		account->count[flags_say_unseen(sample->flags) ? COUNT_UNSEEN_NS :
+			       sample->flags & SAMPLE_LOST     ? COUNT_LOST_NS :
+							     COUNT_MISSED_NS] += sample->weight_ns;
 		return false;
 	}
 	account->count[is_running ? COUNT_RUNNING_SAMPLES : COUNT_WAIT_SAMPLES]++;

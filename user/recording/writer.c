@@ -71,6 +71,8 @@ void writer_add_header(struct chunk_writer *chunks, const struct recording_heade
 	add_text_field(&fields, FIELD_TARGET, header->target);
 	add_text_field(&fields, FIELD_THREAD_FILTER, header->thread_filter);
 	add_text_field(&fields, FIELD_UNWIND, header->unwind);
+	if (header->capture)
+		add_text_field(&fields, FIELD_CAPTURE, header->capture);
 	add_text_field(&fields, FIELD_DRAIN, header->drain);
 	add_text_field(&fields, FIELD_COMMAND_LINE, header->command_line);
 	add_text_field(&fields, FIELD_HOST, header->host);

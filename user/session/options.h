@@ -15,6 +15,7 @@ struct session_options {
 	bool has_cpus;
 	u64 cpus[MAX_CPUS / 64];
 
+	enum capture_choice capture;
 	enum mode mode;
 	double hz; /* 0 for the source's default */
 	bool no_jitter;

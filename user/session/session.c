@@ -42,7 +42,8 @@ static int choose_rate(struct session *session, struct error *err)
 {
 	double hz = session->options->hz ?: session->source->default_hz;
 
-	if (hz > session->source->max_hz)
+	/* The limit of perf events moves with the machine's load, so they make do with it. */
+	if (hz > session->source->max_hz && session->source->kind == CAPTURE_MODULE)
 		return fail(
 			err,
 			"%s Hz is above the module's max_freq of %u; ask for less, or load it with a higher max_freq",
@@ -68,12 +69,16 @@ static int attach(struct session *session, struct error *err)
 		.no_jitter = options->no_jitter,
 		.binaries = session->binaries,
 		.runtimes = session->runtimes,
+		.kernel = &session->kernel,
 	};
 
-	return session->source->ops->attach(session->source, &setup, err);
+	if (session->source->ops->attach(session->source, &setup, err))
+		return -1;
+	session->run.header.period_ns = session->source->period_ns;
+	return 0;
 }
 
-/* perf's events take a descriptor for each CPU. */
+/* perf's events take descriptors for each CPU, and as a source for each thread too. */
 static void raise_file_limit(void)
 {
 	struct rlimit limit;
@@ -100,7 +105,7 @@ static int prepare(struct session *session, bool *is_usage_error, struct error *
 {
 	if (targets_init(&session->targets, session->options, err))
 		return -1;
-	session->source = source_open(err);
+	session->source = source_open(session->options->capture, err);
 	if (!session->source)
 		return -1;
 	*is_usage_error = choose_rate(session, err);
@@ -111,9 +116,9 @@ static int prepare(struct session *session, bool *is_usage_error, struct error *
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	session->binaries = binaries_create();
 	session->runtimes = runtimes_create();
+	kernel_code_watch(&session->kernel.code);
 	if (attach(session, err))
 		return -1;
-	kernel_code_watch(&session->kernel.code);
 	if (needs_kernel_symbols_at_once(session))
 		running_kernel_read_ahead(&session->kernel);
 	return 0;
@@ -164,6 +169,7 @@ static void fill_header(struct session *session, u64 start_ns)
 	header->target = session->targets.description;
 	header->thread_filter = options->thread_filter ?: "";
 	header->unwind = unwind_names[options->unwind];
+	header->capture = session->source->kind == CAPTURE_PERF ? "perf" : "module";
 	header->drain = session->source->drain_method;
 	header->command_line = options->command_line ?: "";
 	memcpy(header->labels, options->labels, sizeof(header->labels));

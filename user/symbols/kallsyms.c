@@ -8,6 +8,7 @@
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "base/map.h"
 #include "symbols/demangle.h"
 #include "symbols/symbol_table.h"
 
@@ -40,6 +41,7 @@ struct kallsyms {
 	struct lines image; /* as listed, which is by address */
 	struct lines loadable;
 	bool image_is_known;
+	struct map by_name; /* from its hash to an address; made when first needed */
 	ARRAY(char *) blocks;
 	char *unparsed, *filled, *block_end;
 };
@@ -149,6 +151,7 @@ void kallsyms_close(struct kallsyms *kallsyms)
 	array_free(&kallsyms->blocks);
 	array_free(&kallsyms->image);
 	array_free(&kallsyms->loadable);
+	map_free(&kallsyms->by_name);
 	pthread_mutex_destroy(&kallsyms->lock);
 	free(kallsyms);
 }
@@ -296,6 +299,30 @@ bool kallsyms_find(struct kallsyms *kallsyms, u64 address, u64 time_ns, const ch
 	}
 	pthread_mutex_unlock(&kallsyms->lock);
 	return found;
+}
+
+static void index_names(struct map *by_name, const struct lines *lines)
+{
+	array_for_each(line, lines) {
+		const char *name = is_code(line) ? parse(line).name : NULL;
+
+		if (name && !map_get(by_name, hash_bytes(name, strlen(name))))
+			map_set(by_name, hash_bytes(name, strlen(name)), line->address);
+	}
+}
+
+u64 kallsyms_address_of(struct kallsyms *kallsyms, const char *name)
+{
+	u64 address;
+
+	pthread_mutex_lock(&kallsyms->lock);
+	if (!kallsyms->by_name.count) {
+		index_names(&kallsyms->by_name, &kallsyms->image);
+		index_names(&kallsyms->by_name, &kallsyms->loadable);
+	}
+	address = map_get(&kallsyms->by_name, hash_bytes(name, symbol_stem_length(name)));
+	pthread_mutex_unlock(&kallsyms->lock);
+	return address;
 }
 
 void kallsyms_read_all(struct kallsyms *kallsyms)

@@ -29,6 +29,9 @@ bool kallsyms_is_loadable(const struct kallsyms *kallsyms, u64 address);
 bool kallsyms_find(struct kallsyms *kallsyms, u64 address, u64 time_ns, const char *owner,
 		   struct kernel_symbol *symbol);
 
+/* Where a function or label of that name starts, among those read so far; or 0. */
+u64 kallsyms_address_of(struct kallsyms *kallsyms, const char *name);
+
 /* After this, only a lookup in code that was loaded later reads the list. */
 void kallsyms_read_all(struct kallsyms *kallsyms);
 

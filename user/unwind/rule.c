@@ -117,6 +117,15 @@ static bool follow(const struct register_rule *saved, struct unwind_state *state
 	return !saved->loads || unwind_state_read(state, *value, value);
 }
 
+/* An epilogue's rules still point at the slots that it has popped, and perf copies nothing below sp. */
+static bool was_popped(const struct register_rule *saved, const struct unwind_state *state, u64 cfa,
+		       u64 *value)
+{
+	return saved->base == BASE_CFA && saved->number != state->abi->pc &&
+	       cfa + saved->offset < state->registers[state->abi->sp] &&
+	       unwind_state_get(state, saved->number, value);
+}
+
 bool rule_apply(const struct frame_rule *rule, struct unwind_state *state)
 {
 	const struct abi *abi = state->abi;
@@ -130,7 +139,8 @@ bool rule_apply(const struct frame_rule *rule, struct unwind_state *state)
 		const struct register_rule *saved = &rule->registers[i];
 
 		values[i] = 0;
-		if (follow(saved, state, cfa, &values[i]))
+		if (follow(saved, state, cfa, &values[i]) ||
+		    was_popped(saved, state, cfa, &values[i]))
 			known |= 1U << saved->number;
 		else
 			known &= ~(1U << saved->number);

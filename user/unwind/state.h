@@ -8,6 +8,7 @@
 /* The registers and stack bytes of a sample. Pages that were absent lie between the runs. */
 struct stack_copy {
 	const u64 *registers;
+	u32 unknown_registers; /* a bit for each, by the ABI's own numbers */
 	bool is_32_bit;
 	u32 nr_runs;
 	struct stack_run {

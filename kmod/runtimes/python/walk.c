@@ -47,7 +47,7 @@ static __always_inline u64 leaf_of(struct python *py, u64 thread)
 /* A state that is made for a thread yet to start bears its maker's id, but has no frames. */
 static __always_inline bool is_ours(struct python *py, u64 thread)
 {
-	return MEMBER(py, thread, thread_id) == py->walk->thread_pointer && leaf_of(py, thread);
+	return hrs_is_own_thread(py->walk, MEMBER(py, thread, thread_id)) && leaf_of(py, thread);
 }
 
 /* Tries libc's thread-specific value, which saves the search if libc is as the layout supposes. */
@@ -191,6 +191,9 @@ static __always_inline void put_opcode(struct python *py, struct hrs_object leaf
 
 	if (hrs_try_peek(py->walk, NEAR(py, leaf, frame_instruction), &opcode))
 		py->walk->section->opcode = opcode;
+	hrs_note_code(py->walk, 0,
+		      (NEAR(py, leaf, frame_code) & REFERENCE_MASK) + py->layout->code_instructions,
+		      2 * MEMBER(py, NEAR(py, leaf, frame_code) & REFERENCE_MASK, bytes_size));
 }
 
 static __always_inline bool is_text(struct python *py, struct hrs_span text, const char *wanted,

@@ -249,6 +249,8 @@ static __always_inline bool put_frame(struct ruby *rb, struct hrs_object frame)
 		body = NEAR(rb, hrs_object_at(walk, code), code_body);
 		position = pc - NEAR(rb, hrs_object_at(walk, body), body_instructions);
 		entry = flags & ENVIRONMENT_IS_ENTRY ? HRS_FRAME_ENTRY : 0;
+		hrs_note_code(walk, hrs_walker_depth(walk), pc - position,
+			      8ULL * (u32)MEMBER(rb, body, body_length));
 	} else if (unlikely(!rb->symbols)) {
 		return true;
 	}
@@ -292,7 +294,7 @@ static __always_inline bool is_ours(struct ruby *rb, u64 thread)
 {
 	u64 native = rb->layout->thread_native ? MEMBER(rb, thread, thread_native) : thread;
 
-	return native && MEMBER(rb, native, native_id) == rb->walk->thread_pointer;
+	return native && hrs_is_own_thread(rb->walk, MEMBER(rb, native, native_id));
 }
 
 /* Both lists are rings, and a node's first word is the next. */

@@ -25,7 +25,7 @@ static int explain_open(struct error *err)
 			    "the hrsampler module is not loaded; run sudo insmod hrsampler.ko, "
 			    "or sudo hrsample doctor if that fails");
 	if ((errno == EACCES || errno == EPERM) && geteuid())
-		return fail(err, "recording needs root; run it with sudo");
+		return fail(err, "recording with the module needs root; run it with sudo");
 	if (errno == EACCES || errno == EPERM)
 		return fail(err,
 			    "recording needs CAP_SYS_ADMIN on the host, which this root lacks; "
@@ -33,14 +33,15 @@ static int explain_open(struct error *err)
 	return fail(err, "cannot open " HRS_DEVICE_PATH ": %m; see dmesg");
 }
 
-int device_open(struct device *device, struct error *err)
+int device_open(struct device *device, bool *is_absent, struct error *err)
 {
 	struct hrs_features *features = &device->features;
 	u64 before;
 
 	module_load();
 	device->fd = open(HRS_DEVICE_PATH, O_RDONLY | O_CLOEXEC);
-	if (device->fd < 0)
+	*is_absent = device->fd < 0;
+	if (*is_absent)
 		return explain_open(err);
 	*features = (struct hrs_features){ .size = sizeof(*features) };
 	before = monotonic_ns();

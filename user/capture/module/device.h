@@ -12,7 +12,7 @@ struct device {
 };
 
 /* Opening also sets monotonic_ns() by the kernel's clock. */
-int device_open(struct device *device, struct error *err);
+int device_open(struct device *device, bool *is_absent, struct error *err);
 void device_close(struct device *device);
 
 /* Fills in the size, and takes smaller rings if memory is short. */

@@ -12,9 +12,7 @@
 #include "base/alloc.h"
 #include "base/background.h"
 
-#define BLOCK_BYTES (2 * (size_t)HRS_MAX_RECORD_SIZE)
-#define MAX_QUEUED 32
-#define MAX_SPARE 2
+_Static_assert(BLOCK_BYTES >= 2 * (size_t)HRS_MAX_RECORD_SIZE, "a read must have room");
 
 struct drain {
 	int fd;
@@ -23,13 +21,8 @@ struct drain {
 	pthread_t thread;
 	struct watcher *watcher;
 	struct hrs_drained last_drained;
-
-	pthread_mutex_t lock;
-	pthread_cond_t changed;
-	struct block *first, *last, *spare, *in_use;
-	u32 nr_queued, nr_spare;
-	bool ended;
-	int failure;
+	struct block_queue queue;
+	int failure; /* set before the queue ends */
 };
 
 /* Not by waiting in io_uring_enter(), which shows on the whole machine as iowait and I/O pressure. */
@@ -62,39 +55,6 @@ static ssize_t read_by_poll(struct drain *drain, void *to)
 	return size < 0 ? -errno : size;
 }
 
-/* The one used last, whose pages are in memory already. */
-static struct block *take_spare(struct drain *drain)
-{
-	struct block *block = drain->spare;
-
-	if (!block)
-		return xmalloc(sizeof(*block) + BLOCK_BYTES);
-	drain->spare = block->next;
-	drain->nr_spare--;
-	return block;
-}
-
-/* Returns the block to read into next. Behind a slow consumer, small reads are packed together. */
-static struct block *enqueue(struct drain *drain, struct block *block)
-{
-	pthread_mutex_lock(&drain->lock);
-	if (drain->first && drain->last->size + block->size <= BLOCK_BYTES) {
-		memcpy(drain->last->bytes + drain->last->size, block->bytes, block->size);
-		drain->last->size += block->size;
-	} else {
-		while (drain->nr_queued == MAX_QUEUED)
-			pthread_cond_wait(&drain->changed, &drain->lock);
-		block->next = NULL;
-		*(drain->first ? &drain->last->next : &drain->first) = block;
-		drain->last = block;
-		drain->nr_queued++;
-		block = take_spare(drain);
-	}
-	pthread_mutex_unlock(&drain->lock);
-	pthread_cond_broadcast(&drain->changed);
-	return block;
-}
-
 static void look_for_new_cpus(struct drain *drain, const struct block *block)
 {
 	const u8 *at = block->bytes, *end = at + block->size;
@@ -117,7 +77,7 @@ static void look_for_new_cpus(struct drain *drain, const struct block *block)
 static void *run(void *argument)
 {
 	struct drain *drain = argument;
-	struct block *block = xmalloc(sizeof(*block) + BLOCK_BYTES);
+	struct block *block = block_create();
 	ssize_t size;
 
 	/* It needs little time, but needs it promptly even on a busy machine. */
@@ -127,16 +87,12 @@ static void *run(void *argument)
 		if (size > 0) {
 			block->size = size;
 			look_for_new_cpus(drain, block);
-			block = enqueue(drain, block);
+			block = block_queue_put(&drain->queue, block);
 		}
 	} while (size > 0 || size == -EINTR || size == -EAGAIN);
 	free(block);
-
-	pthread_mutex_lock(&drain->lock);
-	drain->ended = true;
 	drain->failure = (int)-size;
-	pthread_mutex_unlock(&drain->lock);
-	pthread_cond_broadcast(&drain->changed);
+	block_queue_end(&drain->queue);
 	return NULL;
 }
 
@@ -159,8 +115,7 @@ static int set_up_uring(struct io_uring *uring)
 
 static void free_drain(struct drain *drain)
 {
-	while (drain->spare)
-		free(take_spare(drain));
+	block_queue_deinit(&drain->queue);
 	if (drain->has_uring)
 		io_uring_queue_exit(&drain->uring);
 	free(drain);
@@ -177,8 +132,7 @@ struct drain *drain_start(int fd, struct watcher *watcher, struct error *err)
 	if (result)
 		notice("io_uring is not available here (%s), so the rings are drained with poll and read",
 		       strerror(-result));
-	pthread_mutex_init(&drain->lock, NULL);
-	pthread_cond_init(&drain->changed, NULL);
+	block_queue_init(&drain->queue);
 	if (background_start(&drain->thread, "hrsample-drain", run, drain))
 		return drain;
 	fail(err, "cannot start a thread; raise the limit on processes (ulimit -u)");
@@ -203,28 +157,7 @@ const char *drain_method(const struct drain *drain)
 
 const struct block *drain_next(struct drain *drain)
 {
-	bool was_full;
-
-	pthread_mutex_lock(&drain->lock);
-	if (drain->in_use && drain->nr_spare < MAX_SPARE) {
-		drain->in_use->next = drain->spare;
-		drain->spare = drain->in_use;
-		drain->nr_spare++;
-	} else {
-		free(drain->in_use);
-	}
-	while (!drain->first && !drain->ended)
-		pthread_cond_wait(&drain->changed, &drain->lock);
-	was_full = drain->nr_queued == MAX_QUEUED;
-	drain->in_use = drain->first;
-	if (drain->first) {
-		drain->first = drain->first->next;
-		drain->nr_queued--;
-	}
-	pthread_mutex_unlock(&drain->lock);
-	if (was_full)
-		pthread_cond_broadcast(&drain->changed);
-	return drain->in_use;
+	return block_queue_next(&drain->queue);
 }
 
 int drain_result(const struct drain *drain, struct error *err)

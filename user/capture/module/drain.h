@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "capture/block_queue.h"
 #include "capture/watcher.h"
 
 /*
@@ -9,13 +10,6 @@
  * writing. When the queue is full it waits, and the module counts what is lost.
  */
 struct drain;
-
-/* The result of one or more reads: whole records. */
-struct block {
-	struct block *next;
-	size_t size;
-	u8 bytes[] __attribute__((aligned(8)));
-};
 
 /*
  * Where io_uring is forbidden it says so, and uses poll and read. It tells the watcher of CPUs that

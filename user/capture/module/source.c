@@ -94,11 +94,13 @@ static int attach(struct source *source, const struct source_setup *setup, struc
 		return -1;
 	source->walks = setup->unwind != UNWIND_COPY &&
 			module->device.features.table_format == HRS_TABLE_FORMAT;
+	source->period_ns = setup->period_ns;
 	list_warnings(module, setup->unwind);
 	module->interpreters.runtimes = setup->runtimes;
-	module->watcher = watcher_start(
+	module->watcher = watcher_create(
 		setup->binaries, setup->targets,
 		(struct mapping_hook){ interpreters_note_mapping, &module->interpreters });
+	watcher_start(module->watcher);
 	if (add_targets(&module->device, setup->targets, err))
 		return -1;
 	watcher_follow_targets(module->watcher, setup->targets);
@@ -218,7 +220,7 @@ static void close_source(struct source *source)
 	free(module);
 }
 
-struct source *module_source_open(struct error *err)
+struct source *module_source_open(bool *is_absent, struct error *err)
 {
 	static const struct source_ops ops = {
 		.attach = attach,
@@ -236,13 +238,14 @@ struct source *module_source_open(struct error *err)
 	struct module_source *module;
 	struct device device;
 
-	if (device_open(&device, err))
+	if (device_open(&device, is_absent, err))
 		return NULL;
 	module = xcalloc(1, sizeof(*module));
 	module->device = device;
 	module->uploads.device = module->interpreters.device = &module->device;
 	module->source = (struct source){
 		.ops = &ops,
+		.kind = CAPTURE_MODULE,
 		.default_hz = device.features.default_freq,
 		.max_hz = device.features.max_freq,
 		.nr_cpus = sysconf(_SC_NPROCESSORS_ONLN),

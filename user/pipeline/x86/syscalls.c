@@ -6,27 +6,39 @@
 /* Newer than the headers that we build with. */
 #define SYSCALL_FUTEX_WAIT 455
 
+/* clang-format off */
+#define FOR_EACH_LOCK(X) \
+	X(futex) X(futex_waitv) X(flock) X(fcntl) X(semop) \
+	X(semtimedop)
+#define FOR_EACH_SLEEP(X) \
+	X(nanosleep) X(clock_nanosleep) X(pause) X(rt_sigsuspend) X(rt_sigtimedwait) \
+	X(wait4) X(waitid) X(vfork) X(clone) X(clone3)
+#define FOR_EACH_IO(X) \
+	X(read) X(readv) X(pread64) X(preadv) X(preadv2) \
+	X(write) X(writev) X(pwrite64) X(pwritev) X(pwritev2) \
+	X(recvfrom) X(recvmsg) X(recvmmsg) X(sendto) X(sendmsg) \
+	X(sendmmsg) X(accept) X(accept4) X(connect) X(epoll_wait) \
+	X(epoll_pwait) X(epoll_pwait2) X(io_getevents) X(io_pgetevents) X(io_uring_enter) \
+	X(sendfile) X(splice) X(tee) X(vmsplice) X(copy_file_range) \
+	X(fsync) X(fdatasync) X(msync) X(sync) X(syncfs) \
+	X(sync_file_range) X(open) X(openat) X(openat2) X(close) \
+	X(stat) X(lstat) X(fstat) X(newfstatat) X(statx) \
+	X(getdents64) X(ioctl) X(msgrcv) X(msgsnd) X(mq_timedreceive) \
+	X(mq_timedsend)
+#define FOR_EACH_POLL(X) X(select) X(pselect6) X(poll) X(ppoll)
+/* clang-format on */
+
+#define CASE(name) case SYS_##name:
+#define ENTRY(name) { #name, SYS_##name },
+
 enum state syscall_wait_kind(const struct raw_wait *wait)
 {
+	/* clang-format off */
 	switch (wait->syscall) {
-	case SYS_futex:
-	case SYS_futex_waitv:
+	FOR_EACH_LOCK(CASE)
 	case SYSCALL_FUTEX_WAIT:
-	case SYS_flock:
-	case SYS_fcntl:
-	case SYS_semop:
-	case SYS_semtimedop:
 		return STATE_LOCK_WAIT;
-	case SYS_nanosleep:
-	case SYS_clock_nanosleep:
-	case SYS_pause:
-	case SYS_rt_sigsuspend:
-	case SYS_rt_sigtimedwait:
-	case SYS_wait4:
-	case SYS_waitid:
-	case SYS_vfork:
-	case SYS_clone:
-	case SYS_clone3:
+	FOR_EACH_SLEEP(CASE)
 		return STATE_SLEEP;
 	/* Without descriptors, these are a way to sleep. */
 	case SYS_select:
@@ -35,59 +47,34 @@ enum state syscall_wait_kind(const struct raw_wait *wait)
 	case SYS_poll:
 	case SYS_ppoll:
 		return (u32)wait->arguments[1] ? STATE_IO_WAIT : STATE_SLEEP;
-	case SYS_read:
-	case SYS_readv:
-	case SYS_pread64:
-	case SYS_preadv:
-	case SYS_preadv2:
-	case SYS_write:
-	case SYS_writev:
-	case SYS_pwrite64:
-	case SYS_pwritev:
-	case SYS_pwritev2:
-	case SYS_recvfrom:
-	case SYS_recvmsg:
-	case SYS_recvmmsg:
-	case SYS_sendto:
-	case SYS_sendmsg:
-	case SYS_sendmmsg:
-	case SYS_accept:
-	case SYS_accept4:
-	case SYS_connect:
-	case SYS_epoll_wait:
-	case SYS_epoll_pwait:
-	case SYS_epoll_pwait2:
-	case SYS_io_getevents:
-	case SYS_io_pgetevents:
-	case SYS_io_uring_enter:
-	case SYS_sendfile:
-	case SYS_splice:
-	case SYS_tee:
-	case SYS_vmsplice:
-	case SYS_copy_file_range:
-	case SYS_fsync:
-	case SYS_fdatasync:
-	case SYS_msync:
-	case SYS_sync:
-	case SYS_syncfs:
-	case SYS_sync_file_range:
-	case SYS_open:
-	case SYS_openat:
-	case SYS_openat2:
-	case SYS_close:
-	case SYS_stat:
-	case SYS_lstat:
-	case SYS_fstat:
-	case SYS_newfstatat:
-	case SYS_statx:
-	case SYS_getdents64:
-	case SYS_ioctl:
-	case SYS_msgrcv:
-	case SYS_msgsnd:
-	case SYS_mq_timedreceive:
-	case SYS_mq_timedsend:
+	FOR_EACH_IO(CASE)
 		return STATE_IO_WAIT;
 	default:
 		return STATE_RUNNING;
 	}
+	/* clang-format on */
+}
+
+/* A call's own function often ends in a jump, so those that do its work count too. */
+s32 syscall_of_function(const char *function)
+{
+	static const char *const prefixes[] = { "__x64_sys_", "__do_sys_", "__se_sys_", "__sys_",
+						"ksys_",      "do_sys_",   "core_sys_", "do_",
+						"vfs_",	      "kernel_" };
+	static const struct {
+		const char *name;
+		s32 number;
+	} calls[] = { FOR_EACH_LOCK(ENTRY) FOR_EACH_SLEEP(ENTRY) FOR_EACH_IO(ENTRY)
+			      FOR_EACH_POLL(ENTRY) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
+		size_t length = strlen(prefixes[i]);
+
+		for (size_t j = 0; j < ARRAY_SIZE(calls) && !strncmp(function, prefixes[i], length);
+		     j++) {
+			if (!strcmp(function + length, calls[j].name))
+				return calls[j].number;
+		}
+	}
+	return SYSCALL_UNKNOWN;
 }

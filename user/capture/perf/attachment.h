@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "base/map.h"
+#include "capture/perf/access.h"
+#include "capture/perf/rings.h"
+#include "capture/perf/targets.h"
+
+/*
+ * The events on the targets. A thread that is named gets a set for each CPU, which its new threads
+ * and children inherit; other targets get one set for each CPU. A set has a tracker, which reports
+ * switches, forks and exits, and samplers: the clock, and with waits a sample at each switch.
+ */
+struct attachment {
+	struct source_setup setup; /* its period is the one that the samplers are opened with */
+	struct perf_access access;
+	struct cpu_rings rings;
+	bool wakes_at_once; /* each sample of the clock wakes the reader */
+	bool is_started;
+
+	ARRAY(int) trackers, samplers;
+	ARRAY(int) first_clocks; /* samplers that count no thread twice */
+	struct map root_of_clock; /* by its id */
+	u64 nr_roots;
+	struct map left_out; /* threads that got no events */
+	int left_out_errno;
+};
+
+/* The first three members and wakes_at_once must be set. Nothing is reported until it is started. */
+int attachment_open(struct attachment *attachment, struct error *err);
+void attachment_start(struct attachment *attachment);
+void attachment_close(struct attachment *attachment);
+
+/*
+ * Inherited events cannot be changed, so for another period they are all opened anew, on these
+ * processes and their descendants. With the trackers too, switches go unseen meanwhile.
+ */
+void attachment_renew(struct attachment *attachment, const struct pid_list *processes,
+		      bool with_trackers);
+
+/*
+ * A thread that starts while events are being opened may inherit a set and get its own too. This
+ * is higher for the later set, and 0 for a clock that is closed.
+ */
+static inline u64 attachment_root_of(const struct attachment *attachment, u64 clock_id)
+{
+	return map_get(&attachment->root_of_clock, clock_id);
+}
+
+/* The targets' CPU time since the samplers were opened, or less; 0 for the whole system. */
+u64 attachment_cpu_ns(const struct attachment *attachment);
+
+static inline bool attachment_samples_switches(const struct attachment *attachment)
+{
+	return attachment->setup.mode != MODE_CPU && attachment->access.sees_kernel;
+}

@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "capture/perf/waits.h"
+
+#include "base/clock.h"
+#include "capture/perf/ledger.h"
+#include "capture/perf/peek.h"
+#include "capture/perf/x86/registers.h"
+#include "grid.h"
+
+#define LONG_WAIT_NS (400 * NS_PER_MS)
+
+static struct hrs_grid grid_of(const struct timeline *timeline)
+{
+	return (struct hrs_grid){ timeline->seed,
+				  timeline->attachment->setup.no_jitter ? 0 : UINT64_MAX };
+}
+
+u64 wait_next_instant(const struct timeline *timeline, u64 time_ns)
+{
+	struct hrs_grid grid = grid_of(timeline);
+	u32 width = timeline->attachment->setup.period_ns;
+
+	return hrs_grid_instant(&grid, hrs_grid_next_cell(&grid, time_ns, width), width);
+}
+
+/* A wait counts on the CPU that its thread left. */
+static bool counts(const struct timeline *timeline, const struct perf_thread *thread)
+{
+	return timeline->attachment->setup.mode != MODE_CPU && thread->is_wanted &&
+	       !thread->is_left_out && thread->state != THREAD_RUNNING &&
+	       timeline_stacks_ring(timeline, thread->cpu);
+}
+
+void wait_take_stack(struct perf_thread *thread, const struct taken_stack *stack)
+{
+	stack_keep(&thread->stack, stack);
+	thread->wait.has_stack = true;
+}
+
+void wait_begin(struct timeline *timeline, struct perf_thread *thread, enum thread_state state,
+		u64 time_ns)
+{
+	const struct taken_stack *stack = &thread->stack.taken;
+	struct thread_wait *wait = &thread->wait;
+
+	thread->state = state;
+	thread->since_ns = time_ns;
+	if (!counts(timeline, thread))
+		return;
+	*wait = (struct thread_wait){
+		.raw = { .flags = state == THREAD_BLOCKED ? WAIT_BLOCKED : 0,
+			 .syscall = SYSCALL_UNKNOWN },
+		.has_stack = wait->has_stack,
+		.was_dropped = timeline_stacks_ring(timeline, thread->cpu)->gap_ns,
+	};
+	for (int i = 0; wait->has_stack && i < 2; i++)
+		wait->raw.arguments[i] = registers_syscall_argument(stack->registers, i);
+	if (!wait->has_stack || !timeline->symbols || timeline->interpreted->has_any)
+		timeline_to_read(timeline, thread);
+	else
+		wait->is_read = true;
+}
+
+void wait_note_wakeup(struct perf_thread *thread, const struct wakeup *wakeup, u64 time_ns)
+{
+	struct raw_wait *wait = &thread->wait.raw;
+
+	if (thread->state != THREAD_BLOCKED || wait->woken_ns)
+		return;
+	wait->woken_ns = time_ns;
+	wait->flags |= wakeup->is_by_interrupt ? WAIT_WOKEN_BY_INTERRUPT : WAIT_WOKEN_BY_THREAD;
+	wait->waker_pid = wakeup->waker_pid;
+	wait->waker_tid = wakeup->waker_tid;
+}
+
+static struct raw_wait measure(const struct timeline *timeline, const struct perf_thread *thread,
+			       u64 end_ns)
+{
+	struct hrs_grid grid = grid_of(timeline);
+	u32 width = timeline->attachment->setup.period_ns;
+	struct raw_wait wait = thread->wait.raw;
+
+	wait.start_ns = min_u64(thread->since_ns, end_ns);
+	if (!(wait.flags & WAIT_BLOCKED))
+		wait.woken_ns = wait.start_ns;
+	wait.woken_ns = min_u64(max_u64(wait.woken_ns ?: end_ns, wait.start_ns), end_ns);
+	wait.blocked_weight_ns = hrs_grid_weight(&grid, wait.start_ns, wait.woken_ns, width);
+	wait.runnable_weight_ns = hrs_grid_weight(&grid, wait.woken_ns, end_ns, width);
+	return wait;
+}
+
+static void name_waker(const struct timeline *timeline, struct raw_wait *wait)
+{
+	const struct perf_thread *waker = timeline_find(timeline, wait->waker_tid);
+	struct thread_stat stat;
+
+	if (waker)
+		memcpy(wait->waker_comm, waker->comm, COMM_SIZE);
+	else if (thread_read_stat(wait->waker_tid, &stat))
+		memcpy(wait->waker_comm, stat.comm, COMM_SIZE);
+	else
+		wait->flags &= ~WAIT_WOKEN_BY_THREAD;
+}
+
+/* What was read from outside holds only if the thread had not run by the end of the reading. */
+static bool has_stack(const struct thread_wait *wait, u64 time_ns)
+{
+	return wait->has_stack && wait->peeked_ns < time_ns;
+}
+
+static bool send(struct timeline *timeline, struct perf_thread *thread, struct raw_wait *wait,
+		 u64 time_ns)
+{
+	struct raw_sample sample = { .time_ns = time_ns, .cpu = thread->cpu, .wait = wait };
+	struct interpreted_process process;
+	struct hrs_interp_stack unread;
+
+	if (wait->flags & WAIT_WOKEN_BY_THREAD && wait->blocked_weight_ns)
+		name_waker(timeline, wait);
+	if (thread->wait.has_tried_frames && thread->walk.ended_ns < time_ns)
+		sample.interpreted = thread_walk_section(&thread->walk);
+	if (!sample.interpreted && interpreted_processes_find(timeline->interpreted, thread->pid,
+							      thread->since_ns, &process)) {
+		unread = walks_unread(&process);
+		sample.interpreted = &unread;
+		sample.flags = RAW_INTERPRETED_LATE;
+	}
+	return timeline_send(timeline, thread, &sample, &thread->stack.taken);
+}
+
+static void lose(struct timeline *timeline, struct perf_thread *thread, const struct raw_wait *wait,
+		 u64 end_ns, bool was_dropped)
+{
+	ledger_lose(timeline, thread,
+		    (struct raw_loss){
+			    wait->start_ns, end_ns, .runnable_ns = wait->runnable_weight_ns,
+			    .blocked_ns = wait->blocked_weight_ns, .is_unseen = !was_dropped });
+}
+
+void wait_end(struct timeline *timeline, struct perf_thread *thread, u64 time_ns)
+{
+	if (counts(timeline, thread)) {
+		struct raw_wait wait = measure(timeline, thread, time_ns);
+		bool has_weight = wait.blocked_weight_ns || wait.runnable_weight_ns;
+
+		if (!has_stack(&thread->wait, time_ns))
+			lose(timeline, thread, &wait, time_ns, thread->wait.was_dropped);
+		else if ((has_weight || thread->wait.is_open) &&
+			 !send(timeline, thread, &wait, time_ns))
+			lose(timeline, thread, &wait, time_ns, true);
+	}
+	thread->wait.has_stack = false;
+	thread->state = THREAD_RUNNING;
+	thread->since_ns = thread->sampled_ns = time_ns;
+}
+
+/* A preempted thread's held samples share the one walk. */
+static void read_frames(struct timeline *timeline, struct perf_thread *thread, enum walk_kind kind)
+{
+	if (thread->stack.taken.user_stack != RAW_USER_NO_TABLE ||
+	    !interpreted_processes_find(timeline->interpreted, thread->pid, UINT64_MAX,
+					&(struct interpreted_process){ 0 }))
+		return;
+	timeline_walk(timeline, thread, kind);
+	thread->wait.has_tried_frames = true;
+}
+
+bool wait_read(struct timeline *timeline, struct perf_thread *thread, u64 now_ns)
+{
+	struct thread_wait *wait = &thread->wait;
+
+	if (!counts(timeline, thread) || wait->is_read)
+		return true;
+	if (wait_next_instant(timeline, thread->since_ns) > now_ns && !thread->is_guess)
+		return false;
+	wait->is_read = true;
+	if (thread->state == THREAD_BLOCKED && !wait->has_stack) {
+		wait->has_stack =
+			peek_stack(thread->tid, timeline->symbols, &wait->raw, &thread->stack);
+		wait->peeked_ns = monotonic_ns();
+	} else if (thread->state == THREAD_BLOCKED && !timeline->symbols) {
+		peek_wait(thread->tid, &wait->raw);
+	}
+	if (wait->has_stack)
+		read_frames(timeline, thread, WALK_WAITING);
+	return true;
+}
+
+bool wait_review(struct timeline *timeline, struct perf_thread *thread, u64 now_ns)
+{
+	struct thread_wait *wait = &thread->wait;
+	bool was_long = wait->is_long;
+	struct thread_stat stat;
+	struct raw_wait raw;
+
+	if (!counts(timeline, thread) || !wait->is_read || wait->peeked_ns >= now_ns)
+		return true;
+	wait->is_long |= thread->is_guess || thread->since_ns + LONG_WAIT_NS < now_ns;
+	/* On a whole CPU, a thread's last switch looks like the start of a wait. */
+	if (wait->is_long && !was_long &&
+	    (!thread_read_stat(thread->tid, &stat) || stat.state == 'Z') &&
+	    !targets_are_named(timeline->attachment->setup.targets))
+		return false;
+	raw = measure(timeline, thread, now_ns);
+	if (!wait->has_stack) {
+		lose(timeline, thread, &raw, now_ns, wait->was_dropped);
+		thread->since_ns = now_ns;
+		return true;
+	}
+	if (!wait->is_long || (wait->is_open && wait->has_tried_frames))
+		return true;
+	raw.flags |= WAIT_OPEN;
+	raw.blocked_weight_ns = raw.runnable_weight_ns = 0;
+	if (!wait->is_open)
+		wait->is_open = send(timeline, thread, &raw, now_ns);
+	read_frames(timeline, thread, WALK_TO_KEEP);
+	return true;
+}

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "pipeline/late_frames.h"
+
+#include "base/clock.h"
+
+/* While an instruction runs, the loop's pointer may be past it and its inline caches. */
+#define LONGEST_INSTRUCTION 32
+#define SMALLEST_INSTRUCTION 2
+
+/* The calls of the loop on a native stack, by their frames' distance from the leaf. */
+struct loops {
+	u32 count, innermost, outermost;
+};
+
+static struct loops find_loops(const struct runtime_instance *instance,
+			       const struct user_stack *user)
+{
+	struct loops loops = { 0 };
+
+	for (u32 i = 0; i < user->depth; i++) {
+		if (!extents_hold(&instance->runtime->loop, user->frames[i] - instance->load_bias))
+			continue;
+		loops.outermost = i - (i && instance->runtime->language->loop_has_core);
+		if (!loops.count++)
+			loops.innermost = loops.outermost;
+	}
+	return loops;
+}
+
+static u32 count_entries(const struct interp_stack *stack)
+{
+	u32 entries = 0;
+
+	for (u32 i = 0; i < stack->nr_frames; i++)
+		entries += stack->frames[i].flags & HRS_FRAME_ENTRY;
+	return entries;
+}
+
+/* Where in the code the loop's registers point: the position itself if they agree with it; or -1. */
+static s64 position_by_registers(struct copy_unwinder *copies, const struct raw_sample *raw,
+				 struct address_space *space, u32 loop, s64 position)
+{
+	u64 frames[loop + 1];
+	struct unwound unwound = { frames, copies->ranges, .max_depth = loop };
+	struct unwind_state state;
+	s64 found = -1;
+	u64 value;
+
+	unwind_state_init(&state, raw->copy);
+	unwind(copies->unwinder, &state, space, raw->time_ns, &unwound);
+	for (u32 number = 0; number < NR_REGISTERS; number++) {
+		if (!unwind_state_get(&state, number, &value) ||
+		    value - raw->late_code.start > raw->late_code.size)
+			continue;
+		value -= raw->late_code.start;
+		if (value - position <= LONGEST_INSTRUCTION)
+			return position;
+		found = (s64)max_u64(found < 0 ? 0 : found,
+				     earlier_by(value, SMALLEST_INSTRUCTION));
+	}
+	return found;
+}
+
+/* The function is the same, and has gone on to another line. */
+static void move_leaf(struct late_frames *late, s64 position)
+{
+	const struct hrs_interp_stack *read = late->sample.interpreted;
+	struct hrs_interp_stack *section =
+		(void *)array_reserve(&late->section, read->size / sizeof(u64));
+
+	memcpy(section, read, read->size);
+	section->opcode = 0;
+	((struct hrs_interp_frame *)(section + 1))->position = (s32)position;
+	late->sample.interpreted = section;
+}
+
+static bool is_vouched_for(struct late_frames *late, struct copy_unwinder *copies,
+			   const struct interp_stack *stack, struct address_space *space,
+			   struct loops loops)
+{
+	const struct late_code *code = &late->sample.late_code;
+	s64 read, sampled;
+
+	if (!code->size || code->frame >= stack->nr_frames || !late->sample.copy ||
+	    count_entries(stack) != loops.count)
+		return false;
+	read = stack->frames[code->frame].position;
+	sampled = position_by_registers(copies, &late->sample, space, loops.innermost,
+					read < 0 ? 0 : read);
+	/* From another place, it may have called other methods in C. */
+	if (sampled < 0 || (sampled != read && code->frame))
+		return false;
+	if (sampled != read)
+		move_leaf(late, sampled);
+	return true;
+}
+
+const struct raw_sample *late_frames_fit(struct late_frames *late, struct copy_unwinder *copies,
+					 const struct raw_sample *raw,
+					 const struct runtime_frames *frames,
+					 struct address_space *space, struct user_stack *user)
+{
+	struct loops loops = find_loops(&frames->instance, user);
+
+	late->sample = *raw;
+	if (!loops.count)
+		late->sample.interpreted = NULL;
+	if (!loops.count || !frames->stack.nr_frames ||
+	    is_vouched_for(late, copies, &frames->stack, space, loops))
+		return &late->sample;
+	late->sample.frames += raw->nr_kernel;
+	late->sample.nr_kernel = 0;
+	late->sample.flags &= ~RAW_KERNEL_CUT;
+	user->frames += loops.outermost;
+	user->depth -= loops.outermost;
+	return &late->sample;
+}

@@ -5,12 +5,11 @@
 
 #include "base/alloc.h"
 
-#define MAX_QUEUED 32
 #define MAX_SPARE 2
 
-void block_queue_init(struct block_queue *queue)
+void block_queue_init(struct block_queue *queue, u32 max_queued)
 {
-	*queue = (struct block_queue){ 0 };
+	*queue = (struct block_queue){ .max_queued = max_queued };
 	pthread_mutex_init(&queue->lock, NULL);
 	pthread_cond_init(&queue->changed, NULL);
 }
@@ -49,7 +48,7 @@ struct block *block_queue_put(struct block_queue *queue, struct block *block)
 		memcpy(queue->last->bytes + queue->last->size, block->bytes, block->size);
 		queue->last->size += block->size;
 	} else {
-		while (queue->nr_queued == MAX_QUEUED)
+		while (queue->nr_queued == queue->max_queued)
 			pthread_cond_wait(&queue->changed, &queue->lock);
 		block->next = NULL;
 		*(queue->first ? &queue->last->next : &queue->first) = block;
@@ -68,7 +67,7 @@ bool block_queue_is_full(struct block_queue *queue)
 	bool is_full;
 
 	pthread_mutex_lock(&queue->lock);
-	is_full = queue->nr_queued == MAX_QUEUED;
+	is_full = queue->nr_queued == queue->max_queued;
 	pthread_mutex_unlock(&queue->lock);
 	return is_full;
 }
@@ -95,7 +94,7 @@ const struct block *block_queue_next(struct block_queue *queue)
 	}
 	while (!queue->first && !queue->ended)
 		pthread_cond_wait(&queue->changed, &queue->lock);
-	was_full = queue->nr_queued == MAX_QUEUED;
+	was_full = queue->nr_queued == queue->max_queued;
 	queue->in_use = queue->first;
 	if (queue->first) {
 		queue->first = queue->first->next;

@@ -19,11 +19,11 @@ struct block_queue {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	struct block *first, *last, *spare, *in_use;
-	u32 nr_queued, nr_spare;
+	u32 max_queued, nr_queued, nr_spare;
 	bool ended;
 };
 
-void block_queue_init(struct block_queue *queue);
+void block_queue_init(struct block_queue *queue, u32 max_queued);
 /* Once block_queue_next() has returned NULL, or if nothing was ever put. */
 void block_queue_deinit(struct block_queue *queue);
 

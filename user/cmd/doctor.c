@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "capture/module/loader.h"
+#include "capture/perf/access.h"
 #include "cmd/commands.h"
 
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"

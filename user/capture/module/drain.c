@@ -12,6 +12,8 @@
 #include "base/alloc.h"
 #include "base/background.h"
 
+#define MAX_QUEUED 32
+
 _Static_assert(BLOCK_BYTES >= 2 * (size_t)HRS_MAX_RECORD_SIZE, "a read must have room");
 
 struct drain {
@@ -132,7 +134,7 @@ struct drain *drain_start(int fd, struct watcher *watcher, struct error *err)
 	if (result)
 		notice("io_uring is not available here (%s), so the rings are drained with poll and read",
 		       strerror(-result));
-	block_queue_init(&drain->queue);
+	block_queue_init(&drain->queue, MAX_QUEUED);
 	if (background_start(&drain->thread, "hrsample-drain", run, drain))
 		return drain;
 	fail(err, "cannot start a thread; raise the limit on processes (ulimit -u)");

@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "capture/perf/outbox.h"
 
+#include "base/memory_cap.h"
+
+/* Copies are large, and the pipeline pauses for each big file that it meets. */
+#define MAX_QUEUED 192
+#define SHARE_OF_MEMORY 4
 /* The pipeline gets them while they are still in the cache. */
 #define SEND_AT_BYTES (256U << 10)
 #define KEPT_FROM_SAMPLES (128U << 10)
@@ -21,7 +26,7 @@ struct sample_item {
 
 void outbox_init(struct outbox *outbox)
 {
-	block_queue_init(&outbox->queue);
+	block_queue_init(&outbox->queue, max_u64(min_u64(memory_cap() / SHARE_OF_MEMORY / BLOCK_BYTES, MAX_QUEUED), 2));
 	outbox->filling = block_create();
 }
 

@@ -83,12 +83,8 @@ static void list_warnings(struct perf_source *perf, enum mode mode, bool has_wak
 	int failure = attachment->left_out_errno;
 
 	if (!attachment->access.sees_kernel)
-		warn(perf,
-		     xasprintf(
-			     "perf events hide the kernel from this user, so system time%s as [unseen]; "
-			     "sudo shows %s",
-			     mode == MODE_CPU ? " stands" : " and short waits stand",
-			     mode == MODE_CPU ? "it" : "them"));
+		warn(perf, xasprintf("perf events hide the kernel from this user, so %s as [unseen]; sudo shows more",
+				     mode == MODE_CPU ? "system time stands" : "system time, short waits and waits for a CPU stand"));
 	if (mode != MODE_CPU && !has_wakeups)
 		warn(perf,
 		     xstrdup("wake-ups cannot be traced here, so a wait includes the time until its thread "

@@ -52,6 +52,7 @@ struct perf_thread *timeline_add(struct timeline *timeline, u32 pid, u32 tid, co
 	thread->is_wanted = is_wanted(timeline->attachment->setup.targets, pid, is_kernel);
 	thread->state = THREAD_RUNNABLE;
 	thread->since_ns = time_ns;
+	thread->runnable_ns = hash_u64(timeline->seed + tid) % timeline->attachment->setup.period_ns;
 	map_set_pointer(&timeline->by_tid, tid, thread);
 	timeline->has_begun = true;
 	return thread;

@@ -45,6 +45,7 @@ struct perf_thread {
 	u32 nr_sent;
 	u64 clocked_ns, runs;
 	s64 owed_ns; /* clocked, and not yet in any weight */
+	u64 runnable_ns; /* that is not yet in any weight */
 	u64 cpus_used; /* a bit for each, modulo 64 */
 	/* The scheduler's totals at some time, less clocked_ns and runs as they were then. */
 	struct thread_totals offsets;

@@ -8,6 +8,7 @@
 #include "grid.h"
 
 #define LONG_WAIT_NS (400 * NS_PER_MS)
+#define USUAL_LAP_NS (100 * NS_PER_US)
 
 static struct hrs_grid grid_of(const struct timeline *timeline)
 {
@@ -85,8 +86,27 @@ static struct raw_wait measure(const struct timeline *timeline, const struct per
 		wait.woken_ns = wait.start_ns;
 	wait.woken_ns = min_u64(max_u64(wait.woken_ns ?: end_ns, wait.start_ns), end_ns);
 	wait.blocked_weight_ns = hrs_grid_weight(&grid, wait.start_ns, wait.woken_ns, width);
-	wait.runnable_weight_ns = hrs_grid_weight(&grid, wait.woken_ns, end_ns, width);
+	wait.runnable_weight_ns = (thread->runnable_ns + end_ns - wait.woken_ns) / width * width;
 	return wait;
+}
+
+/*
+ * We come just after each instant, and may take the thread's CPU until just before the next. So its
+ * waits for a CPU do not go by instants, but weigh a period each time that they add up to one.
+ */
+static void carry_over(struct perf_thread *thread, const struct raw_wait *wait, u64 end_ns)
+{
+	thread->runnable_ns += end_ns - wait->woken_ns - wait->runnable_weight_ns;
+}
+
+static bool may_count(const struct timeline *timeline, const struct perf_thread *thread, u64 now_ns)
+{
+	u64 runnable_since = thread->state == THREAD_RUNNABLE ? thread->since_ns : thread->wait.raw.woken_ns;
+
+	if (runnable_since && thread->runnable_ns + earlier_by(now_ns, runnable_since) + USUAL_LAP_NS >=
+				      timeline->attachment->setup.period_ns)
+		return true;
+	return thread->is_guess || wait_next_instant(timeline, thread->since_ns) <= now_ns;
 }
 
 static void name_waker(const struct timeline *timeline, struct raw_wait *wait)
@@ -143,6 +163,7 @@ void wait_end(struct timeline *timeline, struct perf_thread *thread, u64 time_ns
 		struct raw_wait wait = measure(timeline, thread, time_ns);
 		bool has_weight = wait.blocked_weight_ns || wait.runnable_weight_ns;
 
+		carry_over(thread, &wait, time_ns);
 		if (!has_stack(&thread->wait, time_ns))
 			lose(timeline, thread, &wait, time_ns, thread->wait.was_dropped);
 		else if ((has_weight || thread->wait.is_open) &&
@@ -171,7 +192,7 @@ bool wait_read(struct timeline *timeline, struct perf_thread *thread, u64 now_ns
 
 	if (!counts(timeline, thread) || wait->is_read)
 		return true;
-	if (wait_next_instant(timeline, thread->since_ns) > now_ns && !thread->is_guess)
+	if (!may_count(timeline, thread, now_ns))
 		return false;
 	wait->is_read = true;
 	if (thread->state == THREAD_BLOCKED && !wait->has_stack) {
@@ -204,6 +225,7 @@ bool wait_review(struct timeline *timeline, struct perf_thread *thread, u64 now_
 	raw = measure(timeline, thread, now_ns);
 	if (!wait->has_stack) {
 		lose(timeline, thread, &raw, now_ns, wait->was_dropped);
+		carry_over(thread, &raw, now_ns);
 		thread->since_ns = now_ns;
 		return true;
 	}

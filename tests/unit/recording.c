@@ -81,7 +81,7 @@ static void generate(struct generator *made)
 		made->sample.weight_ns = next_random(state, 5) * PERIOD_NS / 2;
 		made->sample.duration_ns = next_random(state, 9999) * NS_PER_US;
 		made->sample.waker = next_random(state, WAKER_THREAD + 2);
-		made->sample.flags = SAMPLE_TRUNCATED;
+		made->sample.flags = SAMPLE_TRUNCATED | CUT_KERNEL << SAMPLE_CUT_SHIFT;
 	}
 }
 
@@ -92,9 +92,10 @@ static int write_generated(u32 count, u32 per_flush)
 	int fd;
 	struct sink *sink = start(&fd, 1000);
 
-	sink_name_frame(sink, 900,
-			(struct location[]){ { "f", 0, "f.c", 3, "f.c" }, { "g", "g()", 0, 0, 0 } },
-			2);
+	sink_name_frame(
+		sink, 900,
+		(struct location[]){ { "f", 0, "f.c", 3, "f.c", 0 }, { "g", .full_name = "g()" } },
+		2);
 	for (u32 i = 1; i <= count; i++) {
 		generate(&made);
 		made.sample.stack = sink_intern_stack(sink, &trails[made.sample.thread],

@@ -7,7 +7,7 @@
 #include "profile/sources.h"
 #include "profile/tasks.h"
 
-#define TRACE_FLAGS ((u8)~SAMPLE_OPEN)
+#define TRACE_FLAGS ((u16)~SAMPLE_OPEN)
 
 void profile_init(struct profile *profile, const struct view *view)
 {
@@ -70,9 +70,9 @@ static bool clip(const struct profile *profile, struct event *event)
 static u32 trace_of(struct profile *profile, u32 source, const struct sample *sample)
 {
 	u32 waker = profile->view->wakers ? sample->waker : 0;
-	u8 flags = sample->flags & TRACE_FLAGS;
+	u16 flags = sample->flags & TRACE_FLAGS;
 	u64 key = ((u64)sample->thread << 32 | sample->stack) +
-		  hash_u64((u64)waker << 32 | source << 16 | sample->state << 8 | flags);
+		  hash_u64((u64)waker << 32 | source << 20 | sample->state << 16 | flags);
 
 	for (u32 found; (found = map_get(&profile->trace_of, key)); key++) {
 		const struct trace *trace = &profile->traces.items[found - 1];

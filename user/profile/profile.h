@@ -23,7 +23,8 @@ struct trace {
 	u32 thread, stack; /* in its source's numbering */
 	u32 waker; /* 0 without --wakers */
 	u32 source;
-	u8 state, flags;
+	u16 flags;
+	u8 state;
 	/* Set by profile_finish() */
 	u32 task;
 	u32 thread_site, waker_site;

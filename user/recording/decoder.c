@@ -215,6 +215,15 @@ static void decode_names(struct decoder *decoder, struct cursor *cursor)
 	decoder->previous_frame = frame;
 }
 
+static void decode_start(struct decoder *decoder, struct cursor *cursor)
+{
+	u32 frame = take_below(cursor, decoder->recording->frames.count);
+	u64 start = cursor_uleb(cursor);
+
+	if (!cursor->failed)
+		decoder->recording->frames.items[frame].start = start;
+}
+
 static void decode_hint(struct decoder *decoder, struct cursor *cursor)
 {
 	u32 dso = take_below(cursor, decoder->recording->dsos.count);
@@ -284,6 +293,7 @@ record_decoder decoder_for(u32 chunk_type)
 		[CHUNK_STRINGS] = decode_string,      [CHUNK_NAMES] = decode_names,
 		[CHUNK_HINTS] = decode_hint,	      [CHUNK_NOTES] = decode_note,
 		[CHUNK_STACKS] = decode_stack,	      [CHUNK_ACCOUNT] = decode_counter,
+		[CHUNK_STARTS] = decode_start,
 	};
 
 	return chunk_type < ARRAY_SIZE(decoders) ? decoders[chunk_type] : NULL;

@@ -43,6 +43,7 @@ enum chunk_type {
 	CHUNK_SAMPLES,
 	CHUNK_ACCOUNT,
 	CHUNK_END,
+	CHUNK_STARTS,
 };
 
 enum header_field {

@@ -27,11 +27,26 @@ static u32 intern(struct name_writer *names, const char *text)
 	return names->forgotten + index + 1;
 }
 
+static void add_start(struct name_writer *names, u32 frame, u64 start)
+{
+	struct records *records = &names->records.starts;
+
+	records_reserve(records, 2 * VARINT_MAX);
+	records->at = put_varint(put_varint(records->at, frame), start);
+}
+
 void name_writer_add_names(struct name_writer *names, u32 frame, const struct location *locations,
 			   u32 count)
 {
 	struct records *records = &names->records.names;
 
+	if (count && locations->start) {
+		add_start(names, frame, locations->start);
+		return;
+	}
+	/* Names that are taken back take the start with them. */
+	if (!count)
+		add_start(names, frame, 0);
 	count = min_u64(count, FORMAT_MAX_LOCATIONS);
 	if (records_reserve(records, (2 + 5 * count) * VARINT_MAX))
 		names->previous_frame = 0;
@@ -68,6 +83,7 @@ void name_records_write(struct name_records *records, struct chunk_writer *chunk
 {
 	chunk_writer_add_records(chunks, CHUNK_STRINGS, &records->strings);
 	chunk_writer_add_records(chunks, CHUNK_NAMES, &records->names);
+	chunk_writer_add_records(chunks, CHUNK_STARTS, &records->starts);
 	chunk_writer_add_records(chunks, CHUNK_HINTS, &records->hints);
 }
 
@@ -75,5 +91,6 @@ void name_records_free(struct name_records *records)
 {
 	records_free(&records->strings);
 	records_free(&records->names);
+	records_free(&records->starts);
 	records_free(&records->hints);
 }

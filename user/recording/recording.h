@@ -11,6 +11,7 @@ struct recorded_dso {
 
 struct frame {
 	u64 address;
+	u64 start; /* of its function, where that was found without a name; or 0 */
 	u32 dso;
 	u32 nr_locations; /* 0 when it has no name */
 	const struct location *locations; /* outermost first; no name is NULL */

@@ -74,6 +74,8 @@ struct location {
 	 * a program's global function, and NULL is unknown. Its lines may lie in other files.
 	 */
 	const char *home;
+	/* Not 0 if this is all that is known of the frame: the offset at which its function begins. */
+	u64 start;
 };
 
 /* A thread under one name: a thread that is renamed becomes another of these. */
@@ -125,6 +127,29 @@ enum sample_flag {
 	SAMPLE_LOST = 1 << 7,
 };
 
+/* Why a truncated stack ends where it does. It is kept in the top four bits of the flags. */
+enum cut {
+	CUT_UNKNOWN,
+	CUT_NO_RULE,
+	CUT_NO_FILE,
+	CUT_GENERATED_CODE,
+	CUT_UNKNOWN_CODE,
+	CUT_BAD_CALLER,
+	CUT_END_OF_COPY,
+	CUT_NO_COPY,
+	CUT_TOO_DEEP,
+	CUT_INTERPRETER,
+	CUT_KERNEL,
+	CUT_COUNT,
+};
+
+#define SAMPLE_CUT_SHIFT 12
+
+static inline enum cut cut_of_flags(u16 flags)
+{
+	return flags >> SAMPLE_CUT_SHIFT < CUT_COUNT ? flags >> SAMPLE_CUT_SHIFT : CUT_UNKNOWN;
+}
+
 /* Who ended a wait: one of these, or WAKER_THREAD plus a thread's index. */
 enum waker {
 	WAKER_NONE,
@@ -139,7 +164,7 @@ struct sample {
 	u32 thread, stack, cpu;
 	u32 waker;
 	u8 state; /* enum state */
-	u8 flags; /* enum sample_flag */
+	u16 flags; /* enum sample_flag, and enum cut */
 };
 
 /* Running totals since the start. */

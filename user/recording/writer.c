@@ -16,7 +16,8 @@
 struct sample_context {
 	u64 time_us, weight_ns;
 	u32 thread, cpu, stack, highest_stack;
-	u8 state, flags;
+	u16 flags;
+	u8 state;
 };
 
 struct writer {

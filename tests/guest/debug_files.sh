@@ -92,6 +92,39 @@ search_check() {
 	expect_no_match "from nothing" "$(answers stripped)" 'leaf|main|_init|_start'
 }
 
+# For each address on standard input: ??+ and the offset of the function that the symbols put there.
+# true_starts FILE
+true_starts() {
+	local offset address functions
+
+	read -r offset address < <(readelf --wide --segments "$1" | awk '$1 == "LOAD" && / E / { print $2, $3 }')
+	functions=$(functions_in "$1")
+	xargs printf '%d\n' | awk -v shift=$((address - offset)) 'NR == FNR { size[$1 + 0] = $2; next }
+		{ for (start in size) if ($1 >= start + 0 && $1 < start + size[start]) print "??+" start - shift }' \
+		<(echo "$functions") -
+}
+
+test_case stripped host
+stripped_check() {
+	local kind program
+
+	for kind in gcc clang lld gold nopie static 32; do
+		program=$workloads/names-nested-$kind
+		functions_in "$program" | grep -E ' (leaf|outer|main)$' | random_addresses 100 >"$kind.addresses"
+		true_starts "$program" <"$kind.addresses" >"$kind.wanted"
+		expect_eq "$kind: functions" "$(sort -u "$kind.wanted" | wc -l)" 3
+		strip -o "$kind" "$program"
+		expect "$kind: their starts" cmp "$kind.wanted" <(name_addresses "$kind" <"$kind.addresses" | grep +)
+	done
+	llvm-objcopy --strip-sections gcc bare
+	expect "without sections" cmp gcc.wanted <(name_addresses bare <gcc.addresses | grep +)
+
+	gcc -O2 -D_GNU_SOURCE -fno-asynchronous-unwind-tables -o ruleless "$TOP/tests/names/nested.c"
+	functions_in ruleless | grep -E ' (leaf|outer|main)$' | random_addresses 100 >ruleless.addresses
+	strip ruleless
+	expect_eq "without rules, no neighbour's start" "$(name_addresses ruleless <ruleless.addresses | grep -cx '??')" 100
+}
+
 # Code that the linker threw away keeps its lines, at addresses from 0 that real code has too.
 test_case discarded host
 discarded_check() {

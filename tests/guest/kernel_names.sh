@@ -17,7 +17,7 @@ loaded_later_guest() {
 loaded_later_check() {
 	local name
 
-	expect_min "samples in the module" "$(weight module '^dd;\[dd\];.*;vfs_write;.*;brd_submit_bio;')" 20
+	expect_min "samples in the module" "$(weight module '^dd;\[dd\+0x[0-9a-f]+\];.*;vfs_write;.*;brd_submit_bio;')" 20
 	expect_eq "samples in it without a name" "$(weight module '^dd;.*\[(brd|bpf|kernel|unknown kernel code)\]')" 0
 	expect_eq "its init code under another's name" "$(weight module ';do_one_initcall;brd_(exit|cleanup|submit_bio)')" 0
 	for name in bpf:first bpf:second early:early; do

@@ -142,7 +142,7 @@ stubs_check() {
 		expect_eq "$name: samples in _init" "$(weight "$name" ';main;.*;_init;')" 0
 		expect_min "$name: samples in the vdso" "$(weight "$name" ';main;in_vdso;.*clock_gettime[^;]*;(__vdso_)?clock_gettime(64)?;')" 10
 		expect_eq "$name: samples in [unknown]" "$(weight "$name" ';main;.*unknown')" 0
-		expect_min "$name: samples without a symbol" "$(weight "$name" ";main;exported;\\[$library\\];")" 50
+		expect_min "$name: samples without a symbol" "$(weight "$name" ";main;exported;\\[$library\\+0x[0-9a-f]+\\];")" 50
 		expect_max "$name: % in the exports beside it" "$(share "$name" ';main;(exported|exported;tiny);$')" 2
 	done
 	expect_match "the report's end" "$(hrsample report -i plain.data | tail)" 'libexports.so.*symbolize'
@@ -184,7 +184,7 @@ symbolize_guest() {
 	done
 }
 symbolize_check() {
-	local kind
+	local kind nameless='\[[a-z]+\+0x[0-9a-f]+\]'
 
 	mkdir debug whole wrong
 	objcopy --only-keep-debug "$workloads/names-nested-other" wrong/gcc.debug
@@ -198,6 +198,8 @@ symbolize_check() {
 	expect_nested whole
 	for kind in gcc lld nopie; do
 		expect_eq "$kind: samples in the leaf before" "$(weight "$kind" ';leaf;')" 0
+		expect_min "$kind: samples in three functions of its own" \
+			"$(weight "$kind" ";$nameless;$nameless;$nameless;")" 150
 		objcopy --only-keep-debug "$workloads/names-nested-$kind" "debug/$kind.debug"
 		cp "$kind.data" before.data
 		hrsample symbolize "$kind.data" --debug-dir debug

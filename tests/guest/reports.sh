@@ -226,6 +226,21 @@ diff_check() {
 }
 
 # A real recording of redis-server in wall mode, made by the first release. Never replace it.
+test_case nameless host
+nameless_check() {
+	local script=$'100|t|running|30|main|?4a0|?b10\n100|t|running|10|main|?4a0|?04a0\n100|t|running|5|main|?'
+	local rows='[.rows[].name | select(test("foo")) | sub(".*\\.so"; "")] | sort | join(" ")'
+
+	compose first.data cpu 1000 web-1 0 <<<"$script"
+	compose again.data cpu 1000 web-1 9 <<<"$script"
+	compose rebuilt.data cpu 1000 web-2 0 <<<"$script"
+	expect_eq "in one function, called by another" "$(weight first ';main;[^;]*so\+0x4a0\];[^;]*so\+0xb10\];$')" 30
+	expect_eq "without a start" "$(weight first ';main;[^;]*so\];$')" 5
+	expect_match "the file still lacks names" "$(hrsample report first.data)" '100.0%.*foo.*install libfoo-dbgsym'
+	expect_eq "diff of one build" "$(hrsample diff first.data again.data -f json | jq -r "$rows")" '+0x4a0] +0xb10] ]'
+	expect_eq "diff of two builds" "$(hrsample diff first.data rebuilt.data -f json | jq -r "$rows")" ']'
+}
+
 test_case version_1 host
 version_1_check() {
 	local stack='^redis-server;_start;.*;flushAppendOnlyFile;fdatasync \(fdatasync.c:28\);.*;jbd2_log_wait_commit;.*;\[io wait\];$'

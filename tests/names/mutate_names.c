@@ -57,7 +57,11 @@ static u64 name_all_over(const u8 *bytes, size_t size, const struct code_segment
 
 	file_names_load(names);
 	for (int i = 0; i < 200; i++) {
-		file_names_at_offset(names, code->offset + below(code->size), &found);
+		u64 offset = code->offset + below(code->size);
+
+		file_names_at_offset(names, offset, &found);
+		if (file_names_function_start(names, offset) > offset + size)
+			errx(1, "a function begins outside the file");
 		array_for_each(location, &found)
 			length += strlen(location->name) +
 				  (location->file ? strlen(location->file) : 0);

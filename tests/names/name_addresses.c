@@ -2,7 +2,7 @@
 /*
  * name_addresses FILE [DEBUG-DIR]: names the link-time addresses on standard input as the recorder
  * would, and prints them as llvm-symbolizer does: a function and its place for each inlined call,
- * innermost first, then an empty line.
+ * innermost first, then an empty line. A function without a name is ??, or ??+OFFSET by its start.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -13,9 +13,11 @@
 #include "process/target_file.h"
 #include "symbols/file_names.h"
 
-static void print(const struct locations *found)
+static void print(const struct locations *found, u64 start)
 {
-	if (!found->count)
+	if (!found->count && start)
+		printf("??+%lu\n??:0\n", start);
+	else if (!found->count)
 		puts("??\n??:0");
 	for (size_t i = found->count; i--;) {
 		const struct location *location = &found->items[i];
@@ -57,12 +59,12 @@ int main(int argc, char **argv)
 	file_names_load(names);
 	file_names_fetch(names);
 	while (fgets(line, sizeof(line), stdin)) {
-		u64 offset;
+		u64 offset = 0;
 
 		found.count = 0;
 		if (segments_offset_of(&segments, strtoull(line, NULL, 16), &offset))
 			file_names_at_offset(names, offset, &found);
-		print(&found);
+		print(&found, found.count ? 0 : file_names_function_start(names, offset));
 	}
 	array_for_each(warning, &namer.warnings)
 		notice("%s", *warning);

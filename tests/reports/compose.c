@@ -6,7 +6,8 @@
  * A line is TID|THREAD|STATE|PERIODS|FRAME|FRAME..., and goes on where its thread's last one ended.
  * STATE is running, runnable, io, lock, sleep or stopped, with any of ,gc ,truncated ,irq ,by=TID.
  * FRAME is NAME[@FILE@LINE], with + before each inlined call. Before it, k: puts it in the kernel,
- * c: in libc and p: in a Python file. ? is a frame without a name. %XX is any byte.
+ * c: in libc and p: in a Python file. ? is a frame without a name, and ?HEX one whose function
+ * begins there. %XX is any byte.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -67,8 +68,14 @@ static u32 frame_of(char *text)
 
 	if (frame < known)
 		return frame;
-	if (*text == '?')
-		return sink_add_frame(sink, STRIPPED, 0x1000 + frame);
+	if (*text == '?') {
+		sink_add_frame(sink, STRIPPED, 0x1000 + frame);
+		if (text[1])
+			sink_name_frame(sink, frame,
+					&(struct location){ .start = strtoull(text + 1, NULL, 16) },
+					1);
+		return frame;
+	}
 	if (*text && text[1] == ':') {
 		dso = *text == 'k' ? KERNEL : *text == 'c' ? LIBC : PYTHON;
 		text += 2;
@@ -178,7 +185,9 @@ int main(int argc, char **argv)
 		.host = argc > 4 ? argv[4] : "web-1",
 	};
 
-	dsos[PROGRAM].build_id[3] = header.host[strlen(header.host) - 1] - '0';
+	dsos[STRIPPED].build_id_size = 1;
+	dsos[STRIPPED].build_id[0] = dsos[PROGRAM].build_id[3] =
+		header.host[strlen(header.host) - 1] - '0';
 	for (int i = 6; i < argc; i++)
 		header.labels[header.nr_labels++] = argv[i];
 	sink = writer_create(open(argv[1], O_WRONLY | O_CREAT | O_TRUNC, 0644), &header, &err);

@@ -144,6 +144,22 @@ Test(frames, own_code_libc_and_vdso)
 	cr_assert_str_eq(name_of(in_vdso), "time");
 }
 
+/* Debian's zlib is stripped, and deflateInit() stores the address of a function of its own. */
+Test(frames, function_without_a_name)
+{
+	z_stream stream = { 0 };
+
+	cr_assert_eq(deflateInit(&stream, 1), Z_OK);
+
+	const u8 *function = (const u8 *)stream.zalloc;
+	u32 first = frame_at(function), second = frame_at(function + 2);
+
+	cr_assert_str_eq(name_of(first), "");
+	cr_assert_eq(test.recording->frames.items[second].start,
+		     test.recording->frames.items[first].address);
+	deflateEnd(&stream);
+}
+
 Test(frames, file_replaced_after_its_mapping_went)
 {
 	const u8 *code = map_copy_of("libz.so.1", "deflate");

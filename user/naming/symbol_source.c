@@ -59,6 +59,19 @@ static void find_names(struct symbol_source *source, const struct frame_job *job
 		array_push(found, (struct location){ .name = function });
 }
 
+/* Its function's start stands in for the name that a frame lacks. */
+static void find_start(struct symbol_source *source, const struct frame_job *job,
+		       struct locations *found)
+{
+	if (source->dso.kind != DSO_FILE || !source->names || source->has_changed)
+		return;
+
+	u64 start = file_names_function_start(source->names, job->address);
+
+	if (start)
+		array_push(found, (struct location){ .start = start });
+}
+
 static int by_address(const void *a, const void *b)
 {
 	return compare_u64(((const struct frame_job *)a)->address,
@@ -105,6 +118,8 @@ static void name_jobs(struct symbol_source *source, struct naming_context *conte
 	for (const struct frame_job *job = first; job < end; job++) {
 		find_names(source, job, &context->found);
 		source->lacks_names |= !context->found.count;
+		if (!context->found.count)
+			find_start(source, job, &context->found);
 		if (context->found.count)
 			write_names(context, job->frame);
 	}

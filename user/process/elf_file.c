@@ -73,6 +73,15 @@ const u8 *elf_bytes_at_address(Elf *elf, u64 address, u64 size)
 	return NULL;
 }
 
+const u8 *elf_segment_bytes(Elf *elf, u32 type, GElf_Phdr *segment)
+{
+	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(elf, i, segment); i++) {
+		if (segment->p_type == type)
+			return elf_bytes_at(elf, segment->p_offset, segment->p_filesz);
+	}
+	return NULL;
+}
+
 const u8 *elf_section_bytes(Elf *elf, const char *name, GElf_Shdr *header)
 {
 	if (!elf_find_section(elf, name, header))

@@ -19,6 +19,8 @@ Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header);
 const u8 *elf_bytes_at(Elf *elf, u64 offset, u64 size);
 /* The same by the address that it was linked for. */
 const u8 *elf_bytes_at_address(Elf *elf, u64 address, u64 size);
+/* The bytes of the first segment of a type, or NULL. */
+const u8 *elf_segment_bytes(Elf *elf, u32 type, GElf_Phdr *segment);
 /* A section's bytes as they are in the file, or NULL. */
 const u8 *elf_section_bytes(Elf *elf, const char *name, GElf_Shdr *header);
 

@@ -7,20 +7,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/cursor.h"
 #include "process/elf_file.h"
 #include "process/file_view.h"
 #include "symbols/demangle.h"
+#include "symbols/function_bounds.h"
 #include "symbols/symbol_table.h"
-
-/* Version 1; a pc-relative pointer, a 32-bit count, and 32-bit entries relative to the section. */
-#define USUAL_EH_FRAME_HDR 0x3b031b01
 
 struct disassembler {
 	struct file_view file;
 	Elf *elf;
 	struct code_segments segments;
 	struct symbol_table symbols;
+	struct function_bounds bounds;
 	struct demangler demangler;
 	csh capstone;
 	cs_insn *decoded;
@@ -82,6 +80,7 @@ struct disassembler *disassembler_open(const struct dso *dso, const char *path, 
 		return NULL;
 	}
 	elf_code_segments(disassembler->elf, &disassembler->segments);
+	disassembler->bounds.elf = disassembler->elf;
 	symbol_table_add_elf(&disassembler->symbols, disassembler->elf);
 	return disassembler;
 }
@@ -93,6 +92,7 @@ void disassembler_close(struct disassembler *disassembler)
 	if (disassembler->capstone)
 		cs_close(&disassembler->capstone);
 	demangler_free(&disassembler->demangler);
+	function_bounds_free(&disassembler->bounds);
 	symbol_table_free(&disassembler->symbols);
 	array_free(&disassembler->segments);
 	elf_end(disassembler->elf);
@@ -100,51 +100,24 @@ void disassembler_close(struct disassembler *disassembler)
 	free(disassembler);
 }
 
-/* A stripped file still lists where its functions begin, for unwinding. */
-static bool bounds_by_unwind_table(Elf *elf, u64 address, u64 *start, u64 *end)
-{
-	GElf_Shdr header;
-	const u8 *bytes = elf_section_bytes(elf, ".eh_frame_hdr", &header);
-
-	if (!bytes)
-		return false;
-
-	struct cursor table = cursor_over(bytes, header.sh_size);
-
-	if (cursor_fixed(&table, 4) != USUAL_EH_FRAME_HDR)
-		return false;
-	cursor_take(&table, 8);
-	for (*start = 0, *end = address + 16; cursor_left(&table) >= 8; cursor_take(&table, 4)) {
-		u64 next = header.sh_addr + (s32)cursor_fixed(&table, 4);
-
-		if (next > address) {
-			*end = next;
-			break;
-		}
-		*start = next;
-	}
-	return *start;
-}
-
 bool disassembler_seek(struct disassembler *disassembler, u64 offset)
 {
-	u64 address, start, end;
+	struct range function;
+	u64 address;
 
 	if (!segments_address_of(&disassembler->segments, offset, &address))
 		return false;
 
 	const struct symbol *symbol = symbol_table_find(&disassembler->symbols, address);
 
-	if (symbol) {
-		start = symbol->address;
-		end = start + symbol->size;
-	} else if (!bounds_by_unwind_table(disassembler->elf, address, &start, &end)) {
+	if (symbol)
+		function = (struct range){ symbol->address, .end = symbol->address + symbol->size };
+	else if (!function_bounds_find(&disassembler->bounds, address, &function))
 		return false;
-	}
-	disassembler->address = start;
-	disassembler->size = end - start;
-	disassembler->code =
-		elf_bytes_at(disassembler->elf, offset - (address - start), end - start);
+	disassembler->address = function.start;
+	disassembler->size = function.end - function.start;
+	disassembler->code = elf_bytes_at(disassembler->elf, offset - (address - function.start),
+					  disassembler->size);
 	return disassembler->code;
 }
 

@@ -299,7 +299,8 @@ static void find_shared_boxes(struct resolver *resolver, u32 index)
 		u64 box = box_of[stack->caller];
 
 		if (first == end)
-			box = hash_u64(~box + recording->frames.items[stack->frame].dso);
+			box = hash_u64(hash_u64(~box + recording->frames.items[stack->frame].dso) +
+				       recording->frames.items[stack->frame].start);
 		for (u32 at = first; at < end; at++) {
 			struct sighting *sighting =
 				&resolver->sightings.items[resolver->sighting_of[index][at]];

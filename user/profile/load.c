@@ -8,6 +8,7 @@
 
 #include "base/progress.h"
 #include "base/similar.h"
+#include "profile/builds.h"
 #include "recording/account.h"
 
 #define MAX_CHOICES 8
@@ -209,6 +210,7 @@ int profile_load_pair(struct loaded_profile loaded[2], const char *const *const 
 		if (read_all(&loaded[side], paths[side], counts[side], view, err))
 			return -1;
 	}
+	builds_reconcile(&loaded[0].profile, &loaded[1].profile);
 	return finish_all(loaded, 2, err);
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "profile/symbols.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -21,6 +22,14 @@ void symbols_deinit(struct symbols *symbols)
 	map_free(&symbols->symbol_of);
 	map_free(&symbols->site_of_mark);
 	map_free(&symbols->clean_of);
+	map_free(&symbols->undivided_files);
+}
+
+u64 file_name_key(const char *path)
+{
+	const char *name = text_basename(path);
+
+	return hash_bytes(name, strlen(name));
 }
 
 const char *symbols_clean(struct symbols *symbols, const char *text)
@@ -116,7 +125,7 @@ static enum symbol_kind kind_of(enum dso_kind kind)
 	}
 }
 
-static const char *name_of_unnamed(struct symbols *symbols, const struct code_file *file)
+static const char *name_of_unnamed(struct symbols *symbols, const struct code_file *file, u64 start)
 {
 	static const char *const labels[] = { "truncated", "garbage collection", "no stack",
 					      "missed" };
@@ -124,6 +133,8 @@ static const char *name_of_unnamed(struct symbols *symbols, const struct code_fi
 
 	if (file->name[0] == '[')
 		return file->name;
+	if (start)
+		return keep(symbols, xasprintf("[%s+0x%" PRIx64 "]", file->name, start));
 	/* A stripped /bin/sleep must not read as the wait of that name. */
 	for (u32 state = STATE_RUNNABLE; state < STATE_COUNT; state++)
 		is_label |= !strcmp(file->name, state_name(state));
@@ -174,7 +185,8 @@ static void add_site(struct symbols *symbols, u32 file_index, struct site site,
 		.function = *name ? function->number : 0,
 	};
 
-	symbol.name = *name ? clean_recorded(symbols, name) : name_of_unnamed(symbols, file);
+	symbol.name = *name ? clean_recorded(symbols, name) :
+			      name_of_unnamed(symbols, file, location->start);
 	if (symbol.kind == SYMBOL_INTERPRETED && !*symbol.source)
 		symbol.source = file->dso.path;
 
@@ -217,9 +229,14 @@ void symbols_add_frame(struct symbols *symbols, const struct recording *recordin
 		symbols->view->no_inline ? min_u64(frame->nr_locations, 1) : frame->nr_locations;
 	struct site site = { .address = frame->address };
 
-	if (!count)
-		add_site(symbols, file, site, &(struct location){ .name = "" },
+	if (!count) {
+		const char *path = recording->dsos.items[frame->dso].dso.path;
+		bool is_undivided = map_get(&symbols->undivided_files, file_name_key(path));
+
+		add_site(symbols, file, site,
+			 &(struct location){ .name = "", .start = is_undivided ? 0 : frame->start },
 			 &(struct function){ 0 });
+	}
 	for (u32 i = 0; i < count; i++, site.inlined = true)
 		add_site(symbols, file, site, &frame->locations[i], function_at(known, index, i));
 }

@@ -58,11 +58,15 @@ struct symbols {
 	ARRAY(struct symbol) symbols;
 	ARRAY(struct site) sites;
 	struct map file_of, symbol_of, site_of_mark, clean_of;
+	struct map undivided_files; /* by file_name_key(): their nameless code is one symbol */
 	bool has_interpreted;
 };
 
 void symbols_init(struct symbols *symbols, const struct view *view);
 void symbols_deinit(struct symbols *symbols);
+
+/* The same for all files of one name. */
+u64 file_name_key(const char *path);
 
 /* A clean copy that lives as long as the symbols. Equal strings give the same pointer. */
 const char *symbols_clean(struct symbols *symbols, const char *text);

@@ -327,6 +327,18 @@ void file_names_at_offset(struct file_names *names, u64 offset, struct locations
 		found->items[0].home = symbol_table_home(&names->functions.symbols, address);
 }
 
+u64 file_names_function_start(struct file_names *names, u64 offset)
+{
+	struct range function;
+	u64 address, start;
+
+	if (!segments_address_of(&names->segments, offset, &address) ||
+	    !function_bounds_find(&names->functions.bounds, address, &function) ||
+	    !segments_offset_of(&names->segments, function.start, &start))
+		return 0;
+	return start;
+}
+
 /* Addresses are moved by whole pages, and the kernel's by huge ones. */
 bool file_names_place_kernel(struct file_names *names, u64 address, const char *function)
 {

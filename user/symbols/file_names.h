@@ -33,6 +33,8 @@ bool file_names_fetch(struct file_names *names);
 
 /* Finds none for code without a name. The strings last until the next call on the namer. */
 void file_names_at_offset(struct file_names *names, u64 offset, struct locations *found);
+/* For such code: the offset at which its function begins, or 0 if no unwind rule tells. */
+u64 file_names_function_start(struct file_names *names, u64 offset);
 
 /*
  * For the kernel and its modules, whose functions kallsyms has named. Offer run-time addresses and

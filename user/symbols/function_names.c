@@ -1,34 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "symbols/function_names.h"
 
-#include "base/cursor.h"
 #include "process/elf_file.h"
 
-/* The start of the first function after an address, from the unwinder's index; or 0. */
-static u64 next_function(Elf *elf, u64 address)
-{
-	GElf_Shdr header;
-	const u8 *bytes = elf_section_bytes(elf, ".eh_frame_hdr", &header);
-
-	/* Version 1, with the encodings that every linker uses. */
-	if (!bytes || header.sh_size < 12 || memcmp(bytes, "\x01\x1b\x03\x3b", 4) != 0)
-		return 0;
-	for (struct cursor table = cursor_over(bytes + 12, header.sh_size - 12);
-	     cursor_left(&table) >= 8;) {
-		u64 start = header.sh_addr + (s32)cursor_fixed(&table, 8);
-
-		if (start > address)
-			return start;
-	}
-	return 0;
-}
-
 /* Some of the vdso's exports are one jump to a body that has no symbol. */
-static void follow_jumps(struct symbol_table *table, Elf *vdso)
+static void follow_jumps(struct function_names *names, Elf *vdso)
 {
+	struct symbol_table *table = &names->symbols;
+
 	for (size_t i = 0, count = table->symbols.count; i < count; i++) {
 		struct symbol symbol = table->symbols.items[i];
 		const u8 *code = elf_bytes_at_address(vdso, symbol.address, symbol.size);
+		struct range body;
 		s32 distance;
 
 		if (!code || (symbol.size != 5 && symbol.size != 9) ||
@@ -36,25 +19,25 @@ static void follow_jumps(struct symbol_table *table, Elf *vdso)
 			continue;
 		memcpy(&distance, code + symbol.size - 4, sizeof(distance));
 		symbol.address += symbol.size + (s64)distance;
-
-		u64 end = next_function(vdso, symbol.address);
-
-		symbol.size = end - symbol.address;
-		if (end)
-			symbol_table_add(table, symbol);
+		if (!function_bounds_find(&names->bounds, symbol.address, &body))
+			continue;
+		symbol.size = body.end - symbol.address;
+		symbol_table_add(table, symbol);
 	}
 }
 
 void function_names_use_program(struct function_names *names, Elf *program, bool is_vdso)
 {
 	plt_init(&names->plt, program);
+	names->bounds.elf = program;
 	if (is_vdso)
-		follow_jumps(&names->symbols, program);
+		follow_jumps(names, program);
 }
 
 void function_names_free(struct function_names *names)
 {
 	symbol_table_free(&names->symbols);
+	function_bounds_free(&names->bounds);
 	demangler_free(&names->demangler);
 	string_table_free(&names->made);
 	map_free(&names->closure_numbers);

@@ -3,6 +3,7 @@
 
 #include "base/string_table.h"
 #include "symbols/demangle.h"
+#include "symbols/function_bounds.h"
 #include "symbols/x86/plt.h"
 #include "symbols/symbol_table.h"
 
@@ -11,6 +12,7 @@ struct function_names {
 	struct symbol_table symbols;
 	struct demangler demangler;
 	struct plt plt;
+	struct function_bounds bounds;
 	struct string_table made;
 	struct map closure_numbers;
 	size_t symbols_numbered;

@@ -125,6 +125,35 @@ stripped_check() {
 	expect_eq "without rules, no neighbour's start" "$(name_addresses ruleless <ruleless.addresses | grep -cx '??')" 100
 }
 
+# name_of FILE SYMBOL
+name_of() {
+	nm "$1" | awk -v name="$2" '$3 == name { print $1 }' | name_addresses "$1" | sed -n 1p
+}
+
+test_case linkers host
+linkers_check() {
+	local linker bits flags=(-O2 -D_GNU_SOURCE -ffunction-sections -fno-ipa-icf)
+
+	gcc "${flags[@]}" -g -c "$TOP/tests/names/twins.c"
+	for linker in lld gold mold; do
+		gcc "-fuse-ld=$linker" -Wl,--icf=all -o twins twins.o
+		expect_eq "$linker: folded" "$(name_of twins violet)" 'red [folded with green and 1 more]'
+	done
+	gcc -o twins twins.o
+	expect_eq "aliases" "$(name_of twins overridable)" single
+	expect_eq "not folded" "$(name_of twins violet)" violet
+
+	# mold gives each stub a symbol, which is the truth here.
+	for bits in 64 32; do
+		gcc "${flags[@]}" "-m$bits" -fuse-ld=mold -o stubs "$TOP/tests/names/twins.c"
+		nm stubs | sed -nE 's/ t (.*)[$]plt(got)?$/ \1@plt/p' >wanted
+		strip stubs
+		expect_min "mold, $bits-bit: stubs" "$(wc -l <wanted)" 5
+		expect_eq "mold, $bits-bit: their names" "$(cut -d ' ' -f 1 wanted | name_addresses stubs | grep @ | xargs)" \
+			"$(cut -d ' ' -f 2 wanted | xargs)"
+	done
+}
+
 # Code that the linker threw away keeps its lines, at addresses from 0 that real code has too.
 test_case discarded host
 discarded_check() {

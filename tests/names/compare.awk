@@ -27,6 +27,7 @@ function plain_name(name) {
 
 function is_same_function(ours, linkage, short, is_outermost,    count, homes, i) {
 	linkage = plain_name(linkage)
+	sub(/ \[folded with .*/, "", ours)
 	# We number Rust's closures where their symbols differ only in the hash.
 	sub(/}}#[0-9]+$/, "}}", ours)
 	if (ours == linkage || ours == short)

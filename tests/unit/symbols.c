@@ -23,6 +23,13 @@ Test(symbols, demangling)
 		{ "_ZN4core3fmt5write17h0123456789abcdefE.llvm.123", "core::fmt::write",
 		  "core::fmt::write::h0123456789abcdef" },
 		{ "_RNvCs1234_7mycrate3foo", "mycrate::foo", "mycrate[3c1c0]::foo" },
+		{ "_D3app__T3BoxTiZQh4fillMxFaZv", "app.Box!(int).Box.fill",
+		  "app.Box!(int).Box.fill(char) const" },
+		{ "_D3app5outerFiZ5innerMFZv", "app.outer.inner", "app.outer(int).inner()" },
+		{ "_D3app__T2opVAyaa1_28ZQnFZv", "app.op!(\"(\").op", "app.op!(\"(\").op()" },
+		{ "_D3app4moveFNkMPiZv", "app.move", "app.move(scope return int*)" },
+		{ "_DThn16_3app3Pen4drawMFZv", "app.Pen.draw", "app.Pen.draw()" },
+		{ "_DYNAMIC", "_DYNAMIC" },
 		{ "_Znot_mangled", "_Znot_mangled" },
 	};
 	struct demangler demangler = { 0 };
@@ -49,6 +56,25 @@ Test(symbols, name_that_explodes, .timeout = 30)
 		at += sprintf(at, "S0_IS%c_S%c_E", earlier, earlier);
 	}
 	sprintf(at, "Evv");
+	cr_assert_str_eq(demangle(&demangler, symbol).name, symbol);
+	demangler_free(&demangler);
+}
+
+/* Each parameter is a map from the one before it to the same. */
+Test(symbols, d_name_that_explodes, .timeout = 30)
+{
+	struct demangler demangler = { 0 };
+	char symbol[1024] = "_D1fFHPiPi", *at = symbol + strlen(symbol);
+
+	for (int i = 0; i < 60; i++) {
+		at = stpcpy(at, "HQgQi");
+		if (i == 0) {
+			sprintf(at, "Zv");
+			cr_assert_str_eq(demangle(&demangler, symbol).name, "f");
+			demangler_free(&demangler);
+		}
+	}
+	sprintf(at, "Zv");
 	cr_assert_str_eq(demangle(&demangler, symbol).name, symbol);
 	demangler_free(&demangler);
 }

@@ -9,6 +9,7 @@
 #include "base/error.h"
 
 static int out_of_memory_status = 1;
+static __thread void (*allocation_watcher)(size_t size);
 
 void set_out_of_memory_status(int status)
 {
@@ -24,9 +25,21 @@ static void *checked(void *memory)
 	return memory;
 }
 
+void watch_allocations(void (*watcher)(size_t size))
+{
+	allocation_watcher = watcher;
+}
+
 void *xmalloc(size_t size)
 {
-	return checked(malloc(size ? size : 1));
+	return xrealloc(NULL, size);
+}
+
+void *xrealloc(void *old, size_t size)
+{
+	if (unlikely(allocation_watcher))
+		allocation_watcher(size);
+	return checked(realloc(old, size ? size : 1));
 }
 
 void *xcalloc(size_t count, size_t size)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "symbols/demangle_d.h"
 
 /* Keeps out the library's main header, whose allocators have the names of ours. */
 #define LIBIBERTY_H
@@ -55,6 +56,11 @@ size_t symbol_stem_length(const char *symbol)
 	return stem;
 }
 
+bool symbol_is_mangled(const char *symbol)
+{
+	return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R' || is_mangled_d(symbol));
+}
+
 struct output {
 	jmp_buf full;
 	size_t length;
@@ -99,7 +105,12 @@ static struct function_name make_name(const char *symbol)
 	size_t length = symbol_stem_length(symbol);
 	char *stem = xasprintf("%.*s", (int)length, symbol), *name = NULL, *full = NULL;
 
-	if (stem[0] == '_' && (stem[1] == 'Z' || stem[1] == 'R')) {
+	if (is_mangled_d(stem)) {
+		full = demangle_d(stem, MAX_NAME_LENGTH);
+		name = full ? xstrdup(full) : NULL;
+		if (name)
+			drop_d_parameters(name);
+	} else if (symbol_is_mangled(stem)) {
 		/* Rust's older scheme is also valid C++, so it is tried first. */
 		name = run(rust_demangle_callback, stem, 0);
 		if (name) {

@@ -15,12 +15,13 @@ struct demangler {
 };
 
 /*
- * A symbol as a programmer would write it: C++ and Rust are demangled, and a version or the suffix
+ * A symbol as a programmer would write it: C++, Rust and D are demangled, and a version or the suffix
  * of a compiler's clone (.cold, .part.0) is dropped. Results are remembered by the symbol's
  * address, so it must stay where it is.
  */
 struct function_name demangle(struct demangler *demangler, const char *symbol);
 void demangler_free(struct demangler *demangler);
 
+bool symbol_is_mangled(const char *symbol);
 /* The length of a symbol without those suffixes. */
 size_t symbol_stem_length(const char *symbol);

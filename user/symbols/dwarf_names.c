@@ -183,7 +183,7 @@ static const char *mangled_name(Dwarf_Die *entry)
 	if (!name)
 		name = string_of(entry, DW_AT_MIPS_linkage_name);
 	/* In C it is an assembler's label, such as __GI_memcpy. */
-	return name && name[0] == '_' && (name[1] == 'Z' || name[1] == 'R') ? name : NULL;
+	return name && symbol_is_mangled(name) ? name : NULL;
 }
 
 static bool prepend(char *buffer, char **start, const char *text)

@@ -41,6 +41,7 @@ void function_names_free(struct function_names *names)
 	demangler_free(&names->demangler);
 	string_table_free(&names->made);
 	map_free(&names->closure_numbers);
+	map_free(&names->folding_marks);
 }
 
 /* Takes over the text. */
@@ -101,6 +102,59 @@ static void number_closures(struct function_names *names)
 	names->symbols_numbered = names->symbols.symbols.count;
 }
 
+static const char *closure_name(struct function_names *names, const struct symbol *symbol,
+				const char *name)
+{
+	if (names->symbols_numbered != names->symbols.symbols.count)
+		number_closures(names);
+
+	u32 number = map_get(&names->closure_numbers, symbol->address);
+
+	return number > 1 ? keep(names, xasprintf("%s#%u", name, number)) : name;
+}
+
+/* " [folded with NAME and 2 more]", or "". */
+static const char *make_folding_mark(struct function_names *names, const struct symbol *function,
+				     const char *name)
+{
+	const char *first = NULL;
+	struct map seen = { 0 };
+	size_t count;
+
+	map_set(&seen, hash_bytes(name, strlen(name)), true);
+	for (const struct symbol *twin = NULL;
+	     (twin = symbol_table_next_twin(&names->symbols, function, twin));) {
+		const char *other = demangle(&names->demangler, twin->name).name;
+
+		map_set(&seen, hash_bytes(other, strlen(other)), true);
+		if (strcmp(other, name) != 0 && (!first || strcmp(other, first) < 0))
+			first = other;
+	}
+	count = seen.count - 1;
+	map_free(&seen);
+	if (!first)
+		return "";
+	return keep(names, count == 1 ?
+				   xasprintf(" [folded with %s]", first) :
+				   xasprintf(" [folded with %s and %zu more]", first, count - 1));
+}
+
+static const char *folding_mark(struct function_names *names, const struct symbol *function,
+				const char *name)
+{
+	if (names->symbols_marked != names->symbols.symbols.count)
+		map_free(&names->folding_marks);
+	names->symbols_marked = names->symbols.symbols.count;
+
+	const char *mark = map_get_pointer(&names->folding_marks, function->address);
+
+	if (!mark) {
+		mark = make_folding_mark(names, function, name);
+		map_set_pointer(&names->folding_marks, function->address, mark);
+	}
+	return mark;
+}
+
 struct function_name function_names_at(struct function_names *names, u64 address)
 {
 	struct plt_target target;
@@ -114,16 +168,14 @@ struct function_name function_names_at(struct function_names *names, u64 address
 		return (struct function_name){ 0 };
 
 	struct function_name name = demangle(&names->demangler, symbol->name);
+	const char *mark = folding_mark(names, symbol, name.name);
 
-	if (!closure_stem_length(symbol->name))
-		return name;
-	if (names->symbols_numbered != names->symbols.symbols.count)
-		number_closures(names);
-
-	u32 number = map_get(&names->closure_numbers, symbol->address);
-
-	if (number > 1)
-		name.name = keep(names, xasprintf("%s#%u", name.name, number));
+	if (closure_stem_length(symbol->name))
+		name.name = closure_name(names, symbol, name.name);
+	if (*mark)
+		name.name = keep(names, xasprintf("%s%s", name.name, mark));
+	if (*mark && name.full_name)
+		name.full_name = keep(names, xasprintf("%s%s", name.full_name, mark));
 	return name;
 }
 

@@ -14,6 +14,8 @@ struct function_names {
 	struct plt plt;
 	struct function_bounds bounds;
 	struct string_table made;
+	struct map folding_marks; /* by the address, for as many symbols as were marked */
+	size_t symbols_marked;
 	struct map closure_numbers;
 	size_t symbols_numbered;
 };

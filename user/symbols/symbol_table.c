@@ -224,6 +224,45 @@ const struct symbol *symbol_table_find(struct symbol_table *table, u64 address)
 	return best;
 }
 
+static bool holds_stem(const char *name, const char *other)
+{
+	return memmem(name, symbol_stem_length(name), other, symbol_stem_length(other));
+}
+
+/*
+ * Nothing in a file marks a folding. But in C an alias is weak, reserved or an old version, or has
+ * the other's name in its own; and the aliases of a mangled name read the same once demangled.
+ */
+static bool is_twin(const struct symbol *symbol, const struct symbol *function)
+{
+	if (symbol->is_label || symbol->size != function->size || symbol->is_old_version ||
+	    strchr(symbol->name, '@') || holds_stem(symbol->name, function->name) ||
+	    holds_stem(function->name, symbol->name))
+		return false;
+	if (symbol_is_mangled(symbol->name) && symbol_is_mangled(function->name))
+		return true;
+	return symbol->name[0] != '_' && function->name[0] != '_' && symbol->binding != STB_WEAK &&
+	       function->binding != STB_WEAK;
+}
+
+const struct symbol *symbol_table_next_twin(const struct symbol_table *table,
+					    const struct symbol *function,
+					    const struct symbol *previous)
+{
+	const struct symbol *symbol = previous ? previous + 1 : function;
+
+	while (!previous && symbol > table->symbols.items &&
+	       symbol[-1].address == function->address)
+		symbol--;
+	for (; symbol < table->symbols.items + table->symbols.count &&
+	       symbol->address == function->address;
+	     symbol++) {
+		if (is_twin(symbol, function))
+			return symbol;
+	}
+	return NULL;
+}
+
 static u64 stem_key(const struct symbol *symbol)
 {
 	return hash_bytes(symbol->name, symbol_stem_length(symbol->name));

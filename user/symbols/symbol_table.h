@@ -35,6 +35,14 @@ void symbol_table_free(struct symbol_table *table);
 /* The symbol that covers an address; of several, the one that a programmer wrote. Or NULL. */
 const struct symbol *symbol_table_find(struct symbol_table *table, u64 address);
 
+/*
+ * Other functions that a linker or compiler has folded into one that was found, because their code
+ * is the same, as opposed to its aliases. Each call gives the next after the previous, or NULL.
+ */
+const struct symbol *symbol_table_next_twin(const struct symbol_table *table,
+					    const struct symbol *function,
+					    const struct symbol *previous);
+
 /* The home, as in struct location, of the function at an address if others have its name. Or NULL. */
 const char *symbol_table_home(struct symbol_table *table, u64 address);
 

@@ -4,6 +4,15 @@
 #include "base/cursor.h"
 #include "process/elf_file.h"
 
+/* mold's 32-bit code keeps .got in %ebx, and other linkers' .got.plt. Its first stub saves %ecx. */
+static bool counts_from_got(const struct plt_section *lazy_stubs)
+{
+	static const char first_stub[] = "\xf3\x0f\x1e\xfb\x51";
+
+	return !lazy_stubs->size || (lazy_stubs->size > strlen(first_stub) &&
+				     !memcmp(lazy_stubs->bytes, first_stub, strlen(first_stub)));
+}
+
 void plt_init(struct plt *plt, Elf *elf)
 {
 	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
@@ -17,7 +26,8 @@ void plt_init(struct plt *plt, Elf *elf)
 			plt->sections[i] =
 				(struct plt_section){ bytes, header.sh_addr, header.sh_size };
 	}
-	if (elf_find_section(elf, ".got.plt", &header) || elf_find_section(elf, ".got", &header))
+	if ((!counts_from_got(&plt->sections[0]) && elf_find_section(elf, ".got.plt", &header)) ||
+	    elf_find_section(elf, ".got", &header))
 		plt->got = header.sh_addr;
 }
 
@@ -35,6 +45,9 @@ static u64 slot_of(const struct plt *plt, const struct plt_section *section, u64
 	u64 base;
 
 	skip(&code, is_32_bit ? "\xf3\x0f\x1e\xfb" : "\xf3\x0f\x1e\xfa", 4); /* endbr */
+	/* mold loads the stub's number before the jump: into %ecx, or %r11d. */
+	if (is_32_bit ? skip(&code, "\xb9", 1) : skip(&code, "\x41\xbb", 2))
+		cursor_take(&code, 4);
 	skip(&code, "\xf2", 1); /* bnd */
 	if (skip(&code, "\xff\x25", 2))
 		base = is_32_bit ? 0 : section->address + (code.at - section->bytes) + 4;

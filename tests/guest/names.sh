@@ -148,6 +148,25 @@ stubs_check() {
 	expect_match "the report's end" "$(hrsample report -i plain.data | tail)" 'libexports.so.*symbolize'
 }
 
+test_case moved icount=3 6.12
+moved_guest() {
+	local way
+
+	for way in over remap; do
+		record "$way" -F 1000 -- names-moved 0.6 "$way"
+	done
+	hold_workload names-moved 0.6 over
+	record_held attached
+}
+moved_check() {
+	local name
+
+	for name in over remap attached; do
+		expect_min "$name: % whole and named" "$(share_of_main "$name" '^[^;]*;_start;.*;main;caller;leaf;')" 95
+		expect_eq "$name: samples in generated code" "$(weight "$name" 'jit')" 0
+	done
+}
+
 test_case languages icount 6.12
 languages_guest() {
 	warm_program names-shapes-{gcc,clang}

@@ -7,7 +7,7 @@ NESTED_KINDS := gcc gcc4 clang clang4 lld gold nopie static musl 32 other
 SHAPES_KINDS := gcc gcc4 clang clang4
 NAMES_TOOLS := name_addresses mutate_names
 WORKLOADS += $(NAMES_TOOLS:%=$(BUILD)/workloads/%) \
-	$(addprefix $(NAMES),clones crowded filter generator \
+	$(addprefix $(NAMES),clones crowded filter generator moved \
 	stubs stubs-ibt stubs-32 rust rust-v0 go go-stripped nim java/Spin.class \
 	$(NESTED_KINDS:%=nested-%) $(SHAPES_KINDS:%=shapes-%))
 
@@ -57,7 +57,7 @@ $(NAMES)stubs-%: tests/names/stubs.c tests/names/libexports.c $(NAMES_HEADERS)
 
 $(NAMES)generator: WORKLOAD_FLAGS := -fno-omit-frame-pointer
 $(NAMES)clones: WORKLOAD_FLAGS := -g0
-$(addprefix $(NAMES),clones crowded filter generator): $(NAMES)%: tests/names/%.c $(NAMES_HEADERS)
+$(addprefix $(NAMES),clones crowded filter generator moved): $(NAMES)%: tests/names/%.c $(NAMES_HEADERS)
 	$(call build_workload)
 
 # With the flags of cargo build --release, go build, and nim c -d:release.

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "pipeline/stacks.h"
 #include "pipeline/wait_kind.h"
+#include "process/moved_code.h"
 
 /* A record may still be in the making on another CPU when the rings are found empty. */
 #define HORIZON_LAG_NS (500 * NS_PER_MS)
@@ -140,6 +141,8 @@ static __attribute__((noinline)) struct address_space *find_space(struct pipelin
 		rescan(pipeline, raw->pid, 0);
 	}
 	space = processes_find(processes, raw->pid, raw->time_ns);
+	if (space && unlikely(moved_code_is_due(space)))
+		moved_code_find(processes, space, pipeline->setup.binaries);
 	if (space == newest)
 		pipeline->last_space = space;
 	return space;

@@ -285,6 +285,7 @@ static struct entry *add_entry(struct binaries *set, const struct mapping_report
 	entry->key = key;
 	entry->binary.index = set->ever_added++;
 	entry->binary.dso = (struct dso){ .kind = is_vdso ? DSO_VDSO : DSO_FILE, .path = path };
+	entry->binary.is_deleted = report->path[strlen(path)];
 	entry->same_key = map_get_pointer(&set->by_key, key);
 	entry->job.run = is_vdso ? copy_vdso : open_file;
 	entry->job.queue = report->device;

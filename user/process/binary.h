@@ -14,6 +14,7 @@
 struct binary {
 	u32 index; /* from 0 up, and never used again: other stages keep their state for it by this */
 	struct dso dso;
+	bool is_deleted; /* when it was first seen */
 	/* These, and the DSO's build id, are settled once binary_load() has returned true. */
 	const u8 *image; /* the whole file, mapped from the file itself (the vdso: a copy) */
 	const u8 *contents; /* what to read: the image, or a copy where that may change or hang */

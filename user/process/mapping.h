@@ -16,6 +16,7 @@ struct mapping_report {
 	u64 device, inode; /* on overlayfs and btrfs, the device is not the one that stat gives */
 	u64 inode_generation; /* 0 when it came from /proc */
 	const char *path; /* may end in " (deleted)"; "[vdso]"; "" or "//anon" without a file */
+	bool is_data; /* it is not executable after all; only where all mappings were asked for */
 };
 
 /* A runtime maps its jitdump as code for a moment or for good, so that profilers find it. */
@@ -29,4 +30,5 @@ struct mapping {
 	u64 start, end, offset;
 	u64 from_ns, until_ns;
 	struct binary *binary; /* NULL for anonymous memory, which holds generated code */
+	bool is_moved; /* the memory is not the file's, but was found to hold its bytes */
 };

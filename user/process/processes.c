@@ -11,6 +11,9 @@
 #include "process/binary.h"
 #include "process/procfs.h"
 
+/* For how long after it was mapped a copy of code may still be filled or moved into place. */
+#define MOVE_TAKES_NS (2 * NS_PER_SEC)
+
 /* Ranges that overlap are equal, so a search for one finds any in its way. */
 static int compare_ranges(const void *left, const void *right)
 {
@@ -97,6 +100,7 @@ void processes_fork(struct processes *processes, u32 parent, u32 child, u64 time
 	if (!from)
 		return;
 	twalk_r(from->ranges, inherit_range, to);
+	to->moved = from->moved;
 	memcpy(to->program, from->program, sizeof(to->program));
 	if (from->jitdump.path)
 		note_jitdump(to, &from->jitdump);
@@ -104,8 +108,28 @@ void processes_fork(struct processes *processes, u32 parent, u32 child, u64 time
 
 static bool is_same_code(const struct mapping *a, const struct mapping *b)
 {
-	return a->binary == b->binary &&
+	return a->binary == b->binary && a->is_moved == b->is_moved &&
 	       (!a->binary || a->start - a->offset == b->start - b->offset);
+}
+
+static bool may_be_a_copy(const struct mapping *mapping)
+{
+	/* Files of huge pages are deleted at once. The vsyscall page lies among the kernel's. */
+	return mapping->binary ? mapping->binary->is_deleted : (s64)mapping->start >= 0;
+}
+
+static void suspect_moved_code(struct address_space *space, const struct mapping *mapping,
+			       bool replaces_file)
+{
+	if (mapping->is_moved || (!replaces_file && !may_be_a_copy(mapping)))
+		return;
+	space->moved.made_ns = mapping->from_ns;
+	/* For what was there before the recording, one look is enough. */
+	space->moved.suspect_until_ns =
+		max_u64(space->moved.suspect_until_ns,
+			mapping->from_ns ? monotonic_ns() + MOVE_TAKES_NS : 1);
+	if (replaces_file || !mapping->from_ns)
+		space->moved.looked_ns = space->moved.pause_ns = 0;
 }
 
 void processes_map(struct processes *processes, u32 pid, const struct mapping *mapping)
@@ -113,6 +137,7 @@ void processes_map(struct processes *processes, u32 pid, const struct mapping *m
 	struct address_space *space = map_get_pointer(&processes->by_pid, pid);
 	struct mapping new = *mapping;
 	struct code_range *old;
+	bool replaces_file = false;
 
 	if (new.start >= new.end)
 		return;
@@ -129,6 +154,7 @@ void processes_map(struct processes *processes, u32 pid, const struct mapping *m
 		/* mprotect and a second look at /proc tell of what is known already. */
 		if (same && old->mapping.start <= new.start && old->mapping.end >= new.end)
 			return;
+		replaces_file |= !same && old->mapping.binary;
 		tdelete(old, &space->ranges, compare_ranges);
 		insert(space, old->mapping, old->mapping.start, new.start);
 		insert(space, old->mapping, new.end, old->mapping.end);
@@ -141,6 +167,7 @@ void processes_map(struct processes *processes, u32 pid, const struct mapping *m
 		}
 	}
 	insert(space, new, new.start, new.end);
+	suspect_moved_code(space, &new, replaces_file);
 }
 
 void processes_note_leader_exit(struct processes *processes, u32 pid, u64 time_ns)
@@ -230,7 +257,7 @@ static void list_file_range(const void *node, VISIT visit, void *list)
 		array_push((struct range_list *)list, range);
 }
 
-static struct code_range *find_first_overlap(struct address_space *space, u64 start, u64 end)
+struct code_range *space_first_overlap(struct address_space *space, u64 start, u64 end)
 {
 	struct code_range *first = NULL;
 
@@ -252,10 +279,9 @@ static void note_still_mapped(void *context, const struct mapping_report *report
 	u64 from = report->start;
 
 	for (struct code_range *range;
-	     from < report->end && report->inode &&
-	     (range = find_first_overlap(survey->space, from, report->end));
+	     from < report->end && (range = space_first_overlap(survey->space, from, report->end));
 	     from = range->mapping.end) {
-		if (range->mapping.binary)
+		if (range->mapping.binary && (report->inode || range->mapping.is_moved))
 			map_set(&survey->mapped, range->mapping.start, true);
 	}
 }

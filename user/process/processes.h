@@ -36,6 +36,12 @@ struct address_space {
 	u64 leader_exit_ns; /* 0 while its first thread lives */
 	u64 gone_ns; /* by when all of it was gone; 0 until that is seen */
 	u64 next_rescan_ns;
+	/* For moved_code.h */
+	struct {
+		u64 made_ns; /* when it last made memory executable that may be a copy of a file's */
+		u64 suspect_until_ns, looked_ns, pause_ns;
+		bool is_any;
+	} moved;
 	/* The source's own notes, which start as zeroes. */
 	struct {
 		u32 copies; /* samples whose stack had to be copied */
@@ -79,3 +85,5 @@ void processes_collect(struct processes *processes, u64 horizon_ns, u64 now_ns,
 void processes_keep_binaries(struct processes *processes, u64 now_ns);
 
 struct code_range *space_find_range(struct address_space *space, u64 address, u64 time_ns);
+/* The lowest of those that are mapped now. */
+struct code_range *space_first_overlap(struct address_space *space, u64 start, u64 end);

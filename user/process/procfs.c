@@ -111,13 +111,14 @@ void procfs_add_descendants(struct pid_list *pids)
 }
 
 /* START-END PERMS OFFSET MAJOR:MINOR INODE PATH */
-static bool parse_code_mapping(char *line, struct mapping_report *report)
+static bool parse_mapping(char *line, bool wants_data, struct mapping_report *report)
 {
 	char *at = line + strcspn(line, " ");
 	unsigned int major;
 
-	if (strnlen(at, 6) < 6 || at[3] != 'x')
+	if (strnlen(at, 6) < 6 || (at[3] != 'x' && !wants_data))
 		return false;
+	report->is_data = at[3] != 'x';
 	report->offset = strtoull(at + 5, &at, 16);
 	major = strtoul(at, &at, 16);
 	if (*at != ':')
@@ -132,9 +133,14 @@ static bool parse_code_mapping(char *line, struct mapping_report *report)
 	return true;
 }
 
+struct maps_reader {
+	void (*found)(void *context, const struct mapping_report *report);
+	void *context;
+	bool wants_data;
+};
+
 /* Returns whether the thread has any memory, and sets *is_hidden if that can't be told. */
-static bool read_maps(u32 pid, u32 tid, void (*found)(void *, const struct mapping_report *),
-		      void *context, bool *is_hidden)
+static bool read_maps(u32 pid, u32 tid, const struct maps_reader *reader, bool *is_hidden)
 {
 	struct mapping_report report = { .pid = pid, .tid = tid };
 	char path[40], *line = NULL;
@@ -148,8 +154,8 @@ static bool read_maps(u32 pid, u32 tid, void (*found)(void *, const struct mappi
 	if (!file)
 		return false;
 	for (; getline(&line, &capacity, file) > 0; any = true) {
-		if (parse_code_mapping(line, &report))
-			found(context, &report);
+		if (parse_mapping(line, reader->wants_data, &report))
+			reader->found(reader->context, &report);
 	}
 	free(line);
 	fclose(file);
@@ -184,23 +190,35 @@ bool procfs_expects_signal(u32 pid, int number)
 	return mask >> (number - 1) & 1;
 }
 
-bool procfs_read_mappings(u32 pid,
-			  void (*found)(void *context, const struct mapping_report *report),
-			  void *context)
+static bool read_any_threads_maps(u32 pid, const struct maps_reader *reader)
 {
 	struct pid_list threads = { 0 };
 	bool is_hidden = false;
 	char folder[40];
 
-	if (read_maps(pid, pid, found, context, &is_hidden))
+	if (read_maps(pid, pid, reader, &is_hidden))
 		return true;
 	/* The first thread may have exited and left the others running. */
 	snprintf(folder, sizeof(folder), "/proc/%u/task", pid);
 	list_ids(folder, &threads);
 	array_for_each(tid, &threads) {
-		if (*tid != pid && read_maps(pid, *tid, found, context, &is_hidden))
+		if (*tid != pid && read_maps(pid, *tid, reader, &is_hidden))
 			break;
 	}
 	array_free(&threads);
 	return !is_hidden;
+}
+
+bool procfs_read_mappings(u32 pid,
+			  void (*found)(void *context, const struct mapping_report *report),
+			  void *context)
+{
+	return read_any_threads_maps(pid, &(struct maps_reader){ found, context, false });
+}
+
+bool procfs_read_all_mappings(u32 pid,
+			      void (*found)(void *context, const struct mapping_report *report),
+			      void *context)
+{
+	return read_any_threads_maps(pid, &(struct maps_reader){ found, context, true });
 }

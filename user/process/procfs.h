@@ -32,3 +32,7 @@ bool procfs_expects_signal(u32 pid, int number);
 bool procfs_read_mappings(u32 pid,
 			  void (*found)(void *context, const struct mapping_report *report),
 			  void *context);
+/* The same with data too, by rising address. */
+bool procfs_read_all_mappings(u32 pid,
+			      void (*found)(void *context, const struct mapping_report *report),
+			      void *context);

@@ -140,7 +140,8 @@ static void offer(struct uploads *uploads, const struct address_space *space,
 			return;
 		request.kind = mapping->binary->dso.kind == DSO_VDSO ? HRS_MAP_VDSO : HRS_MAP_FILE;
 		request.own_address = (uintptr_t)mapping->binary->image;
-	} else if (!process_is_hot) {
+	} else if (!process_is_hot || space->moved.is_any) {
+		/* The module would take moved code in the same mapping for generated code too. */
 		return;
 	}
 	failed = TEMP_FAILURE_RETRY(ioctl(uploads->device->fd, HRS_IOC_MAP, &request));

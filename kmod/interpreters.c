@@ -2,6 +2,7 @@
 #include <linux/fs.h>
 #include <linux/mm.h>
 #include <linux/random.h>
+#include <linux/sched/task_stack.h>
 #include <linux/slab.h>
 
 #include "runtimes/walker.h"
@@ -139,6 +140,7 @@ static noinline bool follow(struct hrs_unwinder *unwinder, struct hrs_sample *sa
 		.max_depth = unwinder->ctx->config.max_depth,
 		.limit = TASK_SIZE_MAX - sizeof(u64),
 		.thread_pointer = hrs_arch_thread_pointer(task),
+		.sp = user_stack_pointer(task_pt_regs(task)),
 		.seed = seed,
 		.process = hrs_fold(hrs_fold(seed + task->self_exec_id, task->tgid),
 				    task->group_leader->start_time),

@@ -9,7 +9,7 @@
 
 #include <linux/types.h>
 
-#define HRS_INTERPRETER_FORMAT 2
+#define HRS_INTERPRETER_FORMAT 3
 
 /* The one list of the languages. Each has a folder in kmod/runtimes/ and in user/runtimes/. */
 #define HRS_FOR_EACH_RUNTIME(X) X(python) X(ruby)
@@ -54,6 +54,7 @@ enum hrs_interp_outcome {
 	(1U << 2) /* the thread waits for the interpreter's lock; not all tell */
 #define HRS_INTERP_NAMED (1U << 3) /* struct hrs_bytes with the thread's name follows the frames */
 #define HRS_INTERP_DEFINES (1U << 4) /* some frame has HRS_FRAME_DEFINES */
+#define HRS_INTERP_LOOP_IS_EMPTY (1U << 5) /* the innermost call of the loop has no frame left */
 
 /* The interpreter stack of a sample. It comes right after the user frames, and its own follow, leaf first. */
 struct hrs_interp_stack {
@@ -64,7 +65,7 @@ struct hrs_interp_stack {
 	__u8 outcome;
 	__u8 flags;
 	__u8 opcode; /* of the leaf's instruction, or 0 */
-	__u8 reserved;
+	__u8 loop_distance; /* words from sp to the state of the leaf's loop, plus 1; or 0. It saturates. */
 };
 
 #define HRS_FRAME_ENTRY (1U << 0) /* the outermost of those that one call of the loop runs */

@@ -4,8 +4,12 @@
 #include "naming/code_frames.h"
 #include "process/binary.h"
 
+/* A loop pushes fewer words than this for a call, and more lie between two calls of it. */
+#define LOOP_SLACK 6
+
 enum leaf_kind {
 	LEAF_IN_LOOP,
+	LEAF_IN_EMPTY_LOOP,
 	LEAF_IN_COLLECTOR,
 	LEAF_IN_RUNTIME,
 	LEAF_IN_LIBRARY,
@@ -18,6 +22,8 @@ struct interpreted {
 	struct codes codes;
 	struct code_frames frames;
 	struct map noted; /* runtimes that were seen starting or exiting */
+	struct map
+		nearest_loops; /* by runtime: twice its least loop_distance, plus 1 if met again */
 
 	struct runtime_frames latest;
 	/* Scratch space for a merge. */
@@ -42,6 +48,7 @@ void interpreted_destroy(struct interpreted *interpreted)
 	codes_free(&interpreted->codes);
 	code_frames_deinit(&interpreted->frames);
 	map_free(&interpreted->noted);
+	map_free(&interpreted->nearest_loops);
 	array_free(&interpreted->latest.stack.gathered);
 	array_free(&interpreted->numbers);
 	array_free(&interpreted->loops);
@@ -159,20 +166,82 @@ static u32 *copy_frames(u32 *to, const u32 *frames, u32 from, u32 end)
 }
 
 /*
- * Each call of the loop is followed by the frames that it runs. The two are paired from the root,
- * since the innermost call may have no frame yet, or none any more; and from the leaf if either
- * side lacks its root.
+ * For a leaf in the loop itself. As a call begins and ends, the frames are still or again those of
+ * the call before, whose state is further from sp than a call's own.
  */
-static void interleave(struct interpreted *interpreted, const struct runtime_frames *sample,
+static bool is_loop_far(const struct interpreted *interpreted, const struct runtime_frames *sample)
+{
+	u64 nearest = map_get(&interpreted->nearest_loops, (uintptr_t)sample->instance.runtime) / 2;
+
+	return sample->stack.section->loop_distance > nearest + LOOP_SLACK;
+}
+
+/* Returns whether the least distance has been met more than once, so that it is a call's own. */
+static bool note_loop_distance(struct interpreted *interpreted, const struct runtime_frames *sample)
+{
+	u64 key = (uintptr_t)sample->instance.runtime,
+	    distance = sample->stack.section->loop_distance;
+	u64 note = map_get(&interpreted->nearest_loops, key);
+
+	if (!note || distance + LOOP_SLACK < note / 2)
+		note = 2 * distance;
+	else if (distance <= note / 2 + LOOP_SLACK)
+		note = 2 * min_u64(distance, note / 2) + 1;
+	map_set(&interpreted->nearest_loops, key, note);
+	return note & 1;
+}
+
+/*
+ * How many calls of the loop, from the root, run none of the frames. They belong to whoever started
+ * this coroutine, or another. The innermost call may have no frame yet, or none any more.
+ */
+static s32 count_foreign_loops(struct interpreted *interpreted, const struct runtime_frames *sample,
+			       const struct mixed_stack *stack, u32 entries, bool *is_sure)
+{
+	const struct hrs_interp_stack *section = sample->stack.section;
+	s32 spare = (s32)interpreted->loops.count - (s32)entries;
+	bool is_empty = section->flags & HRS_INTERP_LOOP_IS_EMPTY;
+
+	if (!section->loop_distance || !entries)
+		return stack->is_whole && spare == 1 && section->outcome == HRS_INTERP_WHOLE ?
+			       0 :
+			       spare;
+	if (!is_empty && extents_hold(&sample->instance.runtime->loop,
+				      native_address(sample, stack, stack->nr_native - 1))) {
+		*is_sure = note_loop_distance(interpreted, sample) || spare <= 0;
+		is_empty = is_loop_far(interpreted, sample);
+	}
+	return spare - is_empty;
+}
+
+/* The first frame outside the interpreter after a call of the loop, and before the next; or 0. */
+static u32 coroutine_entry(const struct runtime_frames *sample, const struct mixed_stack *stack,
+			   const u32 *loop)
+{
+	for (u32 at = loop[0]; at < loop[1]; at++) {
+		if (!is_in_runtime(sample, stack, at))
+			return at;
+	}
+	return 0;
+}
+
+/* Each call of the loop is followed by the frames that it runs. Returns whether that is certain. */
+static bool interleave(struct interpreted *interpreted, const struct runtime_frames *sample,
 		       struct mixed_stack *stack, u32 entries, bool is_whole)
 {
 	const struct hrs_interp_frame *interp = sample->stack.frames;
-	s32 nr_loops = (s32)interpreted->loops.count, spare = nr_loops - (s32)entries;
-	bool from_root = is_whole && stack->is_whole && spare <= 1;
+	s32 nr_loops = (s32)interpreted->loops.count;
 	u32 *start = array_reserve(&interpreted->merged, stack->depth + interpreted->numbers.count);
 	u32 *loops = interpreted->loops.items, *to = start, done = 0;
-	s32 loop = from_root ? 0 : spare;
+	bool is_sure = true;
+	s32 loop = count_foreign_loops(interpreted, sample, stack, entries, &is_sure);
 
+	if (is_whole && stack->is_whole && loop < 0)
+		loop = 0;
+	if (is_whole && loop > 0 && loop < nr_loops && sample->stack.section->loop_distance) {
+		done = coroutine_entry(sample, stack, loops + loop - 1);
+		stack->is_whole |= done != 0;
+	}
 	if (!nr_loops)
 		loops[nr_loops++] = end_of_runtime(sample, stack);
 	/* What lies beyond a broken interpreter stack would pass for the callers of its last frame. */
@@ -197,6 +266,7 @@ static void interleave(struct interpreted *interpreted, const struct runtime_fra
 	}
 	stack->depth = copy_frames(to, stack->frames, done, stack->depth) - start;
 	stack->frames = start;
+	return is_sure;
 }
 
 static const struct code *leaf_code(const struct interpreted *interpreted,
@@ -301,19 +371,20 @@ void interpreted_merge(struct interpreted *interpreted, const struct runtime_fra
 	if (sample->instance.runtime->language->has_far_roots &&
 	    lacks_only_its_start(interpreted, sample, stack, entries))
 		stack->is_whole = true;
-	interleave(interpreted, sample, stack, entries, is_whole);
+	is_whole &= interleave(interpreted, sample, stack, entries, is_whole);
 	stack->is_whole &= is_whole;
 }
 
 /* All that the merge asks of the leaf's address. */
-static enum leaf_kind leaf_kind(const struct runtime_frames *sample, struct address_space *space,
+static enum leaf_kind leaf_kind(const struct interpreted *interpreted,
+				const struct runtime_frames *sample, struct address_space *space,
 				const struct mixed_stack *stack)
 {
 	const struct runtime *runtime = sample->instance.runtime;
 	u64 address = native_address(sample, stack, stack->nr_native - 1);
 
 	if (extents_hold(&runtime->loop, address))
-		return LEAF_IN_LOOP;
+		return is_loop_far(interpreted, sample) ? LEAF_IN_EMPTY_LOOP : LEAF_IN_LOOP;
 	if (sample->stack.section->flags & HRS_INTERP_COLLECTING &&
 	    extents_hold(&runtime->collector, address))
 		return LEAF_IN_COLLECTOR;
@@ -327,14 +398,20 @@ u64 interpreted_key(const struct interpreted *interpreted, const struct runtime_
 		    struct address_space *space, const struct mixed_stack *stack)
 {
 	const struct hrs_interp_stack *section = sample->stack.section;
-	u64 key;
+	struct hrs_interp_stack header = *section;
+	u64 key, words[sizeof(header) / sizeof(u64)];
 
 	if (unlikely(!stack->is_whole || section->flags & HRS_INTERP_DEFINES))
 		return 0;
 	/* Frames of code may be let go when an epoch ends. */
-	key = (u64)interpreted->frames.epoch << 32 | leaf_kind(sample, space, stack);
+	key = (u64)interpreted->frames.epoch << 32 | leaf_kind(interpreted, sample, space, stack);
 	key = hash_words(hash_u64(key), stack->addresses + 1, stack->nr_native - 1);
-	return hash_words(key, (const u64 *)section, section->size / sizeof(u64));
+	/* The distance varies with the leaf, and its kind has all that follows from it. */
+	header.loop_distance = 0;
+	memcpy(words, &header, sizeof(header));
+	key = hash_words(key, words, ARRAY_SIZE(words));
+	return hash_words(key, (const u64 *)(section + 1),
+			  (section->size - sizeof(*section)) / sizeof(u64));
 }
 
 enum state interpreted_wait_kind(const struct interpreted *interpreted,

@@ -257,6 +257,15 @@ static __always_inline void put_thread_name(struct python *py, u64 root)
 	}
 }
 
+/* Each call of the loop keeps a marker, or up to 3.12 a _PyCFrame, on the native stack. */
+static __always_inline void put_loop_distance(struct hrs_walker *walk, u64 state)
+{
+	u64 words = (state - walk->sp) / 8;
+
+	if (!walk->section->loop_distance)
+		walk->section->loop_distance = words < 255 ? words + 1 : 255;
+}
+
 /* Brent's method finds a cycle. The first frames, as many as the cycle is long, hold no repeat. */
 static __always_inline enum hrs_interp_outcome follow_frames(struct python *py, u64 frame)
 {
@@ -287,6 +296,9 @@ static __always_inline enum hrs_interp_outcome follow_frames(struct python *py, 
 				return HRS_INTERP_CUT;
 			if (walk->last)
 				walk->last->flags |= HRS_FRAME_ENTRY;
+			else
+				walk->section->flags |= HRS_INTERP_LOOP_IS_EMPTY;
+			put_loop_distance(walk, frame);
 		} else {
 			if (unlikely(!put_frame(py, object)))
 				return HRS_INTERP_CUT;
@@ -318,6 +330,8 @@ static __always_inline enum hrs_interp_outcome follow(struct python *py, u64 run
 		return HRS_INTERP_NO_THREAD;
 	if (is_collecting(py, runtime, thread))
 		py->walk->section->flags |= HRS_INTERP_COLLECTING;
+	if (py->layout->thread_has_cframe)
+		put_loop_distance(py->walk, MEMBER(py, thread, thread_frame));
 	return follow_frames(py, leaf_of(py, thread));
 }
 

@@ -56,7 +56,7 @@ bool hrs_address_space_find_rule(const struct hrs_address_space *space, u64 addr
 		*rule = hrs_rows_find(mapping->table->rows, mapping->table->nr_rows,
 				      address - mapping->start + mapping->offset);
 	else
-		*rule = hrs_frame_pointer_rule();
+		*rule = (struct hrs_rule){ 16, -16, HRS_RULE_GENERATED };
 	return true;
 }
 

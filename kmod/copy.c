@@ -3,12 +3,19 @@
 
 #include "unwinder.h"
 #include "x86/arch.h"
+#include "x86/goroutines.h"
 #include "x86/pages.h"
+#include "x86/return_probes.h"
 
 /* A known top that is further away than this belongs to some other stack. */
 #define LARGEST_STACK SZ_64M
 /* How much is copied of a stack whose top is unknown, such as a coroutine's. */
 #define BLIND_COPY_BYTES SZ_32K
+/* Beside such a stack, this much of the thread's own, in case the rules lead there. */
+#define OWN_STACK_BYTES SZ_16K
+/* Of code without a table. The tool follows it from pc, through loops that jump back. */
+#define CODE_BEFORE 128
+#define CODE_BYTES 512
 /* Each absent page costs a fault. */
 #define MAX_HOLES 64
 /* The kernel puts a signal frame just under the FPU's state, at the top of the stack. */
@@ -16,6 +23,7 @@
 
 struct copy {
 	struct hrs_sample *sample;
+	const struct task_struct *task;
 	u32 bytes_left;
 	u32 holes_left;
 };
@@ -28,9 +36,9 @@ struct signal_stack {
 #define UCONTEXT_STACK 16
 
 /* Returns the last run, or NULL if there was none. */
-static const struct hrs_stack_bytes *copy_range(struct copy *copy, u64 from, u64 to)
+static struct hrs_stack_bytes *copy_range(struct copy *copy, u64 from, u64 to)
 {
-	const struct hrs_stack_bytes *last = NULL;
+	struct hrs_stack_bytes *last = NULL;
 
 	from = round_down(from, 8);
 	to = round_up(to, 8);
@@ -48,6 +56,7 @@ static const struct hrs_stack_bytes *copy_range(struct copy *copy, u64 from, u64
 			copy->sample->record.size += run->section.size;
 			copy->bytes_left -= run->section.size;
 			last = run;
+			hrs_uprobes_mend_bytes(copy->task, run->bytes, from, got);
 		}
 		if (got == wanted || !copy->holes_left)
 			break;
@@ -67,6 +76,9 @@ static u64 known_top(const struct task_struct *task, u64 sp)
 {
 	u64 first = READ_ONCE(current->mm->start_stack), thread = hrs_arch_thread_pointer(task);
 
+	/* After a fork, the first thread may be on any thread's stack. */
+	if (task->pid == task->tgid && !(task->flags & PF_FORKNOEXEC))
+		thread = 0;
 	if (is_top_of(thread, sp) && (thread < first || first < sp))
 		return thread;
 	return is_top_of(first, sp) ? first + sizeof(u64) : 0;
@@ -77,15 +89,96 @@ static bool is_on_signal_stack(const struct task_struct *task, u64 sp)
 	return sp > task->sas_ss_sp && sp - task->sas_ss_sp <= task->sas_ss_size;
 }
 
-static void copy_stack_at(struct copy *copy, const struct task_struct *task, u64 sp)
+/* Returns whether it is the thread's own stack. */
+static bool copy_stack_at(struct copy *copy, u64 sp)
 {
+	const struct task_struct *task = copy->task;
 	u64 top = known_top(task, sp);
+	u32 holes_left = copy->holes_left;
 
-	if (!top) {
-		top = sp + BLIND_COPY_BYTES;
-		copy->holes_left = min(copy->holes_left, 1U);
+	if (top) {
+		copy_range(copy, sp - HRS_RED_ZONE, top);
+		return true;
 	}
-	copy_range(copy, sp - HRS_RED_ZONE, top);
+	copy->holes_left = min(holes_left, 1U);
+	copy_range(copy, sp - HRS_RED_ZONE, sp + BLIND_COPY_BYTES);
+	copy->holes_left = min_t(u32, holes_left, OWN_STACK_BYTES / PAGE_SIZE);
+	top = task->pid == task->tgid ? READ_ONCE(current->mm->start_stack) + sizeof(u64) :
+					hrs_arch_thread_pointer(task);
+	if (hrs_sp_is_valid(top - OWN_STACK_BYTES, TASK_SIZE_MAX - OWN_STACK_BYTES))
+		copy_range(copy, top - OWN_STACK_BYTES, top);
+	return false;
+}
+
+/*
+ * A runtime may call C on the thread's own stack from one of its own. Until it has tables, nothing
+ * tells where that is but the thread's earlier samples.
+ */
+static void copy_stacks(struct copy *copy, struct hrs_unwinder *unwinder, u64 sp)
+{
+	u64 other = unwinder->hints.other_sp;
+
+	if (!copy_stack_at(copy, sp)) {
+		unwinder->foreign_stack.tid = copy->task->pid;
+		unwinder->foreign_stack.sp = sp;
+	} else if (!other && unwinder->foreign_stack.tid == copy->task->pid) {
+		other = unwinder->foreign_stack.sp - PAGE_SIZE;
+	}
+	copy->holes_left = 1;
+	if (hrs_sp_is_valid(other, TASK_SIZE_MAX))
+		copy_range(copy, other, other + BLIND_COPY_BYTES);
+}
+
+static bool holds(const struct hrs_go_stack *stack, u64 sp)
+{
+	return sp >= stack->bottom && sp < stack->top;
+}
+
+/* Go tells the bounds of both its stacks. Returns false unless sp is on one of them. */
+static bool copy_go_stacks(struct copy *copy, u64 sp)
+{
+	struct hrs_goroutine_section *section = hrs_sample_end(copy->sample);
+	struct hrs_go_thread go;
+	u64 from, top;
+
+	if (copy->bytes_left < sizeof(*section) || !hrs_go_find_thread(copy->task, &go))
+		return false;
+	*section = (struct hrs_goroutine_section){ { sizeof(*section), HRS_SECTION_GOROUTINE },
+						   go.goroutine.sp,
+						   go.goroutine.pc };
+	copy->sample->record.size += sizeof(*section);
+	copy->bytes_left -= sizeof(*section);
+
+	/* A read of the clock leaves the goroutine's stack without a note of where. */
+	from = max(go.own.bottom, go.own.top - min_t(u64, go.own.top, BLIND_COPY_BYTES));
+	if (holds(&go.own, sp))
+		from = sp - HRS_RED_ZONE;
+	else if (holds(&go.own, go.goroutine.sp))
+		from = min(from, go.goroutine.sp);
+	copy_range(copy, from, go.own.top);
+
+	from = holds(&go.own, sp) ? go.system_sp : sp;
+	top = (go.has_libc ? known_top(copy->task, from) : 0) ?: go.system.top;
+	if (from < go.system.bottom || from >= top)
+		return holds(&go.own, sp);
+	copy_range(copy, from - HRS_RED_ZONE, top);
+	return true;
+}
+
+/* It starts no earlier than the page of pc, which is sure to be there. */
+static void copy_code(struct copy *copy, u64 pc)
+{
+	u64 from = max(pc - CODE_BEFORE, pc & PAGE_MASK);
+	u32 holes_left = copy->holes_left;
+	struct hrs_stack_bytes *run;
+
+	if (!hrs_sp_is_valid(pc, TASK_SIZE_MAX - CODE_BYTES))
+		return;
+	copy->holes_left = 0;
+	run = copy_range(copy, from, from + CODE_BYTES);
+	copy->holes_left = holes_left;
+	if (run)
+		run->section.type = HRS_SECTION_CODE;
 }
 
 /* The stack pointer that the first signal on this stack interrupted, or 0. */
@@ -104,22 +197,24 @@ static u64 interrupted_sp(const struct hrs_stack_bytes *run, const struct task_s
 	return 0;
 }
 
-void hrs_copy_stack(struct hrs_ring *ring, struct hrs_sample *sample, struct task_struct *task,
-		    const struct pt_regs *regs)
+void hrs_copy_stack(struct hrs_unwinder *unwinder, struct hrs_ring *ring, struct hrs_sample *sample,
+		    struct task_struct *task, const struct pt_regs *regs)
 {
 	struct hrs_registers *registers = hrs_sample_end(sample);
 	/* The last quarter of a ring is for samples without a copy, which keep their weight. */
 	s64 room = (s64)hrs_ring_room(ring) - ring->size / 4 - sample->record.size -
 		   (s64)sizeof(*registers);
-	struct copy copy = { sample, clamp_t(s64, room, 0, HRS_MAX_COPY_BYTES), MAX_HOLES };
-	u64 sp = hrs_arch_user_frame(regs).sp;
+	struct copy copy = { sample, task, clamp_t(s64, room, 0, HRS_MAX_COPY_BYTES), MAX_HOLES };
+	struct hrs_frame leaf = hrs_uprobes_mend_leaf(task, hrs_arch_user_frame(regs));
+	u64 sp = leaf.sp;
 	u32 size_before = sample->record.size;
 
 	if (room <= 0)
 		goto no_room;
 	registers->section = (struct hrs_section){ sizeof(*registers), HRS_SECTION_REGISTERS };
-	hrs_arch_user_registers(regs, registers->values);
+	hrs_arch_user_registers(regs, &leaf, registers->values);
 	sample->record.size += sizeof(*registers);
+	copy_code(&copy, unwinder->hints.code);
 
 	if (hrs_sp_is_valid(sp, TASK_SIZE_MAX) && is_on_signal_stack(task, sp)) {
 		const struct hrs_stack_bytes *run =
@@ -127,8 +222,8 @@ void hrs_copy_stack(struct hrs_ring *ring, struct hrs_sample *sample, struct tas
 
 		sp = run ? interrupted_sp(run, task) : 0;
 	}
-	if (hrs_sp_is_valid(sp, TASK_SIZE_MAX))
-		copy_stack_at(&copy, task, sp);
+	if (hrs_sp_is_valid(sp, TASK_SIZE_MAX) && !copy_go_stacks(&copy, sp))
+		copy_stacks(&copy, unwinder, sp);
 	if (room >= HRS_MAX_COPY_BYTES || copy.bytes_left > sizeof(struct hrs_stack_bytes))
 		return;
 no_room:

@@ -86,12 +86,12 @@ __always_inline void hrs_sample_add_user_stack(struct hrs_cpu *cpu, struct hrs_s
 
 	pagefault_disable();
 	signals = hrs_set_signal_on_fault(false);
-	if (unlikely(hrs_walk(&buffers->unwinder, sample, regs)))
+	if (unlikely(hrs_walk(&buffers->unwinder, sample, task, regs)))
 		hrs_walk_interpreter(&buffers->unwinder, sample, task,
 				     hrs_ring_room(&buffers->ring) - sample->record.size);
 	if (unlikely(sample->user_stack > HRS_USER_TOO_DEEP ||
 		     cpu->ctx->config.flags & HRS_CONFIG_ALWAYS_COPY))
-		hrs_copy_stack(&buffers->ring, sample, task, regs);
+		hrs_copy_stack(&buffers->unwinder, &buffers->ring, sample, task, regs);
 	hrs_set_signal_on_fault(signals);
 	pagefault_enable();
 }

@@ -32,6 +32,12 @@ struct hrs_kernel_steps {
 	} steps[1 << HRS_KERNEL_STEP_BITS];
 };
 
+/* What a walk has learnt about which bytes its copy needs, beside the leaf's stack. Each may be 0. */
+struct hrs_copy_hints {
+	u64 code; /* the innermost frame that has no table */
+	u64 other_sp;
+};
+
 /* What one CPU unwinds with. The functions below need interrupts off. */
 struct hrs_unwinder {
 	struct hrs_rule_cache rules;
@@ -39,6 +45,11 @@ struct hrs_unwinder {
 	u64 seen_codes[HRS_SEEN_CODES]; /* interpreted functions that this CPU has defined */
 	const struct hrs_context *ctx;
 	struct hrs_address_spaces *spaces;
+	struct hrs_copy_hints hints;
+	struct {
+		u64 sp;
+		pid_t tid;
+	} foreign_stack; /* the latest that was copied, of those that are no thread's own */
 };
 
 /*
@@ -52,13 +63,14 @@ unsigned int hrs_kernel_stack(struct hrs_unwinder *unwinder, struct task_struct 
 /* These three append to a sample. The task's memory must be loaded, and page faults off. */
 
 /* Adds the user frames, at least the leaf. Returns false if the process has no interpreter. */
-bool hrs_walk(struct hrs_unwinder *unwinder, struct hrs_sample *sample, struct pt_regs *regs);
+bool hrs_walk(struct hrs_unwinder *unwinder, struct hrs_sample *sample, struct task_struct *task,
+	      struct pt_regs *regs);
 /* Adds the interpreter stack, if there is one, in at most that many bytes. */
 void hrs_walk_interpreter(struct hrs_unwinder *unwinder, struct hrs_sample *sample,
 			  struct task_struct *task, u32 room);
 /* Adds the registers and the used part of the stack, or sets HRS_SAMPLE_NO_ROOM. */
-void hrs_copy_stack(struct hrs_ring *ring, struct hrs_sample *sample, struct task_struct *task,
-		    const struct pt_regs *regs);
+void hrs_copy_stack(struct hrs_unwinder *unwinder, struct hrs_ring *ring, struct hrs_sample *sample,
+		    struct task_struct *task, const struct pt_regs *regs);
 
 /* HRS_IOC_DESCRIBE. Call it in process context, with the lock of the address spaces. */
 int hrs_describe_interpreter(struct hrs_address_spaces *spaces, const struct hrs_context *ctx,

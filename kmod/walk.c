@@ -1,8 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/sched/task_stack.h>
+#include <linux/sizes.h>
+
+#include <hrsampler/x86/code.h>
+
 #include "fast_paths.h"
 #include "unwinder.h"
 #include "x86/arch.h"
+#include "x86/goroutines.h"
 #include "x86/pages.h"
+#include "x86/return_probes.h"
+
+/* Bounds on the search for a register's value, since a wrong one can cost a fault. */
+#define MAX_SAVED_WORDS 64
+#define MAX_BASES 24
 
 static __always_inline bool read_user_word(const void *unused, u64 address, u64 *word)
 {
@@ -12,6 +23,11 @@ static __always_inline bool read_user_word(const void *unused, u64 address, u64 
 static __always_inline bool read_by_page_tables(const void *cache, u64 address, u64 *word)
 {
 	return hrs_pages_read_word((struct hrs_page_cache *)cache, address, word);
+}
+
+static bool read_any_way(const void *unused, u64 address, u64 *word)
+{
+	return hrs_read_user(word, address, sizeof(*word));
 }
 
 static __always_inline struct hrs_cached_rule *pair_for(struct hrs_rule_cache *cache, u64 key)
@@ -25,42 +41,74 @@ static __always_inline struct hrs_cached_rule *pair_for(struct hrs_rule_cache *c
 	return pair;
 }
 
+/*
+ * How the walk came to a frame. It is part of the key, since an address is checked for what it
+ * must be only before its rule is cached.
+ */
+#define BY_RETURN 0ULL
+#define BY_INTERRUPT (~0ULL)
+#define FROM_GENERATED 0xffffffffaaaaaaaaULL
+
 struct walk {
 	struct hrs_frame frame; /* already written out */
+	u64 arrival;
 	u64 *next, *end;
-	struct hrs_rule_cache *cache;
+	struct hrs_unwinder *unwinder;
 	u64 salt, limit;
 	struct hrs_page_cache *pages; /* NULL to read directly */
 };
 
-/* Steps for as long as the cache has the rules, and returns HRS_USER_NO_TABLE at a miss. */
+/* What only the steps without a cached rule need. */
+struct walk_start {
+	const struct hrs_address_space *space;
+	struct task_struct *task;
+	u64 *frames;
+	struct hrs_goroutine goroutine;
+};
+
+/* The walk has a frame whose rule is not in the cache. */
+#define GOES_ON HRS_USER_NONE
+
+/* Steps for as long as the cache has the rules. */
 static __always_inline enum hrs_user_stack follow_cached_rules(struct walk *walk,
 							       hrs_read_word read)
 {
-	struct hrs_rule_cache *cache = walk->cache;
+	struct hrs_rule_cache *cache = &walk->unwinder->rules;
 	u64 salt = walk->salt, limit = walk->limit, *next = walk->next, *end = walk->end;
 	struct hrs_frame frame = walk->frame;
+	u64 key = frame.pc ^ salt ^ walk->arrival;
 	enum hrs_user_stack result;
 
 	for (;;) {
-		u64 key = frame.pc ^ salt;
 		const struct hrs_cached_rule *entry = pair_for(cache, key);
 		enum hrs_step step;
 
 		if (unlikely(entry->key != key) && (++entry)->key != key) {
-			result = HRS_USER_NO_TABLE;
+			walk->arrival = key ^ frame.pc ^ salt;
+			result = GOES_ON;
 			break;
 		}
 		step = hrs_step(&frame, &entry->rule, limit, read, walk->pages);
-		if (unlikely(step != HRS_STEP_CALLER)) {
-			if (step == HRS_STEP_BAD_STACK)
-				result = HRS_USER_BAD_STACK;
-			else if (entry->rule.kind == HRS_RULE_ROOT)
-				result = HRS_USER_WHOLE;
-			else if (entry->rule.kind == HRS_RULE_NONE)
-				result = HRS_USER_NO_RULE;
-			else
-				result = HRS_USER_COMPLEX_RULE;
+		result = HRS_USER_BAD_STACK;
+		if (likely(step == HRS_STEP_CALLER)) {
+			key = frame.pc ^ salt;
+		} else if (step == HRS_STEP_INTERRUPTED) {
+			key = frame.pc ^ salt ^ BY_INTERRUPT;
+		} else if (step == HRS_STEP_BAD_STACK) {
+			break;
+		} else if (entry->rule.kind == HRS_RULE_ROOT) {
+			result = HRS_USER_WHOLE;
+			break;
+		} else if (entry->rule.kind == HRS_RULE_GENERATED) {
+			walk->unwinder->hints.code = walk->unwinder->hints.code ?: frame.pc;
+			if (hrs_step_by_bp(&frame, limit, read, walk->pages) != HRS_STEP_CALLER)
+				break;
+			key = frame.pc ^ salt ^ FROM_GENERATED;
+		} else {
+			next -= entry->rule.kind == HRS_RULE_BEYOND_ROOT;
+			result = entry->rule.kind == HRS_RULE_BEYOND_ROOT ? HRS_USER_WHOLE :
+				 entry->rule.kind == HRS_RULE_NONE	  ? HRS_USER_NO_RULE :
+									    HRS_USER_COMPLEX_RULE;
 			break;
 		}
 		if (unlikely(next == end)) {
@@ -91,70 +139,300 @@ static noinline enum hrs_user_stack follow_by_page_tables(struct walk *walk)
 	return follow_cached_rules(walk, read_by_page_tables);
 }
 
+/* Checks a return address against the code before it, and may find that a coroutine ends there. */
+static bool may_return_to(const struct walk *walk, struct hrs_rule *rule)
+{
+	u8 code[HRS_LONGEST_CALL + HRS_CODE_AHEAD], *end = code + HRS_LONGEST_CALL;
+	enum hrs_call call;
+
+	/* The kernel and runtimes put addresses on a stack by themselves. */
+	if (rule->kind == HRS_RULE_ROOT || rule->kind == HRS_RULE_SIGNAL ||
+	    rule->kind == HRS_RULE_GENERATED)
+		return true;
+	/* A fork has not even its outer frames' code in memory. The tool checks those by the file. */
+	if (!hrs_read_user(code, walk->frame.pc + 1 - HRS_LONGEST_CALL, sizeof(code)))
+		return true;
+	call = hrs_call_before(end);
+	if (call == HRS_NO_CALL && walk->arrival == BY_RETURN && hrs_leaves_stack(end)) {
+		rule->kind = HRS_RULE_BEYOND_ROOT;
+		return true;
+	}
+	/* A file cannot call generated code directly, so the frame pointer was some caller's. */
+	if (call == HRS_DIRECT_CALL && walk->arrival == FROM_GENERATED)
+		return rule->kind == HRS_RULE_ASSUMED_BP;
+	return call != HRS_NO_CALL;
+}
+
+static bool may_have_called(const struct hrs_address_space *space, u64 address, u64 pc,
+			    enum hrs_call least)
+{
+	u8 code[HRS_LONGEST_CALL], *end = code + sizeof(code);
+	struct hrs_rule rule;
+
+	if (!hrs_address_space_find_rule(space, address - 1, &rule) ||
+	    !hrs_read_user(code, address - sizeof(code), sizeof(code)))
+		return false;
+	if (rule.kind == HRS_RULE_GENERATED)
+		return hrs_calls_near(end, address, pc);
+	return rule.kind != HRS_RULE_ASSUMED_BP && hrs_call_before(end) >= least;
+}
+
+/* Whether a word near sp may be a leaf's return address, so that bp was some caller's. */
+static bool may_lack_frame(const struct hrs_address_space *space, const struct hrs_frame *leaf,
+			   u64 caller)
+{
+	struct hrs_rule rule;
+	enum hrs_call least = HRS_INDIRECT_CALL;
+	u64 word, count = 1;
+
+	/* Between two generated frames, the leftovers of native calls would often mislead. */
+	if (hrs_address_space_find_rule(space, caller, &rule) && rule.kind != HRS_RULE_GENERATED &&
+	    rule.kind != HRS_RULE_ASSUMED_BP) {
+		count = HRS_WORDS_OF_A_STUB;
+		least = HRS_DIRECT_CALL;
+	}
+	for (u64 i = 0, slot = leaf->sp; i < count && slot < leaf->bp; i++, slot += 8) {
+		if (read_any_way(NULL, slot, &word) &&
+		    may_have_called(space, word, leaf->pc, least))
+			return true;
+	}
+	return false;
+}
+
+static enum hrs_user_stack add_caller(struct walk *walk, enum hrs_step step, u64 arrival)
+{
+	if (step != HRS_STEP_CALLER)
+		return step == HRS_STEP_BY_RULE ? HRS_USER_WHOLE : HRS_USER_BAD_STACK;
+	if (walk->next == walk->end)
+		return HRS_USER_TOO_DEEP;
+	*walk->next++ = walk->frame.pc;
+	walk->arrival = arrival;
+	return GOES_ON;
+}
+
+static struct hrs_rule leaf_rule(const struct walk *walk, enum hrs_rule_kind otherwise)
+{
+	u8 code[HRS_CODE_AHEAD] = {};
+
+	hrs_read_user(code, walk->frame.pc, sizeof(code));
+	return hrs_leaf_rule(code, otherwise);
+}
+
+/* Generated code changes in place, so nothing about a leaf in it is cached. */
+static enum hrs_user_stack leave_generated_leaf(struct walk *walk,
+						const struct hrs_address_space *space)
+{
+	struct hrs_rule rule = leaf_rule(walk, HRS_RULE_GENERATED);
+	struct hrs_frame leaf = walk->frame;
+	enum hrs_step step;
+
+	walk->unwinder->hints.code = walk->unwinder->hints.code ?: walk->frame.pc;
+	if (rule.kind != HRS_RULE_GENERATED)
+		return add_caller(walk,
+				  hrs_step(&walk->frame, &rule, walk->limit, read_any_way, NULL),
+				  BY_RETURN);
+	step = hrs_step_by_bp(&walk->frame, walk->limit, read_any_way, NULL);
+	if (step == HRS_STEP_CALLER && may_lack_frame(space, &leaf, walk->frame.pc))
+		return HRS_USER_NO_RULE;
+	return add_caller(walk, step, FROM_GENERATED);
+}
+
+static enum hrs_user_stack switch_go_stack(struct walk *walk, struct walk_start *start,
+					   const struct hrs_rule *rule)
+{
+	struct hrs_go_thread thread;
+
+	if (!start->goroutine.is_known && hrs_go_find_thread(start->task, &thread))
+		start->goroutine = thread.goroutine;
+	return add_caller(walk,
+			  hrs_step_in_go(&walk->frame, rule, &start->goroutine, walk->limit,
+					 read_any_way, NULL),
+			  BY_RETURN);
+}
+
+/*
+ * Many coroutines begin with a return address of 0. A wrong rule may find that as well, so it
+ * counts only for a function that has made a call, and whose own would have been aligned.
+ */
+static bool is_beyond_root(const struct walk *walk, const struct walk_start *start)
+{
+	struct hrs_rule rule;
+
+	return walk->frame.pc == U64_MAX && walk->arrival == BY_RETURN && !(walk->frame.sp % 16) &&
+	       walk->next - start->frames > 2 &&
+	       hrs_address_space_find_rule(start->space, walk->next[-2], &rule) &&
+	       rule.kind <= HRS_RULE_BP;
+}
+
+static bool find_rule(struct walk *walk, const struct walk_start *start, struct hrs_rule *rule)
+{
+	if (hrs_address_space_find_rule(start->space, walk->frame.pc, rule))
+		return true;
+	if (walk->arrival == BY_INTERRUPT || !hrs_uprobes_mend_caller(start->task, &walk->frame))
+		return false;
+	walk->next[-1] = walk->frame.pc;
+	return hrs_address_space_find_rule(start->space, walk->frame.pc, rule);
+}
+
+static bool is_frame_base(const struct hrs_address_space *space, u64 base, u32 cfa_offset)
+{
+	u8 code[HRS_LONGEST_CALL];
+	struct hrs_rule rule;
+	u64 pc;
+
+	return read_any_way(NULL, base + cfa_offset - 8, &pc) &&
+	       hrs_address_space_find_rule(space, pc - 1, &rule) &&
+	       hrs_read_user(code, pc - sizeof(code), sizeof(code)) &&
+	       hrs_call_before(code + sizeof(code));
+}
+
+/*
+ * The walk does not keep the register that this frame goes by. It is the leaf's still, or one of
+ * the next frames has saved it. A wrong choice only leaves the copy without that stack.
+ */
+static u64 find_other_stack(const struct walk *walk, const struct walk_start *start, u32 cfa_offset)
+{
+	u64 registers[HRS_NR_REGISTERS], sp = walk->frame.sp, base;
+	const struct pt_regs *regs = task_pt_regs(start->task);
+	struct hrs_frame leaf = hrs_arch_user_frame(regs);
+	int tries = MAX_BASES;
+
+	hrs_arch_user_registers(regs, &leaf, registers);
+	for (int i = -HRS_NR_CALLEE_SAVED; i < MAX_SAVED_WORDS && tries; i++) {
+		if (i < 0)
+			base = registers[hrs_arch_callee_saved(-i - 1)];
+		else if (sp - 8 * i <= leaf.sp - HRS_RED_ZONE ||
+			 !read_any_way(NULL, sp - 8 * i - 8, &base))
+			break;
+		if (base % 8 || base < SZ_64K || base > walk->limit || base - leaf.sp < SZ_128K)
+			continue;
+		tries--;
+		if (is_frame_base(start->space, base, cfa_offset))
+			return base;
+	}
+	return 0;
+}
+
+/* Caches the frame's rule, or takes a step that no cached rule can, or ends the walk. */
+static noinline enum hrs_user_stack on_miss(struct walk *walk, struct walk_start *start)
+{
+	struct hrs_cached_rule *pair;
+	struct hrs_rule rule;
+	u64 key;
+
+	if (is_beyond_root(walk, start)) {
+		walk->next--;
+		return HRS_USER_WHOLE;
+	}
+	if (!find_rule(walk, start, &rule)) {
+		walk->unwinder->hints.code = walk->unwinder->hints.code ?: walk->frame.pc;
+		return HRS_USER_NO_TABLE;
+	}
+	if (walk->arrival != BY_INTERRUPT && !may_return_to(walk, &rule)) {
+		walk->next--;
+		return HRS_USER_BAD_STACK;
+	}
+	if (walk->arrival == BY_INTERRUPT && rule.kind == HRS_RULE_GENERATED)
+		return leave_generated_leaf(walk, start->space);
+	if (walk->arrival == BY_INTERRUPT && rule.kind == HRS_RULE_ASSUMED_BP)
+		rule = leaf_rule(walk, HRS_RULE_ASSUMED_BP);
+	if (rule.kind == HRS_RULE_BY_REGISTER) {
+		walk->unwinder->hints.other_sp = find_other_stack(walk, start, rule.cfa_offset);
+		return HRS_USER_COMPLEX_RULE;
+	}
+	if (hrs_rule_is_gos(rule.kind))
+		return switch_go_stack(walk, start, &rule);
+	key = walk->frame.pc ^ walk->salt ^ walk->arrival;
+	pair = pair_for(&walk->unwinder->rules, key);
+	pair[1] = pair[0];
+	pair[0] = (struct hrs_cached_rule){ key, rule };
+	return GOES_ON;
+}
+
+static __always_inline enum hrs_user_stack follow(struct walk *walk)
+{
+	return walk->pages ? follow_by_page_tables(walk) : follow_directly(walk);
+}
+
 /* Each round either ends the walk or gains a frame, so max_depth bounds it. */
 static __always_inline enum hrs_user_stack follow_rules(struct walk *walk,
-							const struct hrs_address_space *space)
+							const struct hrs_address_space *space,
+							struct task_struct *task, u64 *frames)
 {
-	for (;;) {
-		enum hrs_user_stack result =
-			walk->pages ? follow_by_page_tables(walk) : follow_directly(walk);
-		u64 key = walk->frame.pc ^ walk->salt;
-		struct hrs_cached_rule *pair;
-		struct hrs_rule rule;
+	enum hrs_user_stack result = follow(walk);
 
-		if (likely(result != HRS_USER_NO_TABLE) ||
-		    !hrs_address_space_find_rule(space, walk->frame.pc, &rule))
-			return result;
-		pair = pair_for(walk->cache, key);
-		pair[1] = pair[0];
-		pair[0] = (struct hrs_cached_rule){ key, rule };
+	if (unlikely(result == GOES_ON)) {
+		struct walk_start start = { space, task, frames };
+
+		do {
+			result = on_miss(walk, &start) ?: follow(walk);
+		} while (result == GOES_ON);
 	}
+	return result;
+}
+
+static __always_inline struct hrs_frame leaf_of(struct task_struct *task,
+						const struct pt_regs *regs)
+{
+	struct hrs_frame frame = hrs_arch_user_frame(regs);
+
+	return unlikely(hrs_has_uprobes(task)) ? hrs_uprobes_mend_leaf(task, frame) : frame;
 }
 
 /* A step that failed has left its frame half changed, so this starts from the leaf. */
 static noinline enum hrs_user_stack walk_again(struct walk *walk,
 					       const struct hrs_address_space *space,
-					       const struct pt_regs *regs, u64 *frames)
+					       struct task_struct *task, struct hrs_frame leaf,
+					       u64 *frames)
 {
 	struct hrs_page_cache pages = {};
 	enum hrs_user_stack result;
 
-	walk->frame = hrs_arch_user_frame(regs);
+	if (!hrs_sp_is_valid(leaf.sp, walk->limit))
+		return HRS_USER_BAD_STACK;
+	walk->frame = leaf;
+	walk->arrival = BY_INTERRUPT;
 	walk->next = frames + 1;
 	walk->pages = &pages;
-	result = follow_rules(walk, space);
+	result = follow_rules(walk, space, task, frames);
 	walk->pages = NULL;
 	return result;
 }
 
-bool hrs_walk(struct hrs_unwinder *unwinder, struct hrs_sample *sample, struct pt_regs *regs)
+bool hrs_walk(struct hrs_unwinder *unwinder, struct hrs_sample *sample, struct task_struct *task,
+	      struct pt_regs *regs)
 {
 	u64 *frames = hrs_sample_end(sample);
 	struct walk walk = {
-		.frame = hrs_arch_user_frame(regs),
+		.frame = leaf_of(task, regs),
+		.arrival = BY_INTERRUPT,
 		.next = frames + 1,
 		.end = frames + unwinder->ctx->config.max_depth,
-		.cache = &unwinder->rules,
+		.unwinder = unwinder,
 		.limit = TASK_SIZE_MAX - HRS_STACK_MARGIN,
 	};
 	const struct hrs_address_space *space;
 	bool may_interpret;
 
 	frames[0] = walk.frame.pc;
+	unwinder->hints = (struct hrs_copy_hints){};
 	rcu_read_lock();
 	space = hrs_address_spaces_find(unwinder->spaces, current->mm);
 	if (unlikely(!user_64bit_mode(regs))) {
 		sample->user_stack = HRS_USER_32_BIT;
 	} else if (unlikely(!space)) {
 		sample->user_stack = HRS_USER_NO_TABLE;
+		unwinder->hints.code = frames[0];
 	} else if (unlikely(!hrs_sp_is_valid(walk.frame.sp, walk.limit))) {
 		sample->user_stack = HRS_USER_BAD_STACK;
 	} else {
 		walk.salt = hrs_address_space_salt(space);
-		sample->user_stack = hrs_uses(HRS_FAST_DIRECT_READS) ? follow_rules(&walk, space) :
-								       HRS_USER_BAD_STACK;
+		sample->user_stack = hrs_uses(HRS_FAST_DIRECT_READS) ?
+					     follow_rules(&walk, space, task, frames) :
+					     HRS_USER_BAD_STACK;
 		if (unlikely(sample->user_stack == HRS_USER_BAD_STACK))
-			sample->user_stack = walk_again(&walk, space, regs, frames);
+			sample->user_stack =
+				walk_again(&walk, space, task, leaf_of(task, regs), frames);
 	}
 	may_interpret = !space || rcu_access_pointer(space->interpreter);
 	rcu_read_unlock();

@@ -253,6 +253,8 @@ enum hrs_section_type {
 	HRS_SECTION_REGISTERS = 1, /* struct hrs_registers */
 	HRS_SECTION_STACK, /* struct hrs_stack_bytes */
 	HRS_SECTION_CHAIN, /* struct hrs_interp_stack, in interpreter.h */
+	HRS_SECTION_CODE, /* struct hrs_stack_bytes, of the code around a frame that has no table */
+	HRS_SECTION_GOROUTINE, /* struct hrs_goroutine_section */
 };
 
 struct hrs_section {
@@ -273,6 +275,12 @@ struct hrs_stack_bytes {
 	struct hrs_section section;
 	__u64 address;
 	__u8 bytes[];
+};
+
+/* In a Go program: where the thread's goroutine last left its stack; zeroes if it has none. */
+struct hrs_goroutine_section {
+	struct hrs_section section;
+	__u64 sp, pc;
 };
 
 #endif

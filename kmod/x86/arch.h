@@ -11,18 +11,24 @@
 #include <hrsampler/device.h>
 #include <hrsampler/x86/step.h>
 
-/* Code in the last frame of a function may use this much below the stack pointer. */
-#define HRS_RED_ZONE 128
-
-static inline void hrs_arch_user_registers(const struct pt_regs *regs, u64 *values)
+static inline void hrs_arch_user_registers(const struct pt_regs *regs, const struct hrs_frame *leaf,
+					   u64 *values)
 {
 	const u64 by_dwarf_number[HRS_NR_REGISTERS] = {
 		regs->ax,  regs->dx,  regs->cx,	 regs->bx,  regs->si,  regs->di,
-		regs->bp,  regs->sp,  regs->r8,	 regs->r9,  regs->r10, regs->r11,
-		regs->r12, regs->r13, regs->r14, regs->r15, regs->ip,
+		regs->bp,  leaf->sp,  regs->r8,	 regs->r9,  regs->r10, regs->r11,
+		regs->r12, regs->r13, regs->r14, regs->r15, leaf->pc,
 	};
 
 	memcpy(values, by_dwarf_number, sizeof(by_dwarf_number));
+}
+
+#define HRS_NR_CALLEE_SAVED 5
+
+/* The DWARF numbers of r15 to r12, and rbx. */
+static inline int hrs_arch_callee_saved(int index)
+{
+	return index < HRS_NR_CALLEE_SAVED - 1 ? 15 - index : 3;
 }
 
 static inline int hrs_arch_syscall(struct pt_regs *user_regs, u64 arguments[2])

@@ -11,6 +11,7 @@
 
 #include "fast_paths.h"
 #include "unwinder.h"
+#include "x86/return_probes.h"
 
 #ifdef CONFIG_UNWINDER_ORC
 
@@ -146,7 +147,7 @@ static void take_step(struct hrs_kernel_steps *known, struct unwind_state *state
 {
 	struct position from = position_of(state);
 
-	unwind_next_frame(state);
+	hrs_unwind_next_frame(state);
 	learn(known, &from, state);
 }
 
@@ -154,7 +155,7 @@ static void take_step(struct hrs_kernel_steps *known, struct unwind_state *state
 
 #define is_after_call(state) ((void)(state), false)
 #define follow_known(...) 0
-#define take_step(known, state) ((void)(known), unwind_next_frame(state))
+#define take_step(known, state) ((void)(known), hrs_unwind_next_frame(state))
 
 #endif
 

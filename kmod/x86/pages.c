@@ -106,6 +106,14 @@ unsigned long hrs_pages_read(void *to, u64 address, unsigned long size)
 	return done;
 }
 
+bool hrs_read_user(void *to, u64 address, unsigned long size)
+{
+	if (!hrs_sp_is_valid(address, TASK_SIZE_MAX - size))
+		return false;
+	return hrs_arch_read_user(to, address, size) == size ||
+	       hrs_pages_read(to, address, size) == size;
+}
+
 bool hrs_pages_read_word(struct hrs_page_cache *cache, u64 address, u64 *word)
 {
 	struct hrs_page *page = &cache->pages[(address >> PAGE_SHIFT) % ARRAY_SIZE(cache->pages)];

@@ -26,6 +26,8 @@ struct hrs_page_cache {
 
 /* Returns how many bytes were read before the first page that is really absent. */
 unsigned long hrs_pages_read(void *to, u64 address, unsigned long size);
+/* Reads all of the bytes, in whichever way works. The address is not trusted. */
+bool hrs_read_user(void *to, u64 address, unsigned long size);
 bool hrs_pages_read_word(struct hrs_page_cache *cache, u64 address, u64 *word);
 
 #endif

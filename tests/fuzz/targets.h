@@ -110,12 +110,14 @@ static inline size_t walk_fake_stack(const struct hrs_row *rows, u32 count, stru
 		struct hrs_rule rule = hrs_rows_find(rows, count, frame.pc & 0xfff);
 		u64 sp = frame.sp;
 
-		if (hrs_step(&frame, &rule, STACK_LIMIT, read_fake_stack, &input) !=
-		    HRS_STEP_CALLER)
+		if (hrs_step(&frame, &rule, STACK_LIMIT, read_fake_stack, &input) >
+		    HRS_STEP_INTERRUPTED)
 			break;
 		MUST(hrs_sp_is_valid(frame.sp, STACK_LIMIT));
 		MUST(frame.sp > sp || rule.kind == HRS_RULE_SIGNAL ||
-		     rule.kind == HRS_RULE_OTHER_STACK);
+		     rule.kind == HRS_RULE_OTHER_STACK || rule.kind == HRS_RULE_SAVED_SP ||
+		     rule.kind == HRS_RULE_LINKED_SP ||
+		     (rule.kind == HRS_RULE_BP && sp - frame.sp > HRS_STACK_MARGIN));
 	}
 	return depth;
 }
@@ -165,7 +167,7 @@ static inline size_t unwind_file(struct binary *binary)
 	for (size_t i = 0; i < count && i < 32; i++) {
 		u64 offset = table.items[i].offset;
 		struct frame_rule *rule = i & 2 ? scan_from_start(binary, offset) :
-						  scan_to_return(binary, offset, i & 1);
+						  scan_to_return(code_of(binary), offset, i & 1);
 
 		if (rule)
 			rule_destroy(rule);

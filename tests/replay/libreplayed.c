@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The functions that made-up stacks are in. They are never called, and need only take up room. */
-#define FUNCTION(name)                                 \
-	void name(void);                               \
-	void name(void)                                \
-	{                                              \
-		__asm__ volatile(".fill 64, 1, 0x90"); \
+/* The functions that made-up stacks are in. They are never called, and hold nothing but "call *%rax". */
+#define FUNCTION(name)                                   \
+	void name(void);                                 \
+	void name(void)                                  \
+	{                                                \
+		__asm__ volatile(".fill 32, 2, 0xd0ff"); \
 	}
 
 FUNCTION(_start)

@@ -71,7 +71,8 @@ static void add_step(void *library, const char *verb)
 		if (!dlsym(library, name) || step.depth == MAX_DEPTH)
 			errx(2, "no room or no function for %s", name);
 		memmove(step.frames + 1, step.frames, step.depth++ * sizeof(u64));
-		step.frames[0] = (uintptr_t)dlsym(library, name);
+		/* The last byte of one of its calls. */
+		step.frames[0] = (uintptr_t)dlsym(library, name) + 15;
 	}
 	free(stack);
 	array_for_each(actor, &actors)

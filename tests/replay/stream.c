@@ -61,6 +61,7 @@ static void pass_sample(struct transfer *transfer, struct item *item)
 	copy->registers = pass_apart(transfer, copy->registers, NR_REGISTERS * sizeof(u64));
 	for (u32 i = 0; i < copy->nr_runs && i < MAX_STACK_RUNS; i++)
 		copy->runs[i].bytes = pass_apart(transfer, copy->runs[i].bytes, copy->runs[i].size);
+	copy->code.bytes = pass_apart(transfer, copy->code.bytes, copy->code.size);
 	sample->copy = copy;
 }
 

@@ -35,7 +35,8 @@ Test(unwind, steps_by_each_kind_of_rule)
 	cr_expect(frame.sp == SP + 32 && frame.pc == SP + 24 - 1 && frame.bp == BP);
 	cr_assert_eq(step(&frame, hrs_frame_pointer_rule()), HRS_STEP_CALLER);
 	cr_expect(frame.sp == BP + 16 && frame.pc == BP + 8 - 1 && frame.bp == BP);
-	cr_assert_eq(step(&frame, (struct hrs_rule){ .kind = HRS_RULE_SIGNAL }), HRS_STEP_CALLER);
+	cr_assert_eq(step(&frame, (struct hrs_rule){ .kind = HRS_RULE_SIGNAL }),
+		     HRS_STEP_INTERRUPTED);
 	cr_expect(frame.pc == BP + 16 + HRS_UCONTEXT_PC && frame.sp == BP + 16 + HRS_UCONTEXT_SP);
 	cr_expect_eq(step(&frame, (struct hrs_rule){ .kind = HRS_RULE_ROOT }), HRS_STEP_BY_RULE);
 }
@@ -76,14 +77,16 @@ static void open_libc(void)
 static bool apply(const struct frame_rule *rule, struct hrs_frame *caller)
 {
 	const u64 registers[NR_REGISTERS] = { [DWARF_SP] = SP, [DWARF_BP] = BP };
-	struct stack_copy copy = {
-		registers, false, 1, { { STACK_BASE, sizeof(stack), (const u8 *)stack } }
-	};
+	struct stack_copy copy = { .registers = registers,
+				   .nr_runs = 1,
+				   .runs = { { STACK_BASE, sizeof(stack), (const u8 *)stack } } };
 	struct unwind_state state;
+	struct caller found;
 
 	unwind_state_init(&state, &copy);
-	if (rule->kind != FRAME_CALLED || !rule_apply(rule, &state))
+	if (rule->kind != FRAME_CALLED || !rule_evaluate(rule, &state, &found))
 		return false;
+	rule_commit(rule, &found, &state);
 	*caller = (struct hrs_frame){ state.registers[DWARF_PC] - 1, state.registers[DWARF_SP],
 				      state.registers[DWARF_BP] };
 	return true;
@@ -154,7 +157,8 @@ Test(unwind, following_code_to_a_return_agrees_with_libdw, .init = open_libc)
 	cr_assert(rows_build(libc, &rows));
 	array_for_each(row, &rows) {
 		if (hrs_rule_unpack(row->rule).kind == HRS_RULE_SP)
-			compare(&tally, scan_to_return(libc, row->offset, false), row->offset);
+			compare(&tally, scan_to_return(code_of(libc), row->offset, false),
+				row->offset);
 	}
 	cr_expect_gt(tally.found * 100, tally.tried * 90, "%lu of %lu", tally.found, tally.tried);
 	cr_expect_leq(tally.differed * 1000, tally.found, "%lu of %lu", tally.differed,

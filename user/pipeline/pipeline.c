@@ -50,6 +50,7 @@ struct pipeline *pipeline_create(const struct pipeline_setup *setup)
 	stacks->interpreted = interpreted_create(setup->runtimes, setup->sink);
 	stacks->max_depth = setup->max_depth;
 	pipeline->copies.unwinder = unwinder_create();
+	stacks->unwinder = pipeline->copies.unwinder;
 	pipeline->copies.account = setup->account;
 	pipeline->copies.source_walks = setup->source->walks;
 	pipeline->copies.max_depth = setup->max_depth;

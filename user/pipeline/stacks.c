@@ -12,28 +12,49 @@ static struct cached_frame *cache_slot(struct stacks *stacks, u64 address, u32 v
 	return stacks->cache + index;
 }
 
-/* Versions are spread out, since forked processes have their code at the same addresses. */
-static u32 version_tag(const struct address_space *space)
+/*
+ * Versions are spread out, since forked processes have their code at the same addresses. A leaf has
+ * a tag of its own, since a caller's address is checked before it is cached.
+ */
+static u32 version_tag(const struct address_space *space, bool is_leaf)
 {
-	return (2 * (u32)space->version + 1) * 0x85ebca6bU;
+	return (4 * (u32)space->version + 1) * 0x85ebca6bU + is_leaf * 2 * 0x85ebca6bU;
 }
 
 /* Sets *cacheable to false if the address may give another frame later. */
 static __attribute__((noinline)) u32 look_up_user_frame(struct stacks *stacks,
-							struct address_space *space, u64 address,
-							u64 time_ns, bool *cacheable)
+							struct address_space *space, const u64 *at,
+							bool is_leaf, u64 time_ns, bool *cacheable)
 {
+	u64 address = *at;
 	struct code_range *range = space_find_range(space, address, time_ns);
 	struct process_image image = { space->pid, space->serial, space->program, &space->jitdump };
-	struct frame_ref ref = frames_user(stacks->frames, &image, range ? &range->mapping : NULL,
-					   address, time_ns);
+	u32 version = version_tag(space, is_leaf);
+	struct frame_ref ref;
 
-	if (range && ref.cacheable && time_ns >= space->replaced_ns)
-		*cache_slot(stacks, address, version_tag(space)) =
-			(struct cached_frame){ address, version_tag(space), ref.frame };
+	/* A walk cannot check a return address whose code is not in the target's memory. */
+	if (!is_leaf && range && !stacks->stray &&
+	    !unwinder_may_be_caller(stacks->unwinder, space, time_ns, &range->mapping, address,
+				    at[-1]))
+		stacks->stray = at;
+	ref = frames_user(stacks->frames, &image, range ? &range->mapping : NULL, address, time_ns);
+	if (range && ref.cacheable && time_ns >= space->replaced_ns && !stacks->stray)
+		*cache_slot(stacks, address, version) =
+			(struct cached_frame){ address, version, ref.frame };
 	else
 		*cacheable = false;
 	return ref.frame;
+}
+
+static __always_inline u32 user_frame(struct stacks *stacks, struct address_space *space,
+				      const u64 *at, bool is_leaf, u32 version, u64 time_ns,
+				      bool *cacheable)
+{
+	const struct cached_frame *slot = cache_slot(stacks, *at, version);
+
+	if (likely(slot->address == *at && slot->version == version))
+		return slot->frame;
+	return look_up_user_frame(stacks, space, at, is_leaf, time_ns, cacheable);
 }
 
 /* Writes frame numbers backwards from the end, root first. Returns whether all are cacheable. */
@@ -41,18 +62,14 @@ static inline bool intern_user_frames(struct stacks *stacks, struct address_spac
 				      const u64 *frames, u32 count, u64 time_ns, u32 *end)
 {
 	/* The cache holds the present; a sample from before the latest change may differ from it. */
-	u32 version = time_ns >= space->replaced_ns ? version_tag(space) : NO_VERSION_TAG;
+	bool is_present = time_ns >= space->replaced_ns, cacheable = true;
+	u32 version = is_present ? version_tag(space, true) : NO_VERSION_TAG;
 	const u64 *last = frames + count;
-	bool cacheable = true;
 
-	do {
-		const struct cached_frame *slot = cache_slot(stacks, *frames, version);
-
-		if (likely(slot->address == *frames && slot->version == version))
-			*--end = slot->frame;
-		else
-			*--end = look_up_user_frame(stacks, space, *frames, time_ns, &cacheable);
-	} while (++frames != last);
+	*--end = user_frame(stacks, space, frames, true, version, time_ns, &cacheable);
+	version = is_present ? version_tag(space, false) : NO_VERSION_TAG;
+	while (++frames != last)
+		*--end = user_frame(stacks, space, frames, false, version, time_ns, &cacheable);
 	return cacheable;
 }
 
@@ -131,6 +148,15 @@ static struct interned_stack intern_known_merge(struct stacks *stacks, const str
 	return intern(stacks, &known->trail, stacks->numbers, depth, flags | known->flags);
 }
 
+/* Ends a stack before a frame that has turned out not to be a caller. */
+static struct user_stack without_stray(struct stacks *stacks, struct user_stack user)
+{
+	user.depth = stacks->stray - user.frames;
+	user.is_whole = false;
+	stacks->stray = NULL;
+	return user;
+}
+
 struct interned_stack stacks_intern_mixed(struct stacks *stacks, const struct raw_sample *raw,
 					  const struct user_stack *user,
 					  const struct runtime_frames *runtime,
@@ -145,12 +171,21 @@ struct interned_stack stacks_intern_mixed(struct stacks *stacks, const struct ra
 	struct merged_stack *known = merge_cache_find(&stacks->merged, key, space->version);
 	u8 flags = raw->flags & RAW_KERNEL_CUT ? SAMPLE_TRUNCATED : 0;
 	struct interned_stack result;
+	struct user_stack cut;
 	bool cacheable;
 
 	if (known)
 		return intern_known_merge(stacks, raw, space, user->frames, known, flags);
 	cacheable = intern_user_frames(stacks, space, user->frames, user->depth, raw->time_ns,
 				       stacks->numbers + user->depth);
+	if (unlikely(stacks->stray)) {
+		cut = without_stray(stacks, *user);
+		user = &cut;
+		stack = (struct mixed_stack){ stacks->numbers, cut.depth + raw->nr_kernel,
+					      cut.frames, .nr_native = cut.depth };
+		intern_user_frames(stacks, space, cut.frames, cut.depth, raw->time_ns,
+				   stacks->numbers + cut.depth);
+	}
 	intern_kernel_frames(stacks, raw, stacks->numbers + stack.depth);
 	interpreted_merge(stacks->interpreted, runtime, space, &stack);
 	/* The trail will no longer begin with the native frames alone. */
@@ -170,12 +205,26 @@ struct interned_stack stacks_intern_mixed(struct stacks *stacks, const struct ra
 	return result;
 }
 
+static __attribute__((noinline)) struct interned_stack
+intern_cut(struct stacks *stacks, const struct raw_sample *raw, struct user_stack user,
+	   struct live_thread *thread, struct address_space *space)
+{
+	user = without_stray(stacks, user);
+	thread->addresses.count = 0;
+	intern_user_frames(stacks, space, user.frames, user.depth, raw->time_ns,
+			   stacks->numbers + user.depth);
+	intern_kernel_frames(stacks, raw, stacks->numbers + user.depth + raw->nr_kernel);
+	return intern(stacks, &thread->trail, stacks->numbers, user.depth + raw->nr_kernel,
+		      SAMPLE_TRUNCATED);
+}
+
 /* For a wait whose stacks the source has walked whole. */
 static __attribute__((noinline)) struct interned_stack intern_wait(struct stacks *stacks,
 								   const struct raw_sample *raw,
-								   struct latest_wait *latest,
+								   struct live_thread *thread,
 								   struct address_space *space)
 {
+	struct latest_wait *latest = &thread->latest_wait;
 	u32 depth = raw->nr_kernel + raw->nr_user;
 	bool cacheable;
 
@@ -185,6 +234,10 @@ static __attribute__((noinline)) struct interned_stack intern_wait(struct stacks
 		return (struct interned_stack){ &latest->trail, latest->trail.stack, 0 };
 	cacheable = intern_user_frames(stacks, space, raw->frames + raw->nr_kernel, raw->nr_user,
 				       raw->time_ns, stacks->numbers + raw->nr_user);
+	if (unlikely(stacks->stray))
+		return intern_cut(stacks, raw,
+				  (struct user_stack){ .frames = raw->frames + raw->nr_kernel },
+				  thread, space);
 	cacheable &= intern_kernel_frames(stacks, raw, stacks->numbers + depth);
 	memcpy(array_reserve(&latest->addresses, depth), raw->frames, depth * sizeof(u64));
 	latest->addresses.count = cacheable ? depth : 0;
@@ -203,9 +256,11 @@ struct interned_stack stacks_intern(struct stacks *stacks, const struct raw_samp
 	if (unlikely(!user->depth))
 		thread->addresses.count = 0;
 	else if (raw->wait && raw->user_stack == RAW_USER_WHOLE && !raw->flags)
-		return intern_wait(stacks, raw, &thread->latest_wait, space);
+		return intern_wait(stacks, raw, thread, space);
 	else
 		intern_user_stack(stacks, user, thread, space, raw->time_ns);
+	if (unlikely(stacks->stray))
+		return intern_cut(stacks, raw, *user, thread, space);
 	if (raw->nr_kernel)
 		intern_kernel_frames(stacks, raw, stacks->numbers + depth);
 

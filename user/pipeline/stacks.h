@@ -15,7 +15,10 @@ struct stacks {
 	struct frames *frames;
 	struct account *account;
 	struct interpreted *interpreted;
+	struct unwinder *unwinder;
 	u32 max_depth;
+	const u64
+		*stray; /* the first frame of the stack in hand that cannot be a caller, or NULL */
 
 	/* Frames by address. */
 	struct cached_frame {

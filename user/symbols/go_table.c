@@ -55,29 +55,54 @@ static const char *string_at(const struct go_table *table, u64 offset)
 	return *text ? text : NULL;
 }
 
+/* A copy of a section as if loaded at 0. Unlike GNU ld, lld leaves its pointers as zeroes. */
+static u8 *relocated_section(Elf *elf, const char *name, GElf_Shdr *header, size_t word)
+{
+	const u8 *bytes = elf_section_bytes(elf, name, header), *entries;
+	GElf_Shdr list;
+	u8 *copy;
+
+	if (!bytes || header->sh_size < word)
+		return NULL;
+	copy = xmemdup(bytes, header->sh_size);
+	entries = word == 8 ? elf_section_bytes(elf, ".rela.dyn", &list) : NULL;
+	for (u64 at = 0; entries && at + sizeof(Elf64_Rela) <= list.sh_size;
+	     at += sizeof(Elf64_Rela)) {
+		Elf64_Rela entry;
+
+		memcpy(&entry, entries + at, sizeof(entry));
+		if (ELF64_R_TYPE(entry.r_info) == R_X86_64_RELATIVE &&
+		    entry.r_offset - header->sh_addr <= header->sh_size - word)
+			memcpy(copy + (entry.r_offset - header->sh_addr), &entry.r_addend, word);
+	}
+	return copy;
+}
+
 /* The description starts with the table's address and that of its names. */
 static void read_module(struct go_table *table, u64 address, size_t word)
 {
 	static const char *const homes[] = { ".go.module", ".noptrdata" };
+	size_t position = table->is_1_20 ? MODULE_FUNCTION_DATA_1_20 : MODULE_FUNCTION_DATA_1_18;
+	bool is_found = false;
 	GElf_Shdr header;
 
-	for (size_t i = 0; i < ARRAY_SIZE(homes); i++) {
-		const u8 *bytes = elf_section_bytes(table->elf, homes[i], &header);
+	for (size_t i = 0; !is_found && i < ARRAY_SIZE(homes); i++) {
+		u8 *bytes = relocated_section(table->elf, homes[i], &header, word);
 
-		for (u64 at = 0; bytes && at + MODULE_WORDS * word <= header.sh_size; at += word) {
+		for (u64 at = 0; bytes && !is_found && at + MODULE_WORDS * word <= header.sh_size;
+		     at += word) {
 			struct cursor module = cursor_over(bytes + at, MODULE_WORDS * word);
-			size_t position = table->is_1_20 ? MODULE_FUNCTION_DATA_1_20 :
-							   MODULE_FUNCTION_DATA_1_18;
 
 			if (number_at(module, 0, word) != address ||
 			    number_at(module, word, word) != address + table->names)
 				continue;
+			is_found = true;
 			table->text = number_at(module, MODULE_TEXT * word, word);
 			/* With a section of its own (Go 1.26), the description has other fields. */
 			if (i)
 				table->function_data = number_at(module, position * word, word);
-			return;
 		}
+		free(bytes);
 	}
 }
 
@@ -232,7 +257,8 @@ void go_table_frames(const struct go_table *table,
 		     next_pc_range(&at) && at.end <= next;)
 			found(context, &(struct go_frame){
 					       string_at(table, table->names + function.name) ?: "",
-					       at.start, at.end, at.value, function.flags });
+					       function.entry, next, at.start, at.end, at.value,
+					       function.flags });
 	}
 }
 

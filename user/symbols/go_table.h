@@ -20,6 +20,7 @@ void go_table_at(const struct go_table *table, u64 address, struct locations *fo
 /* A range of a function in which the stack pointer is a fixed way below the return address. */
 struct go_frame {
 	const char *function;
+	u64 entry, limit; /* of the function */
 	u64 start, end;
 	u32 size;
 	u8 flags;

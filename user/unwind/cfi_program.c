@@ -37,6 +37,36 @@ static s64 scaled(const struct run *run, u64 factored)
 	return (s64)(factored * (u64)run->cie->data_factor);
 }
 
+/* Takes an operation if it is the next. */
+static bool takes(struct cursor *ops, u8 atom)
+{
+	return cursor_left(ops) && *ops->at == atom && cursor_take(ops, 1);
+}
+
+static s64 take_addend(struct cursor *ops)
+{
+	return takes(ops, DW_OP_plus_uconst) ? (s64)cursor_uleb(ops) : 0;
+}
+
+/* For code that has realigned its stack or moved to another, and keeps the old sp in its frame. */
+static void define_cfa_by_saved_sp(struct cfi_state *state, struct cursor ops)
+{
+	enum cfa_form form = CFA_SAVED;
+
+	if (!takes(&ops, DW_OP_breg7))
+		return;
+	state->cfa_slot = cursor_sleb(&ops);
+	if (!takes(&ops, DW_OP_deref))
+		return;
+	state->cfa_offset = take_addend(&ops);
+	if (!state->cfa_offset && takes(&ops, DW_OP_deref)) {
+		form = CFA_LINKED;
+		state->cfa_offset = take_addend(&ops);
+	}
+	if (!ops.failed && !cursor_left(&ops))
+		state->cfa_form = form;
+}
+
 static void define_cfa_by_expression(struct run *run)
 {
 	static const u8 ucontext[] = { DW_OP_breg7, 0xa0, 0x01, DW_OP_deref };
@@ -56,6 +86,8 @@ static void define_cfa_by_expression(struct run *run)
 		run->state.cfa_offset = bytes[sizeof(plt_head)] - DW_OP_lit0;
 		if (run->state.cfa_offset >= 0 && run->state.cfa_offset < PLT_STUB_SIZE)
 			run->state.cfa_form = CFA_PLT;
+	} else {
+		define_cfa_by_saved_sp(&run->state, cursor_over(bytes, size));
 	}
 }
 
@@ -168,14 +200,21 @@ static struct hrs_rule compact_rule(const struct cfi_state *state, bool is_signa
 
 	if (state->pc.form == SAVE_UNDEFINED)
 		return (struct hrs_rule){ .kind = HRS_RULE_ROOT };
-	if (is_signal)
-		return state->cfa_form == CFA_UCONTEXT ?
-			       (struct hrs_rule){ .kind = HRS_RULE_SIGNAL } :
-			       complex;
-	if (state->cfa_form != CFA_REGISTER || state->cfa_offset <= 0 ||
-	    state->cfa_offset > HRS_MAX_CFA_OFFSET || state->cfa_offset % 8 ||
-	    (state->cfa_register != DWARF_SP && state->cfa_register != DWARF_BP))
+	if (is_signal && state->cfa_form == CFA_UCONTEXT && state->pc.form != SAVE_AT_OFFSET)
+		return (struct hrs_rule){ .kind = HRS_RULE_SIGNAL };
+	if (unlikely(state->cfa_form == CFA_SAVED || state->cfa_form == CFA_LINKED))
+		rule = hrs_saved_sp_rule(state->cfa_form == CFA_SAVED ? HRS_RULE_SAVED_SP :
+									HRS_RULE_LINKED_SP,
+					 state->cfa_slot, state->cfa_offset);
+	else if (state->cfa_form != CFA_REGISTER || state->cfa_offset <= 0 ||
+		 state->cfa_offset > HRS_MAX_CFA_OFFSET || state->cfa_offset % 8)
 		return complex;
+	else if (state->cfa_register != DWARF_SP && state->cfa_register != DWARF_BP)
+		return (struct hrs_rule){ state->cfa_offset, 0, HRS_RULE_BY_REGISTER };
+	else
+		rule = (struct hrs_rule){ state->cfa_offset, 0,
+					  state->cfa_register == DWARF_SP ? HRS_RULE_SP :
+									    HRS_RULE_BP };
 	if (state->pc.form != SAVE_AT_OFFSET || state->pc.offset != -8 ||
 	    state->sp.form > SAVE_UNDEFINED || state->bp.form == SAVE_COMPLEX)
 		return complex;
@@ -185,8 +224,6 @@ static struct hrs_rule compact_rule(const struct cfi_state *state, bool is_signa
 			return complex;
 		rule.bp_offset = (s16)state->bp.offset;
 	}
-	rule.kind = state->cfa_register == DWARF_SP ? HRS_RULE_SP : HRS_RULE_BP;
-	rule.cfa_offset = state->cfa_offset;
 	return rule;
 }
 

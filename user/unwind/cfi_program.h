@@ -11,6 +11,8 @@ enum cfa_form {
 	CFA_REGISTER,
 	CFA_PLT, /* sp + 8, and 8 more from the byte of each 16-byte stub that offset gives */
 	CFA_UCONTEXT,
+	CFA_SAVED, /* the word at sp + cfa_slot, plus the offset */
+	CFA_LINKED, /* the word at that word, plus the offset */
 	CFA_COMPLEX,
 };
 
@@ -29,7 +31,7 @@ struct saved {
 struct cfi_state {
 	enum cfa_form cfa_form;
 	u64 cfa_register;
-	s64 cfa_offset;
+	s64 cfa_offset, cfa_slot;
 	struct saved bp, sp, pc;
 };
 

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "unwind/file_rules.h"
 
+#include "process/elf_file.h"
 #include "symbols/dwarf_file.h"
 #include "unwind/x86/gaps.h"
+#include "unwind/x86/scan.h"
 
 #define LARGEST_DEBUG_FRAME (64U << 20)
+#define MAX_ROWS_BACK 64
 
 struct file_rules *file_rules_create(struct binary *binary)
 {
@@ -26,6 +29,7 @@ void file_rules_destroy(struct file_rules *file)
 	map_for_each(rule, &file->by_offset)
 		rule_destroy(rule->pointer);
 	map_free(&file->by_offset);
+	map_free(&file->callees);
 	array_free(&file->rows);
 	dwarf_end(file->dwarf);
 	if (file->dwarf_file)
@@ -58,7 +62,7 @@ static struct frame_rule *ask_libdw(Dwarf_CFI *information, u64 address, const s
 	return rule;
 }
 
-static struct frame_rule *ask_rows(struct file_rules *file, u64 offset)
+static struct frame_rule *ask_rows(struct file_rules *file, u64 offset, bool is_exact)
 {
 	struct hrs_rule rule;
 
@@ -67,6 +71,9 @@ static struct frame_rule *ask_rows(struct file_rules *file, u64 offset)
 		array_free(&file->rows);
 	file->has_tried_rows = true;
 	rule = hrs_rows_find(file->rows.items, file->rows.count, offset);
+	if (rule.kind == HRS_RULE_ASSUMED_BP && is_exact &&
+	    offset + HRS_CODE_AHEAD <= file->binary->size)
+		rule = hrs_leaf_rule(file->binary->contents + offset, rule.kind);
 	return rule.kind == HRS_RULE_NONE ? NULL : rule_from_compact(rule, &abi_x86_64);
 }
 
@@ -80,20 +87,130 @@ static struct frame_rule *work_out(struct file_rules *file, u64 offset, bool is_
 		return rule_create(FRAME_UNKNOWN, NULL, NULL, 0);
 	rule = ask_libdw(file->eh_frame, address, abi);
 	if (!rule)
-		rule = ask_rows(file, offset);
+		rule = ask_rows(file, offset, is_exact);
 	if (!rule)
 		rule = ask_libdw(debug_frame(file), address, abi);
 	return rule ?: gap_rule(file->binary, file->entry_offset, offset, is_exact);
 }
 
+/* Go's table takes its entry and its trampoline for functions like any other. */
+static struct frame_rule *work_out_leaf(struct file_rules *file, u64 offset)
+{
+	struct frame_rule *rule;
+
+	if (!file->binary->follows_frame_pointers)
+		return work_out(file, offset, true);
+	if (offset == file->entry_offset)
+		return rule_create(FRAME_ROOT, NULL, NULL, 0);
+	rule = trampoline_rule(file->binary, offset, true) ?: work_out(file, offset, true);
+	if (rule->kind == FRAME_CALLED && follows_go_clone(file->binary, offset))
+		rule->kind = FRAME_CLONING;
+	return rule;
+}
+
+/* The byte before a signal trampoline may belong to any function. */
+static struct frame_rule *work_out_caller(struct file_rules *file, u64 offset)
+{
+	enum hrs_call call = scan_call_before(file->binary, offset + 1);
+	struct frame_rule *rule = call ? NULL : trampoline_rule(file->binary, offset + 1, false);
+
+	if (!rule)
+		rule = work_out(file, offset, false);
+	rule->call = call;
+	return rule;
+}
+
 const struct frame_rule *file_rules_find(struct file_rules *file, u64 offset, bool is_exact)
 {
-	u64 key = offset * 2 + is_exact;
+	u64 key = offset * 4 + is_exact;
 	struct frame_rule *rule = map_get_pointer(&file->by_offset, key);
 
 	if (!rule) {
-		rule = work_out(file, offset, is_exact);
+		rule = is_exact ? work_out_leaf(file, offset) : work_out_caller(file, offset);
 		map_set_pointer(&file->by_offset, key, rule);
 	}
 	return rule;
+}
+
+/* For a call, whose function may never return. It starts where one of the rows before does. */
+static struct frame_rule *infer_from_start(struct file_rules *file, u64 offset)
+{
+	const struct abi *abi = file->binary->is_32_bit ? &abi_i386 : &abi_x86_64;
+	struct frame_rule *rule = NULL;
+	Dwarf_Frame *frame;
+	u64 address, start;
+
+	if (!file->eh_frame || !binary_address_of(file->binary, offset, &address))
+		return NULL;
+	for (int left = MAX_ROWS_BACK;
+	     left && !dwarf_cfi_addrframe(file->eh_frame, address, &frame); left--, address--) {
+		struct frame_rule *row = rule_from_libdw(frame, abi);
+		bool is_start = row->cfa.base == abi->sp && row->cfa.offset == abi->word;
+
+		dwarf_frame_info(frame, &address, NULL, NULL);
+		rule_destroy(row);
+		free(frame);
+		if (!is_start)
+			continue;
+		if (binary_offset_of(file->binary, address, &start))
+			rule = scan_between(file->binary, start, offset + 1);
+		break;
+	}
+	return rule;
+}
+
+const struct frame_rule *file_rules_infer(struct file_rules *file, u64 offset, bool is_exact)
+{
+	u64 key = offset * 4 + 2 + is_exact;
+	struct frame_rule *rule = map_get_pointer(&file->by_offset, key);
+
+	if (!rule) {
+		rule = is_exact ? NULL : infer_from_start(file, offset);
+		if (!rule)
+			rule = scan_to_return(code_of(file->binary), offset + !is_exact, !is_exact);
+		if (!rule)
+			rule = rule_create(FRAME_UNKNOWN, NULL, NULL, 0);
+		map_set_pointer(&file->by_offset, key, rule);
+	}
+	return rule;
+}
+
+/* Calls through these go to another file's function. */
+static bool is_for_linking(const struct file_rules *file, u64 address)
+{
+	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".got", ".got.plt" };
+	GElf_Shdr header;
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (elf_find_section(file->elf, names[i], &header) &&
+		    address - header.sh_addr < header.sh_size)
+			return true;
+	}
+	return false;
+}
+
+static enum callee work_out_callee(const struct file_rules *file, u64 offset, enum hrs_call call)
+{
+	const u8 *end = file->binary->contents + offset;
+	s32 distance = hrs_call_distance(end);
+	u64 address;
+
+	if (call == HRS_INDIRECT_CALL && (end[-6] != 0xff || end[-5] != 0x15)) /* by rip */
+		return CALLEE_ANY;
+	if (binary_address_of(file->binary, offset, &address) &&
+	    is_for_linking(file, address + distance))
+		return CALLEE_LINKED;
+	if (call == HRS_INDIRECT_CALL)
+		return CALLEE_ANY;
+	return scan_may_jump_anywhere(file->binary, offset + distance) ? CALLEE_JUMPS :
+									 CALLEE_FIXED;
+}
+
+enum callee file_rules_callee(struct file_rules *file, u64 offset)
+{
+	enum hrs_call call = scan_call_before(file->binary, offset);
+
+	if (call && !map_get(&file->callees, offset))
+		map_set(&file->callees, offset, work_out_callee(file, offset, call));
+	return map_get(&file->callees, offset);
 }

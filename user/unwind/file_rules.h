@@ -9,7 +9,8 @@
 struct file_rules {
 	struct binary *binary;
 	Elf *elf; /* NULL if the file could not be read */
-	struct map by_offset; /* twice the offset, plus 1 for an exact one */
+	struct map by_offset; /* four times the offset, plus 2 if inferred and 1 if exact */
+	struct map callees; /* enum callee, by the offset at which the call ends */
 	u64 entry_offset;
 
 	/* The sources, in the order in which they are tried. */
@@ -25,3 +26,17 @@ void file_rules_destroy(struct file_rules *file);
 
 /* The offset is exact for a leaf, and 1 less than a return address for a caller. */
 const struct frame_rule *file_rules_find(struct file_rules *file, u64 offset, bool is_exact);
+/* The rule that the instructions give, whatever the unwind information says. */
+const struct frame_rule *file_rules_infer(struct file_rules *file, u64 offset, bool is_exact);
+
+/* What may be running on top of a call, with no frame between. */
+enum callee {
+	CALLEE_NONE, /* there is no call */
+	CALLEE_LINKED, /* through the PLT or the GOT */
+	CALLEE_FIXED,
+	CALLEE_JUMPS, /* a fixed function, or whatever that jumps to */
+	CALLEE_ANY,
+};
+
+/* For the call that ends at an offset. */
+enum callee file_rules_callee(struct file_rules *file, u64 offset);

@@ -72,7 +72,8 @@ static void cover_v8_builtins(struct rows *rows)
 
 		if (hrs_rule_unpack(row->rule).kind == HRS_RULE_NONE &&
 		    row[1].offset - row->offset >= SMALLEST_V8_BLOCK)
-			row->rule = hrs_rule_pack(hrs_frame_pointer_rule());
+			row->rule =
+				hrs_rule_pack((struct hrs_rule){ 16, -16, HRS_RULE_ASSUMED_BP });
 	}
 }
 

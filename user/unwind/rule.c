@@ -55,6 +55,7 @@ struct frame_rule *rule_from_libdw(Dwarf_Frame *frame, const struct abi *abi)
 {
 	struct register_rule rules[NR_REGISTERS], cfa;
 	Dwarf_Op few[3], *ops;
+	struct frame_rule *rule;
 	bool is_signal;
 	size_t nr_ops;
 	u32 count = 0;
@@ -80,14 +81,31 @@ struct frame_rule *rule_from_libdw(Dwarf_Frame *frame, const struct abi *abi)
 		rules[count].number = number;
 		rules[count++].loads = !gives_value(&ops[nr_ops - 1]);
 	}
-	return rule_create(is_signal ? FRAME_SIGNAL : FRAME_CALLED, &cfa, rules, count);
+	/* Code that switches stacks poses as a signal frame, or debuggers would stop there. */
+	if (count && rules[count - 1].base == BASE_CFA && rules[count - 1].offset == -abi->word)
+		is_signal = false;
+	rule = rule_create(is_signal ? FRAME_SIGNAL : FRAME_CALLED, &cfa, rules, count);
+	/* Only __builtin_eh_return() makes a compiler tell where it has saved ax. */
+	rule->lands_exceptions = !is_signal && count && rules[0].number == DWARF_AX;
+	return rule;
 }
 
 struct frame_rule *rule_from_compact(struct hrs_rule compact, const struct abi *abi)
 {
+	static const u8 kinds[] = {
+		[HRS_RULE_SP] = FRAME_CALLED,
+		[HRS_RULE_BP] = FRAME_CALLED,
+		[HRS_RULE_ASSUMED_BP] = FRAME_ASSUMED,
+		[HRS_RULE_OTHER_STACK] = FRAME_OTHER_STACK,
+		[HRS_RULE_INTERRUPTING] = FRAME_SIGNAL,
+		[HRS_RULE_ROOT] = FRAME_ROOT,
+		[HRS_RULE_GO_SYSTEM... HRS_RULE_GO_CALLBACK] = FRAME_GO_SWITCH,
+		[HRS_RULE_GENERATED] = FRAME_GENERATED,
+	};
+	bool is_by_sp = compact.kind == HRS_RULE_SP || compact.kind == HRS_RULE_INTERRUPTING;
 	/* A compact rule counts in 64-bit words. */
 	s64 shrink = 8 / abi->word;
-	struct register_rule cfa = { .base = compact.kind == HRS_RULE_SP ? abi->sp : abi->bp,
+	struct register_rule cfa = { .base = is_by_sp ? abi->sp : abi->bp,
 				     .offset = compact.cfa_offset / shrink };
 	struct register_rule rules[] = {
 		{ .number = abi->pc, .base = BASE_CFA, .loads = true, .offset = -abi->word },
@@ -96,12 +114,11 @@ struct frame_rule *rule_from_compact(struct hrs_rule compact, const struct abi *
 		  .loads = true,
 		  .offset = compact.bp_offset / shrink },
 	};
+	struct frame_rule *rule =
+		rule_create(kinds[compact.kind], &cfa, rules, compact.bp_offset ? 2 : 1);
 
-	if (compact.kind > HRS_RULE_OTHER_STACK)
-		return rule_create(compact.kind == HRS_RULE_ROOT ? FRAME_ROOT : FRAME_UNKNOWN, NULL,
-				   NULL, 0);
-	return rule_create(compact.kind == HRS_RULE_OTHER_STACK ? FRAME_OTHER_STACK : FRAME_CALLED,
-			   &cfa, rules, compact.bp_offset ? 2 : 1);
+	rule->compact = compact;
+	return rule;
 }
 
 static bool follow(const struct register_rule *saved, struct unwind_state *state, u64 cfa,
@@ -126,35 +143,57 @@ static bool was_popped(const struct register_rule *saved, const struct unwind_st
 	       unwind_state_get(state, saved->number, value);
 }
 
-bool rule_apply(const struct frame_rule *rule, struct unwind_state *state)
+/* A stack grows down, but the next one may lie anywhere. */
+static bool may_fall_to(const struct frame_rule *rule, const struct abi *abi, u64 cfa, u64 sp)
+{
+	if (rule->kind == FRAME_SIGNAL || rule->kind == FRAME_OTHER_STACK)
+		return true;
+	if (rule->kind != FRAME_CALLED || rule->cfa.base == abi->sp)
+		return false;
+	return rule->cfa.base == BASE_EXPRESSION ? cfa != sp : hrs_is_on_some_stack(cfa, sp);
+}
+
+/* Assembly keeps values in any register across its own calls, so none is taken to be lost. */
+bool rule_evaluate(const struct frame_rule *rule, struct unwind_state *state, struct caller *caller)
 {
 	const struct abi *abi = state->abi;
-	u32 known = (state->known & abi->callee_saved) | 1 << abi->sp;
-	u64 values[NR_REGISTERS], cfa, sp = state->registers[abi->sp];
+	u32 known = state->known & ~(1U << abi->pc);
+	u64 cfa, sp = state->registers[abi->sp], next_sp;
 	bool pc_was_on_stack = false;
 
 	if (!follow(&rule->cfa, state, 0, &cfa))
 		return false;
+	next_sp = caller->cfa = cfa;
 	for (u32 i = 0; i < rule->nr_registers; i++) {
 		const struct register_rule *saved = &rule->registers[i];
 
-		values[i] = 0;
-		if (follow(saved, state, cfa, &values[i]) ||
-		    was_popped(saved, state, cfa, &values[i]))
-			known |= 1U << saved->number;
-		else
+		caller->values[i] = 0;
+		if (!follow(saved, state, cfa, &caller->values[i]) &&
+		    !was_popped(saved, state, cfa, &caller->values[i])) {
 			known &= ~(1U << saved->number);
-		if (saved->number == abi->pc)
+			continue;
+		}
+		known |= 1U << saved->number;
+		if (saved->number == abi->pc) {
+			caller->pc = caller->values[i];
 			pc_was_on_stack = saved->loads;
+		} else if (unlikely(saved->number == abi->sp)) {
+			next_sp = caller->values[i];
+		}
 	}
-	state->registers[abi->sp] = cfa;
-	for (u32 i = 0; i < rule->nr_registers; i++)
-		state->registers[rule->registers[i].number] = values[i];
-	state->known = known;
-
+	caller->known = known;
 	if (!(known >> abi->pc & 1) || !(known >> abi->sp & 1))
 		return false;
 	/* vfork and longjmp hold the return address in a register, and need not raise the stack. */
-	return rule->kind == FRAME_SIGNAL || rule->kind == FRAME_OTHER_STACK || !pc_was_on_stack ||
-	       state->registers[abi->sp] > sp;
+	return next_sp > sp || !pc_was_on_stack || may_fall_to(rule, abi, next_sp, sp);
+}
+
+void rule_commit(const struct frame_rule *rule, const struct caller *caller,
+		 struct unwind_state *state)
+{
+	state->registers[state->abi->sp] = caller->cfa;
+	for (u32 i = 0; i < rule->nr_registers; i++)
+		state->registers[rule->registers[i].number] = caller->values[i];
+	state->known = caller->known;
+	state->read_outside = false;
 }

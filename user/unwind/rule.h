@@ -2,7 +2,7 @@
 #pragma once
 
 #include <elfutils/libdw.h>
-#include <hrsampler/x86/step.h>
+#include <hrsampler/x86/code.h>
 
 #include "unwind/state.h"
 
@@ -24,6 +24,9 @@ enum frame_kind {
 	FRAME_CALLED,
 	FRAME_OTHER_STACK, /* its caller may be on another */
 	FRAME_SIGNAL, /* its caller was interrupted, so that pc is exact */
+	FRAME_ASSUMED, /* by the frame pointer, in a runtime's own code */
+	FRAME_GENERATED, /* by the frame pointer, if nothing gainsays it */
+	FRAME_GO_SWITCH, /* by hrs_step_in_go() */
 	FRAME_ROOT,
 	FRAME_CLONING, /* just after a clone system call: a root in the child, a leaf in the parent */
 };
@@ -31,7 +34,11 @@ enum frame_kind {
 /* The full form of a rule, for copied stacks. Callee-saved registers without a rule of their own are kept. */
 struct frame_rule {
 	enum frame_kind kind;
-	bool is_inferred; /* from the instructions, so the caller that it gives is checked */
+	bool is_inferred; /* from the instructions */
+	bool is_doubtful; /* the way to a return took a jump or a call on trust */
+	bool lands_exceptions; /* it overwrites its return address with that of an outer frame */
+	u8 call; /* for a caller in a file: the enum hrs_call that it has made */
+	struct hrs_rule compact; /* if it was made from one */
 	struct register_rule cfa;
 	u32 nr_registers;
 	struct register_rule registers[];
@@ -40,9 +47,19 @@ struct frame_rule {
 struct frame_rule *rule_create(enum frame_kind kind, const struct register_rule *cfa,
 			       const struct register_rule *rules, u32 count);
 struct frame_rule *rule_from_libdw(Dwarf_Frame *frame, const struct abi *abi);
-/* SIGNAL, NONE and COMPLEX give FRAME_UNKNOWN. */
+/* Those that only .eh_frame gives, NONE and COMPLEX give FRAME_UNKNOWN. */
 struct frame_rule *rule_from_compact(struct hrs_rule compact, const struct abi *abi);
 void rule_destroy(struct frame_rule *rule);
 
+/* What a rule makes of a state. It can be looked at before the state is changed. */
+struct caller {
+	u64 pc, cfa;
+	u32 known;
+	u64 values[NR_REGISTERS]; /* in the order of the rule's registers */
+};
+
+bool rule_evaluate(const struct frame_rule *rule, struct unwind_state *state,
+		   struct caller *caller);
 /* Turns the state into that of its frame's caller. */
-bool rule_apply(const struct frame_rule *rule, struct unwind_state *state);
+void rule_commit(const struct frame_rule *rule, const struct caller *caller,
+		 struct unwind_state *state);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include <hrsampler/x86/step.h>
+
 #include "unwind/x86/registers.h"
 
 #define MAX_STACK_RUNS 80
@@ -16,6 +18,9 @@ struct stack_copy {
 		u64 size; /* at least one 64-bit word */
 		const u8 *bytes;
 	} runs[MAX_STACK_RUNS];
+	/* A source may leave these as zeroes. */
+	struct stack_run code; /* around the innermost frame that has no table */
+	struct hrs_goroutine goroutine;
 };
 
 /* A thread's registers in one frame of a copied stack. */
@@ -24,6 +29,7 @@ struct unwind_state {
 	u64 registers[NR_REGISTERS]; /* by the ABI's own DWARF numbers */
 	u32 known; /* a bit for each */
 	const struct stack_copy *copy;
+	struct hrs_goroutine goroutine;
 	bool read_outside; /* something was asked for that the copy does not hold */
 };
 

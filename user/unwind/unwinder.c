@@ -1,138 +1,110 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "unwind/unwinder.h"
 
-#include "unwind/file_rules.h"
+#include "unwind/generated.h"
 #include "unwind/x86/scan.h"
 
-/* Beyond this the rules are forgotten and found again, which keeps memory flat. */
-#define MAX_RULES 100000
-/* An open file takes about as much memory as this many. */
-#define RULES_PER_FILE 50
+#define MAX_LANDINGS 4
 
-struct unwinder {
-	struct map by_binary;
-	size_t nr_rules;
-	struct frame_rule *frame_pointer[2]; /* for 64-bit and 32-bit programs */
+/*
+ * A function that lands an exception overwrites the registers that it has saved, one by one, with
+ * those of an outer frame. This is its caller, which may thus be either, or a mixture.
+ */
+struct landing {
+	u32 depth; /* 0 if there is none */
+	struct frame frame;
+	struct unwind_state state;
 };
 
-struct unwinder *unwinder_create(void)
+/* That frame has its registers back, but for sp, which is above its return address's own place. */
+static bool move_to_landing(struct landing *landing)
 {
-	struct unwinder *unwinder = xcalloc(1, sizeof(*unwinder));
+	struct unwind_state *state = &landing->state;
+	u64 *sp = &state->registers[state->abi->sp], word;
 
-	unwinder->frame_pointer[0] = rule_from_compact(hrs_frame_pointer_rule(), &abi_x86_64);
-	unwinder->frame_pointer[1] = rule_from_compact(hrs_frame_pointer_rule(), &abi_i386);
-	return unwinder;
-}
-
-static void forget_files(struct unwinder *unwinder)
-{
-	map_for_each(slot, &unwinder->by_binary)
-		file_rules_destroy(slot->pointer);
-	map_free(&unwinder->by_binary);
-	unwinder->nr_rules = 0;
-}
-
-void unwinder_destroy(struct unwinder *unwinder)
-{
-	if (!unwinder)
-		return;
-	forget_files(unwinder);
-	rule_destroy(unwinder->frame_pointer[0]);
-	rule_destroy(unwinder->frame_pointer[1]);
-	free(unwinder);
-}
-
-void unwinder_forget(struct unwinder *unwinder, const struct binary *binary)
-{
-	struct file_rules *file = map_get_pointer(&unwinder->by_binary, binary->index);
-
-	if (!file)
-		return;
-	unwinder->nr_rules -= RULES_PER_FILE + file->by_offset.count;
-	map_remove(&unwinder->by_binary, binary->index);
-	file_rules_destroy(file);
-}
-
-static struct file_rules *rules_of(struct unwinder *unwinder, struct binary *binary)
-{
-	struct file_rules *file = map_get_pointer(&unwinder->by_binary, binary->index);
-
-	if (!file) {
-		file = file_rules_create(binary);
-		map_set_pointer(&unwinder->by_binary, binary->index, file);
-		unwinder->nr_rules += RULES_PER_FILE;
+	while (unwind_state_read(state, *sp, &word)) {
+		*sp += state->abi->word;
+		if (word == landing->frame.address + 1)
+			return true;
 	}
-	return file;
+	return false;
 }
 
-static u64 offset_in(const struct mapping *mapping, u64 address)
+/* Whether a frame has called a function of its own file, and so not the one in another file. */
+static bool calls_own_file(const struct frame *frame, const struct code_range *other)
 {
-	return address - mapping->start + mapping->offset;
+	return frame->file && frame->range != other && frame->rule->call == HRS_DIRECT_CALL &&
+	       file_rules_callee(frame->file, frame_next_offset(frame)) != CALLEE_LINKED;
 }
 
-static const struct frame_rule *find_rule(struct unwinder *unwinder, const struct abi *abi,
-					  const struct mapping *mapping, u64 address, bool is_exact)
+static enum step follow(struct unwinding *unwinding, struct frame *frame,
+			struct unwind_state *state, struct unwound *stack, struct landing *landing)
 {
-	struct file_rules *file = mapping->binary ? rules_of(unwinder, mapping->binary) : NULL;
-	const struct frame_rule *rule;
-	size_t known;
+	enum step step = STEP_CALLER;
+	bool doubts_bp = false;
 
-	if (!file || (!file->elf && binary_is_generated_code(file->binary)))
-		return unwinder->frame_pointer[abi == &abi_i386];
-	if (!file->elf || file->binary->is_32_bit != (abi == &abi_i386))
-		return NULL;
-	known = file->by_offset.count;
-	rule = file_rules_find(file, offset_in(mapping, address), is_exact);
-	unwinder->nr_rules += file->by_offset.count - known;
-	return rule;
-}
+	while (step == STEP_CALLER && stack->depth < stack->max_depth) {
+		const struct frame_rule *rule = frame->rule;
 
-static bool is_return_address(const struct code_range *range, u64 address)
-{
-	struct binary *binary = range->mapping.binary;
-
-	return !binary || !binary_load(binary) ||
-	       scan_follows_call(binary, offset_in(&range->mapping, address));
+		stack->ranges[stack->depth] = frame->range;
+		stack->frames[stack->depth++] = frame->address;
+		if (unlikely(doubts_bp) && frame->file && rule->cfa.base == state->abi->bp) {
+			doubts_bp = false;
+			if (step_by_rule(unwinding, frame_infer(unwinding, frame, state->copy),
+					 frame, state))
+				continue;
+		}
+		step = frame_is(frame, FRAME_GENERATED) ?
+			       step_in_generated(unwinding, frame, state) :
+			       step_in_file(unwinding, frame, state);
+		if (step != STEP_CALLER || likely(!rule->lands_exceptions) || landing->depth)
+			continue;
+		*landing = (struct landing){ stack->depth, *frame, *state };
+		doubts_bp = true;
+		if (calls_own_file(frame, stack->ranges[stack->depth - 1]) &&
+		    move_to_landing(landing))
+			*state = landing->state;
+	}
+	return step;
 }
 
 void unwind(struct unwinder *unwinder, struct unwind_state *state, struct address_space *space,
 	    u64 time_ns, struct unwound *stack)
 {
-	const struct abi *abi = state->abi;
-	u64 address = state->registers[abi->pc];
-	struct code_range *range = space_find_range(space, address, time_ns);
-	bool is_exact = true;
+	struct unwinding unwinding = { unwinder, space, time_ns, .abi = state->abi };
+	struct landing landing;
+	struct frame frame;
+	enum step step;
 
-	if (unwinder->nr_rules > MAX_RULES)
-		forget_files(unwinder);
-	stack->is_whole = false;
-	stack->met_unknown_code = !range;
-	for (stack->depth = 0; stack->depth < stack->max_depth;) {
-		const struct frame_rule *rule;
-
-		stack->ranges[stack->depth] = range;
-		stack->frames[stack->depth++] = address;
-		rule = range ? find_rule(unwinder, abi, &range->mapping, address, is_exact) : NULL;
-		if (!rule || rule->kind == FRAME_UNKNOWN)
-			return;
-		if (rule->kind == FRAME_ROOT ||
-		    (rule->kind == FRAME_CLONING && !state->registers[DWARF_AX])) {
-			stack->is_whole = true;
-			return;
-		}
-		if (!rule_apply(rule, state))
-			return;
-		state->read_outside = false;
-		is_exact = rule->kind == FRAME_SIGNAL;
-		address = state->registers[abi->pc] - !is_exact;
-		if (address < range->mapping.start || address >= range->mapping.end ||
-		    range->mapping.until_ns != UINT64_MAX)
-			range = space_find_range(space, address, time_ns);
-		if (!range) {
-			stack->met_unknown_code = true;
-			return;
-		}
-		if (rule->is_inferred && !is_return_address(range, address + 1))
-			return;
+	unwinder_trim(unwinder);
+	frame_find(&unwinding, state->registers[state->abi->pc], true, &frame);
+	stack->depth = landing.depth = 0;
+	step = follow(&unwinding, &frame, state, stack, &landing);
+	for (int left = MAX_LANDINGS;
+	     step == STEP_CUT && landing.depth && left && move_to_landing(&landing); left--) {
+		stack->depth = landing.depth;
+		frame = landing.frame;
+		*state = landing.state;
+		step = follow(&unwinding, &frame, state, stack, &landing);
 	}
+	stack->is_whole = step == STEP_ROOT;
+	stack->met_unknown_code = !stack->is_whole && (unwinding.met_unknown_code || !frame.range);
+}
+
+bool unwinder_may_be_caller(struct unwinder *unwinder, struct address_space *space, u64 time_ns,
+			    const struct mapping *mapping, u64 address, u64 callee)
+{
+	struct unwinding unwinding = { unwinder, space, time_ns, .abi = &abi_x86_64 };
+	struct binary *binary = mapping->binary;
+	struct frame frame;
+
+	if (!binary || !binary_load(binary) ||
+	    scan_call_before(binary, address + 1 - mapping->start + mapping->offset))
+		return true;
+	unwinder_trim(unwinder);
+	frame_find(&unwinding, address + 1, false, &frame);
+	if (frame_is_credible(&frame))
+		return true;
+	frame_find(&unwinding, callee + 1, false, &frame);
+	return frame_is(&frame, FRAME_SIGNAL);
 }

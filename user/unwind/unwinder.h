@@ -21,3 +21,7 @@ struct unwound {
 
 void unwind(struct unwinder *unwinder, struct unwind_state *state, struct address_space *space,
 	    u64 time_ns, struct unwound *stack);
+
+/* Checks a frame of a stack that the source has walked, given the one that it seems to call. */
+bool unwinder_may_be_caller(struct unwinder *unwinder, struct address_space *space, u64 time_ns,
+			    const struct mapping *mapping, u64 address, u64 callee);

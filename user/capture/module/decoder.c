@@ -45,6 +45,7 @@ static void decode_section(struct stack_copy *copy, const struct hrs_section *se
 			   struct raw_sample *sample)
 {
 	const struct hrs_stack_bytes *run = (const void *)section;
+	const struct hrs_goroutine_section *go = (const void *)section;
 
 	if (section->type == HRS_SECTION_CHAIN && section->size >= sizeof(*sample->interpreted)) {
 		sample->interpreted = (const void *)section;
@@ -55,12 +56,19 @@ static void decode_section(struct stack_copy *copy, const struct hrs_section *se
 		copy->registers = (const u64 *)((const struct hrs_registers *)section)->values;
 		copy->is_32_bit = sample->user_stack == RAW_USER_32_BIT;
 		copy->nr_runs = 0;
+		copy->code = (struct stack_run){ 0 };
+		copy->goroutine = (struct hrs_goroutine){ 0 };
 		sample->copy = copy;
 	} else if (section->type == HRS_SECTION_STACK && sample->copy &&
 		   copy->nr_runs < MAX_STACK_RUNS && section->size >= sizeof(*run) + sizeof(u64)) {
 		copy->runs[copy->nr_runs++] =
 			(struct stack_run){ run->address, section->size - sizeof(*run),
 					    run->bytes };
+	} else if (section->type == HRS_SECTION_CODE && section->size >= sizeof(*run)) {
+		copy->code = (struct stack_run){ run->address, section->size - sizeof(*run),
+						 run->bytes };
+	} else if (section->type == HRS_SECTION_GOROUTINE && section->size >= sizeof(*go)) {
+		copy->goroutine = (struct hrs_goroutine){ go->sp, go->pc, true };
 	}
 }
 

@@ -9,6 +9,9 @@
 /* Start-up code is a few instructions that set up arguments, make a call or two and never return. */
 #define LONGEST_ENTRY_STUB 80
 
+/* mov $rt_sigreturn, %rax; syscall */
+#define SIGRETURN "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"
+
 #define CODE(bytes) (bytes), sizeof(bytes) - 1
 
 /* Where the bytes begin, if they hold the offset or end at it; otherwise -1. */
@@ -75,6 +78,20 @@ static struct frame_rule *vdso_32_rule(const struct binary *binary, u64 offset, 
 	return rule_from_compact(hrs_frame_pointer_rule(), &abi_i386);
 }
 
+struct frame_rule *trampoline_rule(const struct binary *binary, u64 offset, bool is_exact)
+{
+	s64 start = binary->is_32_bit ? -1 : find_around(binary, offset, CODE(SIGRETURN));
+
+	return start == (s64)offset || (start >= 0 && is_exact) ? signal_frame_rule() : NULL;
+}
+
+bool follows_go_clone(const struct binary *binary, u64 offset)
+{
+	/* syscall; cmp $0, %rax; je */
+	return offset >= 2 &&
+	       find_around(binary, offset, CODE("\x0f\x05\x48\x83\xf8\x00\x74")) == (s64)offset - 2;
+}
+
 struct frame_rule *gap_rule(const struct binary *binary, u64 entry_offset, u64 offset,
 			    bool is_exact)
 {
@@ -84,8 +101,7 @@ struct frame_rule *gap_rule(const struct binary *binary, u64 entry_offset, u64 o
 	if (binary->is_32_bit && binary->dso.kind == DSO_VDSO)
 		return vdso_32_rule(binary, offset, is_exact);
 	if (!binary->is_32_bit) {
-		/* mov $rt_sigreturn, %rax; syscall */
-		if (find_around(binary, next, CODE("\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05")) >= 0)
+		if (find_around(binary, next, CODE(SIGRETURN)) >= 0)
 			return signal_frame_rule();
 		/* glibc's clone ends its information before: syscall; test %rax, %rax; jl; jz; ret */
 		for (u64 back = 0; is_exact && back <= min_u64(offset, 4); back += 4) {
@@ -96,12 +112,16 @@ struct frame_rule *gap_rule(const struct binary *binary, u64 entry_offset, u64 o
 		/* musl's clone, in the new thread: xor %ebp, %ebp; pop %rdi; call *%r9 */
 		if (find_around(binary, next, CODE("\x31\xed\x5f\x41\xff\xd1")) >= 0)
 			return rule_create(FRAME_ROOT, NULL, NULL, 0);
-		rule = scan_to_return(binary, next, !is_exact);
-		if (rule)
-			return rule;
 	}
-	if (entry_offset && offset - entry_offset < LONGEST_ENTRY_STUB)
+	rule = scan_to_return(code_of(binary), next, !is_exact);
+	if (entry_offset && offset - entry_offset < LONGEST_ENTRY_STUB &&
+	    (!rule || rule->is_doubtful)) {
+		if (rule)
+			rule_destroy(rule);
 		return rule_create(FRAME_ROOT, NULL, NULL, 0);
+	}
+	if (rule)
+		return rule;
 	rule = is_exact || binary->is_32_bit ? NULL : scan_from_start(binary, next);
 	return rule ?: rule_create(FRAME_UNKNOWN, NULL, NULL, 0);
 }

@@ -24,6 +24,9 @@ struct abi {
 
 extern const struct abi abi_x86_64, abi_i386;
 
+/* The ABI's own number for a register that has this one in x86-64. */
+u8 abi_number(const struct abi *abi, u8 number);
+
 /* Puts a sample's registers, which have x86-64's numbers, in the order of the program's own ABI. */
 const struct abi *registers_load(u64 registers[NR_REGISTERS], const u64 sampled[NR_REGISTERS],
 				 bool is_32_bit);

@@ -1,0 +1,173 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Stacks whose unwind information is wrong or missing, or that lie in more than one place.
+
+# expect_every_step NAME [STEPPER-OPTION] COMMAND...
+expect_every_step() {
+	stepper "${@:2}" >"$1.out"
+	expect_min "$1: instructions" "$(truth "$1" steps)" 200
+	expect_eq "$1: with a whole, true stack" "$(truth "$1" whole)" "$(truth "$1" steps)"
+}
+
+test_case every_instruction host
+every_instruction_check() {
+	local place
+
+	for place in wrong_rule assembly frameless traces ucontext null_return exit_handler; do
+		expect_every_step $place odd_stacks $place 0
+	done
+	expect_every_step traces_without_code -s odd_stacks traces 0
+}
+
+# As an exception lands, libgcc writes the handler's frame over its own return address.
+test_case exceptions host
+exceptions_check() {
+	stepper exceptions-32 >run.out
+	expect_min "instructions with a whole, true stack, %" \
+		"$(percent "$(truth run whole)" "$(truth run steps)")" 98
+}
+
+# expect_under NAME LEAF STACK: of the samples in LEAF, 99% have that stack above it.
+expect_under() {
+	expect_min "$1: samples in $2" "$(weight "$1" ";$2;")" 100
+	expect_min "$1: under $3, %" \
+		"$(percent "$(weight "$1" "^[^;]*;$3;$2;")" "$(weight "$1" ";$2;")")" 99
+}
+
+# expect_walked NAME PERCENT
+expect_walked() {
+	expect_min "$1: by the walk, %" \
+		"$(percent "$(counter "$1" path_walk)" "$(counter "$1" running_samples)")" "$2"
+}
+
+ROOT='_start;.*;main;repeat'
+
+test_case wrong_rules icount 6.12
+wrong_rules_guest() {
+	record wrong_rule -- odd_stacks wrong_rule 0.2
+	record absent_code -- odd_stacks absent_code 0.2
+}
+wrong_rules_check() {
+	expect_under wrong_rule hides_push "$ROOT;wrong_rule"
+	expect_under absent_code hides_push "($ROOT;absent_code|\\[truncated\\])"
+	expect_min "absent_code: marked by the tool" "$(weight absent_code 'truncated\];hides_push;')" 100
+	expect_eq "frames that never ran" \
+		"$(weight wrong_rule 'bystander')$(weight absent_code 'far_away')" 00
+}
+
+test_case generated_code icount 6.1
+generated_code_guest() {
+	record frameless -- odd_stacks frameless 0.3
+	record traces -- odd_stacks traces 0.2
+}
+generated_code_check() {
+	expect_under frameless '\[jit\]' "$ROOT;frameless;enter"
+	expect_near "frameless: under a generated caller, %" "$(share frameless '\[jit\];\[jit\];')" 20 5
+	expect_under traces '\[jit\]' "$ROOT;traces;run_trace"
+}
+
+test_case coroutines icount 6.12
+coroutines_guest() {
+	record ucontext --unwind check -- odd_stacks ucontext 0.2
+	record null_return --unwind check -- odd_stacks null_return 0.2
+}
+coroutines_check() {
+	local name
+
+	for name in ucontext null_return; do
+		expect_under $name leaf 'entry;repeat;in_coroutine'
+		expect_walked $name 70
+		expect_eq "$name: walks that differ" "$(counter $name check_mismatches)" 0
+	done
+}
+
+test_case other_stack icount 6.1
+other_stack_guest() {
+	record run -- odd_stacks other_stack 0.6
+}
+other_stack_check() {
+	expect_under run leaf "$ROOT;other_stack;call_on;on_heap;call_(on|by_register)"
+	expect_walked run 40
+}
+
+test_case go icount 6.12 clock_scaling
+go_guest() {
+	warm_program go-switches go-switches-lld
+	record go -- go-switches 0.08
+	record lld --unwind check -- go-switches-lld 0.08
+}
+go_check() {
+	local name root='runtime.goexit;main.onNewStack.func1'
+
+	for name in go lld; do
+		expect_min "$name: whole, %" "$(calc "100 - $(share $name 'truncated')")" 99
+		expect_min "$name: samples on the system stack" \
+			"$(weight $name ";$root;main.systemStack;runtime.Stack;runtime.systemstack;")" 100
+		expect_under $name runtime.copystack "runtime.goexit;.*;runtime.morestack;.*runtime.newstack"
+		expect_min "$name: samples in C" \
+			"$(weight $name ";$root;main.plainC;.*;runtime.asmcgocall;")" 100
+		expect_min "$name: samples in C under a callback" "$(weight $name \
+			";$root;main.callback;.*;runtime.cgocallback;.*;main.plainC;.*;runtime.asmcgocall;")" 30
+		expect_min "$name: samples in the vdso" "$(weight $name ";$root;main.clock;.*time.now;[^;]")" 30
+	done
+	expect_walked go 70
+	expect_eq "walks that differ" "$(counter lld check_mismatches)" 0
+}
+
+test_case greenlets icount 6.12 clock_scaling
+greenlets_guest() {
+	warm_program /usr/bin/python3
+	/usr/bin/python3 "$TOP/tests/runtimes/greenlets.py" 0
+	record run -F 2000 -- /usr/bin/python3 "$TOP/tests/runtimes/greenlets.py" 0.4
+}
+greenlets_check() {
+	local child
+
+	child=$(weight run ';child \(greenlets.py\);spin \(greenlets.py\);')
+	expect_near "in the child, % of both" \
+		"$(percent "$child" "$(weight run ';spin \(greenlets.py\);')")" 50 5
+	expect_eq "of those, with the other's frames or out of order" \
+		"$(weight run '(parent|<module>|Py_RunMain).*;child |;spin \(.*;(greenlet::|_PyEval_EvalFrameDefault)' --native)" 0
+	expect_max "cut, %" "$(share run 'truncated')" 1
+}
+
+test_case fibers icount 6.12 clock_scaling
+fibers_guest() {
+	warm_program ruby hrsample
+	record run -- ruby --disable-gems "$TOP/tests/runtimes/fibers.rb" 0.6
+}
+fibers_check() {
+	expect_near "in the fiber, % of both" \
+		"$(percent "$(weight run '#inside .*#spin ')" "$(weight run '#spin ')")" 50 3
+	expect_max "cut, %" "$(share run 'truncated')" 1
+	expect_walked run 70
+}
+
+# probe KIND DEFINITION
+probe() {
+	mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing
+	echo "r:odd_stacks/$1 $2" >>"/sys/kernel/tracing/${1}_events"
+	echo 1 >"/sys/kernel/tracing/events/odd_stacks/$1/enable"
+}
+
+test_case return_probes icount clock_scaling
+return_probes_guest() {
+	local program
+
+	program=$(realpath "$(command -v odd_stacks)")
+	probe uprobe "$program:0x$(nm "$program" | awk '$3 == "in_coroutine" { print $1 }')"
+	probe kprobe do_nanosleep
+	record walk -- odd_stacks plain 0.3
+	record copy --unwind copy -- odd_stacks plain 0.1
+	record waits --mode wall -- bursts 50 2000 0.2
+	echo 0 >/sys/kernel/tracing/events/odd_stacks/enable
+	echo -:odd_stacks/uprobe >>/sys/kernel/tracing/uprobe_events
+	echo -:odd_stacks/kprobe >>/sys/kernel/tracing/kprobe_events
+}
+return_probes_check() {
+	expect_min "samples that handle the probe" "$(weight walk 'uprobe|uretprobe')" 1
+	expect_under walk leaf "$ROOT;in_coroutine"
+	expect_under copy leaf "$ROOT;in_coroutine"
+	expect_min "whole, %" "$(whole_share walk)" 99
+	expect_walked walk 70
+	expect_under waits do_nanosleep '_start;.*;do_syscall_64;.*hrtimer_nanosleep'
+}

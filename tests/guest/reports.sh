@@ -241,6 +241,21 @@ nameless_check() {
 	expect_eq "diff of two builds" "$(hrsample diff first.data rebuilt.data -f json | jq -r "$rows")" ']'
 }
 
+test_case cuts host
+cuts_check() {
+	compose cut.data cpu 1000 <<-'END'
+		100|t|running|40|main|work
+		100|t|running,truncated=1|10|c:spin+inlined|leaf
+		100|t|running,truncated=1|15|c:spin+inlined
+		100|t|running,truncated=6|5|c:spin+inlined
+		100|t|running,truncated=10|30|main|k:thunk|k:handler
+	END
+	expect_eq "heaviest first" "$(info cut '[.cuts[] | "\(.function) \(.reason) \(.samples)"] | join(", ")')" \
+		'thunk kernel 30, spin no_rule 25, spin end_of_copy 5'
+	expect_match "as text" "$(hrsample info cut.data)" \
+		'Cut at +30.0% +30  thunk in .*25.0% +25  spin in libc.so.6: no unwind rule'
+}
+
 test_case version_1 host
 version_1_check() {
 	local stack='^redis-server;_start;.*;flushAppendOnlyFile;fdatasync \(fdatasync.c:28\);.*;jbd2_log_wait_commit;.*;\[io wait\];$'

@@ -4,7 +4,8 @@
  * profile is known exactly. Each host has a build of its own.
  *
  * A line is TID|THREAD|STATE|PERIODS|FRAME|FRAME..., and goes on where its thread's last one ended.
- * STATE is running, runnable, io, lock, sleep or stopped, with any of ,gc ,truncated ,irq ,by=TID.
+ * STATE is running, runnable, io, lock, sleep or stopped, with any of ,gc ,truncated[=CUT]
+ * ,irq ,by=TID.
  * FRAME is NAME[@FILE@LINE], with + before each inlined call. Before it, k: puts it in the kernel,
  * c: in libc and p: in a Python file. ? is a frame without a name, and ?HEX one whose function
  * begins there. %XX is any byte.
@@ -106,6 +107,8 @@ static void set_state(struct sample *sample, const char *text)
 	}
 	sample->flags = (strstr(text, ",gc") ? SAMPLE_GARBAGE_COLLECTION : 0) |
 			(strstr(text, ",truncated") ? SAMPLE_TRUNCATED : 0);
+	if (strstr(text, ",truncated="))
+		sample->flags |= number(strstr(text, ",truncated=") + 11) << SAMPLE_CUT_SHIFT;
 	if (waker)
 		sample->waker = WAKER_THREAD + map_get(&thread_of, number(waker + 4)) - 1;
 	else if (strstr(text, ",irq"))

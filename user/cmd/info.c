@@ -59,7 +59,7 @@ const struct command info_command = {
 	.run = run_info,
 	.usage = "hrsample info [--json] [-i FILE | FILE]",
 	.description =
-		"Shows a recording's target, host, mode, account and threads. FILE is " DEFAULT_RECORDING
+		"Shows a recording's target, host, mode, account and threads, and where stacks were cut.\nFILE is " DEFAULT_RECORDING
 		" unless named.",
 	.groups = { { .options = options } },
 	.help_column = 23,

@@ -3,9 +3,11 @@
 
 #include "base/text.h"
 #include "output/summary.h"
+#include "profile/cuts.h"
 #include "recording/account.h"
 
 #define LABEL_WIDTH 11
+#define CUT_ROWS 10
 
 struct part {
 	enum counter counter;
@@ -65,6 +67,29 @@ static void print_parts(struct destination *dest, const char *label, const struc
 	}
 }
 
+static void print_cuts(struct destination *dest, const struct profile *profile)
+{
+	struct cut_places places = cuts_find(profile);
+
+	for (size_t i = 0; i < min_u64(places.count, CUT_ROWS); i++) {
+		const struct cut_place *place = &places.items[i];
+		/* A frame without a name is called by its file. */
+		bool shows_file = *place->file && *place->function != '[';
+
+		destination_wrap(
+			dest, STYLE_PLAIN, LABEL_WIDTH + 19, "%-*s%5.1f%% %10s  %s%s%s: %s",
+			LABEL_WIDTH, i ? "" : "Cut at", percent_of(place->ns, profile->total.ns),
+			format_count(place->samples).text,
+			*place->function ? place->function : "[no stack]", shows_file ? " in " : "",
+			shows_file ? place->file : "", cut_text(place->reason));
+	}
+	if (places.count > CUT_ROWS)
+		print_made_field(dest, "",
+				 xasprintf("%19sand %s more; --json lists all", "",
+					   format_count(places.count - CUT_ROWS).text));
+	array_free(&places);
+}
+
 void write_info_text(struct destination *dest, const struct profile *profile)
 {
 	const struct recording *recording = profile->sources.items[0].recording;
@@ -101,6 +126,7 @@ void write_info_text(struct destination *dest, const struct profile *profile)
 				 xasprintf("The longest sample took %s.",
 					   format_duration(count[COUNT_LONGEST_SAMPLE_NS]).text));
 	print_parts(dest, "Stacks", stacks, count);
+	print_cuts(dest, profile);
 	print_parts(dest, "Paths", paths, count);
 	print_parts(dest, "Why copied", fallbacks, count);
 	array_for_each(note, &profile->notes)
@@ -117,6 +143,25 @@ static void json_unclean(struct json *json, const char *key, const char *text)
 
 	json_string(json, key, clean);
 	free(clean);
+}
+
+static void json_cuts(struct json *json, const struct profile *profile)
+{
+	struct cut_places places = cuts_find(profile);
+
+	json_array(json, "cuts");
+	array_for_each(place, &places) {
+		json_object(json, NULL);
+		json_string(json, "function", place->function);
+		json_string(json, "file", place->file);
+		json_string(json, "reason", cut_name(place->reason));
+		json_count(json, "samples", place->samples);
+		json_count(json, "ns", place->ns);
+		json_number(json, "percent", percent_of(place->ns, profile->total.ns));
+		json_end_object(json);
+	}
+	json_end_array(json);
+	array_free(&places);
 }
 
 void write_info_json(struct destination *dest, const struct profile *profile)
@@ -150,6 +195,7 @@ void write_info_json(struct destination *dest, const struct profile *profile)
 		json_string(&json, NULL, *note);
 	json_end_array(&json);
 	json_threads(&json, profile);
+	json_cuts(&json, profile);
 	json_array(&json, "modules");
 	array_for_each(dso, &recording->dsos) {
 		json_object(&json, NULL);

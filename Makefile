@@ -8,7 +8,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -pthread -Wall -Wextra -Werror
 INCLUDES := -Iuser -Iinclude
-LDLIBS += -luring -ldw -lelf -liberty -lcapstone -lncursesw -ltinfo -lzstd -lz -llzma -lm
+LDLIBS += -luring -ldw -lelf -liberty -lcapstone -lncursesw -ltinfo -lzstd -lz -llzma -ldl -lm
 
 TOOL_SOURCES := $(sort $(shell find user -name '*.c'))
 TOOL_OBJECTS := $(TOOL_SOURCES:%.c=$(BUILD)/%.o)

@@ -11,6 +11,18 @@
 
 #include "base/alloc.h"
 
+/* The kernel's headers have these from 5.17 on. */
+#ifndef FUSE_SUPER_MAGIC
+#define FUSE_SUPER_MAGIC 0x65735546
+#endif
+#ifndef CEPH_SUPER_MAGIC
+#define CEPH_SUPER_MAGIC 0x00c36400
+#endif
+#ifndef CIFS_SUPER_MAGIC
+#define CIFS_SUPER_MAGIC 0xff534d42
+#define SMB2_SUPER_MAGIC 0xfe534d42
+#endif
+
 /* Never freed, only used again, so that the signal handler can walk the list without a lock. */
 struct guarded_range {
 	const u8 *_Atomic start;

@@ -48,7 +48,7 @@ static int locate(int root, const char *path, int flags)
 		return open(path, (int)how.flags);
 	/* A rename or a mount anywhere in the system makes ".." ask for another try. */
 	for (int tries = 0; tries < 8; tries++) {
-		fd = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+		fd = (int)syscall(__NR_openat2, root, path, &how, sizeof(how));
 		if (fd >= 0 || errno != EAGAIN)
 			break;
 	}

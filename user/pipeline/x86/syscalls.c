@@ -3,14 +3,17 @@
 
 #include <sys/syscall.h>
 
-/* Newer than the headers that we build with. */
+/* Newer than the oldest headers that we build with. */
+#define SYSCALL_OPENAT2 437
+#define SYSCALL_EPOLL_PWAIT2 441
+#define SYSCALL_FUTEX_WAITV 449
 #define SYSCALL_FUTEX_WAIT 455
 
 enum state syscall_wait_kind(const struct raw_wait *wait)
 {
 	switch (wait->syscall) {
 	case SYS_futex:
-	case SYS_futex_waitv:
+	case SYSCALL_FUTEX_WAITV:
 	case SYSCALL_FUTEX_WAIT:
 	case SYS_flock:
 	case SYS_fcntl:
@@ -56,7 +59,7 @@ enum state syscall_wait_kind(const struct raw_wait *wait)
 	case SYS_connect:
 	case SYS_epoll_wait:
 	case SYS_epoll_pwait:
-	case SYS_epoll_pwait2:
+	case SYSCALL_EPOLL_PWAIT2:
 	case SYS_io_getevents:
 	case SYS_io_pgetevents:
 	case SYS_io_uring_enter:
@@ -73,7 +76,7 @@ enum state syscall_wait_kind(const struct raw_wait *wait)
 	case SYS_sync_file_range:
 	case SYS_open:
 	case SYS_openat:
-	case SYS_openat2:
+	case SYSCALL_OPENAT2:
 	case SYS_close:
 	case SYS_stat:
 	case SYS_lstat:

@@ -6,8 +6,8 @@ ccflags-y := -I$(src)/include -I$(src)/kmod
 
 # The kernel's configuration is not read for "make clean".
 ifdef CONFIG_MODULES
-ifneq ($(CONFIG_X86_64) $(shell test $(VERSION)$$(printf %03d $(PATCHLEVEL)) -ge 6001 && echo new),y new)
-$(error hrsampler needs Linux 6.1 or later on x86-64, and this is $(KERNELRELEASE) on $(ARCH))
+ifneq ($(CONFIG_X86_64) $(shell test $(VERSION)$$(printf %03d $(PATCHLEVEL)) -ge 5010 && echo new),y new)
+$(error hrsampler needs Linux 5.10 or later on x86-64, and this is $(KERNELRELEASE) on $(ARCH))
 endif
 hrs-missing := $(strip $(foreach option,SMP TRACEPOINTS MMU_NOTIFIER CGROUPS, \
 	$(if $(CONFIG_$(option)),,CONFIG_$(option))))
@@ -17,8 +17,15 @@ endif
 endif
 
 # Distributions backport freely, so kmod/compat.h goes by what the headers declare.
-hrs-probe = $(shell grep -qsw $(1) $(srctree)/include/linux/$(2) && echo -DHAVE_$(3))
-ccflags-y += $(call hrs-probe,hrtimer_setup,hrtimer.h,HRTIMER_SETUP)
-ccflags-y += $(call hrs-probe,system_dfl_wq,workqueue.h,SYSTEM_DFL_WQ)
-ccflags-y += $(call hrs-probe,sched_throttle_work,sched.h,TASK_THROTTLED)
-ccflags-y += $(call hrs-probe,sig_on_uaccess_err,../../arch/x86/include/asm/processor.h,SIG_ON_UACCESS_ERR)
+# $(call hrs-probe,WORDS,HEADER,NAME)
+hrs-probe = $(shell grep -qsw '$(1)' $(srctree)/$(2) && echo -DHAVE_$(3))
+ccflags-y += $(call hrs-probe,__state,include/linux/sched.h,TASK_STATE)
+ccflags-y += $(call hrs-probe,vma_lookup,include/linux/mm.h,VMA_LOOKUP)
+ccflags-y += $(call hrs-probe,unsigned int prev_state,include/trace/events/sched.h,SWITCH_PREV_STATE)
+ccflags-y += $(call hrs-probe,hrtimer_setup,include/linux/hrtimer.h,HRTIMER_SETUP)
+ccflags-y += $(call hrs-probe,system_dfl_wq,include/linux/workqueue.h,SYSTEM_DFL_WQ)
+ccflags-y += $(call hrs-probe,sched_throttle_work,include/linux/sched.h,TASK_THROTTLED)
+ccflags-y += $(call hrs-probe,sig_on_uaccess_err,arch/x86/include/asm/processor.h,SIG_ON_UACCESS_ERR)
+
+# Before 5.18 the kernel is written in C89.
+ccflags-y += $(if $(filter -std=gnu89,$(KBUILD_CFLAGS)),-std=gnu11)

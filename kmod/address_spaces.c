@@ -5,6 +5,7 @@
 #include <linux/slab.h>
 
 #include "address_spaces.h"
+#include "compat.h"
 #include "x86/arch.h"
 
 #define MAX_SPACES 4096
@@ -265,7 +266,7 @@ static struct file *get_own_file(u64 address)
 
 	if (!current->mm || mmap_read_lock_killable(current->mm))
 		return NULL;
-	vma = vma_lookup(current->mm, address);
+	vma = hrs_vma_lookup(current->mm, address);
 	if (vma && vma->vm_file)
 		file = get_file(vma->vm_file);
 	mmap_read_unlock(current->mm);
@@ -308,7 +309,7 @@ static int map_in(struct hrs_address_spaces *spaces, struct mm_struct *mm,
 	err = mmap_read_lock_killable(mm);
 	if (err)
 		goto out;
-	vma = vma_lookup(mm, request->address);
+	vma = hrs_vma_lookup(mm, request->address);
 	if (vma && vma_matches(vma, request, file)) {
 		struct hrs_mapping mapping = {
 			.start = vma->vm_start,

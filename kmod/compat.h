@@ -5,9 +5,75 @@
 /* All that differs between the kernels that we build for. Kbuild defines HAVE_*. */
 
 #include <linux/hrtimer.h>
+#include <linux/irq_work.h>
+#include <linux/mm.h>
 #include <linux/sched.h>
 #include <linux/workqueue.h>
 #include <trace/events/task.h>
+
+/* 5.11 added these. */
+#ifndef IRQ_WORK_INIT
+#define IRQ_WORK_INIT(function) ((struct irq_work){ .func = (function) })
+#endif
+#ifndef IRQ_WORK_INIT_HARD
+#define IRQ_WORK_INIT_HARD(function) \
+	((struct irq_work){ .flags = ATOMIC_INIT(IRQ_WORK_HARD_IRQ), .func = (function) })
+#endif
+
+/* 5.14 renamed a task's state, and added the next two functions. */
+#ifdef HAVE_TASK_STATE
+#define hrs_task_state(task) READ_ONCE((task)->__state)
+#else
+#define hrs_task_state(task) ((unsigned int)READ_ONCE((task)->state))
+#endif
+
+#ifndef task_is_running
+#define task_is_running(task) (hrs_task_state(task) == TASK_RUNNING)
+#endif
+
+static inline struct vm_area_struct *hrs_vma_lookup(struct mm_struct *mm, unsigned long address)
+{
+#ifdef HAVE_VMA_LOOKUP
+	return vma_lookup(mm, address);
+#else
+	struct vm_area_struct *vma = find_vma(mm, address);
+
+	return vma && vma->vm_start <= address ? vma : NULL;
+#endif
+}
+
+/* 5.15 gave a state of their own to waits for PREEMPT_RT's spinlocks. */
+#ifndef TASK_RTLOCK_WAIT
+#define TASK_RTLOCK_WAIT 0
+#endif
+
+/*
+ * 5.18 passes sched_switch the state in which the task left. Before, it is read from the task, where
+ * a waker on another CPU may have replaced it already: that task is as good as runnable.
+ */
+#ifdef HAVE_SWITCH_PREV_STATE
+#define HRS_ADAPT_SWITCH_PROBE(probe)
+#define HRS_SWITCH_PROBE(probe) probe
+#else
+#define HRS_ADAPT_SWITCH_PROBE(probe)                                                        \
+	static void probe##_adapted(void *data, bool preempt, struct task_struct *prev,      \
+				    struct task_struct *next)                                \
+	{                                                                                    \
+		unsigned int state = hrs_task_state(prev);                                   \
+		probe(data, preempt, prev, next, state &TASK_WAKING ? TASK_RUNNING : state); \
+	}
+#define HRS_SWITCH_PROBE(probe) probe##_adapted
+#endif
+
+/* Whether a suspend or a version 1 cgroup has frozen it. 6.1 turned that flag into a state. */
+static inline bool hrs_task_is_frozen(const struct task_struct *task, unsigned int state)
+{
+#ifdef TASK_FROZEN
+	return state & TASK_FROZEN;
+#else
+	return task->flags & PF_FROZEN;
+#endif
+}
 
 /* 6.4 gave vhost's threads the flag that io_uring's now share. */
 #ifndef PF_USER_WORKER

@@ -50,7 +50,10 @@ static bool is_on_target(int number, void *cpus)
 
 void hrs_cpus_refresh(struct hrs_cpus *cpus, bool only_busy)
 {
-	on_each_cpu_cond(only_busy ? is_on_target : NULL, hrs_cpu_refresh, cpus, true);
+	if (only_busy)
+		on_each_cpu_cond(is_on_target, hrs_cpu_refresh, cpus, true);
+	else
+		on_each_cpu(hrs_cpu_refresh, cpus, true);
 }
 
 static int provide_buffers(struct hrs_cpus *cpus, unsigned int number)

@@ -4,6 +4,7 @@
 #include <linux/random.h>
 #include <linux/slab.h>
 
+#include "compat.h"
 #include "runtimes/walker.h"
 #include "unwinder.h"
 
@@ -29,7 +30,7 @@ static int check_mapping(struct mm_struct *mm, const struct hrs_description *des
 
 	if (mmap_read_lock_killable(mm))
 		return -EINTR;
-	vma = vma_lookup(mm, description->address);
+	vma = hrs_vma_lookup(mm, description->address);
 	matches = vma && vma->vm_file &&
 		  i_size_read(file_inode(vma->vm_file)) == description->file_size &&
 		  description->address - vma->vm_start + ((u64)vma->vm_pgoff << PAGE_SHIFT) ==

@@ -5,6 +5,7 @@
 #include <trace/events/cgroup.h>
 #include <trace/events/sched.h>
 
+#include "compat.h"
 #include "probes.h"
 #include "switches.h"
 
@@ -16,17 +17,21 @@ enum need {
 	CGROUP = BIT(4),
 };
 
+HRS_ADAPT_SWITCH_PROBE(hrs_on_switch_by_table)
+HRS_ADAPT_SWITCH_PROBE(hrs_on_switch_by_scope)
+HRS_ADAPT_SWITCH_PROBE(hrs_on_switch_with_waits)
+
 /* Switches come first: no task may enter the table while its death could go unseen. */
-#define FOR_EACH_PROBE(X)                                               \
-	X(sched_switch, hrs_on_switch_by_table, RUNNING_BY_TABLE)       \
-	X(sched_switch, hrs_on_switch_by_scope, RUNNING_BY_SCOPE)       \
-	X(sched_switch, hrs_on_switch_with_waits, WAITS)                \
-	X(sched_waking, hrs_on_waking, WAITS)                           \
-	X(sched_wakeup, hrs_on_queued, WAITS)                           \
-	X(sched_wakeup_new, hrs_on_queued, WAITS)                       \
-	X(task_newtask, hrs_on_task_newtask, NAMED_TARGETS | WAITS)     \
-	X(sched_process_exec, hrs_on_sched_process_exec, NAMED_TARGETS) \
-	X(cgroup_attach_task, hrs_on_cgroup_attach_task, CGROUP)        \
+#define FOR_EACH_PROBE(X)                                                           \
+	X(sched_switch, HRS_SWITCH_PROBE(hrs_on_switch_by_table), RUNNING_BY_TABLE) \
+	X(sched_switch, HRS_SWITCH_PROBE(hrs_on_switch_by_scope), RUNNING_BY_SCOPE) \
+	X(sched_switch, HRS_SWITCH_PROBE(hrs_on_switch_with_waits), WAITS)          \
+	X(sched_waking, hrs_on_waking, WAITS)                                       \
+	X(sched_wakeup, hrs_on_queued, WAITS)                                       \
+	X(sched_wakeup_new, hrs_on_queued, WAITS)                                   \
+	X(task_newtask, hrs_on_task_newtask, NAMED_TARGETS | WAITS)                 \
+	X(sched_process_exec, hrs_on_sched_process_exec, NAMED_TARGETS)             \
+	X(cgroup_attach_task, hrs_on_cgroup_attach_task, CGROUP)                    \
 	X(cgroup_mkdir, hrs_on_cgroup_mkdir, CGROUP)
 
 #define ENTRY(event, probe, needs) { #event, probe, needs },

@@ -3,6 +3,7 @@
  * Notes when each target leaves a CPU, is woken and comes back. These run at every switch and
  * wake-up on the machine, so each begins with a test that lets a stranger go at once.
  */
+#include "compat.h"
 #include "switches.h"
 #include "targets.h"
 #include "throttle.h"
@@ -93,7 +94,7 @@ static __always_inline void end_wait_and_unlock(struct hrs_cpu *cpu, struct hrs_
  */
 static __always_inline unsigned int leaving_state(bool preempt, unsigned int prev_state)
 {
-	if (preempt || unlikely(READ_ONCE(current->__state) == TASK_RUNNING))
+	if (preempt || unlikely(hrs_task_state(current) == TASK_RUNNING))
 		return TASK_RUNNING;
 	return prev_state;
 }

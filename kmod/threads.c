@@ -3,6 +3,7 @@
 #include <linux/slab.h>
 
 #include "clock.h"
+#include "compat.h"
 #include "params.h"
 #include "threads.h"
 
@@ -93,7 +94,7 @@ static void vacate(struct hrs_threads *threads, u32 at)
 
 static void begin_thread(struct hrs_thread *thread, struct task_struct *task, u32 period_ns)
 {
-	unsigned int state = READ_ONCE(task->__state);
+	unsigned int state = hrs_task_state(task);
 
 	/* If it is on a CPU after all, its next switch puts that right, and the sweep looks. */
 	hrs_thread_lock(thread);

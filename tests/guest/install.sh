@@ -129,8 +129,8 @@ unsupported_kernel_check() {
 
 	tree=$("$TOP/tests/vm/kernel" 6.1)/build
 	cp "$TOP/Kbuild" .
-	expect_match "too old" "$(make -C "$tree" "M=$PWD" VERSION=5 modules 2>&1)" \
-		'hrsampler needs Linux 6.1 or later on x86-64'
+	expect_match "too old" "$(make -C "$tree" "M=$PWD" VERSION=5 PATCHLEVEL=9 modules 2>&1)" \
+		'hrsampler needs Linux 5.10 or later on x86-64'
 	expect_match "a feature is missing" "$(make -C "$tree" "M=$PWD" CONFIG_MMU_NOTIFIER= modules 2>&1)" \
 		'hrsampler needs a kernel built with CONFIG_MMU_NOTIFIER'
 }

@@ -97,13 +97,13 @@ static void check_kernel(struct machine_state *state)
 {
 	const struct utsname *system = &state->system;
 
-	if (strverscmp(system->release, "6.1") >= 0 && !strcmp(system->machine, "x86_64")) {
+	if (strverscmp(system->release, "5.10") >= 0 && !strcmp(system->machine, "x86_64")) {
 		finding(state, FINE, "kernel", "%s", system->release);
 		return;
 	}
 	finding(state, BROKEN, "kernel", "%s on %s is not supported", system->release,
 		system->machine);
-	remedy("record on x86-64 with Linux 6.1 or later; reports work anywhere");
+	remedy("record on x86-64 with Linux 5.10 or later; reports work anywhere");
 }
 
 static void check_headers(struct machine_state *state)

@@ -53,22 +53,27 @@ apt_unpack() {
 	done
 }
 
-# Turns our apt to a release and its backports, on the mirror that this machine uses. What the dpkg
-# status file lists counts as installed.
-# switch_apt_to_backports RELEASE STATUS-FILE
-switch_apt_to_backports() {
+# Turns our apt to other suites, on the mirror that this machine uses. What the dpkg status file
+# lists counts as installed.
+# switch_apt STATUS-FILE SUITE...
+switch_apt() {
 	local mirror suite
 
 	# shellcheck disable=SC2016 # apt fills it in.
 	mirror=$(private_apt get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
-	for suite in "$1"{,-backports}; do
+	for suite in "${@:2}"; do
 		echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main"
 	done >apt/sources.list
-	cat "$2" >apt/status
+	cat "$1" >apt/status
 	printf '%s "%s";\n' Dir::Etc::SourceList "$PWD/apt/sources.list" Dir::Etc::SourceParts - \
 		Dir::State::Status "$PWD/apt/status" Debug::NoLocking true >apt/apt.conf
 	export APT_CONFIG=$PWD/apt/apt.conf
 	private_apt get -qq update
+}
+
+# switch_apt_to_backports RELEASE STATUS-FILE
+switch_apt_to_backports() {
+	switch_apt "$2" "$1" "$1-backports"
 }
 
 # apt_unpack_with_dependencies SUITE PACKAGE...

@@ -122,7 +122,7 @@ record_limited() {
 	pause 3
 	echo "throttled_ns $(($(throttled_ns "$1") - before))" >"$1.out"
 	stop_recording
-	echo 1 >"/sys/fs/cgroup/quota-$1/cgroup.kill"
+	kill_cgroup "/sys/fs/cgroup/quota-$1"
 }
 
 test_case quota icount clock_scaling
@@ -166,7 +166,7 @@ round() {
 }
 
 # On a scaled clock, such a target's own time varies by more than the cost that is measured.
-test_case cost_of_short_bursts icount 6.12 only=6.1 only=6.12 only=6.12-rt only=newest
+test_case cost_of_short_bursts icount 6.12 only=5.10 only=6.1 only=6.12 only=6.12-rt only=newest
 cost_of_short_bursts_guest() {
 	local target
 

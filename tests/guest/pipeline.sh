@@ -53,7 +53,7 @@ saved_streams_check() {
 }
 
 # The kernel's unwinder is asked once for each frame that the module's own cache does not cover.
-test_case fast_paths icount 6.12 only=6.1 only=6.12 only=6.12-rt only=newest
+test_case fast_paths icount 6.12 only=5.10 only=6.1 only=6.12 only=6.12-rt only=newest
 fast_paths_guest() {
 	local tracing=/sys/kernel/tracing
 

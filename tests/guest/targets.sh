@@ -79,7 +79,7 @@ cgroup_guest() {
 
 	mkdir -p $unit/inner $container
 	# The case's own cgroup does not hold these two.
-	trap 'echo 1 >/sys/fs/cgroup/system.slice/cgroup.kill' EXIT
+	trap 'kill_cgroup /sys/fs/cgroup/system.slice' EXIT
 	busy 1000 &
 	split 1000 &
 	echo $! >$unit/inner/cgroup.procs

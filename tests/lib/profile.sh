@@ -108,6 +108,20 @@ module_is_unused() {
 	has_line /sys/module/hrsampler/refcnt '^0$'
 }
 
+# Kills all in a cgroup and below it. Linux has a file for that from 5.14 on.
+kill_cgroup() {
+	if [[ -e $1/cgroup.kill ]]; then echo 1 >"$1/cgroup.kill"; else await none_left_to_kill "$1"; fi
+}
+
+none_left_to_kill() {
+	local pids
+
+	mapfile -t pids < <(find "$1" -name cgroup.procs -exec cat {} +)
+	((${#pids[@]})) || return 0
+	kill -KILL "${pids[@]}" 2>/dev/null
+	return 1
+}
+
 # Runs a command as "tester", a plain user who may use sudo.
 as_user() {
 	if ! has_line /etc/passwd '^tester:'; then

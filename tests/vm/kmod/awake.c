@@ -5,13 +5,14 @@
  */
 #include <linux/module.h>
 #include <linux/pci.h>
-#include <linux/virtio_ids.h>
+
+#define DEVICE_ID_9P 0x1009
 
 static int __init awake_init(void)
 {
 	struct pci_dev *device = NULL;
 
-	while ((device = pci_get_device(PCI_VENDOR_ID_REDHAT_QUMRANET, VIRTIO_TRANS_ID_9P, device)))
+	while ((device = pci_get_device(PCI_VENDOR_ID_REDHAT_QUMRANET, DEVICE_ID_9P, device)))
 		dev_pm_syscore_device(&device->dev, true);
 	return 0;
 }

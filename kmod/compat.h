@@ -52,26 +52,32 @@ static inline struct vm_area_struct *hrs_vma_lookup(struct mm_struct *mm, unsign
  * a waker on another CPU may have replaced it already: that task is as good as runnable.
  */
 #ifdef HAVE_SWITCH_PREV_STATE
-#define HRS_ADAPT_SWITCH_PROBE(probe)
+#define HRS_ADAPT_SWITCH_PROBE(...)
 #define HRS_SWITCH_PROBE(probe) probe
 #else
-#define HRS_ADAPT_SWITCH_PROBE(probe)                                                        \
-	static void probe##_adapted(void *data, bool preempt, struct task_struct *prev,      \
-				    struct task_struct *next)                                \
-	{                                                                                    \
-		unsigned int state = hrs_task_state(prev);                                   \
-		probe(data, preempt, prev, next, state &TASK_WAKING ? TASK_RUNNING : state); \
+static __always_inline unsigned int hrs_state_at_switch(const struct task_struct *task)
+{
+	unsigned int state = hrs_task_state(task);
+
+	return state == TASK_WAKING ? TASK_RUNNING : state;
+}
+
+#define HRS_ADAPT_SWITCH_PROBE(probe)                                                   \
+	static void probe##_adapted(void *data, bool preempt, struct task_struct *prev, \
+				    struct task_struct *next)                           \
+	{                                                                               \
+		probe(data, preempt, prev, next, hrs_state_at_switch(prev));            \
 	}
 #define HRS_SWITCH_PROBE(probe) probe##_adapted
 #endif
 
-/* Whether a suspend or a version 1 cgroup has frozen it. 6.1 turned that flag into a state. */
-static inline bool hrs_task_is_frozen(const struct task_struct *task, unsigned int state)
+/* The state that means a suspend or a version 1 cgroup has frozen it. Before 6.1, a flag tells. */
+static inline unsigned int hrs_frozen_state(const struct task_struct *task)
 {
 #ifdef TASK_FROZEN
-	return state & TASK_FROZEN;
+	return TASK_FROZEN;
 #else
-	return task->flags & PF_FROZEN;
+	return task->flags & PF_FROZEN ? TASK_UNINTERRUPTIBLE : 0;
 #endif
 }
 

@@ -21,7 +21,7 @@ static u32 describe_state(unsigned int state, const struct task_struct *task)
 	if (state == TASK_RUNNING)
 		return 0;
 	/* A cgroup's freezer sets frozen, and so does vfork, whose wait is not interruptible. */
-	if (state & (__TASK_STOPPED | __TASK_TRACED) || hrs_task_is_frozen(task, state) ||
+	if (state & (__TASK_STOPPED | __TASK_TRACED | hrs_frozen_state(task)) ||
 	    (task->frozen && state & TASK_INTERRUPTIBLE))
 		flags |= HRS_WAIT_STOPPED;
 	if (state & TASK_UNINTERRUPTIBLE)

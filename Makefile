@@ -27,7 +27,7 @@ MAKEFLAGS += --no-print-directory --no-builtin-rules
 all: hrsample $(if $(wildcard $(KDIR)/Makefile),hrsampler.ko,no-headers)
 
 no-headers: hrsample
-	@echo "Built hrsample alone: there are no kernel headers in $(KDIR)."
+	@echo "The module was left out: there are no kernel headers in $(KDIR)."
 	@echo "For hrsampler.ko, install linux-headers-$$(uname -r), or run make KDIR=FOLDER."
 
 deps:

@@ -67,6 +67,20 @@ staged_check() {
 	check_manuals
 }
 
+test_case without_headers host
+without_headers_check() {
+	local make=(make -s -C "$TOP" "KDIR=$PWD/build") said="module was left out: .* headers in $PWD/build"
+
+	# As a kernel's package leaves it until its headers are installed.
+	ln -s /nowhere build
+	"${make[@]}" >make.out
+	expect_match "make" "$(<make.out)" "$said"
+	"${make[@]}" "DESTDIR=$PWD/stage" install >install.out
+	expect_match "make install" "$(<install.out)" "$said"
+	expect "the tool runs" stage/usr/local/bin/hrsample --version
+	expect_eq "modules installed" "$(find stage -name '*.ko')" ''
+}
+
 # offers WORD...: what bash offers for the last word.
 offers() (
 	set +eu
@@ -180,13 +194,16 @@ from_packages_check() {
 	make -s -C "$TOP" deb
 	cp "$TOP"/build/deb/hrsample{,r-dkms}_*.deb .
 	expect_eq "lintian" "$(lintian --allow-root --fail-on error,warning ./*.deb 2>&1)" ''
+	# apt installs what is recommended, and DKMS brings a compiler and a kernel's headers.
+	expect_no_match "what the tool brings" "$(dpkg-deb --field hrsample_*.deb Depends Recommends)" dkms
 	apt-get download dkms
 	in_guest install_the_packages
 }
 install_the_packages() {
 	install_the_kernel
+	expect "the tool's package alone" dpkg --install --no-triggers hrsample_*.deb
 	dpkg --install --force-depends --no-triggers dkms_*.deb
-	dpkg --install --force-depends --no-triggers hrsample*.deb
+	dpkg --install --force-depends --no-triggers hrsampler-dkms_*.deb
 	expect_match "DKMS" "$(dkms status)" "hrsampler.*$(uname -r).*installed"
 	use_installed /usr/bin/hrsample
 	dpkg --purge --no-triggers hrsample hrsampler-dkms

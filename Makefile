@@ -8,7 +8,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -pthread -Wall -Wextra -Werror
 INCLUDES := -Iuser -Iinclude -Ikmod
-LDLIBS += -luring -ldw -lelf -liberty -lcapstone -lncursesw -ltinfo -lzstd -lz -llzma -lm
+LDLIBS += -luring -ldw -lelf -liberty -lcapstone -lncursesw -ltinfo -lzstd -lz -llzma -ldl -lm
 
 # The tool shares the module's walks of interpreter stacks.
 WALK_SOURCES := $(wildcard kmod/runtimes/*/walk.c)
@@ -29,7 +29,7 @@ MAKEFLAGS += --no-print-directory --no-builtin-rules
 all: hrsample $(if $(wildcard $(KDIR)/Makefile),hrsampler.ko,no-headers)
 
 no-headers: hrsample
-	@echo "Built hrsample alone: there are no kernel headers in $(KDIR)."
+	@echo "The module was left out: there are no kernel headers in $(KDIR)."
 	@echo "For hrsampler.ko, install linux-headers-$$(uname -r), or run make KDIR=FOLDER."
 
 deps:

@@ -3,12 +3,15 @@
 
 #include <sys/syscall.h>
 
-/* Newer than the headers that we build with. */
+/* Newer than the oldest headers that we build with. */
+#define SYSCALL_OPENAT2 437
+#define SYSCALL_EPOLL_PWAIT2 441
+#define SYSCALL_FUTEX_WAITV 449
 #define SYSCALL_FUTEX_WAIT 455
 
 /* clang-format off */
 #define FOR_EACH_LOCK(X) \
-	X(futex) X(futex_waitv) X(flock) X(fcntl) X(semop) \
+	X(futex) X(flock) X(fcntl) X(semop) \
 	X(semtimedop)
 #define FOR_EACH_SLEEP(X) \
 	X(nanosleep) X(clock_nanosleep) X(pause) X(rt_sigsuspend) X(rt_sigtimedwait) \
@@ -18,10 +21,10 @@
 	X(write) X(writev) X(pwrite64) X(pwritev) X(pwritev2) \
 	X(recvfrom) X(recvmsg) X(recvmmsg) X(sendto) X(sendmsg) \
 	X(sendmmsg) X(accept) X(accept4) X(connect) X(epoll_wait) \
-	X(epoll_pwait) X(epoll_pwait2) X(io_getevents) X(io_pgetevents) X(io_uring_enter) \
+	X(epoll_pwait) X(io_getevents) X(io_pgetevents) X(io_uring_enter) \
 	X(sendfile) X(splice) X(tee) X(vmsplice) X(copy_file_range) \
 	X(fsync) X(fdatasync) X(msync) X(sync) X(syncfs) \
-	X(sync_file_range) X(open) X(openat) X(openat2) X(close) \
+	X(sync_file_range) X(open) X(openat) X(close) \
 	X(stat) X(lstat) X(fstat) X(newfstatat) X(statx) \
 	X(getdents64) X(ioctl) X(msgrcv) X(msgsnd) X(mq_timedreceive) \
 	X(mq_timedsend)
@@ -36,6 +39,7 @@ enum state syscall_wait_kind(const struct raw_wait *wait)
 	/* clang-format off */
 	switch (wait->syscall) {
 	FOR_EACH_LOCK(CASE)
+	case SYSCALL_FUTEX_WAITV:
 	case SYSCALL_FUTEX_WAIT:
 		return STATE_LOCK_WAIT;
 	FOR_EACH_SLEEP(CASE)
@@ -48,6 +52,8 @@ enum state syscall_wait_kind(const struct raw_wait *wait)
 	case SYS_ppoll:
 		return (u32)wait->arguments[1] ? STATE_IO_WAIT : STATE_SLEEP;
 	FOR_EACH_IO(CASE)
+	case SYSCALL_EPOLL_PWAIT2:
+	case SYSCALL_OPENAT2:
 		return STATE_IO_WAIT;
 	default:
 		return STATE_RUNNING;

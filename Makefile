@@ -7,10 +7,12 @@ BUILD ?= build
 
 CFLAGS ?= -O2 -g
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -pthread -Wall -Wextra -Werror
-INCLUDES := -Iuser -Iinclude
-LDLIBS += -luring -ldw -lelf -liberty -lcapstone -lncursesw -ltinfo -lzstd -lz -llzma -lm
+INCLUDES := -Iuser -Iinclude -Ikmod
+LDLIBS += -luring -ldw -lelf -liberty -lcapstone -lncursesw -ltinfo -lzstd -lz -llzma -ldl -lm
 
-TOOL_SOURCES := $(sort $(shell find user -name '*.c'))
+# The tool shares the module's walks of interpreter stacks.
+WALK_SOURCES := $(wildcard kmod/runtimes/*/walk.c)
+TOOL_SOURCES := $(sort $(shell find user -name '*.c') $(WALK_SOURCES))
 TOOL_OBJECTS := $(TOOL_SOURCES:%.c=$(BUILD)/%.o)
 # All of the tool but main(), for tests to link against.
 TOOL_LIBRARY := $(BUILD)/libhrsample.a
@@ -27,7 +29,7 @@ MAKEFLAGS += --no-print-directory --no-builtin-rules
 all: hrsample $(if $(wildcard $(KDIR)/Makefile),hrsampler.ko,no-headers)
 
 no-headers: hrsample
-	@echo "Built hrsample alone: there are no kernel headers in $(KDIR)."
+	@echo "The module was left out: there are no kernel headers in $(KDIR)."
 	@echo "For hrsampler.ko, install linux-headers-$$(uname -r), or run make KDIR=FOLDER."
 
 deps:
@@ -45,6 +47,10 @@ $(BUILD)/%.o: %.c
 	$(call show,CC)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(LANGUAGE) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+# What includes walker.h is in the kernel's dialect of C.
+%/walk.o %/walks.o: LANGUAGE += -fno-strict-aliasing -fno-strict-overflow -fno-delete-null-pointer-checks \
+	-Wno-sign-compare
 
 $(TOOL_LIBRARY): $(filter-out $(BUILD)/user/main.o,$(TOOL_OBJECTS))
 	$(Q)rm -f $@ && $(AR) qcs $@ $^

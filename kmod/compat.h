@@ -5,9 +5,81 @@
 /* All that differs between the kernels that we build for. Kbuild defines HAVE_*. */
 
 #include <linux/hrtimer.h>
+#include <linux/irq_work.h>
+#include <linux/mm.h>
 #include <linux/sched.h>
 #include <linux/workqueue.h>
 #include <trace/events/task.h>
+
+/* 5.11 added these. */
+#ifndef IRQ_WORK_INIT
+#define IRQ_WORK_INIT(function) ((struct irq_work){ .func = (function) })
+#endif
+#ifndef IRQ_WORK_INIT_HARD
+#define IRQ_WORK_INIT_HARD(function) \
+	((struct irq_work){ .flags = ATOMIC_INIT(IRQ_WORK_HARD_IRQ), .func = (function) })
+#endif
+
+/* 5.14 renamed a task's state, and added the next two functions. */
+#ifdef HAVE_TASK_STATE
+#define hrs_task_state(task) READ_ONCE((task)->__state)
+#else
+#define hrs_task_state(task) ((unsigned int)READ_ONCE((task)->state))
+#endif
+
+#ifndef task_is_running
+#define task_is_running(task) (hrs_task_state(task) == TASK_RUNNING)
+#endif
+
+static inline struct vm_area_struct *hrs_vma_lookup(struct mm_struct *mm, unsigned long address)
+{
+#ifdef HAVE_VMA_LOOKUP
+	return vma_lookup(mm, address);
+#else
+	struct vm_area_struct *vma = find_vma(mm, address);
+
+	return vma && vma->vm_start <= address ? vma : NULL;
+#endif
+}
+
+/* 5.15 gave a state of their own to waits for PREEMPT_RT's spinlocks. */
+#ifndef TASK_RTLOCK_WAIT
+#define TASK_RTLOCK_WAIT 0
+#endif
+
+/*
+ * 5.18 passes sched_switch the state in which the task left. Before, it is read from the task, where
+ * a waker on another CPU may have replaced it already: that task is as good as runnable.
+ */
+#ifdef HAVE_SWITCH_PREV_STATE
+#define HRS_ADAPT_SWITCH_PROBE(...)
+#define HRS_SWITCH_PROBE(probe) probe
+#else
+static __always_inline unsigned int hrs_state_at_switch(const struct task_struct *task)
+{
+	unsigned int state = hrs_task_state(task);
+
+	return state == TASK_WAKING ? TASK_RUNNING : state;
+}
+
+#define HRS_ADAPT_SWITCH_PROBE(probe)                                                   \
+	static void probe##_adapted(void *data, bool preempt, struct task_struct *prev, \
+				    struct task_struct *next)                           \
+	{                                                                               \
+		probe(data, preempt, prev, next, hrs_state_at_switch(prev));            \
+	}
+#define HRS_SWITCH_PROBE(probe) probe##_adapted
+#endif
+
+/* The state that means a suspend or a version 1 cgroup has frozen it. Before 6.1, a flag tells. */
+static inline unsigned int hrs_frozen_state(const struct task_struct *task)
+{
+#ifdef TASK_FROZEN
+	return TASK_FROZEN;
+#else
+	return task->flags & PF_FROZEN ? TASK_UNINTERRUPTIBLE : 0;
+#endif
+}
 
 /* 6.4 gave vhost's threads the flag that io_uring's now share. */
 #ifndef PF_USER_WORKER
@@ -96,14 +168,19 @@ static __always_inline bool hrs_set_signal_on_fault(bool wanted)
 /* 6.13 added hrtimer_setup(), and 6.15 removed hrtimer_init(). */
 static inline void hrs_hrtimer_setup(struct hrtimer *timer,
 				     enum hrtimer_restart (*function)(struct hrtimer *),
-				     enum hrtimer_mode mode)
+				     clockid_t clock, enum hrtimer_mode mode)
 {
 #ifdef HAVE_HRTIMER_SETUP
-	hrtimer_setup(timer, function, CLOCK_MONOTONIC, mode);
+	hrtimer_setup(timer, function, clock, mode);
 #else
-	hrtimer_init(timer, CLOCK_MONOTONIC, mode);
+	hrtimer_init(timer, clock, mode);
 	timer->function = function;
 #endif
 }
+
+/* After 7.0, the queues of timers have a header of their own. */
+#ifdef HAVE_HRTIMER_BASES
+#include <linux/hrtimer_bases.h>
+#endif
 
 #endif

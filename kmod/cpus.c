@@ -50,7 +50,10 @@ static bool is_on_target(int number, void *cpus)
 
 void hrs_cpus_refresh(struct hrs_cpus *cpus, bool only_busy)
 {
-	on_each_cpu_cond(only_busy ? is_on_target : NULL, hrs_cpu_refresh, cpus, true);
+	if (only_busy)
+		on_each_cpu_cond(is_on_target, hrs_cpu_refresh, cpus, true);
+	else
+		on_each_cpu(hrs_cpu_refresh, cpus, true);
 }
 
 static int provide_buffers(struct hrs_cpus *cpus, unsigned int number)
@@ -109,8 +112,7 @@ static int cpu_goes_offline(unsigned int number, struct hlist_node *node)
 	sampler->cpu.online = false;
 	hrs_cpu_refresh(cpus);
 	local_irq_enable();
-	hrtimer_cancel(&sampler->timer.hrtimer);
-	sampler->timer.armed = false;
+	hrs_timer_cancel(&sampler->timer);
 	return 0;
 }
 
@@ -206,7 +208,7 @@ void hrs_cpus_detach(struct hrs_cpus *cpus)
 	/* Until its timer is gone, a CPU must not go down without the callback. */
 	hrs_cpus_refresh(cpus, false);
 	for_each_possible_cpu(number)
-		hrtimer_cancel(&per_cpu_ptr(cpus->samplers, number)->timer.hrtimer);
+		hrs_timer_cancel(&per_cpu_ptr(cpus->samplers, number)->timer);
 	cpuhp_state_remove_instance_nocalls(hotplug_state, &cpus->hotplug);
 	for_each_possible_cpu(number) {
 		irq_work_sync(&per_cpu_ptr(cpus->samplers, number)->waits.delivery);

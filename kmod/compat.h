@@ -2,7 +2,7 @@
 #ifndef HRS_COMPAT_H
 #define HRS_COMPAT_H
 
-/* All that differs between the kernels that we build for. Kbuild defines HAVE_*. */
+/* All that differs between the kernels that we build for. compat.mk defines HAVE_*. */
 
 #include <linux/hrtimer.h>
 #include <linux/irq_work.h>

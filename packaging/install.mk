@@ -43,7 +43,7 @@ install-module: hrsampler.ko
 # For DKMS.
 install-source:
 	mkdir -p "$(MODULE_SOURCE)"
-	cp --parents $(filter Kbuild %.c %.h,$(MODULE_SOURCES)) "$(MODULE_SOURCE)"
+	cp --parents $(filter Kbuild %.mk %.c %.h,$(MODULE_SOURCES)) "$(MODULE_SOURCE)"
 	sed 's/#MODULE_VERSION#/$(TOOL_VERSION)/' packaging/dkms.conf >"$(MODULE_SOURCE)/dkms.conf"
 
 uninstall:

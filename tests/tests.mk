@@ -23,7 +23,7 @@ $(BUILD)/linux-%/hrsampler.ko: $(MODULE_SOURCES) $(BUILD)/guest-%/idle_limiter.k
 	@touch $@
 
 .PRECIOUS: $(BUILD)/guest-%/idle_limiter.ko
-$(BUILD)/guest-%/idle_limiter.ko: $(wildcard tests/vm/kmod/*) kmod/compat.h
+$(BUILD)/guest-%/idle_limiter.ko: $(wildcard tests/vm/kmod/*) kmod/compat.h kmod/compat.mk
 	$(call show,KBUILD)
 	$(call kbuild,"$$(tests/vm/kernel $*)/build",$^)
 	@touch $@

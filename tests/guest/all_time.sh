@@ -95,6 +95,8 @@ within_slack() {
 
 test_case sleeps_keep_their_slack icount clock_scaling
 sleeps_keep_their_slack_guest() {
+	# Reading the host's files keeps another timer going.
+	record warm -- bursts 30 30 0.05
 	bursts 30 30 0.2 >alone.out
 	record length -- bursts 30 30 0.2
 	record date -- bursts 30 30 0.2 realtime

@@ -84,8 +84,8 @@ no_module_or_no_right_guest() {
 	expect_error "not root" 1 'sudo|root' as_user hrsample record -a
 	expect_error "another ABI" 1 'ABI.*insmod' hrsample-next-abi record -a
 	unload_module
-	refused "not loaded" 1 'insmod|modprobe' -a
-	refused "not loaded, with a command" 125 'insmod|modprobe' -- true
+	refused "not loaded" 1 'insmod|modprobe' --capture module -a
+	refused "not loaded, with a command" 125 'insmod|modprobe' --capture module -- true
 	expect_earlier_recording
 }
 

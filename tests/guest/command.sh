@@ -118,7 +118,7 @@ io_uring_or_not_guest() {
 	start_recording ring -a
 	ls -l "/proc/$RECORDER/fd/" >descriptors
 	stop_recording
-	without_io_uring hrsample record -o plain.data -- busy 1 >plain.out 2>plain.err
+	forbidding io_uring hrsample record -o plain.data -- busy 1 >plain.out 2>plain.err
 }
 io_uring_or_not_check() {
 	expect_match "the recorder holds a ring" "$(<descriptors)" '\[io_uring\]'

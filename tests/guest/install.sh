@@ -32,16 +32,18 @@ test_case doctor tcg 6.1
 doctor_guest() {
 	local status=0
 
-	expect_match "all is well" "$(hrsample doctor)" 'ok +ABI +version 1'
+	expect_match "all is well" "$(hrsample doctor)" 'ok +ABI +version 1.*ok +sources +the module, and perf'
 	as_user hrsample doctor >user.out || status=$?
 	expect_eq "as a plain user: status" $status 1
-	expect_match "its remedy" "$(<user.out)" 'FAIL +permissions.*-> sudo'
+	expect_match "its remedy" "$(<user.out)" 'FAIL +permissions.*-> sudo.*perf_event_paranoid is 3.*FAIL +sources +none'
 	unload_module
 	rm -rf "/lib/modules/$(uname -r)"
 	cp "$KO" "$(command -v hrsample)" .
-	expect_match "in a checkout" "$(./hrsample doctor)" "FAIL +module.*-> sudo insmod $PWD/hrsampler.ko"
+	expect_match "in a checkout" "$(./hrsample doctor)" "note +module.*-> sudo insmod $PWD/hrsampler.ko"
 	rm hrsampler.ko hrsample
-	expect_match "without a module" "$(hrsample doctor)" "FAIL +headers.*linux-headers-$(uname -r | tr + .)"
+	expect_match "which sources work" "$(hrsample doctor)" 'note +sources +perf events alone'
+	expect "that is enough to record" hrsample doctor
+	expect_match "without a module" "$(hrsample doctor)" "note +headers.*linux-headers-$(uname -r | tr + .)"
 }
 
 test_case record_loads_the_module tcg 6.1
@@ -155,7 +157,7 @@ signing_guest() {
 	unload_module
 	cp "$KO" "$(command -v hrsample)" .
 	echo 1 >/sys/module/module/parameters/sig_enforce
-	expect_match "doctor, before" "$(./hrsample doctor)" 'FAIL +signing.*-> make sign'
+	expect_match "doctor, before" "$(./hrsample doctor)" 'note +signing.*-> make sign'
 	XDG_DATA_HOME=$PWD "$TOP/packaging/sign" "$KERNEL_HOME/build" hrsampler.ko >sign.out
 	expect_match "the next step" "$(<sign.out)" "mokutil --import $PWD/hrsampler/signing.der"
 	expect_eq "the key's mode" "$(stat -c %a hrsampler/signing.key)" 600

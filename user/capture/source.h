@@ -22,7 +22,7 @@ struct source {
 	u32 default_hz, max_hz, nr_cpus;
 	bool has_kernel_stacks;
 	/* attach() sets these. */
-	u32 period_ns; /* near the one that was asked for, if that is allowed */
+	u32 period_ns; /* the one that was asked for, if that is allowed */
 	bool walks; /* it unwinds user stacks itself where it can */
 	const char *warnings[6]; /* on what will limit the recording; NULL after the last */
 	/* start() sets this. */

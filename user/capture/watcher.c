@@ -32,6 +32,10 @@ struct watcher {
 	bool quits; /* atomic */
 	u64 new_cpu_since_ns; /* atomic; 0 if the rings cover every CPU */
 
+	/* Whoever feeds it must not wait while files are opened. A record follows its time. */
+	pthread_mutex_t feeding;
+	ARRAY(u64) fed;
+
 	pthread_mutex_t lock; /* for all that follows */
 	struct perf_rings rings;
 	struct map followed; /* PID to the time since which it is */
@@ -225,12 +229,32 @@ static void snapshot_all(struct watcher *watcher)
 	array_free(&pids);
 }
 
+static void read_fed(struct watcher *watcher)
+{
+	u64 *words;
+	size_t count;
+
+	pthread_mutex_lock(&watcher->feeding);
+	words = watcher->fed.items;
+	count = watcher->fed.count;
+	watcher->fed = (typeof(watcher->fed)){ 0 };
+	pthread_mutex_unlock(&watcher->feeding);
+	for (size_t at = 0; at < count;) {
+		const struct perf_event_header *record = (const void *)(words + at + 1);
+
+		on_record(watcher, NULL, record, words[at]);
+		at += 1 + record->size / sizeof(u64);
+	}
+	free(words);
+}
+
 /* Returns whether records are left that were written meanwhile. */
 static bool collect(struct watcher *watcher)
 {
 	u64 new_cpu_since_ns = __atomic_exchange_n(&watcher->new_cpu_since_ns, 0, __ATOMIC_RELAXED);
 	bool more;
 
+	read_fed(watcher);
 	if (new_cpu_since_ns)
 		reopen_rings(watcher, new_cpu_since_ns);
 	more = perf_rings_read(&watcher->rings, monotonic_ns(), on_record, watcher);
@@ -264,36 +288,40 @@ static enum watch watch_for(const struct source_targets *targets)
 	return targets->no_inherit ? WATCH_CHOSEN : WATCH_DESCENDANTS;
 }
 
-struct watcher *watcher_create(struct binaries *binaries, const struct source_targets *targets,
-			       struct mapping_hook hook)
+struct watcher *watcher_start(struct binaries *binaries, const struct source_targets *targets,
+			      struct mapping_hook hook, bool is_fed)
 {
 	struct watcher *watcher = xcalloc(1, sizeof(*watcher));
+	struct epoll_event wake = { .events = EPOLLIN | EPOLLET };
 
 	watcher->binaries = binaries;
 	watcher->hook = hook;
 	watcher->watch = watch_for(targets);
 	watcher->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	watcher->wake_fd = eventfd(0, EFD_CLOEXEC);
+	pthread_mutex_init(&watcher->feeding, NULL);
 	pthread_mutex_init(&watcher->lock, NULL);
-	return watcher;
-}
-
-void watcher_start(struct watcher *watcher)
-{
-	struct epoll_event wake = { .events = EPOLLIN | EPOLLET };
-
-	open_rings(watcher, &watcher->rings);
+	if (!is_fed)
+		open_rings(watcher, &watcher->rings);
 	/* Without the thread, the rings are still read with each block of samples. */
 	watcher->has_thread =
 		!epoll_ctl(watcher->epoll_fd, EPOLL_CTL_ADD, watcher->wake_fd, &wake) &&
 		background_start(&watcher->thread, "hrsample-watch", run, watcher);
+	return watcher;
 }
 
 void watcher_feed(struct watcher *watcher, const struct perf_event_header *record, u64 time_ns)
 {
-	pthread_mutex_lock(&watcher->lock);
-	on_record(watcher, NULL, record, time_ns);
-	pthread_mutex_unlock(&watcher->lock);
+	size_t count;
+
+	pthread_mutex_lock(&watcher->feeding);
+	count = watcher->fed.count;
+	watcher->fed.count += 1 + record->size / sizeof(u64);
+	array_reserve(&watcher->fed, watcher->fed.count)[count] = time_ns;
+	memcpy(watcher->fed.items + count + 1, record, record->size);
+	pthread_mutex_unlock(&watcher->feeding);
+	if (!count)
+		eventfd_write(watcher->wake_fd, 1);
 }
 
 void watcher_destroy(struct watcher *watcher)
@@ -311,6 +339,7 @@ void watcher_destroy(struct watcher *watcher)
 	array_for_each(change, &watcher->changes)
 		free(change->name);
 	array_free(&watcher->changes);
+	array_free(&watcher->fed);
 	map_free(&watcher->followed);
 	free(watcher);
 }

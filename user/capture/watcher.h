@@ -17,14 +17,13 @@ struct mapping_hook {
 	void *context;
 };
 
-struct watcher *watcher_create(struct binaries *binaries, const struct source_targets *targets,
-			       struct mapping_hook hook);
 /*
- * Watches the whole machine. Where that is not allowed it says so, and knows only what it is asked
- * to read from /proc.
+ * Unless it is fed, it watches the whole machine. Where that is not allowed it says so, and knows only
+ * what it is asked to read from /proc.
  */
-void watcher_start(struct watcher *watcher);
-/* In place of that: takes the records of the targets' own events, in order of time. */
+struct watcher *watcher_start(struct binaries *binaries, const struct source_targets *targets,
+			      struct mapping_hook hook, bool is_fed);
+/* Takes the records of the targets' own events, in order of time. It never blocks. */
 void watcher_feed(struct watcher *watcher, const struct perf_event_header *record, u64 time_ns);
 void watcher_destroy(struct watcher *watcher);
 

@@ -30,6 +30,9 @@ struct machine_state {
 	bool is_installed, is_loaded;
 	char lockdown[32];
 	bool is_broken;
+	bool has_perf, has_module_fault;
+	struct perf_access perf;
+	struct error why_no_perf;
 };
 
 static PRINTF_LIKE(4, 5) void finding(struct machine_state *state, enum verdict verdict,
@@ -44,6 +47,13 @@ static PRINTF_LIKE(4, 5) void finding(struct machine_state *state, enum verdict 
 	va_end(args);
 	putchar('\n');
 	state->is_broken |= verdict == BROKEN;
+}
+
+/* Without the module, perf events may still record. */
+static enum verdict module_fault(struct machine_state *state)
+{
+	state->has_module_fault = true;
+	return state->has_perf ? LIMITED : BROKEN;
 }
 
 #define remedy(format, ...) printf("%19s-> " format "\n", "", ##__VA_ARGS__)
@@ -102,7 +112,7 @@ static void check_kernel(struct machine_state *state)
 		finding(state, FINE, "kernel", "%s", system->release);
 		return;
 	}
-	finding(state, BROKEN, "kernel", "%s on %s is not supported", system->release,
+	finding(state, module_fault(state), "kernel", "%s on %s is not supported", system->release,
 		system->machine);
 	remedy("record on x86-64 with Linux 5.10 or later; reports work anywhere");
 }
@@ -117,8 +127,8 @@ static void check_headers(struct machine_state *state)
 		finding(state, FINE, "headers", "installed");
 		return;
 	}
-	finding(state, state->is_loaded || *state->module ? LIMITED : BROKEN, "headers",
-		"missing, so the module cannot be built for this kernel");
+	finding(state, state->is_loaded || *state->module ? LIMITED : module_fault(state),
+		"headers", "missing, so the module cannot be built for this kernel");
 	if (!access("/usr/bin/dnf", X_OK))
 		remedy("sudo dnf install kernel-devel-%s", release);
 	else
@@ -134,24 +144,26 @@ static void check_module(struct machine_state *state)
 		return;
 	}
 	if (!*state->module) {
-		finding(state, BROKEN, "module", "neither loaded nor installed for this kernel");
+		finding(state, module_fault(state), "module",
+			"neither loaded nor installed for this kernel");
 		remedy("make && sudo make install; with the package: sudo dkms autoinstall");
 		return;
 	}
 	module_field(state->module, "vermagic", built_for, sizeof(built_for));
 	built_for[strcspn(built_for, " ")] = '\0';
 	if (setting_is("/proc/sys/kernel/modules_disabled", '1')) {
-		finding(state, BROKEN, "module", "not loaded, and kernel.modules_disabled is set");
+		finding(state, module_fault(state), "module",
+			"not loaded, and kernel.modules_disabled is set");
 		remedy("echo " MODULE_NAME " | sudo tee /etc/modules-load.d/" MODULE_NAME
 		       ".conf, and reboot");
 	} else if (state->is_installed) {
 		finding(state, FINE, "module", "installed; record will load it");
 	} else if (strcmp(built_for, state->system.release) != 0) {
-		finding(state, BROKEN, "module", "%s was built for Linux %s", state->module,
-			built_for);
+		finding(state, module_fault(state), "module", "%s was built for Linux %s",
+			state->module, built_for);
 		remedy("make && sudo insmod %s", state->module);
 	} else {
-		finding(state, BROKEN, "module", "built, but not loaded");
+		finding(state, module_fault(state), "module", "built, but not loaded");
 		remedy("sudo insmod %s", state->module);
 	}
 }
@@ -181,7 +193,8 @@ static void check_signature(struct machine_state *state)
 		remedy("if loading is refused: sudo mokutil --import KEY, and reboot; make sign "
 		       "names its KEY, and the package's is /var/lib/dkms/mok.pub");
 	} else {
-		finding(state, BROKEN, "signing", "this kernel loads only signed modules");
+		finding(state, module_fault(state), "signing",
+			"this kernel loads only signed modules");
 		remedy("make sign, and follow the step that it prints");
 	}
 }
@@ -208,18 +221,20 @@ static void check_device(struct machine_state *state)
 	int cause = probe.open_errno;
 
 	if (!cause) {
-		finding(state, FINE, "permissions", "this user may record");
+		finding(state, FINE, "permissions", "this user may use the module");
 		check_abi(state, &probe);
 	} else if (geteuid()) {
-		finding(state, BROKEN, "permissions", "recording needs root");
+		finding(state, module_fault(state), "permissions", "the module needs root");
 		remedy("sudo hrsample record ...");
 	} else if (!state->is_loaded) {
 		finding(state, FINE, "permissions", "root");
 	} else if (cause == EPERM || cause == EACCES) {
-		finding(state, BROKEN, "permissions", "this root lacks CAP_SYS_ADMIN on the host");
+		finding(state, module_fault(state), "permissions",
+			"this root lacks CAP_SYS_ADMIN on the host");
 		remedy("sudo hrsample record --cgroup CONTAINER, outside the container");
 	} else {
-		finding(state, BROKEN, "permissions", "%s: %s", probe.device_path, strerror(cause));
+		finding(state, module_fault(state), "permissions", "%s: %s", probe.device_path,
+			strerror(cause));
 		remedy("record from the host, or start the container with --device %s",
 		       probe.device_path);
 	}
@@ -273,6 +288,30 @@ static void check_io_uring(struct machine_state *state)
 		remedy("run outside the container or seccomp filter that forbids it");
 }
 
+static void check_perf_events(struct machine_state *state)
+{
+	if (!state->has_perf) {
+		finding(state, state->has_module_fault ? BROKEN : LIMITED, "perf events", "%s",
+			state->why_no_perf.text);
+	} else if (!state->perf.sees_kernel || !state->perf.sees_cpus) {
+		finding(state, LIMITED, "perf events", "of this user's own programs%s",
+			state->perf.sees_kernel ? "" : ", and without the kernel");
+		remedy("sudo hrsample record ...");
+	} else {
+		finding(state, FINE, "perf events", "available, up to %u Hz", state->perf.max_hz);
+	}
+}
+
+static void list_sources(struct machine_state *state)
+{
+	if (!state->has_module_fault)
+		finding(state, FINE, "sources", "the module%s",
+			state->has_perf ? ", and perf events with --capture perf" : " alone");
+	else
+		finding(state, state->has_perf ? LIMITED : BROKEN, "sources",
+			state->has_perf ? "perf events alone" : "none");
+}
+
 static int run_doctor(int argc, char **argv)
 {
 	struct machine_state state = { 0 };
@@ -288,6 +327,7 @@ static int run_doctor(int argc, char **argv)
 	uname(&state.system);
 	find_module(&state);
 	find_lockdown(&state);
+	state.has_perf = !perf_access_probe(&state.perf, &state.why_no_perf);
 
 	check_kernel(&state);
 	check_headers(&state);
@@ -297,6 +337,8 @@ static int run_doctor(int argc, char **argv)
 	check_kernel_frames(&state);
 	check_timers(&state);
 	check_io_uring(&state);
+	check_perf_events(&state);
+	list_sources(&state);
 	return state.is_broken ? STATUS_FAILED : STATUS_DONE;
 }
 

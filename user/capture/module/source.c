@@ -97,10 +97,9 @@ static int attach(struct source *source, const struct source_setup *setup, struc
 	source->period_ns = setup->period_ns;
 	list_warnings(module, setup->unwind);
 	module->interpreters.runtimes = setup->runtimes;
-	module->watcher = watcher_create(
+	module->watcher = watcher_start(
 		setup->binaries, setup->targets,
-		(struct mapping_hook){ interpreters_note_mapping, &module->interpreters });
-	watcher_start(module->watcher);
+		(struct mapping_hook){ interpreters_note_mapping, &module->interpreters }, false);
 	if (add_targets(&module->device, setup->targets, err))
 		return -1;
 	watcher_follow_targets(module->watcher, setup->targets);

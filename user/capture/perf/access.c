@@ -10,7 +10,7 @@
 
 #include "capture/perf_rings.h"
 
-/* The kernel's timer takes no period under 10 µs. */
+/* The kernel's timers take no period under 10 µs. */
 #define HIGHEST_HZ 100000
 /* From here up, distributions' kernels refuse plain users altogether. */
 #define ROOT_ONLY_LEVEL 3

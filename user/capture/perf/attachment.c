@@ -2,6 +2,7 @@
 #include "capture/perf/attachment.h"
 
 #include <errno.h>
+#include <math.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -13,6 +14,8 @@
 #define MAX_ROUNDS 4
 /* Descriptors that are left for the targets' files and for the output. */
 #define SPARE_DESCRIPTORS 256
+#define INHERIT_THREAD_BIT 35
+#define GOLDEN_RATIO 1.6180339887
 
 /* One pass over the targets. */
 struct opening {
@@ -57,6 +60,18 @@ static struct perf_event_attr sampler_attr(const struct attachment *attachment, 
 	return attr;
 }
 
+/*
+ * Linux 5.13 added inherit_thread, which older headers lack, among the flags after read_format. Where it
+ * is refused, child processes inherit all the same, and are left out later.
+ */
+static int open_for_threads(struct perf_event_attr attr, u32 tid, u32 cpu)
+{
+	u8 *flags = (u8 *)&attr + offsetof(struct perf_event_attr, read_format) + sizeof(u64);
+
+	flags[INHERIT_THREAD_BIT / 8] |= 1 << INHERIT_THREAD_BIT % 8;
+	return perf_open(&attr, (int)tid, (int)cpu, 0);
+}
+
 /* The thread is 0 unless the targets are named. Returns a descriptor, or -1 with errno set. */
 static int open_event(const struct opening *opening, struct perf_event_attr attr, u32 tid,
 		      const struct perf_ring *ring)
@@ -64,11 +79,8 @@ static int open_event(const struct opening *opening, struct perf_event_attr attr
 	const struct source_targets *targets = opening->attachment->setup.targets;
 	int fd = -1, failure;
 
-	/* Before Linux 5.13 child processes inherit all the same, and are left out later. */
-	attr.inherit_thread = attr.inherit && targets->no_inherit;
-	if (attr.inherit_thread)
-		fd = perf_open(&attr, (int)tid, (int)ring->cpu, 0);
-	attr.inherit_thread = 0;
+	if (attr.inherit && targets->no_inherit)
+		fd = open_for_threads(attr, tid, ring->cpu);
 	if (targets->kind == TARGET_CGROUP)
 		fd = perf_open(&attr, targets->cgroup_fd, (int)ring->cpu, PERF_FLAG_PID_CGROUP);
 	else if (fd < 0)
@@ -82,10 +94,38 @@ static int open_event(const struct opening *opening, struct perf_event_attr attr
 	return -1;
 }
 
+static bool open_clock(struct opening *opening, u32 tid, const struct perf_ring *ring,
+		       double periods, bool is_first)
+{
+	struct attachment *attachment = opening->attachment;
+	u32 weight_ns = attachment->setup.period_ns;
+	int fd = open_event(
+		opening,
+		sampler_attr(attachment, PERF_COUNT_SW_CPU_CLOCK, llround(weight_ns * periods)),
+		tid, ring);
+	u64 id;
+
+	if (fd < 0)
+		return false;
+	array_push(&attachment->samplers, fd);
+	if (opening->is_first_round && is_first)
+		array_push(&attachment->first_clocks, fd);
+	if (!ioctl(fd, PERF_EVENT_IOC_ID, &id))
+		map_set(&attachment->clocks, id, (u64)attachment->nr_roots << 32 | weight_ns);
+	return true;
+}
+
+struct clock_info attachment_clock(const struct attachment *attachment, u64 id)
+{
+	u64 known =
+		map_get(&attachment->clocks, id) ?: (u32)map_get(&attachment->closed_clocks, id);
+
+	return (struct clock_info){ (u32)known ?: attachment->setup.period_ns, known >> 32 };
+}
+
 static bool open_set(struct opening *opening, u32 tid, const struct cpu_ring_pair *rings)
 {
 	struct attachment *attachment = opening->attachment;
-	u64 id;
 	int fd;
 
 	if (opening->with_trackers) {
@@ -104,18 +144,10 @@ static bool open_set(struct opening *opening, u32 tid, const struct cpu_ring_pai
 	}
 	if (!rings->stacks || attachment->setup.mode == MODE_OFFCPU)
 		return true;
-	fd = open_event(
-		opening,
-		sampler_attr(attachment, PERF_COUNT_SW_CPU_CLOCK, attachment->setup.period_ns), tid,
-		rings->stacks);
-	if (fd < 0)
-		return false;
-	array_push(&attachment->samplers, fd);
-	if (opening->is_first_round)
-		array_push(&attachment->first_clocks, fd);
-	if (!ioctl(fd, PERF_EVENT_IOC_ID, &id))
-		map_set(&attachment->root_of_clock, id, attachment->nr_roots);
-	return true;
+	if (attachment->setup.no_jitter)
+		return open_clock(opening, tid, rings->stacks, 1, true);
+	return open_clock(opening, tid, rings->stacks, GOLDEN_RATIO, true) &&
+	       open_clock(opening, tid, rings->stacks, GOLDEN_RATIO + 1, false);
 }
 
 #define close_from(fds, kept)                                \
@@ -173,7 +205,8 @@ static bool open_round(struct opening *opening, struct thread_ids *threads)
 	struct attachment *attachment = opening->attachment;
 	bool any = false;
 
-	if (3 * threads->count * attachment->rings.by_cpu.count > (size_t)opening->highest_fd)
+	if ((NR_CLOCKS + 2) * threads->count * attachment->rings.by_cpu.count >
+	    (size_t)opening->highest_fd)
 		put_busiest_first(threads);
 	array_for_each(thread, threads) {
 		int failure;
@@ -225,10 +258,14 @@ static int explain(int failure, u32 id, struct error *err)
 			    id);
 	if (id && failure == ESRCH)
 		return fail(err, "%u has exited; check it with ps", id);
-	if (failure == EBADF || failure == ENOENT)
+	if (failure == EBADF)
 		return fail(err,
-			    "perf events cannot follow that cgroup; name one under the cgroup2 "
-			    "mount, on a machine that has not bound perf_event to version 1");
+			    "that is no cgroup of version 2; name one under the cgroup2 mount");
+	if (failure == ENOENT)
+		return fail(
+			err,
+			"that cgroup lacks the perf_event controller; unless version 1 has it, enable any "
+			"controller in the root's cgroup.subtree_control; or name its processes with -p");
 	return fail(err, "cannot open perf events: %m; try with the module");
 }
 
@@ -269,7 +306,9 @@ static void close_samplers(struct attachment *attachment)
 {
 	close_from(&attachment->samplers, 0);
 	attachment->first_clocks.count = 0;
-	map_free(&attachment->root_of_clock);
+	map_free(&attachment->closed_clocks);
+	attachment->closed_clocks = attachment->clocks;
+	attachment->clocks = (struct map){ 0 };
 }
 
 void attachment_renew(struct attachment *attachment, const struct pid_list *processes,
@@ -288,6 +327,7 @@ void attachment_close(struct attachment *attachment)
 	array_free(&attachment->samplers);
 	array_free(&attachment->trackers);
 	array_free(&attachment->first_clocks);
+	map_free(&attachment->closed_clocks);
 	map_free(&attachment->left_out);
 }
 

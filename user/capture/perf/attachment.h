@@ -7,9 +7,21 @@
 #include "capture/perf/targets.h"
 
 /*
+ * A clock's period is fixed, and would fall in step with a program that has a round one. So there
+ * are two, whose rates add up to the one asked for, and stand in the golden ratio to it and each other.
+ */
+#define NR_CLOCKS 2
+
+struct clock_info {
+	u32 weight_ns; /* of each sample */
+	/* A thread that starts while events are opened may inherit a set and get its own too. The later has the higher. */
+	u32 root;
+};
+
+/*
  * The events on the targets. A thread that is named gets a set for each CPU, which its new threads
  * and children inherit; other targets get one set for each CPU. A set has a tracker, which reports
- * switches, forks and exits, and samplers: the clock, and with waits a sample at each switch.
+ * switches, forks and exits, and samplers: the clocks, and with waits a sample at each switch.
  */
 struct attachment {
 	struct source_setup setup; /* its period is the one that the samplers are opened with */
@@ -20,8 +32,8 @@ struct attachment {
 
 	ARRAY(int) trackers, samplers;
 	ARRAY(int) first_clocks; /* samplers that count no thread twice */
-	struct map root_of_clock; /* by its id */
-	u64 nr_roots;
+	struct map clocks, closed_clocks; /* by their ids */
+	u32 nr_roots;
 	struct map left_out; /* threads that got no events */
 	int left_out_errno;
 };
@@ -38,14 +50,8 @@ void attachment_close(struct attachment *attachment);
 void attachment_renew(struct attachment *attachment, const struct pid_list *processes,
 		      bool with_trackers);
 
-/*
- * A thread that starts while events are being opened may inherit a set and get its own too. This
- * is higher for the later set, and 0 for a clock that is closed.
- */
-static inline u64 attachment_root_of(const struct attachment *attachment, u64 clock_id)
-{
-	return map_get(&attachment->root_of_clock, clock_id);
-}
+/* The root is 0 for a clock that has been closed. */
+struct clock_info attachment_clock(const struct attachment *attachment, u64 id);
 
 /* The targets' CPU time since the samplers were opened, or less; 0 for the whole system. */
 u64 attachment_cpu_ns(const struct attachment *attachment);

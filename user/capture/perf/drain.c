@@ -16,8 +16,7 @@
 
 /* More would keep the rings waiting. */
 #define READS_IN_A_LAP 32
-/* While targets are looked at from outside, and when they have been quiet for long. */
-#define LONGEST_LOOK_NS NS_PER_MS
+/* Between looks at targets that have been quiet for long. */
 #define QUIET_LOOK_NS (4 * NS_PER_MS)
 /* A file must be opened while its process is still there. */
 #define FEED_EVERY_NS (20 * NS_PER_MS)
@@ -99,7 +98,6 @@ static void put_horizon(struct perf_drain *drain, u64 now_ns, bool is_last)
 	if (is_last)
 		census_remove_all(timeline, now_ns);
 	ledger_settle(timeline, drain->horizon_ns, now_ns, is_last);
-	timeline->stats.changes_lost = watcher_lost(drain->watcher);
 	outbox_put(
 		timeline->outbox, EVENT_HORIZON,
 		&(union raw_event){ .horizon = { sent_until(timeline, now_ns), timeline->stats } });
@@ -136,24 +134,28 @@ static void adjust_samplers(struct perf_drain *drain, u64 now_ns)
 	renew(drain, now_ns, false);
 }
 
-/* No record wakes us when a wait begins, so where waits are read from outside we come at each instant. */
+static bool has_to_look(const struct timeline *timeline)
+{
+	const struct attachment *attachment = timeline->attachment;
+
+	if (timeline->interpreted->has_any)
+		return attachment->setup.mode != MODE_CPU || !attachment->wakes_at_once;
+	return attachment->setup.mode != MODE_CPU &&
+	       (!timeline->symbols || !attachment_samples_switches(attachment) ||
+		timeline->to_read.count);
+}
+
 static u64 next_lap_ns(const struct perf_drain *drain, u64 now_ns)
 {
-	const struct timeline *timeline = drain->reader.timeline;
-	const struct attachment *attachment = timeline->attachment;
-	u64 next = drain->horizon_ns + attachment->setup.read_every_ms * NS_PER_MS;
+	const struct source_setup *setup = &drain->reader.timeline->attachment->setup;
+	u64 next = drain->horizon_ns + setup->read_every_ms * NS_PER_MS;
 	u64 pause = min_u64(earlier_by(now_ns, drain->reader.last_ns) / 8, QUIET_LOOK_NS);
-	bool has_interpreter = timeline->interpreted->has_any;
 
 	if (drain->reader.watcher)
 		next = min_u64(next, now_ns + FEED_EVERY_NS);
-	if (has_interpreter && !attachment->wakes_at_once && attachment->setup.mode != MODE_OFFCPU)
-		next = min_u64(next, now_ns + max_u64(pause, min_u64(attachment->setup.period_ns,
-								     LONGEST_LOOK_NS)));
-	if (attachment->setup.mode != MODE_CPU &&
-	    (has_interpreter || !timeline->symbols || !attachment_samples_switches(attachment) ||
-	     timeline->to_read.count))
-		next = min_u64(next, wait_next_instant(timeline, now_ns + pause + 1));
+	if (has_to_look(drain->reader.timeline))
+		next = min_u64(next,
+			       now_ns + max_u64(pause, min_u64(setup->period_ns, LOOK_EVERY_NS)));
 	return next;
 }
 

@@ -62,12 +62,12 @@ void ledger_clock(struct timeline *timeline, struct perf_thread *thread, u64 tim
 	thread->sampled_ns = to;
 }
 
-/* Each CPU's clock may be up to a period short of its next sample. */
+/* Each of a CPU's clocks may be up to a period short of its next sample. */
 static s64 still_to_come(const struct timeline *timeline, const struct perf_thread *thread,
 			 bool is_over)
 {
 	s64 most = is_over ? 0 :
-			     (s64)timeline->attachment->setup.period_ns *
+			     (s64)NR_CLOCKS * timeline->attachment->setup.period_ns *
 				     __builtin_popcountll(thread->cpus_used);
 
 	return thread->owed_ns < 0 ? 0 : thread->owed_ns < most ? thread->owed_ns : most;
@@ -109,7 +109,7 @@ static void settle(struct settlement *settlement, struct perf_thread *thread, bo
 	s64 overdue = thread->owed_ns - still_to_come(timeline, thread, is_over);
 	u64 unseen = overdue > 0 ? (u64)((double)overdue * settlement->share) : 0;
 	u64 least = is_over ? min_u64(thread->clocked_ns / NEGLIGIBLE_SHARE,
-				      2ULL * timeline->attachment->setup.period_ns) :
+				      2ULL * NR_CLOCKS * timeline->attachment->setup.period_ns) :
 			      timeline->attachment->setup.period_ns;
 
 	if (unseen >= least) {
@@ -137,6 +137,13 @@ static void forgive(struct settlement *settlement, struct perf_thread *thread, b
 {
 	(void)is_over;
 	thread->owed_ns = settlement->timeline->owed_ns = 0;
+}
+
+static void forget_credit(struct settlement *settlement, struct perf_thread *thread, bool is_over)
+{
+	(void)settlement;
+	(void)is_over;
+	thread->owed_ns = thread->owed_ns < 0 ? 0 : thread->owed_ns;
 }
 
 /* While the pipeline is stuck, threads come and go without end, so their losses become nobody's. */
@@ -169,6 +176,13 @@ void ledger_settle(struct timeline *timeline, u64 since_ns, u64 now_ns, bool is_
 		for_each_thread(&settlement, is_last, forgive)
 			;
 	timeline->was_throttled = false;
+	/* The clocks also run for a part of each switch, which its records leave out. */
+	if (timeline->owed_ns < 0) {
+		timeline->stats.cpu_ns -= timeline->owed_ns;
+		timeline->owed_ns = 0;
+		for_each_thread(&settlement, is_last, forget_credit)
+			;
+	}
 	for_each_thread(&settlement, is_last, sum_debts)
 		;
 	if (settlement.overdue_ns)

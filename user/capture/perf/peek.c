@@ -39,10 +39,9 @@ static bool read_state(u32 tid, struct raw_wait *wait, struct thread_stat *stat)
 	return true;
 }
 
-bool peek_wait(u32 tid, struct raw_wait *wait)
+bool peek_wait(u32 tid, struct raw_wait *wait, u64 *sp, u64 *pc)
 {
-	return read_state(tid, wait, &(struct thread_stat){ 0 }) &&
-	       read_syscall(tid, wait, &(u64){ 0 }, &(u64){ 0 });
+	return read_state(tid, wait, &(struct thread_stat){ 0 }) && read_syscall(tid, wait, sp, pc);
 }
 
 /* A line is "[<0>] name+0x1c/0x90". Namesakes share an address, which then may not take the offset. */

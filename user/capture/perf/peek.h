@@ -10,6 +10,6 @@
  */
 
 /* Sets the wait's system call and flags. False if the thread is not blocked, or cannot be read. */
-bool peek_wait(u32 tid, struct raw_wait *wait);
+bool peek_wait(u32 tid, struct raw_wait *wait, u64 *sp, u64 *pc);
 /* The same, with its stacks. Of the registers, only sp and pc can be had. The symbols may be NULL. */
 bool peek_stack(u32 tid, struct kallsyms *symbols, struct raw_wait *wait, struct kept_stack *stack);

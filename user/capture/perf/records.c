@@ -223,16 +223,16 @@ static bool is_in_softirq(const struct record_reader *reader, const struct taken
 
 /* Of an idle CPU, of a thread outside our PID namespace, or of one in the last of its exit. */
 static void on_sample_without_thread(struct record_reader *reader, const struct perf_sample *sample,
-				     u32 cpu, u64 time_ns)
+				     u32 cpu, u64 weight_ns, u64 time_ns)
 {
 	struct source_stats *stats = &reader->timeline->stats;
-	struct raw_sample raw = { .time_ns = time_ns, .weight_ns = sample->period, .cpu = cpu };
-	struct raw_loss loss = { time_ns, time_ns, .running_ns = sample->period,
+	struct raw_sample raw = { .time_ns = time_ns, .weight_ns = weight_ns, .cpu = cpu };
+	struct raw_loss loss = { time_ns, time_ns, .running_ns = weight_ns,
 				 .is_unseen = sample->tid };
 
 	if (!sample->tid && sample->stack.user_stack != RAW_USER_NONE) {
 		stats->hidden++;
-		stats->hidden_ns += sample->period;
+		stats->hidden_ns += weight_ns;
 	} else if (sample->tid || is_in_softirq(reader, &sample->stack)) {
 		snprintf(raw.comm, COMM_SIZE, "swapper/%u", cpu % MAX_CPUS);
 		if (sample->tid ||
@@ -241,7 +241,7 @@ static void on_sample_without_thread(struct record_reader *reader, const struct 
 	} else {
 		return;
 	}
-	stats->cpu_ns += sample->period;
+	stats->cpu_ns += weight_ns;
 }
 
 static void on_stack(struct record_reader *reader, const struct perf_event_header *record, u32 cpu,
@@ -250,6 +250,7 @@ static void on_stack(struct record_reader *reader, const struct perf_event_heade
 	struct timeline *timeline = reader->timeline;
 	struct perf_thread *thread = *timeline_running(timeline, cpu);
 	struct perf_sample sample;
+	struct clock_info clock;
 	bool is_switch;
 
 	/* The gap that this record may end is still marked. */
@@ -259,9 +260,10 @@ static void on_stack(struct record_reader *reader, const struct perf_event_heade
 	if (record->type != PERF_RECORD_SAMPLE || !perf_sample_parse(record, &sample))
 		return;
 	is_switch = sample.period == 1;
+	clock = attachment_clock(timeline->attachment, sample.event);
 	thread = running_thread(timeline, cpu, sample.pid, sample.tid, time_ns);
 	if (!thread && !is_switch)
-		on_sample_without_thread(reader, &sample, cpu, time_ns);
+		on_sample_without_thread(reader, &sample, cpu, clock.weight_ns, time_ns);
 	if (!thread || !thread->is_wanted)
 		return;
 	timeline->stats.cost_ns += timeline->cost.sample_ns;
@@ -272,8 +274,8 @@ static void on_stack(struct record_reader *reader, const struct perf_event_heade
 		wait_take_stack(thread, &sample.stack);
 	if (is_switch)
 		return;
-	timeline->stats.stretched += sample.period > reader->asked_period_ns;
-	running_take_sample(timeline, thread, &sample, time_ns);
+	timeline->stats.stretched += clock.weight_ns > reader->asked_period_ns;
+	running_take_sample(timeline, thread, &sample, clock, time_ns);
 }
 
 static void on_wakeup(struct record_reader *reader, const struct perf_event_header *record,

@@ -10,12 +10,13 @@
 #include "capture/source.h"
 
 /* A sample takes the room of a whole copy, however little of it is filled. */
-#define LARGEST_STACKS_RING (8U << 20)
+#define LARGEST_STACKS_RING (16U << 20)
 #define SMALLEST_STACKS_RING (64U << 10)
 #define FEWEST_SAMPLES 8
+#define WAKE_AT_BYTES (2U << 20)
 #define ALL_RINGS (256UL << 20)
 #define SHARE_OF_MEMORY 16
-#define LARGEST_SCHEDULE_RING (1U << 20)
+#define USUAL_SCHEDULE_RING (256U << 10)
 #define SAMPLE_WITHOUT_COPY 1280
 /* A mapping with the longest path. */
 #define LARGEST_SCHEDULE_RECORD 4200
@@ -51,7 +52,8 @@ static struct perf_ring *add_ring(struct cpu_rings *rings, struct perf_ring ring
 					.disabled = 1,
 					.exclude_kernel = 1,
 					.watermark = 1,
-					.wakeup_watermark = ring.data_size / 4 };
+					.wakeup_watermark =
+						min_u64(ring.data_size / 4, WAKE_AT_BYTES) };
 
 	ring.fd = perf_open(&attr, getpid(), (int)ring.cpu, 0);
 	return ring.fd < 0 ? NULL :
@@ -64,8 +66,9 @@ static bool add_cpu(struct cpu_rings *rings, u32 cpu, bool wants_stacks)
 	struct perf_ring schedule = { .cpu = cpu,
 				      .kind = RING_SCHEDULE,
 				      .largest_record = LARGEST_SCHEDULE_RECORD,
-				      .data_size = min_u64(rings->stacks_size / 4,
-							   LARGEST_SCHEDULE_RING) };
+				      .data_size = max_u64(rings->stacks_size / 16,
+							   min_u64(rings->stacks_size / 4,
+								   USUAL_SCHEDULE_RING)) };
 	struct perf_ring stacks = { .cpu = cpu,
 				    .kind = RING_STACKS,
 				    .words_after_time = 1,

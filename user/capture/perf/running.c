@@ -68,35 +68,33 @@ static void hold(struct timeline *timeline, struct perf_thread *thread,
 	timeline_to_read(timeline, thread);
 }
 
-/* A late timer skips the periods that it has missed. In a hidden kernel, that looks like system time. */
-static u64 missed_before(const struct timeline *timeline, const struct perf_thread *thread,
-			 u64 period_ns, u64 time_ns)
+/* A late clock fires once, and skips the rest. In a hidden kernel, that looks like system time. */
+static u64 periods_missed(const struct timeline *timeline, const struct perf_thread *thread,
+			  u64 period_ns, u64 time_ns)
 {
-	u64 periods = earlier_by(time_ns, thread->sampled_ns) / period_ns;
-
-	if (!timeline->attachment->access.sees_kernel || timeline->blind_ns || thread->is_guess ||
-	    periods < 2)
+	if (!timeline->attachment->access.sees_kernel || timeline->blind_ns)
 		return 0;
-	return (periods - 1) * period_ns;
+	return earlier_by(earlier_by(time_ns, thread->sampled_ns) / period_ns,
+			  timeline->attachment->setup.no_jitter ? 1 : NR_CLOCKS);
 }
 
 void running_take_sample(struct timeline *timeline, struct perf_thread *thread,
-			 const struct perf_sample *sample, u64 time_ns)
+			 const struct perf_sample *sample, struct clock_info clock, u64 time_ns)
 {
-	u64 root = attachment_root_of(timeline->attachment, sample->event);
 	struct raw_sample raw = { .time_ns = time_ns,
-				  .weight_ns = sample->period,
+				  .weight_ns = clock.weight_ns,
 				  .cpu = thread->cpu };
 	struct interpreted_process process;
 
-	if (root && root < thread->root)
+	if (clock.root && clock.root < thread->root)
 		return;
-	thread->root = max_u64(thread->root, root);
+	thread->root = max_u64(thread->root, clock.root);
 	ledger_clock(timeline, thread, time_ns);
-	raw.missed_ns = missed_before(timeline, thread, sample->period, time_ns);
+	raw.missed_ns =
+		periods_missed(timeline, thread, clock.weight_ns, time_ns) * clock.weight_ns;
 	thread->sampled_ns = time_ns;
 	timeline->stats.samples++;
-	timeline->stats.missed += raw.missed_ns / sample->period;
+	timeline->stats.missed += raw.missed_ns / clock.weight_ns;
 	ledger_owe(timeline, thread, -(s64)(raw.weight_ns + raw.missed_ns));
 
 	running_release(timeline, thread, time_ns, false);

@@ -6,7 +6,7 @@
 /* The clock's samples. One of an interpreter is held until its frames have been read. */
 
 void running_take_sample(struct timeline *timeline, struct perf_thread *thread,
-			 const struct perf_sample *sample, u64 time_ns);
+			 const struct perf_sample *sample, struct clock_info clock, u64 time_ns);
 
 /* Reads the frames for its held samples. */
 void running_read(struct timeline *timeline, struct perf_thread *thread);

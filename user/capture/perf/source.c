@@ -2,7 +2,6 @@
 #include "capture/perf/source.h"
 
 #include <errno.h>
-#include <math.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -12,8 +11,6 @@
 #include "capture/perf/drain.h"
 
 #define DEFAULT_HZ 4000
-/* Samples sweep once through a program of their own period in this many, or up to twice as many. */
-#define SHORTEST_SWEEP 50
 
 struct perf_source {
 	struct source source;
@@ -38,21 +35,15 @@ static void warn(struct perf_source *perf, char *text)
 	array_push(&perf->warnings, text);
 }
 
-/*
- * The kernel's period is fixed, and programs like round ones. So ours is a little shorter, by a part
- * that is drawn anew each time and, with the golden ratio in it, is close to no fraction.
- */
 static u32 choose_period(struct perf_source *perf, const struct source_setup *setup)
 {
-	double sweep =
-		SHORTEST_SWEEP + (double)(perf->timeline.seed % SHORTEST_SWEEP) + (sqrt(5) - 1) / 2;
 	u32 period_ns = max_u64(setup->period_ns, NS_PER_SEC / perf->source.max_hz);
 
 	if (period_ns > setup->period_ns)
 		warn(perf, xasprintf("the kernel allows perf events no more than %s Hz here; raise "
 				     "kernel.perf_event_max_sample_rate, or use the module",
 				     format_rate(perf->source.max_hz).text));
-	return setup->no_jitter ? period_ns : (u32)llround(period_ns * (1 - 1 / sweep));
+	return period_ns;
 }
 
 /* Only the kernel's frames tell what kind a wait is, and whether an idle CPU is in a softirq. */
@@ -83,8 +74,12 @@ static void list_warnings(struct perf_source *perf, enum mode mode, bool has_wak
 	int failure = attachment->left_out_errno;
 
 	if (!attachment->access.sees_kernel)
-		warn(perf, xasprintf("perf events hide the kernel from this user, so %s as [unseen]; sudo shows more",
-				     mode == MODE_CPU ? "system time stands" : "system time, short waits and waits for a CPU stand"));
+		warn(perf,
+		     xasprintf(
+			     "perf events hide the kernel from this user, so %s as [unseen]; sudo shows more",
+			     mode == MODE_CPU ?
+				     "system time stands" :
+				     "system time, short waits and waits for a CPU stand"));
 	if (mode != MODE_CPU && !has_wakeups)
 		warn(perf,
 		     xstrdup("wake-ups cannot be traced here, so a wait includes the time until its thread "
@@ -106,13 +101,11 @@ static void list_warnings(struct perf_source *perf, enum mode mode, bool has_wak
 
 static void start_watching(struct perf_source *perf, const struct source_setup *setup)
 {
-	perf->drain.watcher = watcher_create(
-		setup->binaries, setup->targets,
-		(struct mapping_hook){ interpreted_processes_note_mapping, &perf->interpreted });
-	if (perf->attachment.access.sees_cpus)
-		watcher_start(perf->drain.watcher);
-	else
-		perf->drain.reader.watcher = perf->drain.watcher;
+	struct mapping_hook hook = { interpreted_processes_note_mapping, &perf->interpreted };
+	bool is_fed = !perf->attachment.access.sees_cpus;
+
+	perf->drain.watcher = watcher_start(setup->binaries, setup->targets, hook, is_fed);
+	perf->drain.reader.watcher = is_fed ? perf->drain.watcher : NULL;
 	watcher_follow_targets(perf->drain.watcher, setup->targets);
 }
 
@@ -168,7 +161,12 @@ static int wait_for_events(struct source *source, struct error *err)
 
 static enum event_kind next(struct source *source, union raw_event *event)
 {
-	return outbox_next(&perf_of(source)->outbox, event);
+	struct perf_source *perf = perf_of(source);
+	enum event_kind kind = outbox_next(&perf->outbox, event);
+
+	if (kind == EVENT_HORIZON)
+		event->horizon.stats.changes_lost = watcher_lost(perf->drain.watcher);
+	return kind;
 }
 
 static void take_changes(struct source *source, struct changes *changes)
@@ -193,6 +191,7 @@ static void take_feedback(struct source *source, const struct feedback *feedback
 static void get_stats(struct source *source, struct source_stats *stats)
 {
 	*stats = perf_drain_stats(&perf_of(source)->drain);
+	stats->changes_lost = watcher_lost(perf_of(source)->drain.watcher);
 }
 
 static void throttle(struct source *source, u64 period_ns)

@@ -23,6 +23,7 @@ void timeline_deinit(struct timeline *timeline)
 	array_for_each(thread, &timeline->retired)
 		thread_destroy(*thread);
 	map_free(&timeline->by_tid);
+	map_free(&timeline->kind_by_stack);
 	array_free(&timeline->retired);
 	array_free(&timeline->running);
 	array_free(&timeline->to_read);
@@ -52,7 +53,7 @@ struct perf_thread *timeline_add(struct timeline *timeline, u32 pid, u32 tid, co
 	thread->is_wanted = is_wanted(timeline->attachment->setup.targets, pid, is_kernel);
 	thread->state = THREAD_RUNNABLE;
 	thread->since_ns = time_ns;
-	thread->runnable_ns = hash_u64(timeline->seed + tid) % timeline->attachment->setup.period_ns;
+	thread->waited_ns = hash_u64(timeline->seed + tid) >> 8;
 	map_set_pointer(&timeline->by_tid, tid, thread);
 	timeline->has_begun = true;
 	return thread;

@@ -41,11 +41,11 @@ struct perf_thread {
 	u64 since_ns; /* its time is accounted for up to here */
 
 	u64 sampled_ns; /* from when the clock could have fired */
-	u64 root; /* whose clock counts; see attachment_root_of() */
+	u32 root; /* whose clocks count; see struct clock_info */
 	u32 nr_sent;
 	u64 clocked_ns, runs;
 	s64 owed_ns; /* clocked, and not yet in any weight */
-	u64 runnable_ns; /* that is not yet in any weight */
+	u64 waited_ns; /* in all, from a random start */
 	u64 cpus_used; /* a bit for each, modulo 64 */
 	/* The scheduler's totals at some time, less clocked_ns and runs as they were then. */
 	struct thread_totals offsets;
@@ -71,6 +71,7 @@ struct timeline {
 	ARRAY(struct perf_thread *) retired; /* until their losses are written */
 	ARRAY(struct perf_thread *) running; /* by CPU; may be NULL */
 	struct pid_list to_read; /* threads that may need a look from outside */
+	struct map kind_by_stack; /* a wait's flags and system call, where there are no symbols */
 	struct perf_thread nobody; /* has the losses of unknown threads */
 
 	struct source_stats stats;

@@ -8,21 +8,7 @@
 #include "grid.h"
 
 #define LONG_WAIT_NS (400 * NS_PER_MS)
-#define USUAL_LAP_NS (100 * NS_PER_US)
-
-static struct hrs_grid grid_of(const struct timeline *timeline)
-{
-	return (struct hrs_grid){ timeline->seed,
-				  timeline->attachment->setup.no_jitter ? 0 : UINT64_MAX };
-}
-
-u64 wait_next_instant(const struct timeline *timeline, u64 time_ns)
-{
-	struct hrs_grid grid = grid_of(timeline);
-	u32 width = timeline->attachment->setup.period_ns;
-
-	return hrs_grid_instant(&grid, hrs_grid_next_cell(&grid, time_ns, width), width);
-}
+#define MAX_KNOWN_STACKS 4096
 
 /* A wait counts on the CPU that its thread left. */
 static bool counts(const struct timeline *timeline, const struct perf_thread *thread)
@@ -36,6 +22,39 @@ void wait_take_stack(struct perf_thread *thread, const struct taken_stack *stack
 {
 	stack_keep(&thread->stack, stack);
 	thread->wait.has_stack = true;
+}
+
+static u64 kernel_stack_key(const struct taken_stack *stack)
+{
+	return hash_words(stack->nr_kernel, stack->kernel, stack->nr_kernel);
+}
+
+/* Without the kernel's symbols, /proc tells what a wait is for. The same stack is for the same again. */
+static bool recall_kind(const struct timeline *timeline, struct perf_thread *thread)
+{
+	u64 known = map_get(&timeline->kind_by_stack, kernel_stack_key(&thread->stack.taken));
+
+	if (known) {
+		thread->wait.raw.syscall = (s32)known;
+		thread->wait.raw.flags |= known >> 32;
+	}
+	return known;
+}
+
+static void learn_kind(struct timeline *timeline, struct perf_thread *thread)
+{
+	struct raw_wait peeked = { .flags = WAIT_BLOCKED };
+	u64 sp, pc;
+
+	if (recall_kind(timeline, thread) || !peek_wait(thread->tid, &peeked, &sp, &pc) ||
+	    sp != thread->stack.taken.registers[DWARF_SP] ||
+	    pc != thread->stack.taken.registers[DWARF_PC])
+		return;
+	if (timeline->kind_by_stack.count == MAX_KNOWN_STACKS)
+		map_free(&timeline->kind_by_stack);
+	map_set(&timeline->kind_by_stack, kernel_stack_key(&thread->stack.taken),
+		(u64)peeked.flags << 32 | (u32)peeked.syscall);
+	recall_kind(timeline, thread);
 }
 
 void wait_begin(struct timeline *timeline, struct perf_thread *thread, enum thread_state state,
@@ -56,7 +75,9 @@ void wait_begin(struct timeline *timeline, struct perf_thread *thread, enum thre
 	};
 	for (int i = 0; wait->has_stack && i < 2; i++)
 		wait->raw.arguments[i] = registers_syscall_argument(stack->registers, i);
-	if (!wait->has_stack || !timeline->symbols || timeline->interpreted->has_any)
+	if (!wait->has_stack ||
+	    (!timeline->symbols && state == THREAD_BLOCKED && !recall_kind(timeline, thread)) ||
+	    timeline->interpreted->has_any)
 		timeline_to_read(timeline, thread);
 	else
 		wait->is_read = true;
@@ -74,39 +95,29 @@ void wait_note_wakeup(struct perf_thread *thread, const struct wakeup *wakeup, u
 	wait->waker_tid = wakeup->waker_tid;
 }
 
+static u64 weight_of(const struct timeline *timeline, u64 from, u64 length)
+{
+	struct hrs_grid grid = { timeline->seed,
+				 timeline->attachment->setup.no_jitter ? 0 : UINT64_MAX };
+
+	return hrs_grid_weight(&grid, from, from + length, timeline->attachment->setup.period_ns);
+}
+
 static struct raw_wait measure(const struct timeline *timeline, const struct perf_thread *thread,
 			       u64 end_ns)
 {
-	struct hrs_grid grid = grid_of(timeline);
-	u32 width = timeline->attachment->setup.period_ns;
 	struct raw_wait wait = thread->wait.raw;
+	u64 blocked_ns;
 
 	wait.start_ns = min_u64(thread->since_ns, end_ns);
 	if (!(wait.flags & WAIT_BLOCKED))
 		wait.woken_ns = wait.start_ns;
 	wait.woken_ns = min_u64(max_u64(wait.woken_ns ?: end_ns, wait.start_ns), end_ns);
-	wait.blocked_weight_ns = hrs_grid_weight(&grid, wait.start_ns, wait.woken_ns, width);
-	wait.runnable_weight_ns = (thread->runnable_ns + end_ns - wait.woken_ns) / width * width;
+	blocked_ns = wait.woken_ns - wait.start_ns;
+	wait.blocked_weight_ns = weight_of(timeline, thread->waited_ns, blocked_ns);
+	wait.runnable_weight_ns =
+		weight_of(timeline, thread->waited_ns + blocked_ns, end_ns - wait.woken_ns);
 	return wait;
-}
-
-/*
- * We come just after each instant, and may take the thread's CPU until just before the next. So its
- * waits for a CPU do not go by instants, but weigh a period each time that they add up to one.
- */
-static void carry_over(struct perf_thread *thread, const struct raw_wait *wait, u64 end_ns)
-{
-	thread->runnable_ns += end_ns - wait->woken_ns - wait->runnable_weight_ns;
-}
-
-static bool may_count(const struct timeline *timeline, const struct perf_thread *thread, u64 now_ns)
-{
-	u64 runnable_since = thread->state == THREAD_RUNNABLE ? thread->since_ns : thread->wait.raw.woken_ns;
-
-	if (runnable_since && thread->runnable_ns + earlier_by(now_ns, runnable_since) + USUAL_LAP_NS >=
-				      timeline->attachment->setup.period_ns)
-		return true;
-	return thread->is_guess || wait_next_instant(timeline, thread->since_ns) <= now_ns;
 }
 
 static void name_waker(const struct timeline *timeline, struct raw_wait *wait)
@@ -163,7 +174,7 @@ void wait_end(struct timeline *timeline, struct perf_thread *thread, u64 time_ns
 		struct raw_wait wait = measure(timeline, thread, time_ns);
 		bool has_weight = wait.blocked_weight_ns || wait.runnable_weight_ns;
 
-		carry_over(thread, &wait, time_ns);
+		thread->waited_ns += time_ns - wait.start_ns;
 		if (!has_stack(&thread->wait, time_ns))
 			lose(timeline, thread, &wait, time_ns, thread->wait.was_dropped);
 		else if ((has_weight || thread->wait.is_open) &&
@@ -192,7 +203,8 @@ bool wait_read(struct timeline *timeline, struct perf_thread *thread, u64 now_ns
 
 	if (!counts(timeline, thread) || wait->is_read)
 		return true;
-	if (!may_count(timeline, thread, now_ns))
+	if (!thread->is_guess && !weight_of(timeline, thread->waited_ns,
+					    earlier_by(now_ns, thread->since_ns) + LOOK_EVERY_NS))
 		return false;
 	wait->is_read = true;
 	if (thread->state == THREAD_BLOCKED && !wait->has_stack) {
@@ -200,7 +212,7 @@ bool wait_read(struct timeline *timeline, struct perf_thread *thread, u64 now_ns
 			peek_stack(thread->tid, timeline->symbols, &wait->raw, &thread->stack);
 		wait->peeked_ns = monotonic_ns();
 	} else if (thread->state == THREAD_BLOCKED && !timeline->symbols) {
-		peek_wait(thread->tid, &wait->raw);
+		learn_kind(timeline, thread);
 	}
 	if (wait->has_stack)
 		read_frames(timeline, thread, WALK_WAITING);
@@ -225,7 +237,7 @@ bool wait_review(struct timeline *timeline, struct perf_thread *thread, u64 now_
 	raw = measure(timeline, thread, now_ns);
 	if (!wait->has_stack) {
 		lose(timeline, thread, &raw, now_ns, wait->was_dropped);
-		carry_over(thread, &raw, now_ns);
+		thread->waited_ns += now_ns - raw.start_ns;
 		thread->since_ns = now_ns;
 		return true;
 	}

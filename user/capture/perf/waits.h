@@ -1,13 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include "base/clock.h"
 #include "capture/perf/timeline.h"
 #include "capture/perf/wakeups.h"
 
 /*
- * Time off the CPU. As in the module, a wait weighs the instants that it covers. Its stack is the
- * one that was sampled at its switch, or else is read from outside while it lasts.
+ * Time off the CPU. As in the module, a wait weighs the instants that it covers. But our own looks
+ * would meet instants on the clock, so each thread's lie in its waiting time, counted end to end.
+ * A wait's stack is the one that was sampled at its switch, or else is read from outside while it lasts.
  */
+
+/* Nothing wakes us when a wait begins, so we come at each period, and at least this often. */
+#define LOOK_EVERY_NS NS_PER_MS
 
 /* Just before the switch. */
 void wait_take_stack(struct perf_thread *thread, const struct taken_stack *stack);
@@ -21,6 +26,3 @@ void wait_end(struct timeline *timeline, struct perf_thread *thread, u64 time_ns
 bool wait_read(struct timeline *timeline, struct perf_thread *thread, u64 now_ns);
 /* At a horizon: a wait that lasts is told of while it is open. Returns false if the thread is gone. */
 bool wait_review(struct timeline *timeline, struct perf_thread *thread, u64 now_ns);
-
-/* The first instant that is not before a time. */
-u64 wait_next_instant(const struct timeline *timeline, u64 time_ns);

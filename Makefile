@@ -8,7 +8,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -pthread -Wall -Wextra -Werror
 INCLUDES := -Iuser -Iinclude -Ikmod
-LDLIBS += -luring -ldw -lelf -liberty -lcapstone -lncursesw -ltinfo -lzstd -lz -llzma -ldl -lm
+LDLIBS += -luring -ldw -lelf -liberty -lcapstone -lncursesw -ltinfo -lzstd -ldeflate -lz -llzma -ldl -lm
 
 # The tool shares the module's walks of interpreter stacks.
 WALK_SOURCES := $(wildcard kmod/runtimes/*/walk.c)

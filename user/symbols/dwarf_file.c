@@ -5,7 +5,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
-#include <zlib.h>
+#include <libdeflate.h>
 #include <zstd.h>
 
 #include "base/units.h"
@@ -81,17 +81,28 @@ bool elf_has_dwarf(Elf *elf, enum dwarf_use use)
 	return find_section(elf, section_names[use][0], &section);
 }
 
+/* With the whole of both at hand, libdeflate takes less than half of zlib's time. */
+static bool undo_zlib(const struct section *section, u8 *to)
+{
+	struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+	bool is_whole = decompressor && libdeflate_zlib_decompress(
+						decompressor, section->bytes, section->size, to,
+						section->inflated_size, NULL) == LIBDEFLATE_SUCCESS;
+
+	libdeflate_free_decompressor(decompressor);
+	return is_whole;
+}
+
 static bool inflate_into(const struct section *section, u8 *to)
 {
-	uLongf size = section->inflated_size;
+	size_t size = section->inflated_size;
 
 	switch (section->compression) {
 	case 0:
 		memcpy(to, section->bytes, size);
 		return true;
 	case ELFCOMPRESS_ZLIB:
-		return uncompress(to, &size, section->bytes, section->size) == Z_OK &&
-		       size == section->inflated_size;
+		return undo_zlib(section, to);
 	case COMPRESSED_BY_ZSTD:
 		return ZSTD_decompress(to, size, section->bytes, section->size) == size;
 	default:

@@ -238,6 +238,9 @@ static int open_all(struct attachment *attachment, const struct pid_list *proces
 	opening.highest_fd = (int)(limit.rlim_cur - min_u64(limit.rlim_cur / 4, SPARE_DESCRIPTORS));
 	if (!targets_are_named(attachment->setup.targets))
 		return open_root(&opening, 0);
+	/* A command is one thread until it is released. */
+	if (attachment->setup.targets->kind == TARGET_COMMAND && !attachment->is_started)
+		return open_root(&opening, processes->items[0]);
 	for (int round = 0; round < MAX_ROUNDS; round++, opening.is_first_round = false) {
 		targets_list_threads(attachment->setup.targets, processes, &threads);
 		if (!open_round(&opening, &threads))

@@ -106,10 +106,11 @@ static int add_online_cpus(struct cpu_rings *rings, const u64 *chosen)
 	return added;
 }
 
-int cpu_rings_open(struct cpu_rings *rings, const u64 *chosen, struct error *err)
+int cpu_rings_open(struct cpu_rings *rings, const u64 *chosen, bool with_switches,
+		   struct error *err)
 {
 	u64 memory = min_u64(sysconf(_SC_PHYS_PAGES) * getpagesize() / SHARE_OF_MEMORY, ALL_RINGS);
-	size_t size = LARGEST_STACKS_RING;
+	size_t size = with_switches ? LARGEST_STACKS_RING : LARGEST_STACKS_RING / 2;
 
 	rings->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	while (size > FEWEST_SAMPLES * (size_t)LARGEST_COPY * 2 &&

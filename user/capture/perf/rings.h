@@ -25,7 +25,8 @@ struct cpu_rings {
 };
 
 /* chosen has a bit for each CPU, or is NULL for all. The rings are as large as locked memory allows. */
-int cpu_rings_open(struct cpu_rings *rings, const u64 *chosen, struct error *err);
+int cpu_rings_open(struct cpu_rings *rings, const u64 *chosen, bool with_switches,
+		   struct error *err);
 /* Returns whether a CPU has come online since the last call. */
 bool cpu_rings_update(struct cpu_rings *rings, const u64 *chosen);
 void cpu_rings_close(struct cpu_rings *rings);

@@ -125,7 +125,8 @@ static int attach(struct source *source, const struct source_setup *setup, struc
 	perf->timeline.cost = perf_cost_measure(&attachment->access);
 	perf->timeline.walks = walks_create(setup->max_depth);
 	interpreted_processes_init(&perf->interpreted, setup->runtimes, perf->drain.wake_fd);
-	if (cpu_rings_open(&attachment->rings, setup->cpus, err))
+	if (cpu_rings_open(&attachment->rings, setup->cpus, attachment_samples_switches(attachment),
+			   err))
 		return -1;
 	read_kernel_symbols(perf, setup);
 	start_watching(perf, setup);

@@ -6,8 +6,8 @@ ccflags-y := -I$(src)/include -I$(src)/kmod
 
 # The kernel's configuration is not read for "make clean".
 ifdef CONFIG_MODULES
-ifneq ($(CONFIG_X86_64) $(shell test $(VERSION)$$(printf %03d $(PATCHLEVEL)) -ge 6001 && echo new),y new)
-$(error hrsampler needs Linux 6.1 or later on x86-64, and this is $(KERNELRELEASE) on $(ARCH))
+ifneq ($(CONFIG_X86_64) $(shell test $(VERSION)$$(printf %03d $(PATCHLEVEL)) -ge 5010 && echo new),y new)
+$(error hrsampler needs Linux 5.10 or later on x86-64, and this is $(KERNELRELEASE) on $(ARCH))
 endif
 hrs-missing := $(strip $(foreach option,SMP TRACEPOINTS MMU_NOTIFIER CGROUPS, \
 	$(if $(CONFIG_$(option)),,CONFIG_$(option))))
@@ -16,10 +16,4 @@ $(error hrsampler needs a kernel built with $(hrs-missing))
 endif
 endif
 
-# Distributions backport freely, so kmod/compat.h goes by what the headers declare.
-hrs-probe = $(shell grep -qsw $(1) $(srctree)/include/linux/$(2) && echo -DHAVE_$(3))
-ccflags-y += $(call hrs-probe,hrtimer_setup,hrtimer.h,HRTIMER_SETUP)
-ccflags-y += $(call hrs-probe,hrtimer_cpu_base,hrtimer_bases.h,HRTIMER_BASES)
-ccflags-y += $(call hrs-probe,system_dfl_wq,workqueue.h,SYSTEM_DFL_WQ)
-ccflags-y += $(call hrs-probe,sched_throttle_work,sched.h,TASK_THROTTLED)
-ccflags-y += $(call hrs-probe,sig_on_uaccess_err,../../arch/x86/include/asm/processor.h,SIG_ON_UACCESS_ERR)
+include $(src)/kmod/compat.mk

@@ -8,7 +8,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -pthread -Wall -Wextra -Werror
 INCLUDES := -Iuser -Iinclude -Ikmod
-LDLIBS += -luring -ldw -lelf -liberty -lcapstone -lncursesw -ltinfo -lzstd -lz -llzma -lm
+LDLIBS += -luring -ldw -lelf -liberty -lcapstone -lncursesw -ltinfo -lzstd -ldeflate -lz -llzma -ldl -lm
 
 # The tool shares the module's walks of interpreter stacks.
 WALK_SOURCES := $(wildcard kmod/runtimes/*/walk.c)
@@ -29,7 +29,7 @@ MAKEFLAGS += --no-print-directory --no-builtin-rules
 all: hrsample $(if $(wildcard $(KDIR)/Makefile),hrsampler.ko,no-headers)
 
 no-headers: hrsample
-	@echo "Built hrsample alone: there are no kernel headers in $(KDIR)."
+	@echo "The module was left out: there are no kernel headers in $(KDIR)."
 	@echo "For hrsampler.ko, install linux-headers-$$(uname -r), or run make KDIR=FOLDER."
 
 deps:
@@ -37,7 +37,7 @@ deps:
 
 deps-all:
 	@packages/install packages/demo.txt packages/test.txt packages/bench.txt packages/deb.txt packages/safety.txt
-	@tests/runtimes/install python=3.11 python=3.12 python=3.13 python=3.14 ruby=3.2 ruby=4.0 py-spy
+	@tests/runtimes/install python=3.11 python=3.12 python=3.13 python=3.14 ruby=3.2 ruby=4.0 py-spy samply
 	@tests/runtimes/static-ruby
 
 clean:

@@ -32,16 +32,18 @@ test_case doctor tcg 6.1
 doctor_guest() {
 	local status=0
 
-	expect_match "all is well" "$(hrsample doctor)" 'ok +ABI +version 1'
+	expect_match "all is well" "$(hrsample doctor)" 'ok +ABI +version 1.*ok +sources +the module, and perf'
 	as_user hrsample doctor >user.out || status=$?
 	expect_eq "as a plain user: status" $status 1
-	expect_match "its remedy" "$(<user.out)" 'FAIL +permissions.*-> sudo'
+	expect_match "its remedy" "$(<user.out)" 'FAIL +permissions.*-> sudo.*perf_event_paranoid is 3.*FAIL +sources +none'
 	unload_module
 	rm -rf "/lib/modules/$(uname -r)"
 	cp "$KO" "$(command -v hrsample)" .
-	expect_match "in a checkout" "$(./hrsample doctor)" "FAIL +module.*-> sudo insmod $PWD/hrsampler.ko"
+	expect_match "in a checkout" "$(./hrsample doctor)" "note +module.*-> sudo insmod $PWD/hrsampler.ko"
 	rm hrsampler.ko hrsample
-	expect_match "without a module" "$(hrsample doctor)" "FAIL +headers.*linux-headers-$(uname -r | tr + .)"
+	expect_match "which sources work" "$(hrsample doctor)" 'note +sources +perf events alone'
+	expect "that is enough to record" hrsample doctor
+	expect_match "without a module" "$(hrsample doctor)" "note +headers.*linux-headers-$(uname -r | tr + .)"
 }
 
 test_case record_loads_the_module tcg 6.1
@@ -65,6 +67,20 @@ staged_check() {
 	"${make[@]}" uninstall
 	expect_eq "files left by uninstall" "$(find stage ! -type d)" ''
 	check_manuals
+}
+
+test_case without_headers host
+without_headers_check() {
+	local make=(make -s -C "$TOP" "KDIR=$PWD/build") said="module was left out: .* headers in $PWD/build"
+
+	# As a kernel's package leaves it until its headers are installed.
+	ln -s /nowhere build
+	"${make[@]}" >make.out
+	expect_match "make" "$(<make.out)" "$said"
+	"${make[@]}" "DESTDIR=$PWD/stage" install >install.out
+	expect_match "make install" "$(<install.out)" "$said"
+	expect "the tool runs" stage/usr/local/bin/hrsample --version
+	expect_eq "modules installed" "$(find stage -name '*.ko')" ''
 }
 
 # offers WORD...: what bash offers for the last word.
@@ -129,8 +145,8 @@ unsupported_kernel_check() {
 
 	tree=$("$TOP/tests/vm/kernel" 6.1)/build
 	cp "$TOP/Kbuild" .
-	expect_match "too old" "$(make -C "$tree" "M=$PWD" VERSION=5 modules 2>&1)" \
-		'hrsampler needs Linux 6.1 or later on x86-64'
+	expect_match "too old" "$(make -C "$tree" "M=$PWD" VERSION=5 PATCHLEVEL=9 modules 2>&1)" \
+		'hrsampler needs Linux 5.10 or later on x86-64'
 	expect_match "a feature is missing" "$(make -C "$tree" "M=$PWD" CONFIG_MMU_NOTIFIER= modules 2>&1)" \
 		'hrsampler needs a kernel built with CONFIG_MMU_NOTIFIER'
 }
@@ -141,7 +157,7 @@ signing_guest() {
 	unload_module
 	cp "$KO" "$(command -v hrsample)" .
 	echo 1 >/sys/module/module/parameters/sig_enforce
-	expect_match "doctor, before" "$(./hrsample doctor)" 'FAIL +signing.*-> make sign'
+	expect_match "doctor, before" "$(./hrsample doctor)" 'note +signing.*-> make sign'
 	XDG_DATA_HOME=$PWD "$TOP/packaging/sign" "$KERNEL_HOME/build" hrsampler.ko >sign.out
 	expect_match "the next step" "$(<sign.out)" "mokutil --import $PWD/hrsampler/signing.der"
 	expect_eq "the key's mode" "$(stat -c %a hrsampler/signing.key)" 600
@@ -180,13 +196,16 @@ from_packages_check() {
 	make -s -C "$TOP" deb
 	cp "$TOP"/build/deb/hrsample{,r-dkms}_*.deb .
 	expect_eq "lintian" "$(lintian --allow-root --fail-on error,warning ./*.deb 2>&1)" ''
+	# apt installs what is recommended, and DKMS brings a compiler and a kernel's headers.
+	expect_no_match "what the tool brings" "$(dpkg-deb --field hrsample_*.deb Depends Recommends)" dkms
 	apt-get download dkms
 	in_guest install_the_packages
 }
 install_the_packages() {
 	install_the_kernel
+	expect "the tool's package alone" dpkg --install --no-triggers hrsample_*.deb
 	dpkg --install --force-depends --no-triggers dkms_*.deb
-	dpkg --install --force-depends --no-triggers hrsample*.deb
+	dpkg --install --force-depends --no-triggers hrsampler-dkms_*.deb
 	expect_match "DKMS" "$(dkms status)" "hrsampler.*$(uname -r).*installed"
 	use_installed /usr/bin/hrsample
 	dpkg --purge --no-triggers hrsample hrsampler-dkms

@@ -134,12 +134,31 @@ static bool holds(const struct hrs_go_stack *stack, u64 sp)
 	return sp >= stack->bottom && sp < stack->top;
 }
 
+static void copy_goroutine(struct copy *copy, const struct hrs_go_thread *go)
+{
+	/* A read of the clock leaves the goroutine's stack without a note of where. */
+	u64 from = max(go->own.bottom, go->own.top - min_t(u64, go->own.top, BLIND_COPY_BYTES));
+
+	if (holds(&go->own, go->goroutine.sp))
+		from = min(from, go->goroutine.sp);
+	copy_range(copy, from, go->own.top);
+}
+
+static bool copy_system_stack(struct copy *copy, const struct hrs_go_thread *go, u64 sp)
+{
+	u64 top = (go->has_libc ? known_top(copy->task, sp) : 0) ?: go->system.top;
+
+	if (sp < go->system.bottom || sp >= top)
+		return false;
+	copy_range(copy, sp - HRS_RED_ZONE, top);
+	return true;
+}
+
 /* Go tells the bounds of both its stacks. Returns false unless sp is on one of them. */
 static bool copy_go_stacks(struct copy *copy, u64 sp)
 {
 	struct hrs_goroutine_section *section = hrs_sample_end(copy->sample);
 	struct hrs_go_thread go;
-	u64 from, top;
 
 	if (copy->bytes_left < sizeof(*section) || !hrs_go_find_thread(copy->task, &go))
 		return false;
@@ -148,20 +167,14 @@ static bool copy_go_stacks(struct copy *copy, u64 sp)
 						   go.goroutine.pc };
 	copy->sample->record.size += sizeof(*section);
 	copy->bytes_left -= sizeof(*section);
-
-	/* A read of the clock leaves the goroutine's stack without a note of where. */
-	from = max(go.own.bottom, go.own.top - min_t(u64, go.own.top, BLIND_COPY_BYTES));
-	if (holds(&go.own, sp))
-		from = sp - HRS_RED_ZONE;
-	else if (holds(&go.own, go.goroutine.sp))
-		from = min(from, go.goroutine.sp);
-	copy_range(copy, from, go.own.top);
-
-	from = holds(&go.own, sp) ? go.system_sp : sp;
-	top = (go.has_libc ? known_top(copy->task, from) : 0) ?: go.system.top;
-	if (from < go.system.bottom || from >= top)
-		return holds(&go.own, sp);
-	copy_range(copy, from - HRS_RED_ZONE, top);
+	if (holds(&go.own, sp)) {
+		copy_range(copy, sp - HRS_RED_ZONE, go.own.top);
+		copy_system_stack(copy, &go, go.system_sp);
+		return true;
+	}
+	if (!copy_system_stack(copy, &go, sp))
+		return false;
+	copy_goroutine(copy, &go);
 	return true;
 }
 

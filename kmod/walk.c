@@ -127,7 +127,7 @@ static noinline enum hrs_user_stack follow_directly(struct walk *walk)
 {
 	enum hrs_user_stack result;
 
-	if (!user_access_begin((const void __user *)NULL, walk->limit + HRS_STACK_MARGIN))
+	if (!user_access_begin((const void __user *)NULL, walk->limit + HRS_STACK_REACH))
 		return HRS_USER_BAD_STACK;
 	result = follow_cached_rules(walk, read_user_word);
 	user_access_end();
@@ -250,6 +250,18 @@ static enum hrs_user_stack switch_go_stack(struct walk *walk, struct walk_start 
 			  BY_RETURN);
 }
 
+/* A frame pointer that was put to other use leads far from the frame's own call. */
+static bool has_call_below(u64 cfa, u64 pc)
+{
+	u64 word;
+
+	for (int i = 2; i < MAX_SAVED_WORDS && read_any_way(NULL, cfa - 8 * i, &word); i++) {
+		if (word == pc + 1)
+			return true;
+	}
+	return false;
+}
+
 /*
  * Many coroutines begin with a return address of 0. A wrong rule may find that as well, so it
  * counts only for a function that has made a call, and whose own would have been aligned.
@@ -261,7 +273,8 @@ static bool is_beyond_root(const struct walk *walk, const struct walk_start *sta
 	return walk->frame.pc == U64_MAX && walk->arrival == BY_RETURN && !(walk->frame.sp % 16) &&
 	       walk->next - start->frames > 2 &&
 	       hrs_address_space_find_rule(start->space, walk->next[-2], &rule) &&
-	       rule.kind <= HRS_RULE_BP;
+	       (rule.kind == HRS_RULE_SP ||
+		(rule.kind == HRS_RULE_BP && has_call_below(walk->frame.sp, walk->next[-2])));
 }
 
 static bool find_rule(struct walk *walk, const struct walk_start *start, struct hrs_rule *rule)
@@ -409,7 +422,7 @@ bool hrs_walk(struct hrs_unwinder *unwinder, struct hrs_sample *sample, struct t
 		.next = frames + 1,
 		.end = frames + unwinder->ctx->config.max_depth,
 		.unwinder = unwinder,
-		.limit = TASK_SIZE_MAX - HRS_STACK_MARGIN,
+		.limit = TASK_SIZE_MAX - HRS_STACK_REACH,
 	};
 	const struct hrs_address_space *space;
 	bool may_interpret;

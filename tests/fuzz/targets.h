@@ -93,7 +93,7 @@ static inline bool read_fake_stack(const void *memory, __u64 address, __u64 *wor
 {
 	const struct cursor *stack = memory;
 
-	MUST(address <= STACK_LIMIT + HRS_STACK_MARGIN - sizeof(*word));
+	MUST(address <= STACK_LIMIT + HRS_STACK_REACH - sizeof(*word));
 	if (cursor_left(stack) < sizeof(*word))
 		return false;
 	memcpy(word, stack->at + address % (cursor_left(stack) - sizeof(*word) + 1), sizeof(*word));

@@ -54,6 +54,15 @@ wrong_rules_check() {
 		"$(weight wrong_rule 'bystander')$(weight absent_code 'far_away')" 00
 }
 
+# Without ASLR and with little else on the stack, the outermost frames are in the last page there is.
+test_case top_of_memory icount 6.12
+top_of_memory_guest() {
+	record run -- env -i "$(command -v setarch)" -R "$(command -v odd_stacks)" plain 0.3
+}
+top_of_memory_check() {
+	expect_walked run 70
+}
+
 test_case generated_code icount 6.1
 generated_code_guest() {
 	record frameless -- odd_stacks frameless 0.3

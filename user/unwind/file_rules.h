@@ -24,6 +24,13 @@ struct file_rules {
 struct file_rules *file_rules_create(struct binary *binary);
 void file_rules_destroy(struct file_rules *file);
 
+/* NULL unless it has been worked out before. */
+static inline const struct frame_rule *file_rules_known(const struct file_rules *file, u64 offset,
+							bool is_exact)
+{
+	return map_get_pointer(&file->by_offset, offset * 4 + is_exact);
+}
+
 /* The offset is exact for a leaf, and 1 less than a return address for a caller. */
 const struct frame_rule *file_rules_find(struct file_rules *file, u64 offset, bool is_exact);
 /* The rule that the instructions give, whatever the unwind information says. */

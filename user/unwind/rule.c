@@ -121,8 +121,8 @@ struct frame_rule *rule_from_compact(struct hrs_rule compact, const struct abi *
 	return rule;
 }
 
-static bool follow(const struct register_rule *saved, struct unwind_state *state, u64 cfa,
-		   u64 *value)
+static __always_inline bool follow(const struct register_rule *saved, struct unwind_state *state,
+				   u64 cfa, u64 *value)
 {
 	if (likely(saved->base == BASE_CFA))
 		*value = cfa;
@@ -131,7 +131,7 @@ static bool follow(const struct register_rule *saved, struct unwind_state *state
 			 !unwind_state_get(state, saved->base, value))
 		return false;
 	*value += saved->offset;
-	return !saved->loads || unwind_state_read(state, *value, value);
+	return !saved->loads || unwind_state_load(state, *value, value);
 }
 
 /* An epilogue's rules still point at the slots that it has popped, and perf copies nothing below sp. */

@@ -69,20 +69,16 @@ static struct file_rules *rules_of(struct unwinder *unwinder, struct binary *bin
 	return file;
 }
 
-void frame_place(struct unwinding *unwinding, u64 pc, bool is_exact, struct frame *frame)
+static __attribute__((noinline)) void enter_range(struct unwinding *unwinding, u64 address)
 {
-	struct code_range *range = unwinding->latest_range;
+	struct code_range *range = space_find_range(unwinding->space, address, unwinding->time_ns);
 	bool is_32_bit = unwinding->abi == &abi_i386;
-	u64 address = pc - !is_exact;
+	struct frame *frame = &unwinding->latest;
 	struct file_rules *file;
 
-	if (!range || address < range->mapping.start || address >= range->mapping.end ||
-	    range->mapping.until_ns != UINT64_MAX)
-		range = space_find_range(unwinding->space, address, unwinding->time_ns);
-	*frame = (struct frame){ .address = address, .is_exact = is_exact, .range = range };
+	*frame = (struct frame){ .range = range };
 	if (!range)
 		return;
-	unwinding->latest_range = range;
 	file = range->mapping.binary ? rules_of(unwinding->unwinder, range->mapping.binary) : NULL;
 	if (!file || (!file->elf && binary_is_generated_code(file->binary)))
 		frame->rule = unwinding->unwinder->generated[is_32_bit];
@@ -90,16 +86,33 @@ void frame_place(struct unwinding *unwinding, u64 pc, bool is_exact, struct fram
 		frame->file = file;
 }
 
-void frame_find(struct unwinding *unwinding, u64 pc, bool is_exact, struct frame *frame)
+void frame_place(struct unwinding *unwinding, u64 pc, bool is_exact, struct frame *frame)
 {
-	size_t known;
+	const struct code_range *range = unwinding->latest.range;
+	u64 address = pc - !is_exact;
+
+	if (!range || address < range->mapping.start || address >= range->mapping.end ||
+	    range->mapping.until_ns != UINT64_MAX)
+		enter_range(unwinding, address);
+	*frame = unwinding->latest;
+	frame->address = address;
+	frame->is_exact = is_exact;
+}
+
+__attribute__((flatten)) void frame_find(struct unwinding *unwinding, u64 pc, bool is_exact,
+					 struct frame *frame)
+{
+	u64 offset;
 
 	frame_place(unwinding, pc, is_exact, frame);
 	if (!frame->file)
 		return;
-	known = frame->file->by_offset.count;
-	frame->rule = file_rules_find(frame->file, frame_next_offset(frame) - !is_exact, is_exact);
-	unwinding->unwinder->nr_rules += frame->file->by_offset.count - known;
+	offset = frame_next_offset(frame) - !is_exact;
+	frame->rule = file_rules_known(frame->file, offset, is_exact);
+	if (likely(frame->rule))
+		return;
+	frame->rule = file_rules_find(frame->file, offset, is_exact);
+	unwinding->unwinder->nr_rules++;
 }
 
 static const struct frame_rule *

@@ -12,16 +12,6 @@ struct unwinder {
 	struct frame_rule *generated[2]; /* for 64-bit and 32-bit programs */
 };
 
-/* The unwinding of one sample. */
-struct unwinding {
-	struct unwinder *unwinder;
-	struct address_space *space;
-	u64 time_ns;
-	const struct abi *abi;
-	struct code_range *latest_range;
-	bool met_unknown_code;
-};
-
 /* A place in the code, and what is known of it. */
 struct frame {
 	u64 address; /* 1 less than a return address, unless it is exact */
@@ -29,6 +19,16 @@ struct frame {
 	struct code_range *range; /* NULL outside any */
 	struct file_rules *file; /* NULL unless it is in a file that can be read */
 	const struct frame_rule *rule; /* NULL without a range or a usable file */
+};
+
+/* The unwinding of one sample. */
+struct unwinding {
+	struct unwinder *unwinder;
+	struct address_space *space;
+	u64 time_ns;
+	const struct abi *abi;
+	struct frame latest; /* what all frames in the latest range have in common */
+	bool met_unknown_code;
 };
 
 /* Keeps memory flat. No frame outlives this. */

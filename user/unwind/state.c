@@ -8,6 +8,8 @@ void unwind_state_init(struct unwind_state *state, const struct stack_copy *copy
 	state->abi = registers_load(state->registers, copy->registers, copy->is_32_bit);
 	state->known = ((2U << state->abi->pc) - 1) & ~copy->unknown_registers;
 	state->copy = copy;
+	state->first_run_reach =
+		copy->nr_runs && !copy->is_32_bit ? copy->runs->size - sizeof(u64) + 1 : 0;
 	state->goroutine = copy->goroutine;
 	state->read_outside = false;
 }

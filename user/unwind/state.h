@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hrsampler/x86/step.h>
+#include <string.h>
 
 #include "unwind/x86/registers.h"
 
@@ -29,6 +30,7 @@ struct unwind_state {
 	u64 registers[NR_REGISTERS]; /* by the ABI's own DWARF numbers */
 	u32 known; /* a bit for each */
 	const struct stack_copy *copy;
+	u64 first_run_reach; /* at how many of its bytes a 64-bit program can read a word */
 	struct hrs_goroutine goroutine;
 	bool read_outside; /* something was asked for that the copy does not hold */
 };
@@ -36,6 +38,17 @@ struct unwind_state {
 void unwind_state_init(struct unwind_state *state, const struct stack_copy *copy);
 
 bool unwind_state_read(struct unwind_state *state, u64 address, u64 *word);
+
+/* The same, for the hot path: nearly all reads are of 64 bits in the first run. */
+static inline bool unwind_state_load(struct unwind_state *state, u64 address, u64 *word)
+{
+	const struct stack_run *run = state->copy->runs;
+
+	if (unlikely(address - run->address >= state->first_run_reach))
+		return unwind_state_read(state, address, word);
+	memcpy(word, run->bytes + (address - run->address), sizeof(*word));
+	return true;
+}
 
 static inline bool unwind_state_get(const struct unwind_state *state, u64 number, u64 *value)
 {

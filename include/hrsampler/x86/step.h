@@ -130,8 +130,10 @@ enum hrs_step {
 	HRS_STEP_BAD_STACK,
 };
 
-/* The step reads up to this far on either side of a stack pointer. */
+/* The step reads up to this far below a stack pointer. */
 #define HRS_STACK_MARGIN 4096
+/* And this far above. Without ASLR, the outermost frame is not much further from the last address. */
+#define HRS_STACK_REACH 256
 
 enum hrs_ucontext_offset {
 	HRS_UCONTEXT_BP = 120,
@@ -184,7 +186,7 @@ static __always_inline enum hrs_step hrs_step_by_bp(struct hrs_frame *frame, __u
 
 /*
  * Turns a frame, whose sp must be valid, into its caller's. No read goes further than
- * HRS_STACK_MARGIN past the limit. The module inlines all of this, its reader too, into a
+ * HRS_STACK_REACH past the limit. The module inlines all of this, its reader too, into a
  * user-access window, in which nothing may be called.
  */
 static __always_inline enum hrs_step hrs_step(struct hrs_frame *frame, const struct hrs_rule *rule,

@@ -349,6 +349,8 @@ static noinline enum hrs_user_stack on_miss(struct walk *walk, struct walk_start
 		return leave_generated_leaf(walk, start->space);
 	if (walk->arrival == BY_INTERRUPT && rule.kind == HRS_RULE_ASSUMED_BP)
 		rule = leaf_rule(walk, HRS_RULE_ASSUMED_BP);
+	if (walk->arrival != BY_RETURN && rule.kind == HRS_RULE_BEYOND_ROOT)
+		return HRS_USER_NO_RULE;
 	if (rule.kind == HRS_RULE_BY_REGISTER) {
 		walk->unwinder->hints.other_sp = find_other_stack(walk, start, rule.cfa_offset);
 		return HRS_USER_COMPLEX_RULE;

@@ -55,7 +55,7 @@ wrong_rules_check() {
 }
 
 # Without ASLR and with little else on the stack, the outermost frames are in the last page there is.
-test_case top_of_memory icount 6.12
+test_case top_of_memory icount 6.12 clock_scaling
 top_of_memory_guest() {
 	record run -- env -i "$(command -v setarch)" -R "$(command -v odd_stacks)" plain 0.3
 }
@@ -74,7 +74,7 @@ generated_code_check() {
 	expect_under traces '\[jit\]' "$ROOT;traces;run_trace"
 }
 
-test_case coroutines icount 6.12
+test_case coroutines icount 6.12 clock_scaling
 coroutines_guest() {
 	record ucontext --unwind check -- odd_stacks ucontext 0.2
 	record null_return --unwind check -- odd_stacks null_return 0.2
@@ -151,32 +151,40 @@ fibers_check() {
 	expect_walked run 70
 }
 
-# probe KIND DEFINITION
-probe() {
-	mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing
-	echo "r:odd_stacks/$1 $2" >>"/sys/kernel/tracing/${1}_events"
-	echo 1 >"/sys/kernel/tracing/events/odd_stacks/$1/enable"
+TRACING=/sys/kernel/tracing
+
+# with_return_probe uprobe|kprobe PLACE COMMAND...
+with_return_probe() {
+	mountpoint -q $TRACING || mount -t tracefs none $TRACING
+	[[ -e $TRACING/$1_events ]] || skip "this kernel has no $1 events"
+	echo "r:odd_stacks/$1 $2" >>"$TRACING/$1_events"
+	echo 1 >"$TRACING/events/odd_stacks/$1/enable"
+	"${@:3}"
+	echo 0 >"$TRACING/events/odd_stacks/$1/enable"
+	echo "-:odd_stacks/$1" >>"$TRACING/$1_events"
 }
 
-test_case return_probes icount clock_scaling
-return_probes_guest() {
-	local program
+test_case uretprobe icount clock_scaling
+uretprobe_guest() {
+	local program place
 
 	program=$(realpath "$(command -v odd_stacks)")
-	probe uprobe "$program:0x$(nm "$program" | awk '$3 == "in_coroutine" { print $1 }')"
-	probe kprobe do_nanosleep
-	record walk -- odd_stacks plain 0.3
-	record copy --unwind copy -- odd_stacks plain 0.1
-	record waits --mode wall -- bursts 50 2000 0.2
-	echo 0 >/sys/kernel/tracing/events/odd_stacks/enable
-	echo -:odd_stacks/uprobe >>/sys/kernel/tracing/uprobe_events
-	echo -:odd_stacks/kprobe >>/sys/kernel/tracing/kprobe_events
+	place=$program:0x$(nm "$program" | awk '$3 == "in_coroutine" { print $1 }')
+	with_return_probe uprobe "$place" record walk -F 10000 -- odd_stacks plain 0.3
+	with_return_probe uprobe "$place" record copy --unwind copy -- odd_stacks plain 0.1
 }
-return_probes_check() {
-	expect_min "samples that handle the probe" "$(weight walk 'uprobe|uretprobe')" 1
+uretprobe_check() {
+	expect_min "samples that handle the probe" "$(weight walk 'uprobe|uretprobe|int3')" 1
 	expect_under walk leaf "$ROOT;in_coroutine"
 	expect_under copy leaf "$ROOT;in_coroutine"
 	expect_min "whole, %" "$(whole_share walk)" 99
 	expect_walked walk 70
+}
+
+test_case kretprobe icount clock_scaling
+kretprobe_guest() {
+	with_return_probe kprobe do_nanosleep record waits --mode wall -- bursts 50 2000 0.2
+}
+kretprobe_check() {
 	expect_under waits do_nanosleep '_start;.*;do_syscall_64;.*hrtimer_nanosleep'
 }

@@ -127,6 +127,18 @@ Test(unwind, rows_agree_with_libdw, .init = open_libc)
 	array_free(&rows);
 }
 
+Test(unwind, rows_know_where_a_coroutine_ends, .init = open_libc)
+{
+	struct rows rows = { 0 };
+	int ends = 0;
+
+	cr_assert(rows_build(libc, &rows));
+	array_for_each(row, &rows)
+		ends += hrs_rule_unpack(row->rule).kind == HRS_RULE_BEYOND_ROOT;
+	cr_expect_eq(ends, 1, "%d", ends);
+	array_free(&rows);
+}
+
 struct tally {
 	u64 tried, found, differed;
 };

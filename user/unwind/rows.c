@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "unwind/rows.h"
 
+#include <hrsampler/x86/code.h>
+
 #include "process/elf_file.h"
 #include "unwind/eh_frame.h"
 #include "unwind/x86/go_rows.h"
@@ -55,13 +57,34 @@ static void splice(struct rows *rows, const struct rows *inner)
 	array_free(&outer);
 }
 
-static bool holds_v8(Elf *elf)
+static bool has_dynamic_name(Elf *elf, const char *part)
 {
-	static const char prefix[] = "_ZN2v88internal";
 	GElf_Shdr header;
 	const u8 *names = elf_section_bytes(elf, ".dynstr", &header);
 
-	return names && memmem(names, header.sh_size, prefix, sizeof(prefix) - 1);
+	return names && memmem(names, header.sh_size, part, strlen(part));
+}
+
+static bool holds_v8(Elf *elf)
+{
+	return has_dynamic_name(elf, "_ZN2v88internal");
+}
+
+/* The walk can tell this code by its bytes, but it may never have run, and so not be in memory. */
+static void mark_coroutine_ends(const struct binary *binary, struct rows *rows)
+{
+	struct rows old = *rows;
+
+	*rows = (struct rows){ 0 };
+	array_for_each(row, &old) {
+		if (row > old.items && hrs_rule_unpack(row[-1].rule).kind == HRS_RULE_NONE &&
+		    (u64)row->offset + HRS_CODE_AHEAD <= binary->size &&
+		    hrs_leaves_stack(binary->contents + row->offset))
+			rows_append(rows, row->offset - 1,
+				    (struct hrs_rule){ .kind = HRS_RULE_BEYOND_ROOT });
+		array_push(rows, *row);
+	}
+	array_free(&old);
 }
 
 /* V8 links a large block of code from its own compiler, which keeps frame pointers and has no FDE. */
@@ -91,6 +114,8 @@ bool rows_build(struct binary *binary, struct rows *table)
 		eh_frame_to_rows(binary, elf, table);
 		if (holds_v8(elf))
 			cover_v8_builtins(table);
+		if (has_dynamic_name(elf, "makecontext"))
+			mark_coroutine_ends(binary, table);
 		go_to_rows(binary, elf, &go);
 	}
 	if (go.count)

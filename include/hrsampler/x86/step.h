@@ -32,11 +32,11 @@ enum hrs_rule_kind {
 	HRS_RULE_GO_SYSTEM, /* like SP, from where the thread's goroutine left its own stack */
 	HRS_RULE_GO_GROWTH, /* the caller is where that goroutine stopped */
 	HRS_RULE_GO_CALLBACK, /* on the goroutine's stack, called from the thread's */
+	HRS_RULE_BEYOND_ROOT, /* where a coroutine's entry would return to, which is no frame */
 	HRS_RULE_KINDS,
-	/* No table has these. */
+	/* No table has this. */
 	HRS_RULE_GENERATED =
 		HRS_RULE_KINDS, /* frame pointers, for as long as nothing gainsays them */
-	HRS_RULE_BEYOND_ROOT, /* where a coroutine's entry would return to, which is no frame */
 };
 
 struct hrs_rule {

@@ -49,7 +49,8 @@ struct unwound user_stack_finish(struct copy_unwinder *copies, const struct raw_
 	user->path = unwound.depth ? COUNT_PATH_COPY : COUNT_PATH_DROPPED;
 	user->reason = copies->source_walks ? reason_for_copy(raw->user_stack) : COUNT_COPY_ASKED;
 	/* A walk that got beyond the end of the copy is the better of the two. */
-	if (unwound.depth && (unwound.depth >= user->depth || !state.read_outside)) {
+	if (unwound.is_whole ||
+	    (unwound.depth && (unwound.depth >= user->depth || !state.read_outside))) {
 		user->frames = unwound.frames;
 		user->depth = unwound.depth;
 		user->is_whole = unwound.is_whole;

@@ -95,16 +95,16 @@ within_slack() {
 
 test_case sleeps_keep_their_slack icount clock_scaling
 sleeps_keep_their_slack_guest() {
-	# Reading the host's files keeps another timer going.
-	record warm -- bursts 30 30 0.05
 	bursts 30 30 0.2 >alone.out
-	record length -- bursts 30 30 0.2
-	record date -- bursts 30 30 0.2 realtime
+	# Nothing is kept, since naming would read the host's files, which keeps another timer going.
+	record length --thread none -- bursts 30 30 0.2
+	record date --thread none -- bursts 30 30 0.2 realtime
 }
 sleeps_keep_their_slack_check() {
 	local name
 
 	for name in length date; do
+		expect_min "$name: samples" "$(counter "$name" filtered_samples)" 100
 		expect_max "$name: sleeps that an interrupt ended early, %" "$(within_slack "$name")" \
 			"$(calc "$(within_slack alone) + 2")"
 	done

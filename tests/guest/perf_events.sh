@@ -184,6 +184,24 @@ out_of_descriptors_check() {
 	expect_min "those that got events, with their stacks, %" "$(share run ';await_input;.*\[io wait\]')" 0.1
 }
 
+test_case time_without_events native
+time_without_events_guest() {
+	local count
+
+	cp "$(command -v children)" set_uid
+	cp "$(command -v split)" .
+	chown 4242 set_uid
+	chmod 4755 set_uid
+	by_perf set_uid -- ./set_uid 5 ./split 0.1
+	for ((count = 0; count < 40; count++)); do nice -n 19 taskset -c 0 busy 1000 & done >/dev/null
+	by_perf crowd -d 1 -p "$(jobs -p)"
+}
+time_without_events_check() {
+	expect_time "a set-uid program's children" set_uid '' "$(truth set_uid cpu_ns)" 10%
+	expect_max "40 programs on one CPU: their time, % of the recording's" \
+		"$(info crowd '.account | 100 * .cpu_ns / .elapsed_ns')" 103
+}
+
 test_case left_running native
 left_running_guest() {
 	busy 1000 &
@@ -209,8 +227,15 @@ left_running_check() {
 	expect_weights_add_up capped
 }
 
-test_case calibrate native
-calibrate_guest() {
+test_case top_and_calibrate native
+top_and_calibrate_guest() {
+	busy 1000 &
+	local target=$!
+	mkfifo keys
+	TERM=xterm script -qec "stty rows 20 cols 100; hrsample top --capture perf -d 1.5 -p $target" \
+		screen <>keys >/dev/null
+	expect_match "top" "$(<screen)" '(spin|work) '
+	kill $target
 	expect_match "a rate" "$(hrsample calibrate --capture perf -F 1000 -d 0.3)" ' 1000 +(9[5-9].|10[0-4].) .*Use -F 1000'
 }
 
@@ -268,4 +293,20 @@ whole_cpus_check() {
 	expect_time "its weights against its time" group '' "$(counter group elapsed_ns)" 5%
 	expect_min "-k: under the kernel's own stacks, %" "$(share kernel ';ret_from_fork;' --idle)" 95
 	expect_eq "user threads" "$(weight kernel '^(busy|bursts);' --idle)" 0
+}
+
+test_case cpu_comes_back tcg 6.12 slow
+cpu_comes_back_guest() {
+	local online=/sys/devices/system/cpu/cpu1/online
+
+	echo 0 >$online
+	start_recording run --capture perf -F 250 -a
+	echo 1 >$online
+	pause 1
+	taskset -c 1 split 1 >split.out
+	stop_recording
+}
+cpu_comes_back_check() {
+	expect_time "a program on that CPU" run '^split;_start;.*;main;' \
+		"$(truth split heavy_ns) + $(truth split light_ns)" 15%
 }

@@ -7,11 +7,17 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+
 #define PF_EXITING 0x4
 #define PF_KTHREAD 0x200000
 /* As proc(5) numbers them. */
 #define STATE_FIELD 3
+#define PARENT_FIELD 4
 #define FLAGS_FIELD 9
+#define REAPED_USER_FIELD 16
+#define REAPED_SYSTEM_FIELD 17
+#define BIRTH_FIELD 22
 #define CPU_FIELD 39
 
 /* Not /proc/TID/stat, which sums over the whole process. */
@@ -43,7 +49,7 @@ bool thread_read_stat(u32 tid, struct thread_stat *stat)
 {
 	const char *name, *end;
 	char text[1024];
-	u64 flags;
+	u64 flags, reaped;
 
 	if (!thread_read_file(tid, "stat", text, sizeof(text)))
 		return false;
@@ -52,8 +58,13 @@ bool thread_read_stat(u32 tid, struct thread_stat *stat)
 	if (!name || !end || end < name || strlen(end) < 3)
 		return false;
 	flags = number_in_field(end + 2, FLAGS_FIELD);
+	reaped = number_in_field(end + 2, REAPED_USER_FIELD) +
+		 number_in_field(end + 2, REAPED_SYSTEM_FIELD);
 	*stat = (struct thread_stat){ .state = end[2],
 				      .cpu = number_in_field(end + 2, CPU_FIELD),
+				      .parent = number_in_field(end + 2, PARENT_FIELD),
+				      .birth = number_in_field(end + 2, BIRTH_FIELD),
+				      .reaped_ns = reaped * (NS_PER_SEC / sysconf(_SC_CLK_TCK)),
 				      .is_kernel = flags & PF_KTHREAD,
 				      .is_exiting = flags & PF_EXITING };
 	memcpy(stat->comm, name + 1, min_u64(end - name - 1, sizeof(stat->comm) - 1));

@@ -11,6 +11,9 @@ struct thread_stat {
 	char comm[16];
 	char state; /* as ps shows it */
 	u32 cpu; /* on which it ran last */
+	u32 parent;
+	u64 birth; /* in ticks since the boot */
+	u64 reaped_ns; /* the CPU time of the children that its process has waited for */
 	bool is_kernel, is_exiting;
 };
 

@@ -20,7 +20,7 @@
 /* One pass over the targets. */
 struct opening {
 	struct attachment *attachment;
-	bool with_trackers, is_first_round;
+	bool with_trackers;
 	int highest_fd;
 	struct map done;
 };
@@ -95,7 +95,7 @@ static int open_event(const struct opening *opening, struct perf_event_attr attr
 }
 
 static bool open_clock(struct opening *opening, u32 tid, const struct perf_ring *ring,
-		       double periods, bool is_first)
+		       double periods)
 {
 	struct attachment *attachment = opening->attachment;
 	u32 weight_ns = attachment->setup.period_ns;
@@ -108,8 +108,6 @@ static bool open_clock(struct opening *opening, u32 tid, const struct perf_ring 
 	if (fd < 0)
 		return false;
 	array_push(&attachment->samplers, fd);
-	if (opening->is_first_round && is_first)
-		array_push(&attachment->first_clocks, fd);
 	if (!ioctl(fd, PERF_EVENT_IOC_ID, &id))
 		map_set(&attachment->clocks, id, (u64)attachment->nr_roots << 32 | weight_ns);
 	return true;
@@ -145,9 +143,9 @@ static bool open_set(struct opening *opening, u32 tid, const struct cpu_ring_pai
 	if (!rings->stacks || attachment->setup.mode == MODE_OFFCPU)
 		return true;
 	if (attachment->setup.no_jitter)
-		return open_clock(opening, tid, rings->stacks, 1, true);
-	return open_clock(opening, tid, rings->stacks, GOLDEN_RATIO, true) &&
-	       open_clock(opening, tid, rings->stacks, GOLDEN_RATIO + 1, false);
+		return open_clock(opening, tid, rings->stacks, 1);
+	return open_clock(opening, tid, rings->stacks, GOLDEN_RATIO) &&
+	       open_clock(opening, tid, rings->stacks, GOLDEN_RATIO + 1);
 }
 
 #define close_from(fds, kept)                                \
@@ -160,8 +158,7 @@ static bool open_set(struct opening *opening, u32 tid, const struct cpu_ring_pai
 static int open_root(struct opening *opening, u32 tid)
 {
 	struct attachment *attachment = opening->attachment;
-	size_t trackers = attachment->trackers.count, samplers = attachment->samplers.count,
-	       clocks = attachment->first_clocks.count;
+	size_t trackers = attachment->trackers.count, samplers = attachment->samplers.count;
 	int failure;
 
 	attachment->nr_roots++;
@@ -172,7 +169,6 @@ static int open_root(struct opening *opening, u32 tid)
 		failure = errno;
 		close_from(&attachment->trackers, trackers);
 		close_from(&attachment->samplers, samplers);
-		attachment->first_clocks.count = clocks;
 		return failure;
 	}
 	return 0;
@@ -229,7 +225,7 @@ static bool open_round(struct opening *opening, struct thread_ids *threads)
 static int open_all(struct attachment *attachment, const struct pid_list *processes,
 		    bool with_trackers)
 {
-	struct opening opening = { attachment, with_trackers, .is_first_round = true };
+	struct opening opening = { .attachment = attachment, .with_trackers = with_trackers };
 	struct rlimit limit = { .rlim_cur = INT32_MAX };
 	struct thread_ids threads = { 0 };
 
@@ -241,7 +237,7 @@ static int open_all(struct attachment *attachment, const struct pid_list *proces
 	/* A command is one thread until it is released. */
 	if (attachment->setup.targets->kind == TARGET_COMMAND && !attachment->is_started)
 		return open_root(&opening, processes->items[0]);
-	for (int round = 0; round < MAX_ROUNDS; round++, opening.is_first_round = false) {
+	for (int round = 0; round < MAX_ROUNDS; round++) {
 		targets_list_threads(attachment->setup.targets, processes, &threads);
 		if (!open_round(&opening, &threads))
 			break;
@@ -308,7 +304,6 @@ void attachment_start(struct attachment *attachment)
 static void close_samplers(struct attachment *attachment)
 {
 	close_from(&attachment->samplers, 0);
-	attachment->first_clocks.count = 0;
 	map_free(&attachment->closed_clocks);
 	attachment->closed_clocks = attachment->clocks;
 	attachment->clocks = (struct map){ 0 };
@@ -329,21 +324,6 @@ void attachment_close(struct attachment *attachment)
 	close_from(&attachment->trackers, 0);
 	array_free(&attachment->samplers);
 	array_free(&attachment->trackers);
-	array_free(&attachment->first_clocks);
 	map_free(&attachment->closed_clocks);
 	map_free(&attachment->left_out);
-}
-
-u64 attachment_cpu_ns(const struct attachment *attachment)
-{
-	const struct source_targets *targets = attachment->setup.targets;
-	u64 sum = 0, count;
-
-	if (!targets_are_named(targets) && targets->kind != TARGET_CGROUP)
-		return 0;
-	array_for_each(fd, &attachment->first_clocks) {
-		if (read(*fd, &count, sizeof(count)) == sizeof(count))
-			sum += count;
-	}
-	return sum;
 }

@@ -31,7 +31,6 @@ struct attachment {
 	bool is_started;
 
 	ARRAY(int) trackers, samplers;
-	ARRAY(int) first_clocks; /* samplers that count no thread twice */
 	struct map clocks, closed_clocks; /* by their ids */
 	u32 nr_roots;
 	struct map left_out; /* threads that got no events */
@@ -52,9 +51,6 @@ void attachment_renew(struct attachment *attachment, const struct pid_list *proc
 
 /* The root is 0 for a clock that has been closed. */
 struct clock_info attachment_clock(const struct attachment *attachment, u64 id);
-
-/* The targets' CPU time since the samplers were opened, or less; 0 for the whole system. */
-u64 attachment_cpu_ns(const struct attachment *attachment);
 
 static inline bool attachment_samples_switches(const struct attachment *attachment)
 {

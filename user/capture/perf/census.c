@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "capture/perf/census.h"
 
+#include <errno.h>
+
 #include "base/clock.h"
 #include "capture/perf/ledger.h"
 #include "capture/perf/running.h"
@@ -8,6 +10,9 @@
 
 /* The scheduler leaves out interrupts and stolen time, so its totals drift from ours. */
 #define COMPARE_EVERY_NS (2 * NS_PER_SEC)
+#define LONGEST_TICK_NS (10 * NS_PER_MS)
+/* Less than this much more in the kernel's totals may come of when they were read. */
+#define SMALLEST_SURPLUS_NS (5 * NS_PER_MS)
 
 static bool read_living(u32 tid, struct thread_stat *stat)
 {
@@ -76,11 +81,58 @@ struct pid_list census_processes(const struct timeline *timeline)
 	return pids;
 }
 
+/* The time from since_ns on has no records. Samples may have paid for some of it. */
+static void account_blindly(struct timeline *timeline, struct perf_thread *thread, u64 ran_ns,
+			    u64 now_ns, bool is_unseen)
+{
+	enum mode mode = timeline->attachment->setup.mode;
+	struct raw_loss loss = { thread->since_ns, now_ns, .is_unseen = is_unseen };
+	u64 *rest = thread->state == THREAD_RUNNING && is_unseen && !thread->is_left_out ?
+			    &loss.runnable_ns :
+			    &loss.blocked_ns;
+
+	ran_ns = min_u64(ran_ns, earlier_by(now_ns, thread->since_ns));
+	thread->since_ns = max_u64(now_ns, thread->since_ns);
+	if (!thread->is_wanted || !timeline_stacks_ring(timeline, thread->cpu))
+		return;
+	timeline->stats.cpu_ns += ran_ns;
+	if (mode != MODE_CPU)
+		*rest = earlier_by(now_ns, loss.start_ns + ran_ns);
+	if (mode != MODE_OFFCPU) {
+		loss.running_ns =
+			thread->owed_ns < 0 ? earlier_by(ran_ns, -thread->owed_ns) : ran_ns;
+		ledger_owe(timeline, thread, (s64)(ran_ns - loss.running_ns));
+	}
+	ledger_lose(timeline, thread, loss);
+}
+
+/* /proc does not tell a thread that runs from one that waits for a CPU, and neither has had a record. */
+static void clock_thread(struct timeline *timeline, struct perf_thread *thread, u64 now_ns)
+{
+	struct thread_totals more = { 0 };
+
+	if (thread->state != THREAD_RUNNING || !thread->is_guess || thread->is_left_out ||
+	    timeline->blind_ns) {
+		ledger_clock(timeline, thread, now_ns);
+		return;
+	}
+	compare_totals(thread, &more);
+	/* One that runs is up to a tick ahead of its total. */
+	account_blindly(timeline, thread, more.running_ns + (more.running_ns ? LONGEST_TICK_NS : 0),
+			now_ns, true);
+}
+
 void census_remove(struct timeline *timeline, struct perf_thread *thread, u64 time_ns)
 {
 	running_release(timeline, thread, time_ns, true);
-	ledger_clock(timeline, thread, time_ns);
-	wait_end(timeline, thread, min_u64(time_ns, timeline->blind_ns ?: time_ns));
+	clock_thread(timeline, thread, time_ns);
+	if (thread->state != THREAD_RUNNING) {
+		wait_end(
+			timeline, thread,
+			max_u64(min_u64(time_ns, timeline->blind_ns ?: time_ns), thread->since_ns));
+		if (timeline->blind_ns)
+			account_blindly(timeline, thread, 0, time_ns, false);
+	}
 	timeline_retire(timeline, thread);
 }
 
@@ -95,8 +147,10 @@ static void for_each_thread(struct timeline *timeline, u64 now_ns, void *context
 		if (!keeps(timeline, slot->pointer, now_ns, context))
 			array_push(&gone, slot->pointer);
 	}
+	/* Of an end that was lost, the middle of the gap is the best guess. */
 	array_for_each(thread, &gone)
-		census_remove(timeline, *thread, now_ns);
+		census_remove(timeline, *thread,
+			      now_ns - (now_ns - (timeline->blind_ns ?: now_ns)) / 2);
 	array_free(&gone);
 }
 
@@ -127,8 +181,10 @@ void census_take(struct timeline *timeline, u64 time_ns, bool left_out)
 						    NULL :
 						    census_add(timeline, id->pid, id->tid, time_ns);
 
-		if (added)
-			added->is_left_out |= left_out;
+		if (added && left_out) {
+			added->is_left_out = true;
+			map_set(&timeline->attachment->left_out, id->tid, ESRCH);
+		}
 		map_set(&listed, id->tid, true);
 	}
 	/* No record tells of a thread that leaves a cgroup. */
@@ -138,28 +194,6 @@ void census_take(struct timeline *timeline, u64 time_ns, bool left_out)
 	map_free(&listed);
 	array_free(&threads);
 	array_free(&processes);
-}
-
-/* The time from since_ns on has no records. Samples may have paid for some of it. */
-static void account_blindly(struct timeline *timeline, struct perf_thread *thread, u64 ran_ns,
-			    u64 now_ns, bool is_unseen)
-{
-	enum mode mode = timeline->attachment->setup.mode;
-	struct raw_loss loss = { thread->since_ns, now_ns, .is_unseen = is_unseen };
-
-	ran_ns = min_u64(ran_ns, earlier_by(now_ns, thread->since_ns));
-	thread->since_ns = now_ns;
-	if (!thread->is_wanted || !timeline_stacks_ring(timeline, thread->cpu))
-		return;
-	timeline->stats.cpu_ns += ran_ns;
-	if (mode != MODE_CPU)
-		loss.blocked_ns = earlier_by(now_ns, loss.start_ns + ran_ns);
-	if (mode != MODE_OFFCPU) {
-		loss.running_ns =
-			thread->owed_ns < 0 ? earlier_by(ran_ns, -thread->owed_ns) : ran_ns;
-		ledger_owe(timeline, thread, (s64)(ran_ns - loss.running_ns));
-	}
-	ledger_lose(timeline, thread, loss);
 }
 
 static bool recover_thread(struct timeline *timeline, struct perf_thread *thread, u64 now_ns,
@@ -185,29 +219,36 @@ static bool recover_thread(struct timeline *timeline, struct perf_thread *thread
 	return true;
 }
 
-/* Threads that have ended meanwhile are not in /proc, but the clocks have counted their time. */
-static void recover_the_rest(struct timeline *timeline, u64 now_ns)
-{
-	u64 counted_ns = timeline->cpu_at_renewal_ns + attachment_cpu_ns(timeline->attachment);
-	u64 rest_ns = earlier_by(counted_ns, timeline->stats.cpu_ns);
-	u64 lost_ns = timeline->owed_ns < 0 ? earlier_by(rest_ns, -timeline->owed_ns) : rest_ns;
-
-	if (rest_ns < (now_ns - timeline->blind_ns) / 100 ||
-	    timeline->attachment->setup.targets->no_inherit)
-		return;
-	timeline->stats.cpu_ns += rest_ns;
-	timeline->owed_ns += (s64)(rest_ns - lost_ns);
-	ledger_lose(timeline, &timeline->nobody,
-		    (struct raw_loss){ timeline->blind_ns, now_ns, .running_ns = lost_ns });
-}
-
 void census_recover(struct timeline *timeline, u64 now_ns)
 {
 	for_each_thread(timeline, now_ns, NULL, recover_thread)
 		;
-	recover_the_rest(timeline, now_ns);
 	timeline->blind_ns = 0;
+	timeline->was_blind_ns = now_ns;
 	census_take(timeline, now_ns, false);
+}
+
+/* A child that is reaped between two readings is counted twice, so a surplus must show twice. */
+void census_compare_totals(struct timeline *timeline, u64 now_ns, bool is_last)
+{
+	struct pid_list processes = census_processes(timeline);
+	u64 surplus =
+		earlier_by(cpu_totals_read(&timeline->totals, &processes), timeline->stats.cpu_ns);
+	u64 sure =
+		is_last && processes.count <= 1 ? surplus : min_u64(surplus, timeline->surplus_ns);
+	u64 since_ns = max_u64(timeline->compared_ns, timeline->stats.start_ns);
+
+	array_free(&processes);
+	if (sure < SMALLEST_SURPLUS_NS + timeline->stats.cpu_ns / 100 && sure < NS_PER_SEC)
+		sure = 0;
+	timeline->stats.cpu_ns += sure;
+	timeline->surplus_ns = surplus - sure;
+	timeline->compared_ns = now_ns;
+	ledger_lose(
+		timeline, &timeline->nobody,
+		(struct raw_loss){ since_ns, now_ns, .running_ns = sure,
+				   .is_unseen = timeline->was_blind_ns + 2 * (now_ns - since_ns) <
+						now_ns });
 }
 
 static bool review_thread(struct timeline *timeline, struct perf_thread *thread, u64 now_ns,
@@ -223,7 +264,7 @@ static bool review_thread(struct timeline *timeline, struct perf_thread *thread,
 		return more.runs || more.running_ns || thread->pid != thread->tid ||
 		       read_living(thread->tid, &(struct thread_stat){ 0 });
 	}
-	ledger_clock(timeline, thread, now_ns);
+	clock_thread(timeline, thread, now_ns);
 	if (thread->clocked_ns > thread->offsets_at_ns + COMPARE_EVERY_NS)
 		compare_totals(thread, &more);
 	return wait_review(timeline, thread, now_ns);

@@ -17,5 +17,7 @@ void census_remove(struct timeline *timeline, struct perf_thread *thread, u64 ti
 void census_remove_all(struct timeline *timeline, u64 time_ns);
 /* Accounts for the time in which switches went unseen, and finds each thread's state again. */
 void census_recover(struct timeline *timeline, u64 now_ns);
+/* What the kernel has counted beyond our own clocks becomes the time of an unknown thread. */
+void census_compare_totals(struct timeline *timeline, u64 now_ns, bool is_last);
 /* At a horizon: accounts for every thread's time up to then. */
 void census_review(struct timeline *timeline, u64 now_ns, bool looks_for_threads);

@@ -83,7 +83,6 @@ static void renew(struct perf_drain *drain, u64 now_ns, bool with_trackers)
 
 	attachment_renew(timeline->attachment, &processes, with_trackers);
 	array_free(&processes);
-	timeline->cpu_at_renewal_ns = timeline->stats.cpu_ns;
 	timeline->blind_ns = with_trackers ? now_ns : 0;
 	drain->renewed_ns = now_ns;
 }
@@ -95,9 +94,14 @@ static void put_horizon(struct perf_drain *drain, u64 now_ns, bool is_last)
 	bool takes_census = now_ns >= drain->census_ns + CENSUS_EVERY_NS;
 
 	census_review(timeline, now_ns, takes_census && !is_last);
-	if (is_last)
+	/* Settling first brings the CPU time up to date. */
+	ledger_settle(timeline, drain->horizon_ns, now_ns, false);
+	if (takes_census || is_last)
+		census_compare_totals(timeline, now_ns, is_last);
+	if (is_last) {
 		census_remove_all(timeline, now_ns);
-	ledger_settle(timeline, drain->horizon_ns, now_ns, is_last);
+		ledger_settle(timeline, drain->horizon_ns, now_ns, true);
+	}
 	outbox_put(
 		timeline->outbox, EVENT_HORIZON,
 		&(union raw_event){ .horizon = { sent_until(timeline, now_ns), timeline->stats } });
@@ -182,6 +186,18 @@ static bool targets_are_gone(const struct timeline *timeline)
 	       !timeline->by_tid.count;
 }
 
+/* Events end before a process frees its memory. A command stays for us to read what that took. */
+static void await_teardown(struct perf_drain *drain)
+{
+	const struct source_targets *targets = drain->reader.timeline->attachment->setup.targets;
+	struct thread_stat stat;
+
+	while (targets->kind == TARGET_COMMAND && !drain->is_stopped &&
+	       thread_read_stat(targets->ids->items[0], &stat) && stat.is_exiting &&
+	       stat.state != 'Z')
+		sleep_until(drain, monotonic_ns() + NS_PER_MS);
+}
+
 static void *run(void *argument)
 {
 	struct perf_drain *drain = argument;
@@ -211,6 +227,7 @@ static void *run(void *argument)
 		if (!is_behind)
 			sleep_until(drain, next_lap_ns(drain, now));
 	}
+	await_teardown(drain);
 	/* One more lap shows whether what was read just now holds. */
 	now = monotonic_ns();
 	records_read(&drain->reader, now);
@@ -229,6 +246,7 @@ int perf_drain_start(struct perf_drain *drain, struct error *err)
 
 	attachment_start(timeline->attachment);
 	now = monotonic_ns();
+	cpu_totals_start(&timeline->totals, &timeline->attachment->setup);
 	timeline->stats.start_ns = timeline->stats.end_ns = now;
 	drain->horizon_ns = drain->census_ns = drain->reader.last_ns = now;
 	publish_stats(drain);

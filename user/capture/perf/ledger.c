@@ -44,7 +44,8 @@ void ledger_clock(struct timeline *timeline, struct perf_thread *thread, u64 tim
 	const struct perf_ring *ring = timeline_stacks_ring(timeline, thread->cpu);
 	u64 from = thread->since_ns, to = min_u64(time_ns, timeline->blind_ns ?: time_ns), gap;
 
-	if (thread->state != THREAD_RUNNING || thread->is_left_out || to <= from)
+	if (thread->state != THREAD_RUNNING || thread->is_guess || thread->is_left_out ||
+	    to <= from)
 		return;
 	thread->since_ns = to;
 	thread->clocked_ns += to - from;

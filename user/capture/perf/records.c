@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "capture/perf/records.h"
 
+#include <errno.h>
 #include <stdio.h>
 
 #include "capture/perf/census.h"
@@ -30,6 +31,7 @@ static struct perf_thread *thread_on(struct timeline *timeline, u32 cpu, u32 pid
 		thread->is_guess = thread->is_exiting = true;
 	}
 	if (thread->is_left_out) {
+		map_remove(&timeline->attachment->left_out, tid);
 		thread->is_left_out = false;
 		thread->is_guess = true;
 		thread->state = THREAD_RUNNING;
@@ -146,6 +148,7 @@ static void on_fork(struct timeline *timeline, struct cursor *body, u32 cpu, u64
 
 static void on_exit_of(struct timeline *timeline, struct perf_thread *thread, u64 time_ns)
 {
+	struct perf_thread *successor;
 	u32 pid = thread->pid;
 	struct thread_stat stat;
 
@@ -156,9 +159,10 @@ static void on_exit_of(struct timeline *timeline, struct perf_thread *thread, u6
 	/* The kernel takes the events off a process that execs a set-uid program, and calls that an exit. */
 	if (thread->tid != pid || !thread_read_stat(pid, &stat) || stat.is_exiting)
 		return;
-	thread = census_add(timeline, pid, pid, time_ns);
-	if (thread)
-		thread->is_left_out = true;
+	map_set(&timeline->attachment->left_out, pid, EPERM);
+	successor = census_add(timeline, pid, pid, time_ns);
+	if (successor)
+		successor->offsets.running_ns = thread->offsets.running_ns + thread->clocked_ns;
 }
 
 static void on_name(struct timeline *timeline, struct cursor *body, bool is_exec, u32 cpu,

@@ -22,6 +22,7 @@ void timeline_deinit(struct timeline *timeline)
 		thread_destroy(slot->pointer);
 	array_for_each(thread, &timeline->retired)
 		thread_destroy(*thread);
+	cpu_totals_free(&timeline->totals);
 	map_free(&timeline->by_tid);
 	map_free(&timeline->kind_by_stack);
 	array_free(&timeline->retired);
@@ -71,6 +72,7 @@ void timeline_retire(struct timeline *timeline, struct perf_thread *thread)
 	if (*timeline_running(timeline, thread->cpu) == thread)
 		*timeline_running(timeline, thread->cpu) = NULL;
 	map_remove(&timeline->by_tid, thread->tid);
+	map_remove(&timeline->attachment->left_out, thread->tid);
 	array_free(&thread->stack.room);
 	thread_walk_free(&thread->walk);
 	array_push(&timeline->retired, thread);

@@ -4,6 +4,7 @@
 #include "capture/perf/attachment.h"
 #include "capture/perf/cost.h"
 #include "capture/perf/outbox.h"
+#include "capture/perf/totals.h"
 #include "capture/perf/walks.h"
 #include "process/thread_stat.h"
 
@@ -78,7 +79,9 @@ struct timeline {
 	s64 owed_ns; /* by all threads, past ones too */
 	u64 lost_ns;
 	u64 blind_ns; /* switches have gone unseen from this time on; or 0 */
-	u64 cpu_at_renewal_ns;
+	struct cpu_totals totals;
+	u64 surplus_ns; /* of those over our own count, when they were last compared */
+	u64 compared_ns, was_blind_ns;
 	bool was_throttled; /* by the kernel, since the last horizon */
 	bool has_begun; /* there has been a thread */
 };

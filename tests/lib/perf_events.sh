@@ -42,5 +42,5 @@ expect_whole_by_perf() {
 	expect_min "$1: that begin at their thread's root, %" "$(percent "$(weight "$1" \
 		'^[^;]*;([^;]*;__libc_start_main|_start|_dl_start_user|(__GI_)?_*clone3?)' --unit us)" \
 		"$(calc "$(weight "$1" '' --unit us) - $(weight "$1" \
-			'^[^;]*;(\[unseen|\[lost|entry_SYSCALL|asm_|ret_from_fork)' --unit us)")")" 99
+			'^([^;]*;)?(\[unseen|\[lost|entry_SYSCALL|asm_|ret_from_fork)' --unit us)")")" 99
 }

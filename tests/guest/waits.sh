@@ -128,3 +128,24 @@ redis_on_a_disk_check() {
 	expect_min "wall mode: the main thread waits for the disk, %" "$(share wall \
 		';main;.*;flushAppendOnlyFile;.*fdatasync.*;ext4_sync_file;.*\[io wait\];' --thread redis-server)" 50
 }
+
+# Version 1 of cgroups freezes as a suspend does, which Linux marks differently before 6.1.
+test_case frozen icount slow
+frozen_guest() {
+	mkdir /run/freezer
+	mount -t cgroup -o freezer none /run/freezer
+	mkdir /run/freezer/cold
+	busy 1000 &
+	local target=$!
+	echo $target >/run/freezer/cold/cgroup.procs
+	start_recording run --mode wall -F 1000 -p $target
+	pause 0.2
+	echo FROZEN >/run/freezer/cold/freezer.state
+	pause 1
+	echo THAWED >/run/freezer/cold/freezer.state
+	pause 0.2
+	stop_recording
+}
+frozen_check() {
+	expect_time "under [stopped]" run ';main;work;.*\[stopped\];' 1e9 5%
+}

@@ -142,10 +142,29 @@ stubs_check() {
 		expect_eq "$name: samples in _init" "$(weight "$name" ';main;.*;_init;')" 0
 		expect_min "$name: samples in the vdso" "$(weight "$name" ';main;in_vdso;.*clock_gettime[^;]*;(__vdso_)?clock_gettime(64)?;')" 10
 		expect_eq "$name: samples in [unknown]" "$(weight "$name" ';main;.*unknown')" 0
-		expect_min "$name: samples without a symbol" "$(weight "$name" ";main;exported;\\[$library\\];")" 50
+		expect_min "$name: samples without a symbol" "$(weight "$name" ";main;exported;\\[$library\\+0x[0-9a-f]+\\];")" 50
 		expect_max "$name: % in the exports beside it" "$(share "$name" ';main;(exported|exported;tiny);$')" 2
 	done
 	expect_match "the report's end" "$(hrsample report -i plain.data | tail)" 'libexports.so.*symbolize'
+}
+
+test_case moved icount=3 6.12
+moved_guest() {
+	local way
+
+	for way in over remap; do
+		record "$way" -F 1000 -- names-moved 0.6 "$way"
+	done
+	hold_workload names-moved 0.6 over
+	record_held attached
+}
+moved_check() {
+	local name
+
+	for name in over remap attached; do
+		expect_min "$name: % whole and named" "$(share_of_main "$name" '^[^;]*;_start;.*;main;caller;leaf;')" 95
+		expect_eq "$name: samples in generated code" "$(weight "$name" 'jit')" 0
+	done
 }
 
 test_case languages icount 6.12
@@ -184,7 +203,7 @@ symbolize_guest() {
 	done
 }
 symbolize_check() {
-	local kind
+	local kind nameless='\[[a-z]+\+0x[0-9a-f]+\]'
 
 	mkdir debug whole wrong
 	objcopy --only-keep-debug "$workloads/names-nested-other" wrong/gcc.debug
@@ -198,6 +217,8 @@ symbolize_check() {
 	expect_nested whole
 	for kind in gcc lld nopie; do
 		expect_eq "$kind: samples in the leaf before" "$(weight "$kind" ';leaf;')" 0
+		expect_min "$kind: samples in three functions of its own" \
+			"$(weight "$kind" ";$nameless;$nameless;$nameless;")" 150
 		objcopy --only-keep-debug "$workloads/names-nested-$kind" "debug/$kind.debug"
 		cp "$kind.data" before.data
 		hrsample symbolize "$kind.data" --debug-dir debug

@@ -226,6 +226,36 @@ diff_check() {
 }
 
 # A real recording of redis-server in wall mode, made by the first release. Never replace it.
+test_case nameless host
+nameless_check() {
+	local script=$'100|t|running|30|main|?4a0|?b10\n100|t|running|10|main|?4a0|?04a0\n100|t|running|5|main|?'
+	local rows='[.rows[].name | select(test("foo")) | sub(".*\\.so"; "")] | sort | join(" ")'
+
+	compose first.data cpu 1000 web-1 0 <<<"$script"
+	compose again.data cpu 1000 web-1 9 <<<"$script"
+	compose rebuilt.data cpu 1000 web-2 0 <<<"$script"
+	expect_eq "in one function, called by another" "$(weight first ';main;[^;]*so\+0x4a0\];[^;]*so\+0xb10\];$')" 30
+	expect_eq "without a start" "$(weight first ';main;[^;]*so\];$')" 5
+	expect_match "the file still lacks names" "$(hrsample report first.data)" '100.0%.*foo.*install libfoo-dbgsym'
+	expect_eq "diff of one build" "$(hrsample diff first.data again.data -f json | jq -r "$rows")" '+0x4a0] +0xb10] ]'
+	expect_eq "diff of two builds" "$(hrsample diff first.data rebuilt.data -f json | jq -r "$rows")" ']'
+}
+
+test_case cuts host
+cuts_check() {
+	compose cut.data cpu 1000 <<-'END'
+		100|t|running|40|main|work
+		100|t|running,truncated=1|10|c:spin+inlined|leaf
+		100|t|running,truncated=1|15|c:spin+inlined
+		100|t|running,truncated=6|5|c:spin+inlined
+		100|t|running,truncated=10|30|main|k:thunk|k:handler
+	END
+	expect_eq "heaviest first" "$(info cut '[.cuts[] | "\(.function) \(.reason) \(.samples)"] | join(", ")')" \
+		'thunk kernel 30, spin no_rule 25, spin end_of_copy 5'
+	expect_match "as text" "$(hrsample info cut.data)" \
+		'Cut at +30.0% +30  thunk in .*25.0% +25  spin in libc.so.6: no unwind rule'
+}
+
 test_case version_1 host
 version_1_check() {
 	local stack='^redis-server;_start;.*;flushAppendOnlyFile;fdatasync \(fdatasync.c:28\);.*;jbd2_log_wait_commit;.*;\[io wait\];$'

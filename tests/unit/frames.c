@@ -81,7 +81,7 @@ static u32 frame_through(const struct mapping_report *report, const void *addres
 {
 	struct mapping mapping = { report->start,  report->end,
 				   report->offset, 0,
-				   UINT64_MAX,	   binaries_get(test.binaries, report) };
+				   UINT64_MAX,	   .binary = binaries_get(test.binaries, report) };
 	struct process_image image = { report->pid, 1, "", &(struct mapping_report){} };
 
 	return frames_user(test.frames, &image, &mapping, (uintptr_t)address, monotonic_ns()).frame;
@@ -142,6 +142,22 @@ Test(frames, own_code_libc_and_vdso)
 	cr_assert_str_eq(name_of(own), "set_up");
 	cr_assert_str_eq(name_of(library), "getpgid");
 	cr_assert_str_eq(name_of(in_vdso), "time");
+}
+
+/* Debian's zlib is stripped, and deflateInit() stores the address of a function of its own. */
+Test(frames, function_without_a_name)
+{
+	z_stream stream = { 0 };
+
+	cr_assert_eq(deflateInit(&stream, 1), Z_OK);
+
+	const u8 *function = (const u8 *)stream.zalloc;
+	u32 first = frame_at(function), second = frame_at(function + 2);
+
+	cr_assert_str_eq(name_of(first), "");
+	cr_assert_eq(test.recording->frames.items[second].start,
+		     test.recording->frames.items[first].address);
+	deflateEnd(&stream);
 }
 
 Test(frames, file_replaced_after_its_mapping_went)

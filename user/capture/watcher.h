@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include <linux/perf_event.h>
+
 #include "capture/source.h"
 
 /*
@@ -15,9 +17,14 @@ struct mapping_hook {
 	void *context;
 };
 
-/* Without perf's events it says so, and knows only what it is asked to read from /proc. */
+/*
+ * Unless it is fed, it watches the whole machine. Where that is not allowed it says so, and knows only
+ * what it is asked to read from /proc.
+ */
 struct watcher *watcher_start(struct binaries *binaries, const struct source_targets *targets,
-			      struct mapping_hook hook);
+			      struct mapping_hook hook, bool is_fed);
+/* Takes the records of the targets' own events, in order of time. It never blocks. */
+void watcher_feed(struct watcher *watcher, const struct perf_event_header *record, u64 time_ns);
 void watcher_destroy(struct watcher *watcher);
 
 /* Follows the targets' processes, and those of their descendants that are targets too. */

@@ -20,6 +20,7 @@ struct pid_list {
 };
 
 void procfs_list_processes(struct pid_list *pids);
+void procfs_list_threads(u32 pid, struct pid_list *tids);
 /* Appends every descendant of those listed. */
 void procfs_add_descendants(struct pid_list *pids);
 
@@ -32,3 +33,7 @@ bool procfs_expects_signal(u32 pid, int number);
 bool procfs_read_mappings(u32 pid,
 			  void (*found)(void *context, const struct mapping_report *report),
 			  void *context);
+/* The same with data too, by rising address. */
+bool procfs_read_all_mappings(u32 pid,
+			      void (*found)(void *context, const struct mapping_report *report),
+			      void *context);

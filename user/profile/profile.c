@@ -7,7 +7,7 @@
 #include "profile/sources.h"
 #include "profile/tasks.h"
 
-#define TRACE_FLAGS ((u8)~SAMPLE_OPEN)
+#define TRACE_FLAGS ((u16)~SAMPLE_OPEN)
 
 void profile_init(struct profile *profile, const struct view *view)
 {
@@ -70,9 +70,9 @@ static bool clip(const struct profile *profile, struct event *event)
 static u32 trace_of(struct profile *profile, u32 source, const struct sample *sample)
 {
 	u32 waker = profile->view->wakers ? sample->waker : 0;
-	u8 flags = sample->flags & TRACE_FLAGS;
+	u16 flags = sample->flags & TRACE_FLAGS;
 	u64 key = ((u64)sample->thread << 32 | sample->stack) +
-		  hash_u64((u64)waker << 32 | source << 16 | sample->state << 8 | flags);
+		  hash_u64((u64)waker << 32 | source << 20 | sample->state << 16 | flags);
 
 	for (u32 found; (found = map_get(&profile->trace_of, key)); key++) {
 		const struct trace *trace = &profile->traces.items[found - 1];
@@ -151,9 +151,11 @@ static void add_marks(struct profile *profile)
 {
 	struct symbols *symbols = &profile->symbols;
 
-	for (u32 state = STATE_RUNNABLE; state < STATE_LOST_WAIT; state++) {
+	for (u32 state = STATE_RUNNABLE; state < STATE_COUNT; state++) {
 		char label[32];
 
+		if (state == STATE_LOST_WAIT)
+			continue;
 		snprintf(label, sizeof(label), "[%s]", state_name(state));
 		profile->state_sites[state] = symbols_mark(
 			symbols,
@@ -166,6 +168,7 @@ static void add_marks(struct profile *profile)
 	profile->no_stack_site = symbols_mark(symbols, SYMBOL_MARK, "[no stack]");
 	profile->missed_site = symbols_mark(symbols, SYMBOL_MARK, "[missed]");
 	profile->lost_site = symbols_mark(symbols, SYMBOL_MARK, LOST_LABEL);
+	profile->unseen_site = symbols_mark(symbols, SYMBOL_MARK, "[unseen]");
 }
 
 u32 profile_thread_site(struct profile *profile, const struct thread *thread)

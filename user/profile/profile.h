@@ -23,7 +23,8 @@ struct trace {
 	u32 thread, stack; /* in its source's numbering */
 	u32 waker; /* 0 without --wakers */
 	u32 source;
-	u8 state, flags;
+	u16 flags;
+	u8 state;
 	/* Set by profile_finish() */
 	u32 task;
 	u32 thread_site, waker_site;
@@ -83,7 +84,7 @@ struct profile {
 	struct map trace_of;
 	struct arena batches; /* of the traces */
 	u32 state_sites[STATE_COUNT], truncated_site, gc_site, no_stack_site, missed_site,
-		lost_site;
+		lost_site, unseen_site;
 };
 
 /* Add all sources, then the samples of each in turn, then finish. Its inputs must outlive it. */

@@ -52,8 +52,8 @@ static size_t end_of_place(const struct symbols *symbols, const struct path *pat
 static char *place_of(const struct symbols *symbols, const struct path *path)
 {
 	size_t end = end_of_place(symbols, path);
-	char *place = text_fit(end ? symbol_at(symbols, path->sites.items[end - 1])->label : "?",
-			       WIDEST_PLACE);
+	const struct symbol *first = symbol_at(symbols, path->sites.items[end ? end - 1 : 0]);
+	char *place = text_fit(end || (first->kind == SYMBOL_MARK && path->sites.count > 1) ? first->label : "?", WIDEST_PLACE);
 
 	for (size_t depth = 2; depth <= min_u64(PLACE_DEPTH, end); depth++) {
 		const struct symbol *caller = symbol_at(symbols, path->sites.items[end - depth]);
@@ -110,7 +110,8 @@ void wait_table_build(struct wait_table *table, const struct profile *profile, b
 
 		const char *waker =
 			trace->waker && !idle ? symbol_at(symbols, trace->waker_site)->label : "";
-		u8 state = trace->flags & SAMPLE_LOST ? STATE_LOST_WAIT : trace->state;
+		u8 state = (trace->flags & SAMPLE_UNSEEN) == SAMPLE_LOST ? STATE_LOST_WAIT :
+									   trace->state;
 		char *place = place_of(symbols, &path);
 		char *key = xasprintf("%u\n%s\n%s", state, waker, place);
 		u64 index = string_table_add(&keys, key);

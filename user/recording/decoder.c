@@ -13,6 +13,7 @@ void decoder_init(struct decoder *decoder, struct recording *recording)
 
 	*decoder = (struct decoder){ .recording = recording };
 	header->target = header->thread_filter = header->unwind = header->drain = "";
+	header->capture = "module";
 	header->command_line = header->host = header->kernel = header->tool_version = "";
 	array_push(&decoder->strings, NULL);
 	array_push(&decoder->stored_stacks, (struct stored_stack){ 0 });
@@ -86,6 +87,7 @@ static const char **text_field(struct recording_header *header, u64 field)
 		[FIELD_TARGET] = &header->target,
 		[FIELD_THREAD_FILTER] = &header->thread_filter,
 		[FIELD_UNWIND] = &header->unwind,
+		[FIELD_CAPTURE] = &header->capture,
 		[FIELD_DRAIN] = &header->drain,
 		[FIELD_COMMAND_LINE] = &header->command_line,
 		[FIELD_HOST] = &header->host,
@@ -215,6 +217,15 @@ static void decode_names(struct decoder *decoder, struct cursor *cursor)
 	decoder->previous_frame = frame;
 }
 
+static void decode_start(struct decoder *decoder, struct cursor *cursor)
+{
+	u32 frame = take_below(cursor, decoder->recording->frames.count);
+	u64 start = cursor_uleb(cursor);
+
+	if (!cursor->failed)
+		decoder->recording->frames.items[frame].start = start;
+}
+
 static void decode_hint(struct decoder *decoder, struct cursor *cursor)
 {
 	u32 dso = take_below(cursor, decoder->recording->dsos.count);
@@ -284,6 +295,7 @@ record_decoder decoder_for(u32 chunk_type)
 		[CHUNK_STRINGS] = decode_string,      [CHUNK_NAMES] = decode_names,
 		[CHUNK_HINTS] = decode_hint,	      [CHUNK_NOTES] = decode_note,
 		[CHUNK_STACKS] = decode_stack,	      [CHUNK_ACCOUNT] = decode_counter,
+		[CHUNK_STARTS] = decode_start,
 	};
 
 	return chunk_type < ARRAY_SIZE(decoders) ? decoders[chunk_type] : NULL;

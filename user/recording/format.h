@@ -43,6 +43,7 @@ enum chunk_type {
 	CHUNK_SAMPLES,
 	CHUNK_ACCOUNT,
 	CHUNK_END,
+	CHUNK_STARTS,
 };
 
 enum header_field {
@@ -63,6 +64,7 @@ enum header_field {
 	FIELD_TOOL_VERSION,
 	FIELD_LABEL, /* once for each */
 	FIELD_MAX_DEPTH,
+	FIELD_CAPTURE,
 };
 
 /* A sample's first byte: what follows its time, in this order. */

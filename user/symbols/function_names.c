@@ -1,34 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "symbols/function_names.h"
 
-#include "base/cursor.h"
 #include "process/elf_file.h"
 
-/* The start of the first function after an address, from the unwinder's index; or 0. */
-static u64 next_function(Elf *elf, u64 address)
-{
-	GElf_Shdr header;
-	const u8 *bytes = elf_section_bytes(elf, ".eh_frame_hdr", &header);
-
-	/* Version 1, with the encodings that every linker uses. */
-	if (!bytes || header.sh_size < 12 || memcmp(bytes, "\x01\x1b\x03\x3b", 4) != 0)
-		return 0;
-	for (struct cursor table = cursor_over(bytes + 12, header.sh_size - 12);
-	     cursor_left(&table) >= 8;) {
-		u64 start = header.sh_addr + (s32)cursor_fixed(&table, 8);
-
-		if (start > address)
-			return start;
-	}
-	return 0;
-}
-
 /* Some of the vdso's exports are one jump to a body that has no symbol. */
-static void follow_jumps(struct symbol_table *table, Elf *vdso)
+static void follow_jumps(struct function_names *names, Elf *vdso)
 {
+	struct symbol_table *table = &names->symbols;
+
 	for (size_t i = 0, count = table->symbols.count; i < count; i++) {
 		struct symbol symbol = table->symbols.items[i];
 		const u8 *code = elf_bytes_at_address(vdso, symbol.address, symbol.size);
+		struct range body;
 		s32 distance;
 
 		if (!code || (symbol.size != 5 && symbol.size != 9) ||
@@ -36,28 +19,29 @@ static void follow_jumps(struct symbol_table *table, Elf *vdso)
 			continue;
 		memcpy(&distance, code + symbol.size - 4, sizeof(distance));
 		symbol.address += symbol.size + (s64)distance;
-
-		u64 end = next_function(vdso, symbol.address);
-
-		symbol.size = end - symbol.address;
-		if (end)
-			symbol_table_add(table, symbol);
+		if (!function_bounds_find(&names->bounds, symbol.address, &body))
+			continue;
+		symbol.size = body.end - symbol.address;
+		symbol_table_add(table, symbol);
 	}
 }
 
 void function_names_use_program(struct function_names *names, Elf *program, bool is_vdso)
 {
 	plt_init(&names->plt, program);
+	names->bounds.elf = program;
 	if (is_vdso)
-		follow_jumps(&names->symbols, program);
+		follow_jumps(names, program);
 }
 
 void function_names_free(struct function_names *names)
 {
 	symbol_table_free(&names->symbols);
+	function_bounds_free(&names->bounds);
 	demangler_free(&names->demangler);
 	string_table_free(&names->made);
 	map_free(&names->closure_numbers);
+	map_free(&names->folding_marks);
 }
 
 /* Takes over the text. */
@@ -118,6 +102,59 @@ static void number_closures(struct function_names *names)
 	names->symbols_numbered = names->symbols.symbols.count;
 }
 
+static const char *closure_name(struct function_names *names, const struct symbol *symbol,
+				const char *name)
+{
+	if (names->symbols_numbered != names->symbols.symbols.count)
+		number_closures(names);
+
+	u32 number = map_get(&names->closure_numbers, symbol->address);
+
+	return number > 1 ? keep(names, xasprintf("%s#%u", name, number)) : name;
+}
+
+/* " [folded with NAME and 2 more]", or "". */
+static const char *make_folding_mark(struct function_names *names, const struct symbol *function,
+				     const char *name)
+{
+	const char *first = NULL;
+	struct map seen = { 0 };
+	size_t count;
+
+	map_set(&seen, hash_bytes(name, strlen(name)), true);
+	for (const struct symbol *twin = NULL;
+	     (twin = symbol_table_next_twin(&names->symbols, function, twin));) {
+		const char *other = demangle(&names->demangler, twin->name).name;
+
+		map_set(&seen, hash_bytes(other, strlen(other)), true);
+		if (strcmp(other, name) != 0 && (!first || strcmp(other, first) < 0))
+			first = other;
+	}
+	count = seen.count - 1;
+	map_free(&seen);
+	if (!first)
+		return "";
+	return keep(names, count == 1 ?
+				   xasprintf(" [folded with %s]", first) :
+				   xasprintf(" [folded with %s and %zu more]", first, count - 1));
+}
+
+static const char *folding_mark(struct function_names *names, const struct symbol *function,
+				const char *name)
+{
+	if (names->symbols_marked != names->symbols.symbols.count)
+		map_free(&names->folding_marks);
+	names->symbols_marked = names->symbols.symbols.count;
+
+	const char *mark = map_get_pointer(&names->folding_marks, function->address);
+
+	if (!mark) {
+		mark = make_folding_mark(names, function, name);
+		map_set_pointer(&names->folding_marks, function->address, mark);
+	}
+	return mark;
+}
+
 struct function_name function_names_at(struct function_names *names, u64 address)
 {
 	struct plt_target target;
@@ -131,16 +168,14 @@ struct function_name function_names_at(struct function_names *names, u64 address
 		return (struct function_name){ 0 };
 
 	struct function_name name = demangle(&names->demangler, symbol->name);
+	const char *mark = folding_mark(names, symbol, name.name);
 
-	if (!closure_stem_length(symbol->name))
-		return name;
-	if (names->symbols_numbered != names->symbols.symbols.count)
-		number_closures(names);
-
-	u32 number = map_get(&names->closure_numbers, symbol->address);
-
-	if (number > 1)
-		name.name = keep(names, xasprintf("%s#%u", name.name, number));
+	if (closure_stem_length(symbol->name))
+		name.name = closure_name(names, symbol, name.name);
+	if (*mark)
+		name.name = keep(names, xasprintf("%s%s", name.name, mark));
+	if (*mark && name.full_name)
+		name.full_name = keep(names, xasprintf("%s%s", name.full_name, mark));
 	return name;
 }
 

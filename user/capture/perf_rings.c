@@ -6,8 +6,11 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
+
+#define UNUSED_UID ((uid_t)-2)
 
 int perf_open(struct perf_event_attr *attr, int pid, int cpu, unsigned long flags)
 {
@@ -18,14 +21,31 @@ int perf_open(struct perf_event_attr *attr, int pid, int cpu, unsigned long flag
 	return (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
 }
 
+/*
+ * A ring counts as locked memory of the real user. Before Linux 5.11 so do BPF programs, and root's
+ * other processes, whose limit is 64 KiB, could load none while we record. So there root's rings
+ * go on an unused id's account. Unlike libc's setresuid(), the system call changes one thread alone.
+ */
+static void *map_ring(int fd, size_t size)
+{
+	struct utsname system;
+	bool is_other_user = !getuid() && !geteuid() && !uname(&system) &&
+			     strverscmp(system.release, "5.11") < 0 &&
+			     !syscall(SYS_setresuid, UNUSED_UID, -1, -1);
+	void *page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (is_other_user)
+		syscall(SYS_setresuid, 0, -1, -1);
+	return page;
+}
+
 struct perf_ring *perf_rings_add(struct perf_rings *rings, struct perf_ring ring, size_t smallest,
 				 int epoll_fd)
 {
 	int failure = EPERM;
 
 	for (; ring.data_size >= smallest; ring.data_size /= 2) {
-		ring.page = mmap(NULL, getpagesize() + ring.data_size, PROT_READ | PROT_WRITE,
-				 MAP_SHARED, ring.fd, 0);
+		ring.page = map_ring(ring.fd, getpagesize() + ring.data_size);
 		failure = errno;
 		if (ring.page == MAP_FAILED)
 			continue;

@@ -167,6 +167,18 @@ moved_check() {
 	done
 }
 
+test_case cuts native
+cuts_guest() {
+	record wild --capture perf -- wild_stacks wander 0.2
+	record deep --capture perf --max-depth 3 -- names-nested-gcc 0.1
+}
+cuts_check() {
+	expect_eq "samples with a reason" "$(info wild '[.cuts[] | select(.reason != "unknown").samples] | add')" \
+		"$(counter wild truncated)"
+	expect_eq "a frame larger than the copy" "$(info wild '.cuts[] | select(.function == "lost_in_a_huge_frame").reason')" end_of_copy
+	expect_eq "past the limit" "$(info deep '.cuts[0].reason')" too_deep
+}
+
 test_case languages icount 6.12
 languages_guest() {
 	warm_program names-shapes-{gcc,clang}

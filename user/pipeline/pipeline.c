@@ -163,6 +163,10 @@ static void intern(struct pipeline *pipeline, const struct raw_sample *raw,
 			stacks_intern_mixed(&pipeline->stacks, raw, &stack->user, stack->runtime,
 					    thread, space) :
 			stacks_intern(&pipeline->stacks, raw, &stack->user, thread, space);
+	if (unlikely(stack->interned.flags & SAMPLE_TRUNCATED))
+		stack->interned.flags |=
+			user_stack_why_cut(&stack->user, raw, stack->interned.flags)
+			<< SAMPLE_CUT_SHIFT;
 }
 
 static const struct raw_sample *fit_late_frames(struct pipeline *pipeline,

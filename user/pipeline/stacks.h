@@ -32,7 +32,7 @@ struct stacks {
 struct interned_stack {
 	const struct stack_trail *trail; /* for sink_add_sample(); valid until the next stack */
 	u32 stack;
-	u8 flags; /* enum sample_flag */
+	u16 flags; /* as in struct sample */
 };
 
 /* The space may be NULL if there are no user frames. */

@@ -53,6 +53,21 @@ struct unwound user_stack_finish(struct copy_unwinder *copies, const struct raw_
 		user->frames = unwound.frames;
 		user->depth = unwound.depth;
 		user->is_whole = unwound.is_whole;
+		user->cut = unwound.cut;
 	}
 	return unwound;
+}
+
+enum cut user_stack_why_cut(const struct user_stack *user, const struct raw_sample *raw, u16 flags)
+{
+	if (flags & SAMPLE_TOO_DEEP)
+		return CUT_TOO_DEEP;
+	if (!user->is_whole && user->cut)
+		return user->cut;
+	if (!user->is_whole)
+		return user->path == COUNT_PATH_COPY ? CUT_END_OF_COPY : CUT_NO_COPY;
+	if (raw->flags & RAW_KERNEL_CUT)
+		return CUT_KERNEL;
+	/* What else cuts a walk that reached the root is the check of its return addresses. */
+	return raw->interpreted ? CUT_INTERPRETER : CUT_BAD_CALLER;
 }

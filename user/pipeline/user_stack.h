@@ -10,6 +10,7 @@ struct user_stack {
 	u32 depth;
 	bool is_whole;
 	u8 path, reason; /* enum counter; there is a reason only for COUNT_PATH_COPY */
+	u8 cut; /* enum cut, if the frames are the copy's and not whole */
 };
 
 /* Finishes the stacks that a source has left as copies. */
@@ -27,7 +28,8 @@ static inline struct user_stack user_stack_of(const struct raw_sample *raw, bool
 {
 	if (likely(raw->nr_user && has_space))
 		return (struct user_stack){ raw->frames + raw->nr_kernel, raw->nr_user,
-					    raw->user_stack == RAW_USER_WHOLE, COUNT_PATH_WALK, 0 };
+					    raw->user_stack == RAW_USER_WHOLE,
+					    .path = COUNT_PATH_WALK };
 	return (struct user_stack){
 		.is_whole = raw->user_stack == RAW_USER_NONE,
 		.path = raw->user_stack <= RAW_USER_EXEC_OR_EXIT ? COUNT_PATH_NONE :
@@ -41,3 +43,6 @@ static inline struct user_stack user_stack_of(const struct raw_sample *raw, bool
  */
 struct unwound user_stack_finish(struct copy_unwinder *copies, const struct raw_sample *raw,
 				 struct address_space *space, struct user_stack *user);
+
+/* Why a stack with these flags is truncated. */
+enum cut user_stack_why_cut(const struct user_stack *user, const struct raw_sample *raw, u16 flags);

@@ -68,6 +68,19 @@ static enum step follow(struct unwinding *unwinding, struct frame *frame,
 	return step;
 }
 
+static enum cut why_cut(const struct frame *last, const struct unwind_state *state)
+{
+	if (!last->range)
+		return CUT_UNKNOWN_CODE;
+	if (!last->rule)
+		return CUT_NO_FILE;
+	if (!last->file)
+		return CUT_GENERATED_CODE;
+	if (last->rule->kind == FRAME_UNKNOWN)
+		return CUT_NO_RULE;
+	return state->read_outside ? CUT_END_OF_COPY : CUT_BAD_CALLER;
+}
+
 void unwind(struct unwinder *unwinder, struct unwind_state *state, struct address_space *space,
 	    u64 time_ns, struct unwound *stack)
 {
@@ -88,6 +101,7 @@ void unwind(struct unwinder *unwinder, struct unwind_state *state, struct addres
 		step = follow(&unwinding, &frame, state, stack, &landing);
 	}
 	stack->is_whole = step == STEP_ROOT;
+	stack->cut = step == STEP_CUT ? why_cut(&frame, state) : CUT_TOO_DEEP;
 	stack->met_unknown_code = !stack->is_whole && (unwinding.met_unknown_code || !frame.range);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "process/processes.h"
+#include "recording/types.h"
 #include "unwind/state.h"
 
 /* Unwinds copied stacks with all of DWARF's call frame information, and remembers the rules. */
@@ -16,6 +17,7 @@ struct unwound {
 	struct code_range **ranges; /* of each frame; NULL outside any */
 	u32 depth, max_depth;
 	bool is_whole;
+	u8 cut; /* enum cut, unless it is whole */
 	bool met_unknown_code; /* an address lay in no known mapping */
 };
 

@@ -179,6 +179,14 @@ cuts_check() {
 	expect_eq "past the limit" "$(info deep '.cuts[0].reason')" too_deep
 }
 
+test_case threaded_stub native
+threaded_stub_guest() {
+	record run --capture perf -- threaded_stub 0.1
+}
+threaded_stub_check() {
+	expect_min "% of work() with its callers" "$(percent "$(weight run ';_start;.*;main;stub;work;')" "$(weight run ';work;')")" 100
+}
+
 test_case languages icount 6.12
 languages_guest() {
 	warm_program names-shapes-{gcc,clang}

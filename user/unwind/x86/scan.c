@@ -11,6 +11,8 @@
 #define FUNCTION_ALIGNMENT 16
 #define MAX_STARTS 32
 #define MAX_GUESSES 16
+#define WITNESSES 8
+#define FURTHEST_WITNESS (256 << 10)
 
 enum goal {
 	TO_RETURN,
@@ -37,11 +39,14 @@ struct search {
 	struct disassembler reader;
 	enum goal goal;
 	u64 offset; /* for TO_OFFSET */
+	u64 start; /* if that follows a call */
 	struct symbols symbols;
 	ARRAY(struct way) branches, guesses;
 	struct way way;
 	struct frame_rule *rule; /* for the goals that are returns */
 	bool lost_track;
+	bool has_frame; /* some way has used the bp with which it began as a frame pointer */
+	bool unlinks_frame; /* and has loaded bp from where that points */
 };
 
 static void search_init(struct search *search, struct machine_code code, enum goal goal, u64 from)
@@ -150,6 +155,23 @@ static enum progress on_call(struct search *search)
 	return GOES_ON;
 }
 
+static void note_frame_pointer(struct search *search)
+{
+	const cs_insn *instruction = search->reader.instruction;
+	const cs_x86_op *target = search->reader.operands, *source = target + 1;
+	struct value bp = search->way.path.registers[DWARF_BP];
+
+	if (bp.symbol != DWARF_BP || bp.offset || search->reader.word != 8)
+		return;
+	search->has_frame |= instruction->id == X86_INS_LEAVE;
+	if (instruction->id != X86_INS_MOV || source->type != X86_OP_MEM ||
+	    source->mem.base != X86_REG_RBP || source->mem.index)
+		return;
+	/* What was spilled before a call is loaded right after it. */
+	search->has_frame |= instruction->address == search->start && source->mem.disp < 0;
+	search->unlinks_frame |= target->reg == X86_REG_RBP && !source->mem.disp;
+}
+
 /* The path's offset is already past the instruction. */
 static enum progress execute(struct search *search)
 {
@@ -180,6 +202,7 @@ static enum progress execute(struct search *search)
 			reader->operands->imm;
 		return GOES_ON;
 	}
+	note_frame_pointer(search);
 	if (!path_execute(path, reader)) {
 		search->lost_track = true;
 		return DEAD_END;
@@ -245,6 +268,15 @@ static bool call_returns(struct machine_code code, u64 end)
 	return search.rule;
 }
 
+static struct frame_rule *inferred_frame_pointer_rule(void)
+{
+	struct frame_rule *rule = rule_from_compact(hrs_frame_pointer_rule(), &abi_x86_64);
+
+	rule->kind = FRAME_CALLED;
+	rule->is_inferred = rule->is_doubtful = true;
+	return rule;
+}
+
 struct frame_rule *scan_to_return(struct machine_code code, u64 offset, bool follows_call)
 {
 	struct map seen = { 0 };
@@ -253,7 +285,7 @@ struct frame_rule *scan_to_return(struct machine_code code, u64 offset, bool fol
 	search_init(&search, code, TO_RETURN, offset);
 	if (follows_call) {
 		search.way.sp_at_call = search.way.path.registers[DWARF_SP];
-		search.way.call_end = offset;
+		search.way.call_end = search.start = offset;
 	}
 	explore(&search, &seen);
 	for (size_t i = 0; !search.rule && i < min_u64(search.guesses.count, MAX_GUESSES); i++) {
@@ -266,6 +298,12 @@ struct frame_rule *scan_to_return(struct machine_code code, u64 offset, bool fol
 		}
 		if (explore(&search, &seen))
 			search.rule->is_doubtful = true;
+	}
+	/* A runtime's stubs jump on to the next, and move sp by the arguments that they were given. */
+	if (search.has_frame && code.binary && (!search.rule || search.unlinks_frame)) {
+		if (search.rule)
+			rule_destroy(search.rule);
+		search.rule = inferred_frame_pointer_rule();
 	}
 	map_free(&seen);
 	search_deinit(&search);
@@ -324,6 +362,24 @@ struct frame_rule *scan_between(const struct binary *binary, u64 start, u64 retu
 	return rule;
 }
 
+/* Whether the functions just before an offset were all compiled to keep a frame pointer. */
+static bool keeps_frame_pointers(const struct binary *binary, u64 offset)
+{
+	u64 start = offset & -(u64)FUNCTION_ALIGNMENT;
+	u32 witnesses = 0;
+
+	for (; witnesses < WITNESSES && start && offset - start < FURTHEST_WITNESS;
+	     start -= FUNCTION_ALIGNMENT) {
+		if (!opens_frame(binary, start) ||
+		    binary->contents[start - 1] != 0xcc) /* padding */
+			continue;
+		if (!memmem(binary->contents + start, 8, "\x55\x48\x89\xe5", 4))
+			return false;
+		witnesses++;
+	}
+	return witnesses == WITNESSES;
+}
+
 struct frame_rule *scan_from_start(const struct binary *binary, u64 return_offset)
 {
 	u64 start = (return_offset - 1) & -(u64)FUNCTION_ALIGNMENT;
@@ -334,6 +390,8 @@ struct frame_rule *scan_from_start(const struct binary *binary, u64 return_offse
 		if (can_end_function(binary, start) && opens_frame(binary, start))
 			rule = scan_between(binary, start, return_offset);
 	}
+	if (!rule && return_offset < binary->size && keeps_frame_pointers(binary, return_offset))
+		rule = inferred_frame_pointer_rule();
 	return rule;
 }
 

@@ -179,6 +179,24 @@ cuts_check() {
 	expect_eq "past the limit" "$(info deep '.cuts[0].reason')" too_deep
 }
 
+# LD_BIND_NOT sends every call through the dynamic linker.
+test_case lazy_stubs native
+lazy_stubs_guest() {
+	local kind
+
+	for kind in lld lld32 mold mold32; do
+		LD_BIND_NOT=1 record "$kind" --capture perf -F 10000 -- "names-stubs-$kind" 0.25
+	done
+}
+lazy_stubs_check() {
+	local kind
+
+	for kind in lld lld32 mold mold32; do
+		expect_min "$kind: samples in stubs" "$(weight "$kind" ';main;through_stub;(tiny)?@plt;')" 1
+		expect_eq "$kind: stacks cut in one" "$(weight "$kind" 'truncated.;[^;]*@plt;')" 0
+	done
+}
+
 test_case threaded_stub native
 threaded_stub_guest() {
 	record run --capture perf -- threaded_stub 0.1

@@ -8,7 +8,7 @@ SHAPES_KINDS := gcc gcc4 clang clang4
 NAMES_TOOLS := name_addresses mutate_names
 WORKLOADS += $(NAMES_TOOLS:%=$(BUILD)/workloads/%) \
 	$(addprefix $(NAMES),clones crowded filter generator moved \
-	stubs stubs-ibt stubs-32 rust rust-v0 go go-stripped nim java/Spin.class \
+	stubs stubs-ibt stubs-32 stubs-lld stubs-lld32 stubs-mold stubs-mold32 rust rust-v0 go go-stripped nim java/Spin.class \
 	$(NESTED_KINDS:%=nested-%) $(SHAPES_KINDS:%=shapes-%))
 
 $(NAMES_TOOLS:%=$(BUILD)/workloads/%): $(BUILD)/workloads/%: $(BUILD)/tests/names/%.o $(TOOL_LIBRARY)
@@ -27,6 +27,9 @@ names_cc_gcc4 := gcc -gdwarf-4
 names_cc_clang := clang
 names_cc_clang4 := clang -gdwarf-4
 names_cc_lld := gcc -fuse-ld=lld
+names_cc_lld32 := gcc -fuse-ld=lld -m32
+names_cc_mold := gcc -fuse-ld=mold
+names_cc_mold32 := gcc -fuse-ld=mold -m32
 names_cc_gold := gcc -fuse-ld=gold
 names_cc_nopie := gcc -no-pie
 names_cc_static := gcc -static

@@ -3,6 +3,7 @@
 
 #include "process/elf_file.h"
 #include "symbols/dwarf_file.h"
+#include "symbols/x86/plt.h"
 #include "unwind/x86/gaps.h"
 #include "unwind/x86/scan.h"
 
@@ -77,6 +78,15 @@ static struct frame_rule *ask_rows(struct file_rules *file, u64 offset, bool is_
 	return rule.kind == HRS_RULE_NONE ? NULL : rule_from_compact(rule, &abi_x86_64);
 }
 
+/* lld and mold write no rules for their stubs. */
+static struct frame_rule *ask_plt(struct file_rules *file, u64 address, const struct abi *abi)
+{
+	int words = plt_words_pushed(file->elf, address);
+	struct hrs_rule rule = { .kind = HRS_RULE_SP, .cfa_offset = 8 * (words + 1) };
+
+	return words < 0 ? NULL : rule_from_compact(rule, abi);
+}
+
 static struct frame_rule *work_out(struct file_rules *file, u64 offset, bool is_exact)
 {
 	const struct abi *abi = file->binary->is_32_bit ? &abi_i386 : &abi_x86_64;
@@ -86,6 +96,8 @@ static struct frame_rule *work_out(struct file_rules *file, u64 offset, bool is_
 	if (!binary_address_of(file->binary, offset, &address))
 		return rule_create(FRAME_UNKNOWN, NULL, NULL, 0);
 	rule = ask_libdw(file->eh_frame, address, abi);
+	if (!rule && is_exact)
+		rule = ask_plt(file, address, abi);
 	if (!rule)
 		rule = ask_rows(file, offset, is_exact);
 	if (!rule)

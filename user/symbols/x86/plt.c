@@ -153,3 +153,63 @@ bool plt_find(const struct plt *plt, u64 address, struct plt_target *target)
 	}
 	return false;
 }
+
+/* The dynamic linker is entered with the stub's number and its own handle on the stack. */
+#define WORDS_FOR_LINKER 2
+#define LONGEST_WAY 8
+
+/* Follows a stub to its indirect jump, and gives that jump's offset; or -1. */
+static s64 follow_stub(const u8 *bytes, u64 size, u64 offset, int *pushes)
+{
+	static const struct {
+		const char *start;
+		u8 size;
+		bool pushes;
+	} known[] = {
+		{ "\xf3\x0f\x1e", 4, false }, /* endbr */
+		{ "\xf2", 1, false }, /* bnd */
+		{ "\xb9", 5, false }, /* mov to %ecx */
+		{ "\x41\xbb", 6, false }, /* mov to %r11d */
+		{ "\x8d\x8b", 6, false }, /* lea to %ecx */
+		{ "\x51", 1, true },	      { "\x41\x53", 2, true }, { "\x68", 5, true },
+		{ "\xff\x31", 2, true },      { "\xff\x35", 6, true }, { "\xff\xb3", 6, true },
+	};
+
+	*pushes = 0;
+	for (int left = LONGEST_WAY; left && offset < size; left--) {
+		struct cursor code = cursor_over(bytes + offset, size - offset);
+		size_t i = 0;
+
+		if (skip(&code, "\xe9", 1)) {
+			offset += 5 + (s64)(s32)cursor_fixed(&code, 4);
+			continue;
+		}
+		while (i < ARRAY_SIZE(known) &&
+		       !skip(&code, known[i].start, strlen(known[i].start)))
+			i++;
+		if (i == ARRAY_SIZE(known))
+			return skip(&code, "\xff", 1) ? (s64)offset : -1;
+		*pushes += known[i].pushes;
+		offset += known[i].size;
+	}
+	return -1;
+}
+
+int plt_words_pushed(Elf *elf, u64 address)
+{
+	GElf_Shdr header;
+	const u8 *bytes = elf_section_bytes(elf, ".plt", &header);
+	int to_come, in_first;
+
+	if (!bytes || address - header.sh_addr >= header.sh_size)
+		return -1;
+
+	s64 jump = follow_stub(bytes, header.sh_size, address - header.sh_addr, &to_come);
+
+	if (jump < 0)
+		return -1;
+	/* The first stub leads to the dynamic linker, if it pushes anything. */
+	if (jump == follow_stub(bytes, header.sh_size, 0, &in_first) && in_first)
+		return to_come <= WORDS_FOR_LINKER ? WORDS_FOR_LINKER - to_come : -1;
+	return 0;
+}

@@ -25,3 +25,6 @@ struct plt_target {
 
 /* False if the address is in no stub. */
 bool plt_find(const struct plt *plt, u64 address, struct plt_target *target);
+
+/* The words that a stub has pushed before the instruction at an address; -1 outside .plt. */
+int plt_words_pushed(Elf *elf, u64 address);

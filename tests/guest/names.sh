@@ -167,6 +167,44 @@ moved_check() {
 	done
 }
 
+test_case cuts native
+cuts_guest() {
+	record wild --capture perf -- wild_stacks wander 0.2
+	record deep --capture perf --max-depth 3 -- names-nested-gcc 0.1
+}
+cuts_check() {
+	expect_eq "samples with a reason" "$(info wild '[.cuts[] | select(.reason != "unknown").samples] | add')" \
+		"$(counter wild truncated)"
+	expect_eq "a frame larger than the copy" "$(info wild '.cuts[] | select(.function == "lost_in_a_huge_frame").reason')" end_of_copy
+	expect_eq "past the limit" "$(info deep '.cuts[0].reason')" too_deep
+}
+
+# LD_BIND_NOT sends every call through the dynamic linker.
+test_case lazy_stubs native
+lazy_stubs_guest() {
+	local kind
+
+	for kind in lld lld32 mold mold32; do
+		LD_BIND_NOT=1 record "$kind" --capture perf -F 10000 -- "names-stubs-$kind" 0.25
+	done
+}
+lazy_stubs_check() {
+	local kind
+
+	for kind in lld lld32 mold mold32; do
+		expect_min "$kind: samples in stubs" "$(weight "$kind" ';main;through_stub;(tiny)?@plt;')" 1
+		expect_eq "$kind: stacks cut in one" "$(weight "$kind" 'truncated.;[^;]*@plt;')" 0
+	done
+}
+
+test_case threaded_stub native
+threaded_stub_guest() {
+	record run --capture perf -- threaded_stub 0.1
+}
+threaded_stub_check() {
+	expect_min "% of work() with its callers" "$(percent "$(weight run ';_start;.*;main;stub;work;')" "$(weight run ';work;')")" 100
+}
+
 test_case languages icount 6.12
 languages_guest() {
 	warm_program names-shapes-{gcc,clang}

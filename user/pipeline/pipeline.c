@@ -50,6 +50,7 @@ struct pipeline *pipeline_create(const struct pipeline_setup *setup)
 	stacks->interpreted = interpreted_create(setup->runtimes, setup->sink);
 	stacks->max_depth = setup->max_depth;
 	pipeline->copies.unwinder = unwinder_create();
+	stacks->unwinder = pipeline->copies.unwinder;
 	pipeline->copies.account = setup->account;
 	pipeline->copies.source_walks = setup->source->walks;
 	pipeline->copies.max_depth = setup->max_depth;
@@ -162,6 +163,10 @@ static void intern(struct pipeline *pipeline, const struct raw_sample *raw,
 			stacks_intern_mixed(&pipeline->stacks, raw, &stack->user, stack->runtime,
 					    thread, space) :
 			stacks_intern(&pipeline->stacks, raw, &stack->user, thread, space);
+	if (unlikely(stack->interned.flags & SAMPLE_TRUNCATED))
+		stack->interned.flags |=
+			user_stack_why_cut(&stack->user, raw, stack->interned.flags)
+			<< SAMPLE_CUT_SHIFT;
 }
 
 static const struct raw_sample *fit_late_frames(struct pipeline *pipeline,

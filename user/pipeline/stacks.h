@@ -15,7 +15,10 @@ struct stacks {
 	struct frames *frames;
 	struct account *account;
 	struct interpreted *interpreted;
+	struct unwinder *unwinder;
 	u32 max_depth;
+	const u64
+		*stray; /* the first frame of the stack in hand that cannot be a caller, or NULL */
 
 	/* Frames by address. */
 	struct cached_frame {
@@ -29,7 +32,7 @@ struct stacks {
 struct interned_stack {
 	const struct stack_trail *trail; /* for sink_add_sample(); valid until the next stack */
 	u32 stack;
-	u8 flags; /* enum sample_flag */
+	u16 flags; /* as in struct sample */
 };
 
 /* The space may be NULL if there are no user frames. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "process/processes.h"
+#include "recording/types.h"
 #include "unwind/state.h"
 
 /* Unwinds copied stacks with all of DWARF's call frame information, and remembers the rules. */
@@ -16,8 +17,13 @@ struct unwound {
 	struct code_range **ranges; /* of each frame; NULL outside any */
 	u32 depth, max_depth;
 	bool is_whole;
+	u8 cut; /* enum cut, unless it is whole */
 	bool met_unknown_code; /* an address lay in no known mapping */
 };
 
 void unwind(struct unwinder *unwinder, struct unwind_state *state, struct address_space *space,
 	    u64 time_ns, struct unwound *stack);
+
+/* Checks a frame of a stack that the source has walked, given the one that it seems to call. */
+bool unwinder_may_be_caller(struct unwinder *unwinder, struct address_space *space, u64 time_ns,
+			    const struct mapping *mapping, u64 address, u64 callee);

@@ -50,7 +50,7 @@ test_case blocked_before native
 blocked_before_guest() {
 	local program
 
-	for program in blocked blocked-fp; do
+	for program in blocked blocked-fp blocked_in_place-fp; do
 		$program 3 >$program.out &
 		await_line $program.out ready
 		by_perf $program --mode wall -d 0.3 -p $!
@@ -59,10 +59,10 @@ blocked_before_guest() {
 blocked_before_check() {
 	local name
 
-	for name in blocked blocked-fp; do
+	for name in blocked blocked-fp blocked_in_place-fp; do
 		expect_time "$name: whole, with the kernel's frames" $name \
 			'^[^;]*;(_start;.*;main|.*start_thread);await_input;.*pipe_read;.*\[io wait\];$' \
-			"3 * $(counter $name elapsed_ns)" 3%
+			"$(info $name '.account.elapsed_ns * (.threads | length)')" 3%
 	done
 }
 

@@ -11,7 +11,7 @@ $(BUILD)/workloads/libswapped_b.so: tests/workloads/libswapped.c tests/workloads
 	$(call build_workload,-shared -fPIC -DOUTER=outer_b -DINNER=inner_b -DFRAME_BYTES=1024)
 
 # For samplers that need frame pointers.
-WORKLOADS += $(BUILD)/workloads/blocked-fp
+WORKLOADS += $(BUILD)/workloads/blocked-fp $(BUILD)/workloads/blocked_in_place-fp
 $(BUILD)/workloads/%-fp: tests/workloads/%.c tests/workloads/workload.h
 	$(call build_workload,-fno-omit-frame-pointer -mno-omit-leaf-frame-pointer)
 

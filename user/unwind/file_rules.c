@@ -171,6 +171,14 @@ static struct frame_rule *infer_from_start(struct file_rules *file, u64 offset)
 	return rule;
 }
 
+/* A thread that is read from outside has no bp, so a rule from its function's start is of more use. */
+static struct frame_rule *prefer(struct frame_rule *from_start, struct frame_rule *to_return)
+{
+	if (from_start && to_return)
+		rule_destroy(to_return);
+	return from_start ?: to_return;
+}
+
 const struct frame_rule *file_rules_infer(struct file_rules *file, u64 offset, bool is_exact)
 {
 	u64 key = offset * 4 + 2 + is_exact;
@@ -180,6 +188,8 @@ const struct frame_rule *file_rules_infer(struct file_rules *file, u64 offset, b
 		rule = is_exact ? NULL : infer_from_start(file, offset);
 		if (!rule)
 			rule = scan_to_return(code_of(file->binary), offset + !is_exact, !is_exact);
+		if (is_exact && offset && (!rule || rule->cfa.base == DWARF_BP))
+			rule = prefer(infer_from_start(file, offset - 1), rule);
 		if (!rule)
 			rule = rule_create(FRAME_UNKNOWN, NULL, NULL, 0);
 		map_set_pointer(&file->by_offset, key, rule);

@@ -10,6 +10,8 @@
 
 /* The scheduler leaves out interrupts and stolen time, so its totals drift from ours. */
 #define COMPARE_EVERY_NS (2 * NS_PER_SEC)
+/* They also count the switches themselves, which are a part of our waits. */
+#define LONGEST_SWITCH_NS (20 * NS_PER_US)
 #define LONGEST_TICK_NS (10 * NS_PER_MS)
 /* Less than this much more in the kernel's totals may come of when they were read. */
 #define SMALLEST_SURPLUS_NS (5 * NS_PER_MS)
@@ -232,8 +234,11 @@ void census_recover(struct timeline *timeline, u64 now_ns)
 void census_compare_totals(struct timeline *timeline, u64 now_ns, bool is_last)
 {
 	struct pid_list processes = census_processes(timeline);
-	u64 surplus =
-		earlier_by(cpu_totals_read(&timeline->totals, &processes), timeline->stats.cpu_ns);
+	u64 in_waits = timeline->attachment->setup.mode == MODE_WALL ?
+			       timeline->switches * LONGEST_SWITCH_NS :
+			       0;
+	u64 surplus = earlier_by(cpu_totals_read(&timeline->totals, &processes),
+				 timeline->stats.cpu_ns + in_waits);
 	u64 sure =
 		is_last && processes.count <= 1 ? surplus : min_u64(surplus, timeline->surplus_ns);
 	u64 since_ns = max_u64(timeline->compared_ns, timeline->stats.start_ns);

@@ -85,6 +85,7 @@ static void switch_out(struct timeline *timeline, struct perf_thread *thread, bo
 		census_remove(timeline, thread, time_ns);
 		return;
 	}
+	timeline->switches++;
 	ledger_clock(timeline, thread, time_ns);
 	running_release(timeline, thread, time_ns, !is_preempted);
 	*timeline_running(timeline, thread->cpu) = NULL;

@@ -10,8 +10,6 @@
 
 /* The scheduler leaves out interrupts and stolen time, so its totals drift from ours. */
 #define COMPARE_EVERY_NS (2 * NS_PER_SEC)
-/* They also count the switches themselves, which are a part of our waits. */
-#define LONGEST_SWITCH_NS (20 * NS_PER_US)
 #define LONGEST_TICK_NS (10 * NS_PER_MS)
 /* Less than this much more in the kernel's totals may come of when they were read. */
 #define SMALLEST_SURPLUS_NS (5 * NS_PER_MS)
@@ -234,6 +232,7 @@ void census_recover(struct timeline *timeline, u64 now_ns)
 void census_compare_totals(struct timeline *timeline, u64 now_ns, bool is_last)
 {
 	struct pid_list processes = census_processes(timeline);
+	/* The kernel counts all of each switch, of which a part is in our waits. */
 	u64 in_waits = timeline->attachment->setup.mode == MODE_WALL ?
 			       timeline->switches * LONGEST_SWITCH_NS :
 			       0;

@@ -5,6 +5,7 @@
 
 /* A thread's last part of a period is worth a row of its own only beside a short life. */
 #define NEGLIGIBLE_SHARE 200
+#define FEWEST_SWITCHES 500
 
 void ledger_owe(struct timeline *timeline, struct perf_thread *thread, s64 ns)
 {
@@ -172,7 +173,9 @@ void ledger_settle(struct timeline *timeline, u64 since_ns, u64 now_ns, bool is_
 	struct settlement settlement = { .timeline = timeline,
 					 .since_ns = since_ns,
 					 .now_ns = now_ns };
+	u64 switches = timeline->switches - timeline->settled_switches;
 
+	timeline->settled_switches = timeline->switches;
 	if (!targets_are_named(targets) && !timeline->was_throttled)
 		for_each_thread(&settlement, is_last, forgive)
 			;
@@ -180,6 +183,10 @@ void ledger_settle(struct timeline *timeline, u64 since_ns, u64 now_ns, bool is_
 	/* The clocks also run for a part of each switch, which its records leave out. */
 	if (timeline->owed_ns < 0) {
 		timeline->stats.cpu_ns -= timeline->owed_ns;
+		if (switches >= FEWEST_SWITCHES)
+			timeline->overhang_ns =
+				min_u64(timeline->overhang_ns + (u64)-timeline->owed_ns / switches,
+					LONGEST_SWITCH_NS);
 		timeline->owed_ns = 0;
 		for_each_thread(&settlement, is_last, forget_credit)
 			;

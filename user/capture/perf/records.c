@@ -86,10 +86,11 @@ static void switch_out(struct timeline *timeline, struct perf_thread *thread, bo
 		return;
 	}
 	timeline->switches++;
-	ledger_clock(timeline, thread, time_ns);
+	ledger_clock(timeline, thread, time_ns + timeline->overhang_ns);
 	running_release(timeline, thread, time_ns, !is_preempted);
 	*timeline_running(timeline, thread->cpu) = NULL;
-	wait_begin(timeline, thread, is_preempted ? THREAD_RUNNABLE : THREAD_BLOCKED, time_ns);
+	wait_begin(timeline, thread, is_preempted ? THREAD_RUNNABLE : THREAD_BLOCKED,
+		   time_ns + timeline->overhang_ns);
 }
 
 /* A thread that has two sets of events has each switch reported twice. */

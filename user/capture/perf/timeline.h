@@ -10,6 +10,9 @@
 
 /* What each thread is doing, as of the latest record. Only the thread that reads the rings uses it. */
 
+/* The most by which a run is taken to outlast its records. */
+#define LONGEST_SWITCH_NS 20000
+
 enum thread_state {
 	THREAD_RUNNING,
 	THREAD_RUNNABLE, /* since it was preempted; one that was woken stays blocked until it runs */
@@ -77,7 +80,8 @@ struct timeline {
 
 	struct source_stats stats;
 	s64 owed_ns; /* by all threads, past ones too */
-	u64 lost_ns, switches;
+	u64 lost_ns, switches, settled_switches;
+	u64 overhang_ns; /* by how much the clocks outlast a run as its records have it */
 	u64 blind_ns; /* switches have gone unseen from this time on; or 0 */
 	struct cpu_totals totals;
 	u64 surplus_ns; /* of those over our own count, when they were last compared */

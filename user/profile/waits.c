@@ -53,7 +53,9 @@ static char *place_of(const struct symbols *symbols, const struct path *path)
 {
 	size_t end = end_of_place(symbols, path);
 	const struct symbol *first = symbol_at(symbols, path->sites.items[end ? end - 1 : 0]);
-	char *place = text_fit(end || (first->kind == SYMBOL_MARK && path->sites.count > 1) ? first->label : "?", WIDEST_PLACE);
+	char *place = text_fit(
+		end || (first->kind == SYMBOL_MARK && path->sites.count > 1) ? first->label : "?",
+		WIDEST_PLACE);
 
 	for (size_t depth = 2; depth <= min_u64(PLACE_DEPTH, end); depth++) {
 		const struct symbol *caller = symbol_at(symbols, path->sites.items[end - depth]);

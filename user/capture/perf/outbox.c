@@ -26,7 +26,9 @@ struct sample_item {
 
 void outbox_init(struct outbox *outbox)
 {
-	block_queue_init(&outbox->queue, max_u64(min_u64(memory_cap() / SHARE_OF_MEMORY / BLOCK_BYTES, MAX_QUEUED), 2));
+	block_queue_init(
+		&outbox->queue,
+		max_u64(min_u64(memory_cap() / SHARE_OF_MEMORY / BLOCK_BYTES, MAX_QUEUED), 2));
 	outbox->filling = block_create();
 }
 

@@ -3,6 +3,7 @@
 
 #include "process/elf_file.h"
 #include "symbols/dwarf_file.h"
+#include "symbols/x86/plt.h"
 #include "unwind/x86/gaps.h"
 #include "unwind/x86/scan.h"
 
@@ -77,6 +78,15 @@ static struct frame_rule *ask_rows(struct file_rules *file, u64 offset, bool is_
 	return rule.kind == HRS_RULE_NONE ? NULL : rule_from_compact(rule, &abi_x86_64);
 }
 
+/* lld and mold write no rules for their stubs. */
+static struct frame_rule *ask_plt(struct file_rules *file, u64 address, const struct abi *abi)
+{
+	int words = plt_words_pushed(file->elf, address);
+	struct hrs_rule rule = { .kind = HRS_RULE_SP, .cfa_offset = 8 * (words + 1) };
+
+	return words < 0 ? NULL : rule_from_compact(rule, abi);
+}
+
 static struct frame_rule *work_out(struct file_rules *file, u64 offset, bool is_exact)
 {
 	const struct abi *abi = file->binary->is_32_bit ? &abi_i386 : &abi_x86_64;
@@ -86,6 +96,8 @@ static struct frame_rule *work_out(struct file_rules *file, u64 offset, bool is_
 	if (!binary_address_of(file->binary, offset, &address))
 		return rule_create(FRAME_UNKNOWN, NULL, NULL, 0);
 	rule = ask_libdw(file->eh_frame, address, abi);
+	if (!rule && is_exact)
+		rule = ask_plt(file, address, abi);
 	if (!rule)
 		rule = ask_rows(file, offset, is_exact);
 	if (!rule)
@@ -159,6 +171,14 @@ static struct frame_rule *infer_from_start(struct file_rules *file, u64 offset)
 	return rule;
 }
 
+/* A thread that is read from outside has no bp, so a rule from its function's start is of more use. */
+static struct frame_rule *prefer(struct frame_rule *from_start, struct frame_rule *to_return)
+{
+	if (from_start && to_return)
+		rule_destroy(to_return);
+	return from_start ?: to_return;
+}
+
 const struct frame_rule *file_rules_infer(struct file_rules *file, u64 offset, bool is_exact)
 {
 	u64 key = offset * 4 + 2 + is_exact;
@@ -168,6 +188,8 @@ const struct frame_rule *file_rules_infer(struct file_rules *file, u64 offset, b
 		rule = is_exact ? NULL : infer_from_start(file, offset);
 		if (!rule)
 			rule = scan_to_return(code_of(file->binary), offset + !is_exact, !is_exact);
+		if (is_exact && offset && (!rule || rule->cfa.base == DWARF_BP))
+			rule = prefer(infer_from_start(file, offset - 1), rule);
 		if (!rule)
 			rule = rule_create(FRAME_UNKNOWN, NULL, NULL, 0);
 		map_set_pointer(&file->by_offset, key, rule);

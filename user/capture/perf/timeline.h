@@ -4,10 +4,14 @@
 #include "capture/perf/attachment.h"
 #include "capture/perf/cost.h"
 #include "capture/perf/outbox.h"
+#include "capture/perf/totals.h"
 #include "capture/perf/walks.h"
 #include "process/thread_stat.h"
 
 /* What each thread is doing, as of the latest record. Only the thread that reads the rings uses it. */
+
+/* The most by which a run is taken to outlast its records. */
+#define LONGEST_SWITCH_NS 20000
 
 enum thread_state {
 	THREAD_RUNNING,
@@ -76,9 +80,12 @@ struct timeline {
 
 	struct source_stats stats;
 	s64 owed_ns; /* by all threads, past ones too */
-	u64 lost_ns;
+	u64 lost_ns, switches, settled_switches;
+	u64 overhang_ns; /* by how much the clocks outlast a run as its records have it */
 	u64 blind_ns; /* switches have gone unseen from this time on; or 0 */
-	u64 cpu_at_renewal_ns;
+	struct cpu_totals totals;
+	u64 surplus_ns; /* of those over our own count, when they were last compared */
+	u64 compared_ns, was_blind_ns;
 	bool was_throttled; /* by the kernel, since the last horizon */
 	bool has_begun; /* there has been a thread */
 };

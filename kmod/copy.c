@@ -66,6 +66,13 @@ static struct hrs_stack_bytes *copy_range(struct copy *copy, u64 from, u64 to)
 	return last;
 }
 
+/* A guess never takes the last of the room, which would cost the whole copy. */
+static void copy_guess(struct copy *copy, u64 from, u32 size)
+{
+	if (copy->bytes_left > size + PAGE_SIZE)
+		copy_range(copy, from, from + size);
+}
+
 static bool is_top_of(u64 top, u64 sp)
 {
 	return top >= sp && top - sp <= LARGEST_STACK;
@@ -106,7 +113,7 @@ static bool copy_stack_at(struct copy *copy, u64 sp)
 	top = task->pid == task->tgid ? READ_ONCE(current->mm->start_stack) + sizeof(u64) :
 					hrs_arch_thread_pointer(task);
 	if (hrs_sp_is_valid(top - OWN_STACK_BYTES, TASK_SIZE_MAX - OWN_STACK_BYTES))
-		copy_range(copy, top - OWN_STACK_BYTES, top);
+		copy_guess(copy, top - OWN_STACK_BYTES, OWN_STACK_BYTES);
 	return false;
 }
 
@@ -126,7 +133,7 @@ static void copy_stacks(struct copy *copy, struct hrs_unwinder *unwinder, u64 sp
 	}
 	copy->holes_left = 1;
 	if (hrs_sp_is_valid(other, TASK_SIZE_MAX))
-		copy_range(copy, other, other + BLIND_COPY_BYTES);
+		copy_guess(copy, other, BLIND_COPY_BYTES);
 }
 
 static bool holds(const struct hrs_go_stack *stack, u64 sp)

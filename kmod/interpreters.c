@@ -2,7 +2,6 @@
 #include <linux/fs.h>
 #include <linux/mm.h>
 #include <linux/random.h>
-#include <linux/sched/task_stack.h>
 #include <linux/slab.h>
 
 #include "compat.h"
@@ -131,8 +130,9 @@ static void forget_definitions(const struct hrs_walker *walk)
 
 /* Without the pages, it adds nothing and returns false if a read met a fault. */
 static noinline bool follow(struct hrs_unwinder *unwinder, struct hrs_sample *sample,
-			    struct task_struct *task, const struct hrs_description *description,
-			    u8 flags, u32 room, struct hrs_page_cache *pages)
+			    struct task_struct *task, u64 sp,
+			    const struct hrs_description *description, u8 flags, u32 room,
+			    struct hrs_page_cache *pages)
 {
 	u64 seed = unwinder->spaces->code_seed;
 	struct hrs_walker walk = {
@@ -141,7 +141,7 @@ static noinline bool follow(struct hrs_unwinder *unwinder, struct hrs_sample *sa
 		.max_depth = unwinder->ctx->config.max_depth,
 		.limit = TASK_SIZE_MAX - sizeof(u64),
 		.thread_pointer = hrs_arch_thread_pointer(task),
-		.sp = user_stack_pointer(task_pt_regs(task)),
+		.sp = sp,
 		.seed = seed,
 		.process = hrs_fold(hrs_fold(seed + task->self_exec_id, task->tgid),
 				    task->group_leader->start_time),
@@ -164,7 +164,7 @@ static noinline bool follow(struct hrs_unwinder *unwinder, struct hrs_sample *sa
 }
 
 void hrs_walk_interpreter(struct hrs_unwinder *unwinder, struct hrs_sample *sample,
-			  struct task_struct *task, u32 room)
+			  struct task_struct *task, u64 sp, u32 room)
 {
 	const struct hrs_interpreter *own, *found;
 	u8 flags;
@@ -176,8 +176,8 @@ void hrs_walk_interpreter(struct hrs_unwinder *unwinder, struct hrs_sample *samp
 	found = own ?: inherited(unwinder->spaces, task);
 	flags = own ? 0 : HRS_INTERP_INHERITED;
 	if (found && !(hrs_uses(HRS_FAST_DIRECT_READS) &&
-		       follow(unwinder, sample, task, &found->description, flags, room, NULL)))
-		follow(unwinder, sample, task, &found->description, flags, room,
+		       follow(unwinder, sample, task, sp, &found->description, flags, room, NULL)))
+		follow(unwinder, sample, task, sp, &found->description, flags, room,
 		       &(struct hrs_page_cache){});
 	rcu_read_unlock();
 }

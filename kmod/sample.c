@@ -87,7 +87,7 @@ __always_inline void hrs_sample_add_user_stack(struct hrs_cpu *cpu, struct hrs_s
 	pagefault_disable();
 	signals = hrs_set_signal_on_fault(false);
 	if (unlikely(hrs_walk(&buffers->unwinder, sample, task, regs)))
-		hrs_walk_interpreter(&buffers->unwinder, sample, task,
+		hrs_walk_interpreter(&buffers->unwinder, sample, task, user_stack_pointer(regs),
 				     hrs_ring_room(&buffers->ring) - sample->record.size);
 	if (unlikely(sample->user_stack > HRS_USER_TOO_DEEP ||
 		     cpu->ctx->config.flags & HRS_CONFIG_ALWAYS_COPY))

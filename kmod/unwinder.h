@@ -60,14 +60,17 @@ struct hrs_unwinder {
 unsigned int hrs_kernel_stack(struct hrs_unwinder *unwinder, struct task_struct *task,
 			      struct pt_regs *regs, u64 *frames, u8 *flags);
 
-/* These three append to a sample. The task's memory must be loaded, and page faults off. */
+/*
+ * These three append to a sample. The task's memory must be loaded, and page faults off. The task may
+ * exit meanwhile, so its registers come only from the caller, never from its kernel stack.
+ */
 
 /* Adds the user frames, at least the leaf. Returns false if the process has no interpreter. */
 bool hrs_walk(struct hrs_unwinder *unwinder, struct hrs_sample *sample, struct task_struct *task,
 	      struct pt_regs *regs);
 /* Adds the interpreter stack, if there is one, in at most that many bytes. */
 void hrs_walk_interpreter(struct hrs_unwinder *unwinder, struct hrs_sample *sample,
-			  struct task_struct *task, u32 room);
+			  struct task_struct *task, u64 sp, u32 room);
 /* Adds the registers and the used part of the stack, or sets HRS_SAMPLE_NO_ROOM. */
 void hrs_copy_stack(struct hrs_unwinder *unwinder, struct hrs_ring *ring, struct hrs_sample *sample,
 		    struct task_struct *task, const struct pt_regs *regs);

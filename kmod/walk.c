@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <linux/sched/task_stack.h>
 #include <linux/sizes.h>
 
 #include <hrsampler/x86/code.h>
@@ -14,6 +13,8 @@
 /* Bounds on the search for a register's value, since a wrong one can cost a fault. */
 #define MAX_SAVED_WORDS 64
 #define MAX_BASES 24
+/* Return addresses in one walk whose code may be absent. The cache keeps those that were passed. */
+#define MAX_UNCHECKED 32
 
 static __always_inline bool read_user_word(const void *unused, u64 address, u64 *word)
 {
@@ -47,7 +48,7 @@ static __always_inline struct hrs_cached_rule *pair_for(struct hrs_rule_cache *c
  */
 #define BY_RETURN 0ULL
 #define BY_INTERRUPT (~0ULL)
-#define FROM_GENERATED 0xffffffffaaaaaaaaULL
+#define FROM_GENERATED 0xaaaaaaaaaaaaaaaaULL
 
 struct walk {
 	struct hrs_frame frame; /* already written out */
@@ -62,7 +63,9 @@ struct walk {
 struct walk_start {
 	const struct hrs_address_space *space;
 	struct task_struct *task;
+	const struct pt_regs *regs; /* not the task's own, which may exit while it is read */
 	u64 *frames;
+	u32 unchecked;
 	struct hrs_goroutine goroutine;
 };
 
@@ -140,7 +143,7 @@ static noinline enum hrs_user_stack follow_by_page_tables(struct walk *walk)
 }
 
 /* Checks a return address against the code before it, and may find that a coroutine ends there. */
-static bool may_return_to(const struct walk *walk, struct hrs_rule *rule)
+static bool may_return_to(const struct walk *walk, struct walk_start *start, struct hrs_rule *rule)
 {
 	u8 code[HRS_LONGEST_CALL + HRS_CODE_AHEAD], *end = code + HRS_LONGEST_CALL;
 	enum hrs_call call;
@@ -151,7 +154,7 @@ static bool may_return_to(const struct walk *walk, struct hrs_rule *rule)
 		return true;
 	/* A fork has not even its outer frames' code in memory. The tool checks those by the file. */
 	if (!hrs_read_user(code, walk->frame.pc + 1 - HRS_LONGEST_CALL, sizeof(code)))
-		return true;
+		return ++start->unchecked <= MAX_UNCHECKED;
 	call = hrs_call_before(end);
 	if (call == HRS_NO_CALL && walk->arrival == BY_RETURN && hrs_leaves_stack(end)) {
 		rule->kind = HRS_RULE_BEYOND_ROOT;
@@ -169,15 +172,16 @@ static bool may_have_called(const struct hrs_address_space *space, u64 address, 
 	u8 code[HRS_LONGEST_CALL], *end = code + sizeof(code);
 	struct hrs_rule rule;
 
-	if (!hrs_address_space_find_rule(space, address - 1, &rule) ||
-	    !hrs_read_user(code, address - sizeof(code), sizeof(code)))
+	if (!hrs_address_space_find_rule(space, address - 1, &rule))
 		return false;
+	if (!hrs_read_user(code, address - sizeof(code), sizeof(code)))
+		return true;
 	if (rule.kind == HRS_RULE_GENERATED)
 		return hrs_calls_near(end, address, pc);
 	return rule.kind != HRS_RULE_ASSUMED_BP && hrs_call_before(end) >= least;
 }
 
-/* Whether a word near sp may be a leaf's return address, so that bp was some caller's. */
+/* Whether a word near sp may be a leaf's return address, so that bp was some caller's. A fault ends the walk too. */
 static bool may_lack_frame(const struct hrs_address_space *space, const struct hrs_frame *leaf,
 			   u64 caller)
 {
@@ -192,7 +196,7 @@ static bool may_lack_frame(const struct hrs_address_space *space, const struct h
 		least = HRS_DIRECT_CALL;
 	}
 	for (u64 i = 0, slot = leaf->sp; i < count && slot < leaf->bp; i++, slot += 8) {
-		if (read_any_way(NULL, slot, &word) &&
+		if (!read_any_way(NULL, slot, &word) ||
 		    may_have_called(space, word, leaf->pc, least))
 			return true;
 	}
@@ -210,23 +214,28 @@ static enum hrs_user_stack add_caller(struct walk *walk, enum hrs_step step, u64
 	return GOES_ON;
 }
 
-static struct hrs_rule leaf_rule(const struct walk *walk, enum hrs_rule_kind otherwise)
+/* False if its code is not in memory, as in the fault that fetches it. */
+static bool find_leaf_rule(const struct walk *walk, struct hrs_rule *rule)
 {
-	u8 code[HRS_CODE_AHEAD] = {};
+	u8 code[HRS_CODE_AHEAD];
 
-	hrs_read_user(code, walk->frame.pc, sizeof(code));
-	return hrs_leaf_rule(code, otherwise);
+	if (!hrs_read_user(code, walk->frame.pc, sizeof(code)))
+		return false;
+	*rule = hrs_leaf_rule(code, rule->kind);
+	return true;
 }
 
 /* Generated code changes in place, so nothing about a leaf in it is cached. */
 static enum hrs_user_stack leave_generated_leaf(struct walk *walk,
 						const struct hrs_address_space *space)
 {
-	struct hrs_rule rule = leaf_rule(walk, HRS_RULE_GENERATED);
+	struct hrs_rule rule = { .kind = HRS_RULE_GENERATED };
 	struct hrs_frame leaf = walk->frame;
 	enum hrs_step step;
 
 	walk->unwinder->hints.code = walk->unwinder->hints.code ?: walk->frame.pc;
+	if (!find_leaf_rule(walk, &rule))
+		return HRS_USER_NO_RULE;
 	if (rule.kind != HRS_RULE_GENERATED)
 		return add_caller(walk,
 				  hrs_step(&walk->frame, &rule, walk->limit, read_any_way, NULL),
@@ -306,11 +315,10 @@ static bool is_frame_base(const struct hrs_address_space *space, u64 base, u32 c
 static u64 find_other_stack(const struct walk *walk, const struct walk_start *start, u32 cfa_offset)
 {
 	u64 registers[HRS_NR_REGISTERS], sp = walk->frame.sp, base;
-	const struct pt_regs *regs = task_pt_regs(start->task);
-	struct hrs_frame leaf = hrs_arch_user_frame(regs);
+	struct hrs_frame leaf = hrs_arch_user_frame(start->regs);
 	int tries = MAX_BASES;
 
-	hrs_arch_user_registers(regs, &leaf, registers);
+	hrs_arch_user_registers(start->regs, &leaf, registers);
 	for (int i = -HRS_NR_CALLEE_SAVED; i < MAX_SAVED_WORDS && tries; i++) {
 		if (i < 0)
 			base = registers[hrs_arch_callee_saved(-i - 1)];
@@ -341,14 +349,15 @@ static noinline enum hrs_user_stack on_miss(struct walk *walk, struct walk_start
 		walk->unwinder->hints.code = walk->unwinder->hints.code ?: walk->frame.pc;
 		return HRS_USER_NO_TABLE;
 	}
-	if (walk->arrival != BY_INTERRUPT && !may_return_to(walk, &rule)) {
+	if (walk->arrival != BY_INTERRUPT && !may_return_to(walk, start, &rule)) {
 		walk->next--;
 		return HRS_USER_BAD_STACK;
 	}
 	if (walk->arrival == BY_INTERRUPT && rule.kind == HRS_RULE_GENERATED)
 		return leave_generated_leaf(walk, start->space);
-	if (walk->arrival == BY_INTERRUPT && rule.kind == HRS_RULE_ASSUMED_BP)
-		rule = leaf_rule(walk, HRS_RULE_ASSUMED_BP);
+	if (walk->arrival == BY_INTERRUPT && rule.kind == HRS_RULE_ASSUMED_BP &&
+	    !find_leaf_rule(walk, &rule))
+		return HRS_USER_NO_RULE;
 	if (walk->arrival != BY_RETURN && rule.kind == HRS_RULE_BEYOND_ROOT)
 		return HRS_USER_NO_RULE;
 	if (rule.kind == HRS_RULE_BY_REGISTER) {
@@ -372,12 +381,13 @@ static __always_inline enum hrs_user_stack follow(struct walk *walk)
 /* Each round either ends the walk or gains a frame, so max_depth bounds it. */
 static __always_inline enum hrs_user_stack follow_rules(struct walk *walk,
 							const struct hrs_address_space *space,
-							struct task_struct *task, u64 *frames)
+							struct task_struct *task,
+							const struct pt_regs *regs, u64 *frames)
 {
 	enum hrs_user_stack result = follow(walk);
 
 	if (unlikely(result == GOES_ON)) {
-		struct walk_start start = { space, task, frames };
+		struct walk_start start = { space, task, regs, frames };
 
 		do {
 			result = on_miss(walk, &start) ?: follow(walk);
@@ -397,9 +407,10 @@ static __always_inline struct hrs_frame leaf_of(struct task_struct *task,
 /* A step that failed has left its frame half changed, so this starts from the leaf. */
 static noinline enum hrs_user_stack walk_again(struct walk *walk,
 					       const struct hrs_address_space *space,
-					       struct task_struct *task, struct hrs_frame leaf,
+					       struct task_struct *task, const struct pt_regs *regs,
 					       u64 *frames)
 {
+	struct hrs_frame leaf = leaf_of(task, regs);
 	struct hrs_page_cache pages = {};
 	enum hrs_user_stack result;
 
@@ -409,7 +420,7 @@ static noinline enum hrs_user_stack walk_again(struct walk *walk,
 	walk->arrival = BY_INTERRUPT;
 	walk->next = frames + 1;
 	walk->pages = &pages;
-	result = follow_rules(walk, space, task, frames);
+	result = follow_rules(walk, space, task, regs, frames);
 	walk->pages = NULL;
 	return result;
 }
@@ -443,11 +454,10 @@ bool hrs_walk(struct hrs_unwinder *unwinder, struct hrs_sample *sample, struct t
 	} else {
 		walk.salt = hrs_address_space_salt(space);
 		sample->user_stack = hrs_uses(HRS_FAST_DIRECT_READS) ?
-					     follow_rules(&walk, space, task, frames) :
+					     follow_rules(&walk, space, task, regs, frames) :
 					     HRS_USER_BAD_STACK;
 		if (unlikely(sample->user_stack == HRS_USER_BAD_STACK))
-			sample->user_stack =
-				walk_again(&walk, space, task, leaf_of(task, regs), frames);
+			sample->user_stack = walk_again(&walk, space, task, regs, frames);
 	}
 	may_interpret = !space || rcu_access_pointer(space->interpreter);
 	rcu_read_unlock();

@@ -108,6 +108,8 @@ unsigned long hrs_pages_read(void *to, u64 address, unsigned long size)
 
 bool hrs_read_user(void *to, u64 address, unsigned long size)
 {
+	/* Under speculation too, since what is read may be the next address. */
+	address = hrs_confine(address, TASK_SIZE_MAX - size);
 	if (!hrs_sp_is_valid(address, TASK_SIZE_MAX - size))
 		return false;
 	return hrs_arch_read_user(to, address, size) == size ||

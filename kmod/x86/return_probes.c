@@ -19,6 +19,7 @@
 /* The trampoline begins its page, and since 6.11 pushes three registers for a system call. */
 #define TRAMPOLINE_BYTES 32
 #define TRAMPOLINE_PUSHES 3
+#define TRAMPOLINE_START 0x53415150 /* push %rax, %rcx and %r11 */
 #define LONGEST_INSTRUCTION 15
 
 struct probed_return {
@@ -41,15 +42,22 @@ static bool next_return(struct probed_return *at)
 {
 	struct return_instance *instance = at->next;
 
-	return instance && at->left-- && FETCH(at->slot, instance->stack) &&
-	       FETCH(at->address, instance->orig_ret_vaddr) && FETCH(at->next, instance->next) &&
-	       at->address < TASK_SIZE_MAX;
+	return instance && at->left-- && virt_addr_valid(instance) &&
+	       FETCH(at->slot, instance->stack) && FETCH(at->address, instance->orig_ret_vaddr) &&
+	       FETCH(at->next, instance->next) && at->address < TASK_SIZE_MAX;
 }
 
 /* Its address is not exported. An entry outlives a longjmp, and its slot then holds other data. */
 static bool may_be_trampoline(u64 word)
 {
 	return word && PAGE_ALIGNED(word);
+}
+
+static bool is_in_pushing_trampoline(u64 pc)
+{
+	u32 start;
+
+	return hrs_read_user(&start, pc & PAGE_MASK, sizeof(start)) && start == TRAMPOLINE_START;
 }
 
 struct hrs_frame hrs_uprobes_mend_leaf(const struct task_struct *task, struct hrs_frame leaf)
@@ -72,8 +80,9 @@ struct hrs_frame hrs_uprobes_mend_leaf(const struct task_struct *task, struct hr
 		if (at.slot + 8 - leaf.sp > 8 * TRAMPOLINE_PUSHES ||
 		    !hrs_read_user(&word, at.slot, sizeof(word)))
 			continue;
-		/* Otherwise the function has yet to return. */
-		if (!may_be_trampoline(word) || word == (leaf.pc & PAGE_MASK))
+		/* Otherwise the function has yet to return, or was left by a longjmp. */
+		if (word == (leaf.pc & PAGE_MASK) ||
+		    (!may_be_trampoline(word) && is_in_pushing_trampoline(leaf.pc)))
 			return (struct hrs_frame){ at.address, at.slot + 8, leaf.bp };
 	}
 	return leaf;

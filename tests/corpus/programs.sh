@@ -278,7 +278,7 @@ chromium_run() {
 	DBUS_SESSION_BUS_ADDRESS=disabled: DBUS_SYSTEM_BUS_ADDRESS=disabled: HOME=$PWD \
 		unshare --map-root-user --net chromium --headless --no-sandbox --disable-gpu --no-first-run \
 		--disable-{background-networking,component-update,sync,crash-reporter} --enable-logging=stderr \
-		--user-data-dir=profile "file://$PWD/page.html" 2>&1 | grep --line-buffered height
+		--user-data-dir=profile "file://$PWD/page.html" 2>&1 | tee -a errors | grep --line-buffered height
 }
 
 program musl "zlib's enough.c, static with musl" debian musl-gcc

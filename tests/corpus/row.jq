@@ -18,7 +18,7 @@ def verdict:
 "| " + ([
 	$name,
 	$what,
-	($by_module | cell(stacks | tostring)),
+	($by_module | cell("\(stacks)" + if .asked_hz < 1000 then " at \(.asked_hz) Hz" else "" end)),
 	($by_module | cell(whole | percent)),
 	($by_module | cell(walked | percent)),
 	($by_capture | cell(whole | percent)),

@@ -147,7 +147,7 @@ static void put_running(struct actor *actor, struct step step, u64 until_ns)
 	for (u64 cell = hrs_grid_next_cell(&grid, actor->sampled_ns, period_ns);
 	     (sample->time_ns = hrs_grid_instant(&grid, cell, period_ns)) < until_ns;
 	     cell += period_ns) {
-		step.frames[0] = leaf + hrs_mix(cell) % 64;
+		step.frames[0] = leaf + hrs_mix(cell) % 48;
 		if (cell >= lose_from_ns && cell < lose_until_ns && cell / period_ns % 10)
 			loss.running_ns += period_ns;
 		else

@@ -107,3 +107,13 @@ no_false_callers_check() {
 			"$(weight $name 'digest \(turns.*;crc32_z;|checksum \(.*(MD5_Update|md5\.so)')" 0
 	done
 }
+
+# Its loop keeps no place in a register at this call. Under load the call is often over before it is read.
+test_case long_native_calls native
+long_native_calls_guest() {
+	by_perf run -- /usr/bin/python3 "$TOP/tests/runtimes/thirds.py" 0.4
+}
+long_native_calls_check() {
+	expect_min "compress(): in zlib, %" "$(percent "$(weight run ';compress .*;deflate')" \
+		"$(weight run ';compress ')")" 25
+}

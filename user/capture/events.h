@@ -62,10 +62,16 @@ struct raw_wait {
 	char waker_comm[COMM_SIZE];
 };
 
-/* The instructions of the innermost interpreted frame that has any, as a late read found them. */
-struct late_code {
-	u64 start, size; /* 0 if they are unknown */
-	u32 frame; /* counted from the leaf */
+#define LATE_WINDOW_BYTES (16U << 10)
+#define LATE_LINE_BYTES 32
+
+/* What a read of interpreted frames found, by which their sample can vouch for them. */
+struct late_read {
+	/* The instructions of the innermost frame that has any, and its number from the leaf; or zeroes. */
+	u64 code_start, code_size;
+	u32 code_frame;
+	/* A bit for each line of the native stack, from the sample's sp up, that was still as sampled. */
+	u8 unchanged[LATE_WINDOW_BYTES / LATE_LINE_BYTES / 8];
 };
 
 struct raw_sample {
@@ -84,7 +90,7 @@ struct raw_sample {
 	const struct stack_copy *copy;
 	const struct hrs_interp_stack *interpreted; /* as many bytes follow as its size says */
 	const struct raw_wait *wait;
-	struct late_code late_code; /* only with RAW_INTERPRETED_LATE */
+	struct late_read late; /* only with RAW_INTERPRETED_LATE */
 };
 
 /* Where the source's own unwinding stopped. The sample must have a user frame. */

@@ -6,6 +6,8 @@
 /* While an instruction runs, the loop's pointer may be past it and its inline caches. */
 #define LONGEST_INSTRUCTION 32
 #define SMALLEST_INSTRUCTION 2
+#define SAVED_BY_CALLEE 56
+#define MAX_SITES 65536
 
 /* The calls of the loop on a native stack, by their frames' distance from the leaf. */
 struct loops {
@@ -36,23 +38,54 @@ static u32 count_entries(const struct interp_stack *stack)
 	return entries;
 }
 
+/* The registers of a frame, counted from the leaf. */
+static void unwind_to(struct copy_unwinder *copies, const struct raw_sample *raw,
+		      struct address_space *space, u32 frame, struct unwind_state *state)
+{
+	u64 frames[frame + 1];
+	struct unwound unwound = { frames, copies->ranges, .max_depth = frame };
+
+	unwind_state_init(state, raw->copy);
+	unwind(copies->unwinder, state, space, raw->time_ns, &unwound);
+}
+
+/*
+ * Some calls leave the loop's place in its frame, among stale ones. But if all of that frame, the return
+ * address and what the callee has saved were still as sampled, then so was the place.
+ */
+static bool is_in_same_call(struct copy_unwinder *copies, const struct raw_sample *raw,
+			    struct address_space *space, u32 loop)
+{
+	u64 sp = raw->copy->registers[DWARF_SP], from, to;
+	struct unwind_state state;
+
+	unwind_to(copies, raw, space, loop, &state);
+	from = earlier_by(state.registers[DWARF_SP] - sp, SAVED_BY_CALLEE);
+	unwind_to(copies, raw, space, loop + 1, &state);
+	to = state.registers[DWARF_SP] - sp;
+	if (!loop || to <= from || to > LATE_WINDOW_BYTES)
+		return false;
+	for (u64 line = from / LATE_LINE_BYTES; line * LATE_LINE_BYTES < to; line++) {
+		if (!(raw->late.unchanged[line / 8] >> line % 8 & 1))
+			return false;
+	}
+	return true;
+}
+
 /* Where in the code the loop's registers point: the position itself if they agree with it; or -1. */
 static s64 position_by_registers(struct copy_unwinder *copies, const struct raw_sample *raw,
 				 struct address_space *space, u32 loop, s64 position)
 {
-	u64 frames[loop + 1];
-	struct unwound unwound = { frames, copies->ranges, .max_depth = loop };
 	struct unwind_state state;
 	s64 found = -1;
 	u64 value;
 
-	unwind_state_init(&state, raw->copy);
-	unwind(copies->unwinder, &state, space, raw->time_ns, &unwound);
+	unwind_to(copies, raw, space, loop, &state);
 	for (u32 number = 0; number < NR_REGISTERS; number++) {
 		if (!unwind_state_get(&state, number, &value) ||
-		    value - raw->late_code.start > raw->late_code.size)
+		    value - raw->late.code_start > raw->late.code_size)
 			continue;
-		value -= raw->late_code.start;
+		value -= raw->late.code_start;
 		if (value - position <= LONGEST_INSTRUCTION)
 			return position;
 		found = (s64)max_u64(found < 0 ? 0 : found,
@@ -76,19 +109,25 @@ static void move_leaf(struct late_frames *late, s64 position)
 
 static bool is_vouched_for(struct late_frames *late, struct copy_unwinder *copies,
 			   const struct interp_stack *stack, struct address_space *space,
-			   struct loops loops)
+			   struct loops loops, u64 site)
 {
-	const struct late_code *code = &late->sample.late_code;
+	const struct late_read *code = &late->sample.late;
 	s64 read, sampled;
 
-	if (!code->size || code->frame >= stack->nr_frames || !late->sample.copy ||
+	if (!code->code_size || code->code_frame >= stack->nr_frames || !late->sample.copy ||
 	    count_entries(stack) != loops.count)
 		return false;
-	read = stack->frames[code->frame].position;
+	read = stack->frames[code->code_frame].position;
 	sampled = position_by_registers(copies, &late->sample, space, loops.innermost,
 					read < 0 ? 0 : read);
+	if (sampled == read && late->sites_with_register.count < MAX_SITES)
+		map_set(&late->sites_with_register, site, true);
+	/* The thread may have left the call and come back while it was read, so a register has the last word. */
+	if (sampled != read && !map_get(&late->sites_with_register, site) &&
+	    is_in_same_call(copies, &late->sample, space, loops.innermost))
+		return true;
 	/* From another place, it may have called other methods in C. */
-	if (sampled < 0 || (sampled != read && code->frame))
+	if (sampled < 0 || (sampled != read && code->code_frame))
 		return false;
 	if (sampled != read)
 		move_leaf(late, sampled);
@@ -106,7 +145,8 @@ const struct raw_sample *late_frames_fit(struct late_frames *late, struct copy_u
 	if (!loops.count)
 		late->sample.interpreted = NULL;
 	if (!loops.count || !frames->stack.nr_frames ||
-	    is_vouched_for(late, copies, &frames->stack, space, loops))
+	    is_vouched_for(late, copies, &frames->stack, space, loops,
+			   user->frames[loops.innermost]))
 		return &late->sample;
 	late->sample.frames += raw->nr_kernel;
 	late->sample.nr_kernel = 0;

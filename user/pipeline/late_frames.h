@@ -12,6 +12,7 @@
 struct late_frames {
 	struct raw_sample sample;
 	ARRAY(u64) section;
+	struct map sites_with_register; /* addresses in a loop at which that is known to hold */
 };
 
 /*

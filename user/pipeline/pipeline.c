@@ -77,6 +77,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 	processes_free(&pipeline->processes);
 	array_free(&pipeline->changes);
 	array_free(&pipeline->late.section);
+	map_free(&pipeline->late.sites_with_register);
 	free(pipeline);
 }
 

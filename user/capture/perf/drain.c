@@ -31,9 +31,9 @@ static bool look_at(struct timeline *timeline, struct perf_thread *thread, u64 n
 	bool is_done;
 
 	running_release(timeline, thread, now_ns, false);
-	is_done = wait_read(timeline, thread, now_ns);
 	if (thread->held.count)
 		running_read(timeline, thread);
+	is_done = wait_read(timeline, thread, now_ns);
 	return !is_done || thread->held.count;
 }
 

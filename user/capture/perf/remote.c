@@ -20,7 +20,7 @@ struct piece {
 
 /* Neighbours share a remote range, which the kernel pins and copies in one go. */
 struct batch {
-	struct iovec local[MAX_FETCHED + MAX_CHANGING], remote[MAX_FETCHED + MAX_CHANGING];
+	struct iovec local[MAX_FETCHED + MAX_CHANGING + 2], remote[MAX_FETCHED + MAX_CHANGING + 2];
 	u32 nr_local, nr_remote;
 	u64 end;
 };
@@ -32,24 +32,27 @@ void remote_free(struct remote *remote)
 	map_free(&remote->by_address);
 }
 
-static void batch_add(struct batch *batch, u64 address, void *to)
+static void batch_add(struct batch *batch, u64 address, void *to, size_t size)
 {
-	batch->local[batch->nr_local++] = (struct iovec){ to, PIECE_BYTES };
+	batch->local[batch->nr_local++] = (struct iovec){ to, size };
 	if (batch->nr_remote && batch->end == address)
-		batch->remote[batch->nr_remote - 1].iov_len += PIECE_BYTES;
-	else /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-		batch->remote[batch->nr_remote++] = (struct iovec){ (void *)address, PIECE_BYTES };
-	batch->end = address + PIECE_BYTES;
+		batch->remote[batch->nr_remote - 1].iov_len += size;
+	else if (size) /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+		batch->remote[batch->nr_remote++] = (struct iovec){ (void *)address, size };
+	batch->end = size ? address + size : batch->end;
 }
 
-/* Returns how many pieces came before the first that is absent. */
+/* Returns how many of its parts came before the first that is absent. */
 static u32 batch_fetch(struct remote *remote, const struct batch *batch)
 {
 	ssize_t size = process_vm_readv((pid_t)remote->tid, batch->local, batch->nr_local,
 					batch->remote, batch->nr_remote, 0);
+	u32 count = 0;
 
 	remote->is_refused = size < 0 && (errno == EPERM || errno == ENOSYS);
-	return size > 0 ? size / PIECE_BYTES : 0;
+	for (; count < batch->nr_local && size >= (ssize_t)batch->local[count].iov_len; count++)
+		size -= (ssize_t)batch->local[count].iov_len;
+	return count;
 }
 
 static bool free_if_stale(void *context, const struct map_slot *slot)
@@ -88,12 +91,13 @@ bool remote_refresh(struct remote *remote, u32 tid)
 {
 	u64 words[MAX_FETCHED][PIECE_BYTES / 8];
 	struct piece *pieces[MAX_FETCHED];
-	u32 count = 0, changing = 0, fetched;
+	struct remote_window *window = &remote->window;
+	u32 count = 0, changing = 0, steady, fetched;
 	struct batch batch;
 
 	remote->tid = tid;
 	remote->round++;
-	remote->reads_second = false;
+	remote->reads_second = window->is_fetched = false;
 	map_remove_if(&remote->by_address, free_if_stale, remote);
 	map_for_each(slot, &remote->by_address) {
 		struct piece *piece = slot->pointer;
@@ -108,17 +112,25 @@ bool remote_refresh(struct remote *remote, u32 tid)
 		return false;
 	qsort(pieces, count, sizeof(struct piece *), compare_pieces);
 	batch.nr_local = batch.nr_remote = 0;
-	for (u32 i = 0; i < count; i++)
-		batch_add(&batch, pieces[i]->address, words[i]);
-	for (u32 i = count - changing; i < count; i++)
-		batch_add(&batch, pieces[i]->address, pieces[i]->second);
+	steady = count - changing;
+	for (u32 i = 0; i < steady; i++)
+		batch_add(&batch, pieces[i]->address, words[i], PIECE_BYTES);
+	batch_add(&batch, window->address, window->copies[0], window->size);
+	for (u32 i = steady; i < count; i++)
+		batch_add(&batch, pieces[i]->address, words[i], PIECE_BYTES);
+	for (u32 i = steady; i < count; i++)
+		batch_add(&batch, pieces[i]->address, pieces[i]->second, PIECE_BYTES);
+	batch_add(&batch, window->address, window->copies[1], window->size);
+
 	fetched = batch_fetch(remote, &batch);
+	window->is_fetched = window->size && fetched == batch.nr_local;
+	if (fetched < count + 1 && fetched != steady)
+		pieces[fetched - (fetched > steady)]->is_absent = true;
+	fetched -= fetched > steady;
 	for (u32 i = 0; i < count && i < fetched; i++) {
 		take_words(remote, pieces[i], words[i]);
-		pieces[i]->has_second = i >= count - changing && i + changing < fetched;
+		pieces[i]->has_second = i >= steady && i + changing < fetched;
 	}
-	if (fetched < count)
-		pieces[fetched]->is_absent = true;
 	return true;
 }
 
@@ -135,7 +147,7 @@ static const u64 *word_at(struct remote *remote, u64 address)
 	}
 	if (piece->fetched_in != remote->round) {
 		batch.nr_local = batch.nr_remote = 0;
-		batch_add(&batch, start, piece->words);
+		batch_add(&batch, start, piece->words, PIECE_BYTES);
 		piece->is_absent = !batch_fetch(remote, &batch);
 		piece->fetched_in = remote->round;
 		piece->has_second = false;

@@ -14,6 +14,13 @@ struct remote {
 	struct map by_address;
 	u32 round;
 	bool reads_second; /* of the parts that were fetched twice */
+	/* Unless its size is 0, this is fetched too: just before the changing parts, and just after. */
+	struct remote_window {
+		u64 address;
+		u32 size;
+		bool is_fetched;
+		u8 *copies[2];
+	} window;
 	bool is_refused; /* we may not trace the process */
 };
 

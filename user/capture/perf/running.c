@@ -31,7 +31,9 @@ static void release_first(struct timeline *timeline, struct perf_thread *thread,
 	}
 	held->raw.interpreted = section;
 	held->raw.flags |= RAW_INTERPRETED_LATE;
-	held->raw.late_code = thread->walk.code;
+	held->raw.late = thread->walk.late;
+	if (!held->is_watched)
+		memset(held->raw.late.unchanged, 0, sizeof(held->raw.late.unchanged));
 	send(timeline, thread, &held->raw, &held->stack.taken);
 	array_free(&held->stack.room);
 	array_drop_first(&thread->held, 1);
@@ -49,8 +51,14 @@ void running_release(struct timeline *timeline, struct perf_thread *thread, u64 
 
 void running_read(struct timeline *timeline, struct perf_thread *thread)
 {
-	if (!thread->walk.ended_ns)
-		timeline_walk(timeline, thread, WALK_RUNNING);
+	struct held_sample *newest = &thread->held.items[thread->held.count - 1];
+
+	if (thread->walk.ended_ns)
+		return;
+	newest->is_watched = true;
+	walks_watch_stack(timeline->walks, &thread->walk, &newest->stack.taken);
+	timeline_walk(timeline, thread, WALK_RUNNING);
+	thread->walk.memory.window.size = 0;
 }
 
 static void hold(struct timeline *timeline, struct perf_thread *thread,

@@ -25,6 +25,7 @@ struct held_sample {
 	struct kept_stack stack;
 	struct interpreted_process process;
 	u64 clocked_ns; /* of its thread by then */
+	bool is_watched; /* its stack was compared at the read */
 };
 
 struct thread_wait {

@@ -193,7 +193,9 @@ static void read_frames(struct timeline *timeline, struct perf_thread *thread, e
 	    !interpreted_processes_find(timeline->interpreted, thread->pid, UINT64_MAX,
 					&(struct interpreted_process){ 0 }))
 		return;
-	timeline_walk(timeline, thread, kind);
+	if (!thread->held.count || thread->walk.ended_ns <= thread->since_ns ||
+	    kind == WALK_TO_KEEP)
+		timeline_walk(timeline, thread, kind);
 	thread->wait.has_tried_frames = true;
 }
 

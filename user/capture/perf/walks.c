@@ -22,6 +22,8 @@ struct walks {
 	u64 seed;
 	u64 seen[HRS_SEEN_CODES], none_seen[HRS_SEEN_CODES];
 	struct frame_list frames[2];
+	const u8 *watched;
+	u8 windows[2][LATE_WINDOW_BYTES];
 	u64 sections[2][HRS_MAX_INTERP_BYTES / sizeof(u64)];
 };
 
@@ -98,8 +100,9 @@ static struct hrs_interp_stack *run(struct walks *walks, struct thread_walk *wal
 	hrs_run_walker(&walker, walkers[description->kind], description);
 	walk->thread_pointer = walker.thread_pointer;
 	if (!walk->memory.reads_second)
-		walk->code = (struct late_code){ reader.host.code_start, reader.host.code_size,
-						 reader.host.code_frame };
+		walk->late = (struct late_read){ .code_start = reader.host.code_start,
+						 .code_size = reader.host.code_size,
+						 .code_frame = reader.host.code_frame };
 	return walker.section;
 }
 
@@ -133,7 +136,30 @@ static void keep_common_frames(struct walks *walks, struct thread_walk *walk,
 	memmove(first + 1, (u8 *)(first + 1) + skipped, first->size - sizeof(*first));
 	first->nr_written = first->nr_frames = common;
 	first->opcode = 0;
-	walk->code = (struct late_code){ 0 };
+	walk->late = (struct late_read){ 0 };
+}
+
+void walks_watch_stack(struct walks *walks, struct thread_walk *walk,
+		       const struct taken_stack *stack)
+{
+	walks->watched = stack->bytes;
+	walk->memory.window =
+		(struct remote_window){ .address = stack->registers[DWARF_SP],
+					.size = min_u64(stack->size, LATE_WINDOW_BYTES),
+					.copies = { walks->windows[0], walks->windows[1] } };
+}
+
+static void note_unchanged(const struct walks *walks, struct thread_walk *walk)
+{
+	const struct remote_window *window = &walk->memory.window;
+
+	for (size_t line = 0; window->is_fetched && line < window->size / LATE_LINE_BYTES; line++) {
+		size_t at = line * LATE_LINE_BYTES;
+
+		if (!memcmp(walks->watched + at, window->copies[0] + at, LATE_LINE_BYTES) &&
+		    !memcmp(walks->watched + at, window->copies[1] + at, LATE_LINE_BYTES))
+			walk->late.unchanged[line / 8] |= 1 << line % 8;
+	}
 }
 
 /* Returns NULL if every try was torn. */
@@ -154,6 +180,7 @@ static const struct hrs_interp_stack *read_running(struct walks *walks, struct t
 		second = run(walks, walk, description, WALK_RUNNING);
 		if (second->outcome != HRS_INTERP_WHOLE)
 			continue;
+		note_unchanged(walks, walk);
 		keep_common_frames(walks, walk, first, second);
 		return first;
 	}

@@ -3,6 +3,7 @@
 
 #include "capture/perf/interpreters.h"
 #include "capture/perf/remote.h"
+#include "capture/perf/stack.h"
 
 /* Runs the module's walks of interpreter stacks from outside, on a thread that is not stopped. */
 struct walks;
@@ -13,7 +14,7 @@ void walks_destroy(struct walks *walks);
 /* One thread's latest walk, and what makes its next one cheap. All zeroes at first. */
 struct thread_walk {
 	ARRAY(u64) section; /* a struct hrs_interp_stack, or empty */
-	struct late_code code;
+	struct late_read late;
 	u64 ended_ns; /* what it found holds only if the thread was not switched before then */
 
 	struct remote memory;
@@ -30,6 +31,9 @@ enum walk_kind {
 /* False if the process's memory may not be read. */
 bool walks_read(struct walks *walks, struct thread_walk *walk, u32 pid, u32 tid,
 		const struct interpreted_process *process, enum walk_kind kind);
+/* The next read of a running thread also notes which of this stack's bytes are still there. */
+void walks_watch_stack(struct walks *walks, struct thread_walk *walk,
+		       const struct taken_stack *stack);
 void thread_walk_free(struct thread_walk *walk);
 
 static inline const struct hrs_interp_stack *thread_walk_section(const struct thread_walk *walk)

@@ -8,6 +8,7 @@
 #define SMALLEST_INSTRUCTION 2
 #define SAVED_BY_CALLEE 56
 #define MAX_SITES 65536
+#define MOST_VOTES 16
 
 /* The calls of the loop on a native stack, by their frames' distance from the leaf. */
 struct loops {
@@ -107,6 +108,21 @@ static void move_leaf(struct late_frames *late, s64 position)
 	late->sample.interpreted = section;
 }
 
+/*
+ * A thread may leave a call and come back while it is read, so the stack has a say only where registers
+ * seldom agree. Returns whether they mostly do, at this address in the loop.
+ */
+static bool vote(struct late_frames *late, u64 site, bool registers_agree)
+{
+	u64 votes = map_get(&late->votes_for_registers, site) ?: 1;
+
+	votes = registers_agree ? min_u64(votes + 1, MOST_VOTES) : max_u64(votes - 1, 1);
+	if (late->votes_for_registers.count == MAX_SITES)
+		map_free(&late->votes_for_registers);
+	map_set(&late->votes_for_registers, site, votes);
+	return votes > 1;
+}
+
 static bool is_vouched_for(struct late_frames *late, struct copy_unwinder *copies,
 			   const struct interp_stack *stack, struct address_space *space,
 			   struct loops loops, u64 site)
@@ -120,11 +136,10 @@ static bool is_vouched_for(struct late_frames *late, struct copy_unwinder *copie
 	read = stack->frames[code->code_frame].position;
 	sampled = position_by_registers(copies, &late->sample, space, loops.innermost,
 					read < 0 ? 0 : read);
-	if (sampled == read && late->sites_with_register.count < MAX_SITES)
-		map_set(&late->sites_with_register, site, true);
-	/* The thread may have left the call and come back while it was read, so a register has the last word. */
-	if (sampled != read && !map_get(&late->sites_with_register, site) &&
-	    is_in_same_call(copies, &late->sample, space, loops.innermost))
+	if (sampled == read)
+		vote(late, site, true);
+	else if (is_in_same_call(copies, &late->sample, space, loops.innermost) &&
+		 !vote(late, site, false))
 		return true;
 	/* From another place, it may have called other methods in C. */
 	if (sampled < 0 || (sampled != read && code->code_frame))

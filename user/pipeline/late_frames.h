@@ -12,7 +12,7 @@
 struct late_frames {
 	struct raw_sample sample;
 	ARRAY(u64) section;
-	struct map sites_with_register; /* addresses in a loop at which that is known to hold */
+	struct map votes_for_registers; /* plus 1, by an address in a loop */
 };
 
 /*

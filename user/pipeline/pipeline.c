@@ -77,7 +77,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 	processes_free(&pipeline->processes);
 	array_free(&pipeline->changes);
 	array_free(&pipeline->late.section);
-	map_free(&pipeline->late.sites_with_register);
+	map_free(&pipeline->late.votes_for_registers);
 	free(pipeline);
 }
 

@@ -114,11 +114,12 @@ static int measure(struct session *session, const struct busy_loop *loop, u64 le
 	do {
 		if (step_and_read(session, loop, &last, err))
 			return -1;
-	} while (last.time_ns < first.time_ns + length_ns);
+	} while (growth(&first, &last, COUNT_ELAPSED_NS) < (double)length_ns);
 
 	samples = growth(&first, &last, COUNT_RUNNING_SAMPLES);
 	cpu_ns = growth(&first, &last, COUNT_CPU_NS);
-	elapsed_ns = (double)(last.time_ns - first.time_ns);
+	/* The account is as of its horizon, which lags if the recorder was held up. */
+	elapsed_ns = growth(&first, &last, COUNT_ELAPSED_NS);
 	*measured = (struct calibration_result){
 		.achieved_hz = cpu_ns > 0 ?
 				       (samples + growth(&first, &last, COUNT_FILTERED_SAMPLES)) *
@@ -130,7 +131,8 @@ static int measure(struct session *session, const struct busy_loop *loop, u64 le
 				      (double)(last.recorder_ns - first.recorder_ns)) /
 					     cpu_ns :
 				     0,
-		.speed = (double)(last.rounds - first.rounds) * 1e9 / elapsed_ns,
+		.speed = (double)(last.rounds - first.rounds) * 1e9 /
+			 (double)(last.time_ns - first.time_ns),
 		.lost = (u64)growth(&first, &last, COUNT_LOST_SAMPLES),
 	};
 	return 0;

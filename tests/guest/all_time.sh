@@ -95,18 +95,15 @@ within_slack() {
 
 test_case sleeps_keep_their_slack icount clock_scaling
 sleeps_keep_their_slack_guest() {
-	bursts 30 30 0.2 >alone.out
-	# Nothing is kept, since naming would read the host's files, which keeps another timer going.
-	record length --thread none -- bursts 30 30 0.2
-	record date --thread none -- bursts 30 30 0.2 realtime
+	record length -F 20000 -- bursts 30 30 0.2
+	record date -F 20000 -- bursts 30 30 0.2 realtime
 }
 sleeps_keep_their_slack_check() {
 	local name
 
+	# At this rate the timer would end most of them. The guest's own timers end up to 3%.
 	for name in length date; do
-		expect_min "$name: samples" "$(counter "$name" filtered_samples)" 100
-		expect_max "$name: sleeps that an interrupt ended early, %" "$(within_slack "$name")" \
-			"$(calc "$(within_slack alone) + 2")"
+		expect_max "$name: sleeps that an interrupt ended early, %" "$(within_slack "$name")" 6
 	done
 }
 

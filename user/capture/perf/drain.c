@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "capture/perf/drain.h"
 
+#include <malloc.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
@@ -20,6 +21,7 @@
 #define QUIET_LOOK_NS (4 * NS_PER_MS)
 /* A file must be opened while its process is still there. */
 #define FEED_EVERY_NS (20 * NS_PER_MS)
+#define READY_HEAP_BYTES (32 << 20)
 #define CENSUS_EVERY_NS NS_PER_SEC
 /* New events start a new period, so they must be left to run for many. */
 #define RENEW_AFTER_NS (200 * NS_PER_MS)
@@ -244,6 +246,12 @@ int perf_drain_start(struct perf_drain *drain, struct error *err)
 	struct timeline *timeline = drain->reader.timeline;
 	u64 now;
 
+	/*
+	 * Growing a heap takes the lock of our address space, which a thread that names frames on idle time
+	 * may hold for long. So the drain's heap starts out large, and its blocks come from there.
+	 */
+	mallopt(M_TOP_PAD, READY_HEAP_BYTES);
+	mallopt(M_MMAP_THRESHOLD, 2 * sizeof(struct block));
 	attachment_start(timeline->attachment);
 	now = monotonic_ns();
 	cpu_totals_start(&timeline->totals, &timeline->attachment->setup);

@@ -55,7 +55,7 @@ real_programs_check() {
 	expect_match "lines" "$(folded dwarf --lines)" ';look_up \(users/table.c:[0-9]+\)'
 	expect_match "a name that is unambiguous" "$(folded blue)" ';<module> \(main.py\);'
 	expect_eq "diff of two builds" "$(diff_rows dwarf moved look_up)" "$c"
-	expect_eq "diff of two checkouts" "$(diff_rows blue green index)" \
+	expect_eq "diff of two checkouts" "$(diff_rows blue green 'index (')" \
 		'index (orders/views.py) true true, index (users/views.py) true true'
 	expect_near "merged, %" "$(share_of_label 'index (orders/views.py)' blue.data green.data)" 90 3
 }

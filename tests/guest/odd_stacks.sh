@@ -142,6 +142,8 @@ greenlets_check() {
 test_case fibers icount 6.12 clock_scaling
 fibers_guest() {
 	warm_program ruby hrsample
+	# While the recorder waits for the host's files, copies fill its queue.
+	record warm -- ruby --disable-gems "$TOP/tests/runtimes/fibers.rb" 0.02
 	record run -- ruby --disable-gems "$TOP/tests/runtimes/fibers.rb" 0.6
 }
 fibers_check() {

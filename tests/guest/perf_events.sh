@@ -31,7 +31,7 @@ split_check() {
 		expect_weights_add_up $name
 		expect_eq "$name: source" "$(info $name .capture)" perf
 	done
-	expect_near "CPU time in the account, ns" "$(counter command cpu_ns)" "$(truth command cpu_ns)" 5%
+	expect_covers "all weights" command '' "$(truth command cpu_ns)"
 	expect_match "the account" "$(hrsample report -i plain.data)" 'Hz of 4000 asked; taken with perf'
 }
 
@@ -99,7 +99,7 @@ system_time_unseen_guest() {
 	by_plain_user run -- hard_stacks system_call 0.3
 }
 system_time_unseen_check() {
-	expect_time "all weights against its CPU time" run '' "$(truth run cpu_ns)" 5%
+	expect_covers "all weights" run '' "$(truth run cpu_ns)"
 	expect_min "[unseen], %" "$(share run '^hard_stacks;\[unseen\];$')" 50
 	expect_match "record says why" "$(<run.err)" 'hide the kernel.*system time'
 	expect_match "so does the account" "$(hrsample report -i run.data)" 'ms.unseen'
@@ -133,10 +133,10 @@ targets_check() {
 	local name
 
 	for name in leader {old,new}_{thread,worker,grandchild}; do
-		expect_time "$name" all "^$name;" "$(truth all "${name}_ns")" 10%
+		expect_covers "$name" all "^$name;" "$(truth all "${name}_ns")"
 	done
 	expect_eq "--no-inherit: in other processes" "$(weight alone '^(old|new)_(worker|grandchild);')" 0
-	expect_time "but a new thread" alone '^new_thread;' "$(truth alone new_thread_ns)" 10%
+	expect_covers "but a new thread" alone '^new_thread;' "$(truth alone new_thread_ns)"
 	expect_eq "-t: that thread, %" "$(share thread '^old_thread;')" 100
 }
 
@@ -165,7 +165,7 @@ killed_or_stopped_check() {
 	expect_eq "killed: complete" "$(info killed .complete)" false
 	expect_min "but it has its samples" "$(counter killed running_samples)" 500
 	expect_min "stopped: lost, ms" "$(calc "$(counter stopped lost_ns) / 1e6")" 10
-	expect_time "all weights against its CPU time" stopped '' "$(truth stopped cpu_ns)" 5%
+	expect_covers "all weights" stopped '' "$(truth stopped cpu_ns)"
 	expect_match "the cause" "$(hrsample report -i stopped.data)" '\[lost\]: the recorder was stopped'
 	expect_min "switches lost too: [lost], %" "$(share switching ';\[lost\];')" 25
 	expect_time "all weights against the two threads' time" switching '' \

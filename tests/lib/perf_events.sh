@@ -44,3 +44,13 @@ expect_whole_by_perf() {
 		"$(calc "$(weight "$1" '' --unit us) - $(weight "$1" \
 			'^([^;]*;)?(\[unseen|\[lost|entry_SYSCALL|asm_|ret_from_fork)' --unit us)")")" 99
 }
+
+# A thread's CPU clock leaves out what a hypervisor took, which the weights rightly hold.
+# expect_covers LABEL NAME REGEX CPU-NS
+expect_covers() {
+	local share
+
+	share=$(percent "$(weight "$2" "$3" --unit us)" "$(calc "($4) / 1e3")")
+	expect_min "$1, % of its CPU clock" "$share" 95
+	expect_max "and with stolen time" "$share" 130
+}

@@ -132,6 +132,7 @@ redis_on_a_disk_check() {
 # Version 1 of cgroups freezes as a suspend does, which Linux marks differently before 6.1.
 test_case frozen icount slow
 frozen_guest() {
+	has_line /proc/cgroups ^freezer || skip "this kernel has no freezer of version 1"
 	mkdir /run/freezer
 	mount -t cgroup -o freezer none /run/freezer
 	mkdir /run/freezer/cold

@@ -39,7 +39,8 @@ static void batch_add(struct batch *batch, u64 address, void *to, size_t size)
 		batch->remote[batch->nr_remote - 1].iov_len += size;
 	else if (size) /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 		batch->remote[batch->nr_remote++] = (struct iovec){ (void *)address, size };
-	batch->end = size ? address + size : batch->end;
+	if (size)
+		batch->end = address + size;
 }
 
 /* Returns how many of its parts came before the first that is absent. */

@@ -236,7 +236,9 @@ top_and_calibrate_guest() {
 		screen <>keys >/dev/null
 	expect_match "top" "$(<screen)" '(spin|work) '
 	kill $target
-	expect_match "a rate" "$(hrsample calibrate --capture perf -F 1000 -d 0.3)" ' 1000 +(9[5-9].|10[0-4].) .*Use -F 1000'
+	hrsample calibrate --capture perf -F 1000 -d 0.3 >calibrate.out
+	expect_near "the rate achieved" "$(awk '$1 == 1000 { print $2 }' calibrate.out)" 1000 10%
+	expect_match "its advice" "$(<calibrate.out)" 'Use -F 1000'
 }
 
 test_case refusals native

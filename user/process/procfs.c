@@ -11,6 +11,7 @@
 
 #include "base/map.h"
 #include "base/units.h"
+#include "process/thread_stat.h"
 
 static const char *after_prefix(const char *line, const char *prefix)
 {
@@ -70,25 +71,6 @@ void procfs_list_threads(u32 pid, struct pid_list *tids)
 	list_ids(folder, tids);
 }
 
-/* stat is much cheaper to make than status. The name in it may hold anything, brackets too. */
-static u32 parent_of(u32 pid)
-{
-	char path[40], text[160];
-	const char *name_end;
-	size_t size;
-	FILE *file;
-
-	snprintf(path, sizeof(path), "/proc/%u/stat", pid);
-	file = fopen(path, "re");
-	if (!file)
-		return 0;
-	size = fread(text, 1, sizeof(text) - 1, file);
-	fclose(file);
-	text[size] = '\0';
-	name_end = strrchr(text, ')');
-	return name_end && strlen(name_end) > 4 ? strtoul(name_end + 4, NULL, 10) : 0;
-}
-
 void procfs_add_descendants(struct pid_list *pids)
 {
 	struct map parents = { 0 }, roots = { 0 };
@@ -98,10 +80,11 @@ void procfs_add_descendants(struct pid_list *pids)
 		map_set(&roots, *pid, true);
 	procfs_list_processes(&all);
 	array_for_each(pid, &all) {
-		u32 parent = parent_of(*pid);
+		struct thread_stat stat;
 
-		if (parent)
-			map_set(&parents, *pid, parent);
+		/* stat is much cheaper to make than status. */
+		if (thread_read_stat(*pid, &stat) && stat.parent)
+			map_set(&parents, *pid, stat.parent);
 	}
 	array_for_each(pid, &all) {
 		u64 ancestor = *pid;

@@ -78,7 +78,7 @@ bool thread_read_totals(u32 tid, struct thread_totals *totals)
 	if (!thread_read_file(tid, "schedstat", text, sizeof(text)))
 		return false;
 	totals->running_ns = strtoull(text, &at, 10);
-	totals->runnable_ns = strtoull(at, &at, 10);
+	strtoull(at, &at, 10); /* its time in a run queue */
 	totals->runs = strtoull(at, NULL, 10);
 	return true;
 }

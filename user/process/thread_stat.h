@@ -21,7 +21,7 @@ bool thread_read_stat(u32 tid, struct thread_stat *stat);
 
 /* The scheduler's totals. A thread that is running has them as of the latest tick. */
 struct thread_totals {
-	u64 running_ns, runnable_ns, runs;
+	u64 running_ns, runs;
 };
 
 bool thread_read_totals(u32 tid, struct thread_totals *totals);

@@ -29,7 +29,7 @@ static bool compare_totals(struct perf_thread *thread, struct thread_totals *mor
 	now.running_ns -= thread->clocked_ns;
 	now.runs -= thread->runs;
 	*more = (struct thread_totals){ now.running_ns - thread->offsets.running_ns,
-					now.runnable_ns - thread->offsets.runnable_ns,
+
 					now.runs - thread->offsets.runs };
 	if ((s64)more->running_ns < 0)
 		more->running_ns = 0;
@@ -41,8 +41,7 @@ static bool compare_totals(struct perf_thread *thread, struct thread_totals *mor
 static void guess_state(struct timeline *timeline, struct perf_thread *thread,
 			const struct thread_stat *stat, u64 time_ns)
 {
-	if (*timeline_running(timeline, thread->cpu) == thread)
-		*timeline_running(timeline, thread->cpu) = NULL;
+	timeline_take_off_cpu(timeline, thread);
 	memcpy(thread->comm, stat->comm, COMM_SIZE);
 	thread->cpu = stat->cpu;
 	thread->is_guess = true;
@@ -137,7 +136,7 @@ void census_remove(struct timeline *timeline, struct perf_thread *thread, u64 ti
 }
 
 /* The table must not change while it is gone through. */
-static void for_each_thread(struct timeline *timeline, u64 now_ns, void *context,
+static void keep_threads_if(struct timeline *timeline, u64 now_ns, void *context,
 			    bool (*keeps)(struct timeline *, struct perf_thread *, u64 now_ns,
 					  void *context))
 {
@@ -164,8 +163,7 @@ static bool is_listed(struct timeline *timeline, struct perf_thread *thread, u64
 
 void census_remove_all(struct timeline *timeline, u64 time_ns)
 {
-	for_each_thread(timeline, time_ns, &(struct map){ 0 }, is_listed)
-		;
+	keep_threads_if(timeline, time_ns, &(struct map){ 0 }, is_listed);
 }
 
 void census_take(struct timeline *timeline, u64 time_ns, bool left_out)
@@ -189,8 +187,7 @@ void census_take(struct timeline *timeline, u64 time_ns, bool left_out)
 	}
 	/* No record tells of a thread that leaves a cgroup. */
 	if (targets->kind == TARGET_CGROUP)
-		for_each_thread(timeline, time_ns, &listed, is_listed)
-			;
+		keep_threads_if(timeline, time_ns, &listed, is_listed);
 	map_free(&listed);
 	array_free(&threads);
 	array_free(&processes);
@@ -221,8 +218,7 @@ static bool recover_thread(struct timeline *timeline, struct perf_thread *thread
 
 void census_recover(struct timeline *timeline, u64 now_ns)
 {
-	for_each_thread(timeline, now_ns, NULL, recover_thread)
-		;
+	keep_threads_if(timeline, now_ns, NULL, recover_thread);
 	timeline->blind_ns = 0;
 	timeline->was_blind_ns = now_ns;
 	census_take(timeline, now_ns, false);
@@ -281,6 +277,5 @@ void census_review(struct timeline *timeline, u64 now_ns, bool looks_for_threads
 	if (looks_for_threads &&
 	    (attachment->left_out.count || attachment->setup.targets->kind == TARGET_CGROUP))
 		census_take(timeline, now_ns, attachment->left_out.count);
-	for_each_thread(timeline, now_ns, NULL, review_thread)
-		;
+	keep_threads_if(timeline, now_ns, NULL, review_thread);
 }

@@ -117,7 +117,6 @@ static void put_horizon(struct perf_drain *drain, u64 now_ns, bool is_last)
 	drain->census_ns = takes_census ? now_ns : drain->census_ns;
 }
 
-/* An interpreter's frames are read after each sample, so from the first one on, each must wake us. */
 static void adjust_samplers(struct perf_drain *drain, u64 now_ns)
 {
 	struct timeline *timeline = drain->reader.timeline;
@@ -125,9 +124,7 @@ static void adjust_samplers(struct perf_drain *drain, u64 now_ns)
 	u64 period = attachment->setup.period_ns, shortest = drain->shortest_period_ns;
 	u64 wanted = max_u64(drain->reader.asked_period_ns,
 			     min_u64(shortest + shortest / 10, MAX_PERIOD_NS));
-	bool must_wake = timeline->interpreted->has_any &&
-			 targets_are_named(attachment->setup.targets) &&
-			 attachment->setup.mode != MODE_OFFCPU;
+	bool must_wake = timeline_must_wake_at_once(timeline);
 	bool is_off = shortest > period || wanted < period - period / 4;
 
 	if (now_ns < drain->renewed_ns + max_u64(RENEW_AFTER_NS, RENEW_AFTER_PERIODS * period))

@@ -125,8 +125,8 @@ static void settle(struct settlement *settlement, struct perf_thread *thread, bo
 	write_loss(timeline, thread, &thread->unseen);
 }
 
-static void for_each_thread(struct settlement *settlement, bool is_last,
-			    void (*visit)(struct settlement *, struct perf_thread *, bool is_over))
+static void visit_threads(struct settlement *settlement, bool is_last,
+			  void (*visit)(struct settlement *, struct perf_thread *, bool is_over))
 {
 	map_for_each(slot, &settlement->timeline->by_tid)
 		visit(settlement, slot->pointer, is_last);
@@ -177,8 +177,7 @@ void ledger_settle(struct timeline *timeline, u64 since_ns, u64 now_ns, bool is_
 
 	timeline->settled_switches = timeline->switches;
 	if (!targets_are_named(targets) && !timeline->was_throttled)
-		for_each_thread(&settlement, is_last, forgive)
-			;
+		visit_threads(&settlement, is_last, forgive);
 	timeline->was_throttled = false;
 	/* The clocks also run for a part of each switch, which its records leave out. */
 	if (timeline->owed_ns < 0) {
@@ -188,17 +187,14 @@ void ledger_settle(struct timeline *timeline, u64 since_ns, u64 now_ns, bool is_
 				min_u64(timeline->overhang_ns + (u64)-timeline->owed_ns / switches,
 					LONGEST_SWITCH_NS);
 		timeline->owed_ns = 0;
-		for_each_thread(&settlement, is_last, forget_credit)
-			;
+		visit_threads(&settlement, is_last, forget_credit);
 	}
-	for_each_thread(&settlement, is_last, sum_debts)
-		;
+	visit_threads(&settlement, is_last, sum_debts);
 	if (settlement.overdue_ns)
 		settlement.share =
 			fmin(fmax((double)(timeline->owed_ns - settlement.to_come_ns), 0) /
 				     (double)settlement.overdue_ns,
 			     1);
-	for_each_thread(&settlement, is_last, settle)
-		;
+	visit_threads(&settlement, is_last, settle);
 	free_retired(timeline);
 }

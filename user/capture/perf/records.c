@@ -41,8 +41,7 @@ static struct perf_thread *thread_on(struct timeline *timeline, u32 cpu, u32 pid
 
 static void put_on_cpu(struct timeline *timeline, struct perf_thread *thread, u32 cpu)
 {
-	if (*timeline_running(timeline, thread->cpu) == thread)
-		*timeline_running(timeline, thread->cpu) = NULL;
+	timeline_take_off_cpu(timeline, thread);
 	thread->cpu = cpu;
 	thread->is_guess = false;
 	*timeline_running(timeline, cpu) = thread;

@@ -130,8 +130,7 @@ static int attach(struct source *source, const struct source_setup *setup, struc
 		return -1;
 	read_kernel_symbols(perf, setup);
 	start_watching(perf, setup);
-	attachment->wakes_at_once = perf->interpreted.has_any &&
-				    targets_are_named(setup->targets) && setup->mode != MODE_OFFCPU;
+	attachment->wakes_at_once = timeline_must_wake_at_once(&perf->timeline);
 	if (attachment_open(attachment, err))
 		return -1;
 	list_warnings(perf, setup->mode,

@@ -67,10 +67,15 @@ struct perf_thread **timeline_running(struct timeline *timeline, u32 cpu)
 	return &timeline->running.items[cpu];
 }
 
-void timeline_retire(struct timeline *timeline, struct perf_thread *thread)
+void timeline_take_off_cpu(struct timeline *timeline, const struct perf_thread *thread)
 {
 	if (*timeline_running(timeline, thread->cpu) == thread)
 		*timeline_running(timeline, thread->cpu) = NULL;
+}
+
+void timeline_retire(struct timeline *timeline, struct perf_thread *thread)
+{
+	timeline_take_off_cpu(timeline, thread);
 	map_remove(&timeline->by_tid, thread->tid);
 	map_remove(&timeline->attachment->left_out, thread->tid);
 	array_free(&thread->stack.room);

@@ -107,8 +107,18 @@ void thread_destroy(struct perf_thread *thread);
 
 /* The place of the thread that is on a CPU. */
 struct perf_thread **timeline_running(struct timeline *timeline, u32 cpu);
+void timeline_take_off_cpu(struct timeline *timeline, const struct perf_thread *thread);
 /* NULL for a CPU on which nothing counts. */
 const struct perf_ring *timeline_stacks_ring(const struct timeline *timeline, u32 cpu);
+
+/* An interpreter's frames are read after each sample, so from the first one on, each must wake us. */
+static inline bool timeline_must_wake_at_once(const struct timeline *timeline)
+{
+	const struct source_setup *setup = &timeline->attachment->setup;
+
+	return timeline->interpreted->has_any && targets_are_named(setup->targets) &&
+	       setup->mode != MODE_OFFCPU;
+}
 
 /* Lists it for a look at the end of the lap. */
 void timeline_to_read(struct timeline *timeline, struct perf_thread *thread);

@@ -114,7 +114,8 @@ static void move_leaf(struct late_frames *late, s64 position)
  */
 static bool vote(struct late_frames *late, u64 site, bool registers_agree)
 {
-	u64 votes = map_get(&late->votes_for_registers, site) ?: 1;
+	/* The first reads of a thread are the least close together, so they must not decide. */
+	u64 votes = map_get(&late->votes_for_registers, site) ?: MOST_VOTES;
 
 	votes = registers_agree ? min_u64(votes + 1, MOST_VOTES) : max_u64(votes - 1, 1);
 	if (late->votes_for_registers.count == MAX_SITES)

@@ -9,7 +9,7 @@
 
 #include <linux/types.h>
 
-#define HRS_INTERPRETER_FORMAT 3
+#define HRS_INTERPRETER_FORMAT 4
 
 /* The one list of the languages. Each has a folder in kmod/runtimes/ and in user/runtimes/. */
 #define HRS_FOR_EACH_RUNTIME(X) X(python) X(ruby)
@@ -21,7 +21,7 @@ enum hrs_runtime_kind {
 	HRS_FOR_EACH_RUNTIME(HRS_RUNTIME_KIND)
 };
 
-#define HRS_MAX_LAYOUT_BYTES 176
+#define HRS_MAX_LAYOUT_BYTES 256
 
 /* It applies to one address space until that ends, and to its forks until they get their own. */
 struct hrs_description {
@@ -55,6 +55,9 @@ enum hrs_interp_outcome {
 #define HRS_INTERP_NAMED (1U << 3) /* struct hrs_bytes with the thread's name follows the frames */
 #define HRS_INTERP_DEFINES (1U << 4) /* some frame has HRS_FRAME_DEFINES */
 #define HRS_INTERP_LOOP_IS_EMPTY (1U << 5) /* the innermost call of the loop has no frame left */
+#define HRS_INTERP_HOLDS_LOCK (1U << 6) /* the thread has the interpreter's lock */
+/* It has not gone to sleep of its own accord, so a wait inside the interpreter is for the lock. */
+#define HRS_INTERP_WANTS_LOCK (1U << 7)
 
 /* The interpreter stack of a sample. It comes right after the user frames, and its own follow, leaf first. */
 struct hrs_interp_stack {

@@ -12,7 +12,8 @@ def spin():
     frames, frame = [], sys._getframe(1)
     while frame:
         file = os.path.basename(frame.f_code.co_filename)
-        frames.insert(0, f"{frame.f_code.co_qualname} ({file}:{frame.f_lineno})")
+        name = getattr(frame.f_code, "co_qualname", frame.f_code.co_name)
+        frames.insert(0, f"{name} ({file}:{frame.f_lineno})")
         frame = frame.f_back
     thread = threading.current_thread()
     name = "main" if thread is threading.main_thread() else thread.name

@@ -25,6 +25,8 @@ struct interpreted {
 	struct map
 		nearest_loops; /* by runtime: twice its least loop_distance, plus 1 if met again */
 
+	struct condition_calls condition_calls;
+
 	struct runtime_frames latest;
 	/* Scratch space for a merge. */
 	ARRAY(u32) numbers; /* of the interpreted frames, leaf first */
@@ -48,6 +50,7 @@ void interpreted_destroy(struct interpreted *interpreted)
 	codes_free(&interpreted->codes);
 	code_frames_deinit(&interpreted->frames);
 	map_free(&interpreted->noted);
+	map_free(&interpreted->condition_calls.verdicts);
 	map_free(&interpreted->nearest_loops);
 	array_free(&interpreted->latest.stack.gathered);
 	array_free(&interpreted->numbers);
@@ -84,6 +87,15 @@ const struct runtime_frames *interpreted_read(struct interpreted *interpreted,
 	if (sample->stack.thread_name)
 		name_thread(threads, thread, sample->stack.thread_name);
 	return sample;
+}
+
+void interpreted_note_lock(struct interpreted *interpreted, const struct raw_sample *raw,
+			   const struct user_stack *user, struct address_space *space)
+{
+	struct runtime_frames *sample = &interpreted->latest;
+
+	sample->lock = lock_use_of(&interpreted->condition_calls, &sample->instance,
+				   sample->stack.section->flags, raw, user, space);
 }
 
 /* A native frame's address as its runtime was linked. The index counts from the root. */
@@ -420,12 +432,13 @@ enum state interpreted_wait_kind(const struct interpreted *interpreted,
 {
 	const struct code *code = leaf_code(interpreted, sample);
 
+	if (sample->lock.awaits && by_kernel != STATE_STOPPED)
+		return STATE_LOCK_WAIT;
 	if (!code || code->wait == STATE_RUNNING || wait->flags & WAIT_UNINTERRUPTIBLE ||
 	    (by_kernel != STATE_IO_WAIT && by_kernel != STATE_LOCK_WAIT))
 		return by_kernel;
-	/* After its sleep, a thread waits in the same method for the interpreter's lock. */
-	if (by_kernel == STATE_LOCK_WAIT && (wait->flags & WAIT_WOKEN_BY_THREAD ||
-					     sample->stack.section->flags & HRS_INTERP_AWAITS_LOCK))
+	/* A sleep that another thread ends was a wait for that thread. */
+	if (by_kernel == STATE_LOCK_WAIT && wait->flags & WAIT_WOKEN_BY_THREAD)
 		return by_kernel;
 	return code->wait;
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
+#include "pipeline/lock_use.h"
 #include "pipeline/threads.h"
 #include "process/processes.h"
 #include "runtimes/codes.h"
@@ -17,6 +18,7 @@ struct runtime_frames {
 	struct runtime_instance instance;
 	struct interp_stack stack;
 	u64 time_ns;
+	struct lock_use lock; /* once interpreted_note_lock() has run */
 };
 
 /*
@@ -27,6 +29,10 @@ struct runtime_frames {
 const struct runtime_frames *interpreted_read(struct interpreted *interpreted,
 					      const struct raw_sample *raw, struct threads *threads,
 					      struct live_thread *thread);
+
+/* Fills in the lock of what interpreted_read() has just returned. */
+void interpreted_note_lock(struct interpreted *interpreted, const struct raw_sample *raw,
+			   const struct user_stack *user, struct address_space *space);
 
 struct mixed_stack {
 	const u32 *frames; /* from the root */

@@ -89,6 +89,9 @@ static s64 position_by_registers(struct copy_unwinder *copies, const struct raw_
 		value -= raw->late.code_start;
 		if (value - position <= LONGEST_INSTRUCTION)
 			return position;
+		/* The loop may keep the start of the instructions in a register too. */
+		if (!value)
+			continue;
 		found = (s64)max_u64(found < 0 ? 0 : found,
 				     earlier_by(value, SMALLEST_INSTRUCTION));
 	}

@@ -159,6 +159,8 @@ static void intern(struct pipeline *pipeline, const struct raw_sample *raw,
 {
 	if (!thread->is_wanted)
 		return;
+	if (unlikely(stack->runtime))
+		interpreted_note_lock(pipeline->stacks.interpreted, raw, &stack->user, space);
 	stack->interned =
 		stack->runtime && stack->user.depth ?
 			stacks_intern_mixed(&pipeline->stacks, raw, &stack->user, stack->runtime,

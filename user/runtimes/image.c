@@ -61,6 +61,39 @@ bool image_exports_address(const struct image *image, u64 address)
 	return find_export(image, NULL, address);
 }
 
+/* The number of the symbol that a section of relocations has for an address; or 0. */
+static u64 symbol_for(const struct image *image, const char *section, u64 address)
+{
+	GElf_Shdr header;
+	const u8 *bytes = elf_section_bytes(image->elf, section, &header);
+
+	/* From the end, since those without a symbol are many and come first. */
+	for (size_t i = bytes ? header.sh_size / sizeof(Elf64_Rela) : 0; i--;) {
+		Elf64_Rela relocation;
+
+		memcpy(&relocation, bytes + i * sizeof(relocation), sizeof(relocation));
+		if (relocation.r_offset == address)
+			return ELF64_R_SYM(relocation.r_info);
+	}
+	return 0;
+}
+
+bool image_slot_imports(const struct image *image, u64 slot, const char *name)
+{
+	u64 number = symbol_for(image, ".rela.plt", slot) ?: symbol_for(image, ".rela.dyn", slot);
+	GElf_Shdr symbols_header, names_header;
+	const u8 *symbols = elf_section_bytes(image->elf, ".dynsym", &symbols_header);
+	const u8 *names = elf_section_bytes(image->elf, ".dynstr", &names_header);
+	size_t size = strlen(name) + 1;
+	Elf64_Sym symbol;
+
+	if (!number || !symbols || !names || number >= symbols_header.sh_size / sizeof(symbol))
+		return false;
+	memcpy(&symbol, symbols + number * sizeof(symbol), sizeof(symbol));
+	return symbol.st_name + size <= names_header.sh_size &&
+	       !memcmp(names + symbol.st_name, name, size);
+}
+
 bool image_read(const struct image *image, u64 address, void *to, size_t size)
 {
 	const u8 *bytes = address ? elf_bytes_at_address(image->elf, address, size) : NULL;

@@ -49,6 +49,17 @@ void image_add_private_callees(const struct image *image, u64 address, u32 depth
 /* The function that another ends by calling or jumping to, or 0. */
 u64 image_last_callee(const struct image *image, u64 address);
 
+/* Where the file keeps the address of what was called just before an address; or 0. */
+u64 image_slot_called_before(const struct image *image, u64 address);
+/* Whether the loader fills a slot with the address of a function of that name. */
+bool image_slot_imports(const struct image *image, u64 slot, const char *name);
+
+/* The addresses that a function loads as values, and any other numbers. Returns their count. */
+size_t image_constants(const struct image *image, u64 address, u64 *constants, size_t room);
+
+/* The first thread-local variable that a function reads, from the thread pointer; 0 in a library. */
+s32 image_thread_local(const struct image *image, u64 address);
+
 /* The variables that a function uses, in the order of its code. */
 struct data_use {
 	u64 address;

@@ -26,6 +26,8 @@ struct runtime;
 struct language {
 	const char *file_prefix; /* of its programs, and after "lib" of its libraries */
 	const char *jit_hint; /* how to get names for the code that it generates; or NULL */
+	const char *lock_name; /* of the lock that a thread needs to run its code; or NULL */
+	bool has_one_condition; /* it waits on a condition variable for that lock alone */
 	bool loop_has_core; /* its loop leaves the instructions to the function that it calls */
 	bool has_far_roots; /* a copy of the stack cannot reach a thread's outermost native frames */
 	/* False if the file is no interpreter of this language. It may set the runtime's problem. */

@@ -11,11 +11,13 @@
 /* References on an interpreter's stack carry flags. */
 #define REFERENCE_MASK (~3ULL)
 #define KEYS_ENTRY_SIZE 16
+#define COPIES_ENTRIES 8
 #define MET_BITS 3
 
-#define STR_WIDTH(state) ((state) >> 2 & 7)
-#define STR_IS_COMPACT BIT(5)
-#define STR_IS_ASCII BIT(6)
+/* A string's state, from its width on. */
+#define STR_WIDTH(state) ((state)&7)
+#define STR_IS_COMPACT BIT(3)
+#define STR_IS_ASCII BIT(4)
 
 struct met_code {
 	u64 code, key;
@@ -53,7 +55,7 @@ static __always_inline bool is_ours(struct python *py, u64 thread)
 /* Tries libc's thread-specific value, which saves the search if libc is as the layout supposes. */
 static __always_inline u64 guess_thread(struct python *py, u64 runtime)
 {
-	u32 key = MEMBER(py, runtime, runtime_thread_key);
+	u32 key = py->layout->runtime_thread_key ? MEMBER(py, runtime, runtime_thread_key) : 0;
 	u64 thread = 0;
 
 	if (hrs_uses(HRS_FAST_THREAD_KEY) && key < FIRST_KEYS && py->walk->thread_pointer)
@@ -84,21 +86,34 @@ static __always_inline u64 find_thread(struct python *py, u64 runtime, u64 inter
 	return 0;
 }
 
-static __always_inline bool is_collecting(struct python *py, u64 runtime, u64 thread)
+/* A GIL keeps the name of its last holder. Without one, the tool finds the collector by its stack. */
+static __always_inline u8 flags_of(struct python *py, u64 runtime, u64 thread)
 {
+	const struct hrs_python_layout *layout = py->layout;
 	u64 interpreter = MEMBER(py, thread, thread_interpreter);
+	struct hrs_object gil = hrs_object_at(
+		py->walk, layout->runtime_gil ? runtime + layout->runtime_gil :
+						MEMBER(py, interpreter, interpreter_gil));
+	bool is_holder = NEAR(py, gil, gil_holder) == thread;
+	u32 is_collecting = layout->runtime_collecting ?
+				    MEMBER(py, runtime, runtime_collecting) :
+				    MEMBER(py, interpreter, interpreter_collecting);
+	u8 flags = 0;
 
-	if (likely(!(u32)MEMBER(py, interpreter, interpreter_collecting)))
-		return false;
-	if (py->layout->runtime_gil_holder)
-		return MEMBER(py, runtime, runtime_gil_holder) == thread;
-	return MEMBER(py, interpreter, interpreter_gil_holder) == thread;
+	if (is_holder && (s32)NEAR(py, gil, gil_locked) > 0)
+		flags = HRS_INTERP_HOLDS_LOCK;
+	else if (layout->thread_awaits_gil && (u32)MEMBER(py, thread, thread_awaits_gil))
+		flags = HRS_INTERP_AWAITS_LOCK;
+	if (unlikely(is_collecting) && (is_holder || layout->is_free_threaded))
+		flags |= HRS_INTERP_COLLECTING;
+	return flags;
 }
 
 static __always_inline struct hrs_span text_of(struct python *py, u64 str)
 {
 	struct hrs_object object = hrs_object_at(py->walk, str);
-	u64 state = NEAR(py, object, str_state), width = STR_WIDTH(state), data;
+	u64 state = NEAR(py, object, str_state) >> (py->layout->str_width_shift & 31);
+	u64 width = STR_WIDTH(state), data;
 
 	if (likely(state & STR_IS_COMPACT))
 		data = str +
@@ -115,7 +130,7 @@ static __always_inline struct hrs_span lines_of(struct python *py, struct hrs_ob
 	u64 bytes = NEAR(py, code, code_lines), size;
 
 	if (unlikely(!hrs_try_peek(py->walk, bytes + py->layout->bytes_size, &size)))
-		size = 0;
+		return (struct hrs_span){};
 	return hrs_span_of(bytes + py->layout->bytes_data, size, HRS_MAX_LINE_BYTES, 0);
 }
 
@@ -127,7 +142,7 @@ static __always_inline bool is_code(struct python *py, struct hrs_object code)
 	if (likely(type == py->code_type && type))
 		return true;
 	py->code_type = type;
-	return type && MEMBER(py, type, type_size) == py->layout->code_instructions;
+	return type && MEMBER(py, type, type_size) == py->layout->code_size;
 }
 
 /* Hashes a code object. Marks the walk as failed if the object is something else. */
@@ -159,15 +174,43 @@ static __always_inline void define(struct python *py, struct hrs_object code)
 	parts.part[HRS_CODE_NAME] = text_of(py, NEAR(py, code, code_name));
 	parts.part[HRS_CODE_FILE] = text_of(py, py->file);
 	parts.part[HRS_CODE_LINES] = lines_of(py, code);
+	/* An empty table would say that all of it is on its first line. */
+	if (!parts.part[HRS_CODE_LINES].address)
+		parts.code.first_line = 0;
 	hrs_define_code(py->walk, &parts);
+}
+
+static __always_inline u64 instructions_of(struct python *py, struct hrs_object frame, u64 code)
+{
+	const struct hrs_python_layout *layout = py->layout;
+	u32 copy;
+
+	if (layout->index_unit)
+		return MEMBER(py, code, code_instructions) + layout->bytes_data;
+	copy = layout->frame_index ? NEAR(py, frame, frame_index) : 0;
+	return copy ? hrs_peek(py->walk,
+			       MEMBER(py, code, code_copies) + COPIES_ENTRIES + 8ULL * copy) :
+		      code + layout->code_instructions;
+}
+
+static __always_inline u64 position_in(struct python *py, struct hrs_object frame, u64 code)
+{
+	const struct hrs_python_layout *layout = py->layout;
+
+	if (likely(!layout->frame_index))
+		return NEAR(py, frame, frame_instruction) - code - layout->code_instructions;
+	if (layout->index_unit)
+		return (s64)(s32)NEAR(py, frame, frame_index) * layout->index_unit;
+	return NEAR(py, frame, frame_instruction) - instructions_of(py, frame, code);
 }
 
 static __always_inline bool put_frame(struct python *py, struct hrs_object frame)
 {
 	const struct hrs_python_layout *layout = py->layout;
 	u64 code = NEAR(py, frame, frame_code) & REFERENCE_MASK;
-	u64 position = NEAR(py, frame, frame_instruction) - code - layout->code_instructions;
-	u32 flags = layout->frame_is_entry && (u8)NEAR(py, frame, frame_is_entry);
+	u64 position = position_in(py, frame, code);
+	u32 flags = layout->frame_is_entry ? !!(u8)NEAR(py, frame, frame_is_entry) :
+					     !!layout->index_unit;
 	struct met_code *met = py->met + ((u32)code * GOLDEN_RATIO_32 >> (32 - MET_BITS));
 	struct hrs_walker *walk = py->walk;
 
@@ -185,15 +228,19 @@ static __always_inline bool put_frame(struct python *py, struct hrs_object frame
 	return true;
 }
 
+/* The leaf's frame has just been put. */
 static __always_inline void put_opcode(struct python *py, struct hrs_object leaf)
 {
-	u64 opcode;
+	u64 code = NEAR(py, leaf, frame_code) & REFERENCE_MASK;
+	u64 start = instructions_of(py, leaf, code), opcode;
 
-	if (hrs_try_peek(py->walk, NEAR(py, leaf, frame_instruction), &opcode))
+	if (py->walk->last->position >= 0 &&
+	    hrs_try_peek(py->walk, start + py->walk->last->position, &opcode))
 		py->walk->section->opcode = opcode;
-	hrs_note_code(py->walk, 0,
-		      (NEAR(py, leaf, frame_code) & REFERENCE_MASK) + py->layout->code_instructions,
-		      2 * MEMBER(py, NEAR(py, leaf, frame_code) & REFERENCE_MASK, bytes_size));
+	hrs_note_code(py->walk, 0, start,
+		      py->layout->index_unit ?
+			      MEMBER(py, start - py->layout->bytes_data, bytes_size) :
+			      2 * MEMBER(py, code, bytes_size));
 }
 
 static __always_inline bool is_text(struct python *py, struct hrs_span text, const char *wanted,
@@ -215,9 +262,12 @@ static __always_inline bool is_text(struct python *py, struct hrs_span text, con
 /* An object's values are in its dictionary, or else in an array for which its type has the keys. */
 static __always_inline u64 find_values(struct python *py, u64 object, u64 *keys)
 {
-	u64 dict = MEMBER(py, object, object_dict), type = MEMBER(py, object, object_type);
+	u64 type = MEMBER(py, object, object_type), dict;
 
-	if (dict && !(dict & 1)) {
+	dict = py->layout->type_dict_offset ?
+		       hrs_peek(py->walk, object + MEMBER(py, type, type_dict_offset)) :
+		       MEMBER(py, object, object_dict);
+	if (py->layout->type_dict_offset || (dict && !(dict & 1))) {
 		*keys = MEMBER(py, dict, dict_keys);
 		return MEMBER(py, dict, dict_values);
 	}
@@ -229,28 +279,42 @@ static __always_inline u64 find_values(struct python *py, u64 object, u64 *keys)
 	return object + MEMBER(py, type, type_size);
 }
 
+/* Where the first key is, with its value after it; 0 unless all keys are strings. */
+static __always_inline u64 first_entry(struct python *py, u64 keys, u32 *entry_size)
+{
+	u64 entries = keys + py->layout->keys_indices, size;
+
+	*entry_size = KEYS_ENTRY_SIZE;
+	if (!py->layout->keys_size)
+		return (u8)MEMBER(py, keys, keys_kind) ?
+			       entries + (1ULL << (MEMBER(py, keys, keys_log2_index_bytes) & 63)) :
+			       0;
+	/* Such an entry begins with the key's hash. */
+	*entry_size += 8;
+	size = MEMBER(py, keys, keys_size);
+	return size <= 0xffff ? entries + size * (size <= 0xff ? 1 : 2) + 8 : 0;
+}
+
 static __always_inline void put_thread_name(struct python *py, u64 root)
 {
 	const struct hrs_python_layout *layout = py->layout;
 	u64 code = MEMBER(py, root, frame_code) & REFERENCE_MASK, keys, values, entry, count;
+	u32 entry_size;
 
 	if (!is_text(py, text_of(py, MEMBER(py, code, code_name)), layout->thread_root,
 		     sizeof(layout->thread_root)))
 		return;
 	values = find_values(py, MEMBER(py, root, frame_locals) & REFERENCE_MASK, &keys);
-	if (py->walk->failed || !(u8)MEMBER(py, keys, keys_kind))
-		return;
-	entry = keys + layout->keys_indices +
-		(1ULL << (MEMBER(py, keys, keys_log2_index_bytes) & 63));
-	count = MEMBER(py, keys, keys_count);
+	entry = py->walk->failed ? 0 : first_entry(py, keys, &entry_size);
+	count = entry ? MEMBER(py, keys, keys_count) : 0;
 	for (u32 i = 0; i < count && i < MAX_ATTRIBUTES && !py->walk->failed; i++) {
-		u64 key = hrs_peek(py->walk, entry + i * KEYS_ENTRY_SIZE), value;
+		u64 key = hrs_peek(py->walk, entry + i * entry_size), value;
 
 		if (!key || !is_text(py, text_of(py, key), layout->thread_attribute,
 				     sizeof(layout->thread_attribute)))
 			continue;
 		value = hrs_peek(py->walk, values ? values + layout->values_items + i * 8 :
-						    entry + i * KEYS_ENTRY_SIZE + 8);
+						    entry + i * entry_size + 8);
 		if (value && MEMBER(py, value, object_type) == MEMBER(py, key, object_type))
 			hrs_put_thread_name(py->walk, text_of(py, value));
 		return;
@@ -267,14 +331,14 @@ static __always_inline void put_loop_distance(struct hrs_walker *walk, u64 state
 }
 
 /* Brent's method finds a cycle. The first frames, as many as the cycle is long, hold no repeat. */
-static __always_inline enum hrs_interp_outcome follow_frames(struct python *py, u64 frame)
+static __always_inline enum hrs_interp_outcome follow_frames(struct python *py, u64 frame, u64 base)
 {
 	const struct hrs_python_layout *layout = py->layout;
 	struct hrs_walker *walk = py->walk;
 	u32 marked_depth = 0, lap = 1, steps_left = 1;
 	u64 mark = 0, root = 0;
 
-	while (frame) {
+	while (frame && frame != base) {
 		struct hrs_object object = hrs_object_at(walk, frame);
 
 		if (unlikely(frame == mark)) {
@@ -290,7 +354,7 @@ static __always_inline enum hrs_interp_outcome follow_frames(struct python *py, 
 			steps_left = lap;
 			lap *= 2;
 		}
-		if (!layout->frame_is_entry &&
+		if (layout->first_marker_owner &&
 		    (u8)NEAR(py, object, frame_owner) >= layout->first_marker_owner) {
 			if (unlikely(walk->failed))
 				return HRS_INTERP_CUT;
@@ -328,11 +392,12 @@ static __always_inline enum hrs_interp_outcome follow(struct python *py, u64 run
 	thread = find_thread(py, runtime, interpreter);
 	if (!thread)
 		return HRS_INTERP_NO_THREAD;
-	if (is_collecting(py, runtime, thread))
-		py->walk->section->flags |= HRS_INTERP_COLLECTING;
+	py->walk->section->flags |= flags_of(py, runtime, thread);
 	if (py->layout->thread_has_cframe)
 		put_loop_distance(py->walk, MEMBER(py, thread, thread_frame));
-	return follow_frames(py, leaf_of(py, thread));
+	return follow_frames(py, leaf_of(py, thread),
+			     py->layout->thread_base_frame ? MEMBER(py, thread, thread_base_frame) :
+							     0);
 }
 
 static enum hrs_interp_outcome walk_stack(const struct hrs_description *description,

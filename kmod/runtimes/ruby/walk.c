@@ -5,6 +5,8 @@
 
 #define MAX_NESTED_BLOCKS 32
 #define MAX_CLASS_VARIABLES 8
+#define MAX_SHAPES 256
+#define SHAPE_SHIFT 32
 
 /* An object's first word. These have been the same in every release that has a layout. */
 #define TYPE_MASK 0x1f
@@ -30,6 +32,9 @@
 #define ENVIRONMENT_IS_ENTRY 0x20
 #define ENVIRONMENT_IS_C 0x80
 
+/* From another thread, and from a signal. */
+#define WAKING_INTERRUPTS 0x0a
+
 #define ID_SCOPE_MASK 0x0e
 #define ID_SHIFT 4
 #define IDS_IN_A_ROW 512
@@ -43,7 +48,7 @@
 struct ruby {
 	const struct hrs_ruby_layout *layout;
 	struct hrs_walker *walk;
-	u64 symbols;
+	u64 symbols, vm;
 	u64 path, path_hash; /* of the latest frame; nothing can be freed during a walk */
 	struct hrs_code_parts *parts; /* not in the loop, which would clear them for each frame */
 };
@@ -95,8 +100,7 @@ static __always_inline u64 name_of_id(struct ruby *rb, u64 id)
 	return element(rb, row, serial % IDS_IN_A_ROW * 2);
 }
 
-/* A class's path, or a singleton's object, is its first variable that has no sigil. */
-static __always_inline u64 hidden_variable(struct ruby *rb, u64 class)
+static __always_inline u64 hidden_in_table(struct ruby *rb, u64 class)
 {
 	u64 table = MEMBER(rb, MEMBER(rb, class, class_extension), extension_variables);
 	u64 entry = table ? MEMBER(rb, table, table_entries) : 0;
@@ -107,6 +111,33 @@ static __always_inline u64 hidden_variable(struct ruby *rb, u64 class)
 			return hrs_peek(rb->walk, entry + 16);
 	}
 	return 0;
+}
+
+/* A shape adds one variable to its parent's, or has no name. */
+static __always_inline u64 hidden_by_shape(struct ruby *rb, u64 class)
+{
+	u64 shapes = MEMBER(rb, rb->vm, vm_shapes), id = hrs_peek(rb->walk, class) >> SHAPE_SHIFT;
+	u64 count = 0;
+
+	for (u32 left = MAX_SHAPES; !rb->walk->failed; left--) {
+		u64 shape = shapes + id * rb->layout->shape_size;
+		u64 name = MEMBER(rb, shape, shape_name);
+
+		if (!(u32)MEMBER(rb, shape, shape_count))
+			break;
+		if (!left)
+			return 0;
+		if (name && !(name & ID_SCOPE_MASK))
+			count = (u32)MEMBER(rb, shape, shape_count);
+		id = (u32)MEMBER(rb, shape, shape_parent);
+	}
+	return count ? hrs_peek(rb->walk, MEMBER(rb, class, class_variables) + 8 * (count - 1)) : 0;
+}
+
+/* A class's path, or a singleton's object, is its first variable that has no sigil. */
+static __always_inline u64 hidden_variable(struct ruby *rb, u64 class)
+{
+	return rb->layout->vm_shapes ? hidden_by_shape(rb, class) : hidden_in_table(rb, class);
 }
 
 static __always_inline bool is_module(u64 flags)
@@ -321,6 +352,18 @@ static __always_inline u64 find_thread(struct ruby *rb, u64 vm, u64 *ractor)
 	return 0;
 }
 
+/*
+ * From 3.3 on, which has no timer, a sleeper that is woken goes on to wait for its turn in the same
+ * system call. Only the interrupt that it has yet to take tells that the wait began as a sleep.
+ */
+static __always_inline bool is_asleep(struct ruby *rb, u64 thread, u64 context)
+{
+	if (MEMBER(rb, thread, thread_unblock))
+		return true;
+	return !rb->layout->ractor_timer &&
+	       MEMBER(rb, context, context_interrupts) & WAKING_INTERRUPTS;
+}
+
 static __always_inline enum hrs_interp_outcome follow(struct ruby *rb, u64 root)
 {
 	const struct hrs_ruby_layout *layout = rb->layout;
@@ -330,6 +373,7 @@ static __always_inline enum hrs_interp_outcome follow(struct ruby *rb, u64 root)
 
 	if (!vm)
 		return HRS_INTERP_NOT_RUNNING;
+	rb->vm = vm;
 	thread = find_thread(rb, vm, &ractor);
 	context = thread ? MEMBER(rb, thread, thread_context) : 0;
 	if (!context)
@@ -339,6 +383,10 @@ static __always_inline enum hrs_interp_outcome follow(struct ruby *rb, u64 root)
 		section->flags |= HRS_INTERP_COLLECTING;
 	if (layout->ractor_timer && MEMBER(rb, ractor, ractor_timer) == thread)
 		section->flags |= HRS_INTERP_AWAITS_LOCK;
+	if (!is_asleep(rb, thread, context))
+		section->flags |= MEMBER(rb, ractor, ractor_holder) == thread ?
+					  HRS_INTERP_WANTS_LOCK | HRS_INTERP_HOLDS_LOCK :
+					  HRS_INTERP_WANTS_LOCK;
 	outcome = follow_frames(rb, context);
 	rb->walk->failed = false;
 	hrs_put_thread_name(rb->walk, text_of(rb, MEMBER(rb, thread, thread_name)));

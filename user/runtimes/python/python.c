@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <ctype.h>
 #include <hrsampler/runtimes/python.h>
 
 #include "base/cursor.h"
@@ -6,15 +7,35 @@
 
 #define DEBUG_COOKIE "xdebugpy"
 #define INSTRUCTION_SIZE 2
+#define MAX_CONSTANTS 32
 /* From PyGC_Collect(), whose callees may or may not have been inlined. */
 #define COLLECTOR_DEPTH 2
 
-/* Where _Py_DebugOffsets has the offsets that can move between the patch releases of a version. */
+/* Of _Py_DebugOffsets, after its cookie and the version. */
+#define FREE_THREADED_AT 16
+/* Layouts are settled from the first release candidate on. */
+#define FIRST_SETTLED_LEVEL 0xc0
+
+/* These can move between the patch releases of a version. */
+#define FOR_EACH_MOVABLE(X)                                                            \
+	X(runtime_interpreters)                                                        \
+	X(interpreter_next)                                                            \
+	X(interpreter_threads) X(interpreter_gil) X(thread_next) X(thread_interpreter) \
+		X(thread_id) X(thread_frame) X(thread_base_frame) X(thread_awaits_gil)
+/* A build in which these have moved differs in ways that it does not publish, too. */
+#define FOR_EACH_FIXED(X)                                                                         \
+	X(frame_previous)                                                                         \
+	X(frame_instruction)                                                                      \
+	X(frame_owner) X(frame_locals) X(code_name) X(code_file) X(code_lines) X(code_first_line) \
+		X(code_instructions) X(str_state)
+
+#define DECLARE(field) u32 field;
+
+/* Where _Py_DebugOffsets has each offset, or 0. */
 struct published {
-	u32 is_free_threaded, runtime_interpreters;
-	u32 interpreter_next, interpreter_threads, interpreter_gc, gc_collecting;
-	u32 interpreter_gil_holder;
-	u32 thread_next, thread_interpreter, thread_id, thread_frame;
+	FOR_EACH_MOVABLE(DECLARE)
+	FOR_EACH_FIXED(DECLARE)
+	u32 interpreter_gc, gc_collecting;
 };
 
 static const struct release {
@@ -23,6 +44,15 @@ static const struct release {
 	struct published published;
 	const char *calls;
 } releases[] = {
+	{
+#include "runtimes/python/layouts/3.8.inc"
+	},
+	{
+#include "runtimes/python/layouts/3.9.inc"
+	},
+	{
+#include "runtimes/python/layouts/3.10.inc"
+	},
 	{
 #include "runtimes/python/layouts/3.11.inc"
 	},
@@ -33,16 +63,41 @@ static const struct release {
 #include "runtimes/python/layouts/3.13.inc"
 	},
 	{
+#include "runtimes/python/layouts/3.13t.inc"
+	},
+	{
 #include "runtimes/python/layouts/3.14.inc"
 	},
+	{
+#include "runtimes/python/layouts/3.14t.inc"
+	},
+	{
+#include "runtimes/python/layouts/3.15.inc"
+	},
+	{
+#include "runtimes/python/layouts/3.15t.inc"
+	},
+};
+
+struct version {
+	u8 level, micro, minor, major;
 };
 
 static s32 published_at(const struct image *image, u64 table, u32 at)
 {
 	s32 value = 0;
 
-	image_read(image, table + at, &value, sizeof(value));
+	if (at)
+		image_read(image, table + at, &value, sizeof(value));
 	return value;
+}
+
+static bool publishes_offsets(const struct image *image, u64 table)
+{
+	char cookie[sizeof(DEBUG_COOKIE) - 1];
+
+	return image_read(image, table, cookie, sizeof(cookie)) &&
+	       !memcmp(cookie, DEBUG_COOKIE, sizeof(cookie));
 }
 
 static void apply_published(const struct image *image, const struct published *at,
@@ -50,31 +105,62 @@ static void apply_published(const struct image *image, const struct published *a
 {
 	struct hrs_python_layout *layout = (void *)runtime->description.layout;
 	u64 table = runtime->description.root;
-	char cookie[sizeof(DEBUG_COOKIE) - 1];
+	bool agrees = true;
 
-	if (!image_read(image, table, cookie, sizeof(cookie)) ||
-	    memcmp(cookie, DEBUG_COOKIE, sizeof(cookie)) != 0) {
+	if (!publishes_offsets(image, table)) {
 		runtime->problem = "it does not publish its offsets";
 		return;
 	}
-	if (published_at(image, table, at->is_free_threaded))
-		runtime->problem = "free-threaded builds are not known to this hrsample";
-	layout->runtime_interpreters = published_at(image, table, at->runtime_interpreters);
-	layout->interpreter_next = published_at(image, table, at->interpreter_next);
-	layout->interpreter_threads = published_at(image, table, at->interpreter_threads);
+#define TAKE(field) layout->field = published_at(image, table, at->field);
+	FOR_EACH_MOVABLE(TAKE)
+#define COMPARE(field) agrees &= layout->field == published_at(image, table, at->field);
+	FOR_EACH_FIXED(COMPARE)
 	layout->interpreter_collecting = (s32)((u32)published_at(image, table, at->interpreter_gc) +
 					       published_at(image, table, at->gc_collecting));
-	layout->interpreter_gil_holder = published_at(image, table, at->interpreter_gil_holder);
-	layout->thread_next = published_at(image, table, at->thread_next);
-	layout->thread_interpreter = published_at(image, table, at->thread_interpreter);
-	layout->thread_id = published_at(image, table, at->thread_id);
-	layout->thread_frame = published_at(image, table, at->thread_frame);
+	if (!agrees)
+		runtime->problem = "this build's frames are not laid out as its version's are";
 }
 
-static const struct release *find_release(u32 major, u32 minor)
+/* Before 3.11 there is only the text that Py_GetVersion() puts together, such as "3.10.0rc1". */
+static bool parse_version(const char *text, struct version *version)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(releases); i++) {
-		if (releases[i].major == major && releases[i].minor == minor)
+	u8 *parts[] = { &version->major, &version->minor, &version->micro };
+	char *end = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++, text = end + 1) {
+		if (!isdigit((u8)*text) || (i && *end != '.'))
+			return false;
+		*parts[i] = strtoul(text, &end, 10);
+		if (!*end && i + 1 < ARRAY_SIZE(parts))
+			return false;
+	}
+	version->level = *end == 'a' || *end == 'b' ? 0 : FIRST_SETTLED_LEVEL;
+	return true;
+}
+
+static bool find_version(const struct image *image, struct version *version)
+{
+	u64 constants[MAX_CONSTANTS];
+	char text[16] = "";
+	size_t count;
+
+	if (image_read(image, image_export(image, "Py_Version"), version, sizeof(*version)))
+		return true;
+	count = image_constants(image, image_export(image, "Py_GetVersion"), constants,
+				ARRAY_SIZE(constants));
+	for (size_t i = 0; i < count; i++) {
+		if (image_read(image, constants[i], text, sizeof(text) - 1) &&
+		    parse_version(text, version))
+			return true;
+	}
+	return false;
+}
+
+static const struct release *find_release(struct version version, bool is_free_threaded)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(releases) && version.level >= FIRST_SETTLED_LEVEL; i++) {
+		if (releases[i].major == version.major && releases[i].minor == version.minor &&
+		    releases[i].layout.is_free_threaded == is_free_threaded)
 			return &releases[i];
 	}
 	return NULL;
@@ -82,26 +168,34 @@ static const struct release *find_release(u32 major, u32 minor)
 
 static bool recognise(const struct image *image, struct runtime *runtime)
 {
-	const struct release *release;
-	u8 version[4]; /* the kind of release, then micro, minor and major */
+	const struct release *release = NULL;
+	struct version version;
+	u64 root;
 
 	if (!image_export(image, "Py_InitializeEx"))
 		return false;
-	if (!image_read(image, image_export(image, "Py_Version"), version, sizeof(version))) {
+	root = image_export(image, "_PyRuntime");
+	if (find_version(image, &version)) {
+		bool is_free_threaded = publishes_offsets(image, root) &&
+					published_at(image, root, FREE_THREADED_AT);
+
+		runtime->title = xasprintf("Python %u.%u.%u%s", version.major, version.minor,
+					   version.micro, is_free_threaded ? "t" : "");
+		release = find_release(version, is_free_threaded);
+	} else {
 		runtime->title = xstrdup("Python");
-		runtime->problem = "versions before 3.11 are not known to this hrsample";
-		return true;
 	}
-	runtime->title = xasprintf("Python %u.%u.%u", version[3], version[2], version[1]);
-	release = find_release(version[3], version[2]);
-	/* Layouts are settled from the first release candidate on. */
-	if (!release || version[0] < 0xc0) {
+	if (!release) {
 		runtime->problem = "that version is not known to this hrsample";
 		return true;
 	}
 	memcpy(runtime->description.layout, &release->layout, sizeof(release->layout));
-	runtime->description.root = image_export(image, "_PyRuntime");
+	runtime->description.root = root;
 	runtime->calls = release->calls;
+	if (!release->layout.runtime_thread_key)
+		((struct hrs_python_layout *)runtime->description.layout)->libc_specific =
+			image_thread_local(image,
+					   image_export(image, "PyGILState_GetThisThreadState"));
 	if (release->published.thread_frame)
 		apply_published(image, &release->published, runtime);
 	image_add_function(image, image_export(image, "_PyEval_EvalFrameDefault"), &runtime->loop);
@@ -141,15 +235,12 @@ enum entry_kind {
  * Each entry of co_linetable starts with a byte that has the top bit, a kind and a number of
  * instructions. An instruction that the compiler gave no line gets that of the one before.
  */
-static u32 line_at(const struct runtime *runtime, const struct code *code, u32 position)
+static u32 line_by_entries(const struct code *code, u32 position)
 {
 	struct cursor table = cursor_over(code->lines, code->lines_size);
 	s64 line = code->first_line;
 	u64 end = 0;
 
-	(void)runtime;
-	if ((s32)position < 0)
-		return code->first_line;
 	while (cursor_left(&table)) {
 		u32 first = cursor_fixed(&table, 1), kind = first >> 3 & 15;
 
@@ -166,8 +257,44 @@ static u32 line_at(const struct runtime *runtime, const struct code *code, u32 p
 	return 0;
 }
 
+/*
+ * Before 3.11 the table has pairs of bytes: a step in the instructions and one in the lines. Up to 3.9
+ * a pair leads to where its line begins. In 3.10 it spans its line, and -128 stands for none.
+ */
+static u32 line_by_pairs(const struct code *code, u32 position, bool pairs_span)
+{
+	s64 line = code->first_line;
+	u64 end = 0;
+	u32 at;
+
+	for (at = 0; at + 1 < code->lines_size; at += 2) {
+		int step = code->lines[at + 1] - (code->lines[at + 1] & 0x80) * 2;
+
+		end += code->lines[at];
+		if (pairs_span ? step != INT8_MIN : position >= end)
+			line += step;
+		if (position < end)
+			return line > 0 ? line : 0;
+	}
+	return !pairs_span && at < HRS_MAX_LINE_BYTES && line > 0 ? line : 0;
+}
+
+static u32 line_at(const struct runtime *runtime, const struct code *code, u32 position)
+{
+	const struct hrs_python_layout *layout = (const void *)runtime->description.layout;
+
+	if ((s32)position < 0)
+		return code->first_line;
+	return layout->index_unit ?
+		       line_by_pairs(code, position, layout->index_unit == INSTRUCTION_SIZE) :
+		       line_by_entries(code, position);
+}
+
 const struct language python_language = {
 	.file_prefix = "python",
+	.lock_name = "[GIL]",
+	/* Its other locks are semaphores. */
+	.has_one_condition = true,
 	.recognise = recognise,
 	.finish_code = finish_code,
 	.line_at = line_at,

@@ -9,6 +9,7 @@ MEMORY = File.open("/proc/self/mem", "rb")
 FIRST_LINE = 70_001
 CODE_FLAGS = 0x701a
 METHOD_MAGIC = 0x11110001
+PENDING_INTERRUPT = 2
 
 def read(address, format, size)
   MEMORY.pread(size, address).unpack1(format) || 0
@@ -79,6 +80,29 @@ def measure_lists(main, first, last)
   find(:vm_ractors, :ractor_node, among: pairs(64, 1024)) do |head, at|
     word(vm + head) == ractor + at && word(ractor + at) == vm + head
   end
+end
+
+# Reading a file would give up the lock.
+def words_under_lock(address, size) = Fiddle::Pointer.new(address)[0, size].unpack("Q*")
+
+# For a thread that is not the main one, nor the newest, which the ractor points at for other reasons.
+def measure_lock(sleeper)
+  thread, ractor = [Thread.current, Ractor.current].map { structure_of(_1) }
+  parked { sleep }
+  holders = words_under_lock(ractor, 512)
+  awake = words_under_lock(thread, 384)
+  find(:ractor_holder, among: offsets(512)) { |at| holders[at / 8] == thread }
+  find(:thread_unblock, among: offsets(384)) do |at|
+    word(sleeper + at + 8) == sleeper && word(sleeper + at) != 0 && awake[at / 8].zero?
+  end
+end
+
+def measure_interrupts(context_at)
+  sleeper = parked { sleep }
+  context = word(structure_of(sleeper) + context_at)
+  before = Fiddle::Pointer.new(context)[0, 64].unpack("L*")
+  after = sleeper.wakeup && Fiddle::Pointer.new(context)[0, 64].unpack("L*")
+  find(:context_interrupts, among: offsets(64, 4)) { |at| before[at / 4] ^ after[at / 4] == PENDING_INTERRUPT }
 end
 
 def stack_size?(count) = (RubyVM::DEFAULT_PARAMS[:thread_vm_stack_size] - (8 * count)).between?(0, 4096)
@@ -175,7 +199,9 @@ end
 GC.disable
 threads = [parked { HOST.park(0) }, parked { HOST.park(1) }, parked { HOST.match("a") }].map { structure_of(_1) }
 measure_lists(structure_of(Thread.main), threads.first, threads.last)
+Thread.new { measure_lock(threads.last) }.join
 context = Thread.new { measure_running_thread }.value
+measure_interrupts(context)
 frames, frame_size = measure_contexts(threads.map { |thread| word(thread + context) })
 environment = measure_frame(frames.first, frame_size)
 measure_methods(*[frames.first, frames.last].map { |frame| word(word(frame + environment) - 16) })

@@ -14,6 +14,15 @@ static const struct release {
 #include "runtimes/ruby/layouts/3.1.inc"
 	},
 	{
+#include "runtimes/ruby/layouts/3.2.inc"
+	},
+	{
+#include "runtimes/ruby/layouts/3.3.inc"
+	},
+	{
+#include "runtimes/ruby/layouts/3.4.inc"
+	},
+	{
 #include "runtimes/ruby/layouts/4.0.inc"
 	},
 };
@@ -181,6 +190,7 @@ static u32 line_at(const struct runtime *runtime, const struct code *code, u32 p
 
 const struct language ruby_language = {
 	.file_prefix = "ruby",
+	.lock_name = "[GVL]",
 	.jit_hint = "start ruby with --yjit-perf",
 	.loop_has_core = true,
 	/* A fiber has no native root, and a thread's lies beyond its megabyte of interpreter stack. */

@@ -6,8 +6,13 @@
 #include "runtimes/image.h"
 
 #define MAX_EXTENTS 512
+#define LARGEST_THREAD_BLOCK (1 << 20)
 #define OPCODE_CALL 0xe8
 #define OPCODE_JUMP 0xe9
+#define PREFIX_BOUND 0xf2
+#define CALL_BY_SLOT "\xff\x15"
+#define JUMP_BY_SLOT "\xff\x25"
+#define END_BRANCH "\xf3\x0f\x1e\xfa"
 
 static const u8 *code_of(const struct image *image, struct extent function)
 {
@@ -158,4 +163,69 @@ size_t image_data_uses(const struct image *image, u64 address, struct data_use *
 
 	decode(image, address, note_uses, &list);
 	return list.count;
+}
+
+struct constant_list {
+	u64 *constants;
+	size_t count, room;
+};
+
+/* Code that is linked for a fixed address has addresses as plain numbers. */
+static void note_constant(void *context, const cs_insn *instruction)
+{
+	const cs_x86_op *source = &instruction->detail->x86.operands[1];
+	struct constant_list *list = context;
+
+	if (list->count == list->room)
+		return;
+	if (instruction->id == X86_INS_LEA && source->mem.base == X86_REG_RIP)
+		list->constants[list->count++] =
+			instruction->address + instruction->size + source->mem.disp;
+	else if (instruction->id == X86_INS_MOV && source->type == X86_OP_IMM)
+		list->constants[list->count++] = source->imm;
+}
+
+size_t image_constants(const struct image *image, u64 address, u64 *constants, size_t room)
+{
+	struct constant_list list = { constants, 0, room };
+
+	decode(image, address, note_constant, &list);
+	return list.count;
+}
+
+static void note_thread_local(void *context, const cs_insn *instruction)
+{
+	const cs_x86_op *source = &instruction->detail->x86.operands[1];
+	s32 *offset = context;
+
+	if (!*offset && instruction->id == X86_INS_MOV && source->type == X86_OP_MEM &&
+	    source->mem.segment == X86_REG_FS && !source->mem.base && source->mem.disp < 0 &&
+	    source->mem.disp > -LARGEST_THREAD_BLOCK)
+		*offset = (s32)source->mem.disp;
+}
+
+s32 image_thread_local(const struct image *image, u64 address)
+{
+	s32 offset = 0;
+
+	decode(image, address, note_thread_local, &offset);
+	return offset;
+}
+
+/* The call goes through the slot itself, or to a stub that jumps through it. */
+u64 image_slot_called_before(const struct image *image, u64 address)
+{
+	u8 call[6], stub[11];
+	size_t at;
+
+	if (!image_read(image, address - sizeof(call), call, sizeof(call)))
+		return 0;
+	address += s32_at(call + 2);
+	if (!memcmp(call, CALL_BY_SLOT, 2))
+		return address;
+	if (call[1] != OPCODE_CALL || !image_read(image, address, stub, sizeof(stub)))
+		return 0;
+	at = memcmp(stub, END_BRANCH, 4) ? 0 : 4;
+	at += stub[at] == PREFIX_BOUND;
+	return memcmp(stub + at, JUMP_BY_SLOT, 2) ? 0 : address + at + 6 + s32_at(stub + at + 2);
 }

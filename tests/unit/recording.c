@@ -92,10 +92,10 @@ static int write_generated(u32 count, u32 per_flush)
 	int fd;
 	struct sink *sink = start(&fd, 1000);
 
-	sink_name_frame(
-		sink, 900,
-		(struct location[]){ { "f", 0, "f.c", 3, "f.c", 0 }, { "g", .full_name = "g()" } },
-		2);
+	sink_name_frame(sink, 900,
+			(struct location[]){ { "f", 0, "f.c", 3, 1, "f.c", 0 },
+					     { "g", .full_name = "g()" } },
+			2);
 	for (u32 i = 1; i <= count; i++) {
 		generate(&made);
 		made.sample.stack = sink_intern_stack(sink, &trails[made.sample.thread],

@@ -58,9 +58,13 @@ static u32 frame_at(struct code_frames *frames, const struct code *code, u32 lin
 	if (known)
 		return known - 1;
 	frame = sink_add_frame(frames->sink, file->dso, line);
-	sink_name_frame(frames->sink, frame,
-			&(struct location){ .name = code->name, .file = code->file, .line = line },
-			1);
+	sink_name_frame(
+		frames->sink, frame,
+		&(struct location){ .name = code->name,
+				    .file = code->file,
+				    .line = line,
+				    .first_line = code->first_line > 0 ? code->first_line : 0 },
+		1);
 	map_set(&file->frames, key, frame + 1ULL);
 	return frame;
 }

@@ -203,7 +203,7 @@ static void decode_names(struct decoder *decoder, struct cursor *cursor)
 	for (u32 i = 0; i < count; i++) {
 		const char *name = take_string_number(decoder, cursor);
 
-		locations[i].name = name ? name : "";
+		locations[i] = (struct location){ .name = name ? name : "" };
 		locations[i].full_name = take_string_number(decoder, cursor);
 		locations[i].file = take_string_number(decoder, cursor);
 		locations[i].line = take_below(cursor, UINT64_C(1) << 32);
@@ -224,6 +224,21 @@ static void decode_start(struct decoder *decoder, struct cursor *cursor)
 
 	if (!cursor->failed)
 		decoder->recording->frames.items[frame].start = start;
+}
+
+static void decode_first_line(struct decoder *decoder, struct cursor *cursor)
+{
+	u32 number = take_below(cursor, decoder->recording->frames.count);
+	u32 at = take_below(cursor, FORMAT_MAX_LOCATIONS);
+	u32 line = take_below(cursor, UINT64_C(1) << 32);
+
+	if (cursor->failed)
+		return;
+
+	const struct frame *frame = &decoder->recording->frames.items[number];
+
+	if (at < frame->nr_locations)
+		((struct location *)frame->locations)[at].first_line = line;
 }
 
 static void decode_hint(struct decoder *decoder, struct cursor *cursor)
@@ -295,7 +310,7 @@ record_decoder decoder_for(u32 chunk_type)
 		[CHUNK_STRINGS] = decode_string,      [CHUNK_NAMES] = decode_names,
 		[CHUNK_HINTS] = decode_hint,	      [CHUNK_NOTES] = decode_note,
 		[CHUNK_STACKS] = decode_stack,	      [CHUNK_ACCOUNT] = decode_counter,
-		[CHUNK_STARTS] = decode_start,
+		[CHUNK_STARTS] = decode_start,	      [CHUNK_FIRST_LINES] = decode_first_line,
 	};
 
 	return chunk_type < ARRAY_SIZE(decoders) ? decoders[chunk_type] : NULL;

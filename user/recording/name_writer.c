@@ -35,6 +35,20 @@ static void add_start(struct name_writer *names, u32 frame, u64 start)
 	records->at = put_varint(put_varint(records->at, frame), start);
 }
 
+static void add_first_lines(struct name_writer *names, u32 frame, const struct location *locations,
+			    u32 count)
+{
+	struct records *records = &names->records.first_lines;
+
+	for (u32 i = 0; i < count; i++) {
+		if (!locations[i].first_line)
+			continue;
+		records_reserve(records, 3 * VARINT_MAX);
+		records->at = put_varint(put_varint(records->at, frame), i);
+		records->at = put_varint(records->at, locations[i].first_line);
+	}
+}
+
 void name_writer_add_names(struct name_writer *names, u32 frame, const struct location *locations,
 			   u32 count)
 {
@@ -63,6 +77,7 @@ void name_writer_add_names(struct name_writer *names, u32 frame, const struct lo
 	}
 	records->at = at;
 	names->previous_frame = frame;
+	add_first_lines(names, frame, locations, count);
 }
 
 void name_writer_add_hint(struct name_writer *names, u32 dso, const char *hint)
@@ -84,6 +99,7 @@ void name_records_write(struct name_records *records, struct chunk_writer *chunk
 	chunk_writer_add_records(chunks, CHUNK_STRINGS, &records->strings);
 	chunk_writer_add_records(chunks, CHUNK_NAMES, &records->names);
 	chunk_writer_add_records(chunks, CHUNK_STARTS, &records->starts);
+	chunk_writer_add_records(chunks, CHUNK_FIRST_LINES, &records->first_lines);
 	chunk_writer_add_records(chunks, CHUNK_HINTS, &records->hints);
 }
 
@@ -92,5 +108,6 @@ void name_records_free(struct name_records *records)
 	records_free(&records->strings);
 	records_free(&records->names);
 	records_free(&records->starts);
+	records_free(&records->first_lines);
 	records_free(&records->hints);
 }

@@ -6,7 +6,7 @@
 #include "recording/types.h"
 
 struct name_records {
-	struct records strings, names, starts, hints;
+	struct records strings, names, starts, first_lines, hints;
 };
 
 /* Encodes frames' names and DSOs' hints. All zeroes is an empty one. */

@@ -19,6 +19,7 @@ void recording_name_frame(struct recording *recording, u32 frame, const struct l
 			.full_name = copy(recording, locations[i].full_name),
 			.file = copy(recording, locations[i].file),
 			.line = locations[i].line,
+			.first_line = locations[i].first_line,
 			.home = copy(recording, locations[i].home),
 		};
 	}

@@ -70,6 +70,7 @@ struct location {
 	const char *full_name; /* NULL when it is the same */
 	const char *file; /* NULL when unknown */
 	u32 line; /* 0 when unknown */
+	u32 first_line; /* of the function; 0 when unknown */
 	/*
 	 * What tells it from another function of that name: the source file that defines it. "" is
 	 * a program's global function, and NULL is unknown. Its lines may lie in other files.

@@ -7,6 +7,7 @@ struct function_name {
 	const char *name; /* without parameters, return type or hash */
 	const char *full_name; /* NULL when it is the same */
 	const char *home; /* as in struct location */
+	u32 first_line;
 };
 
 /* Keeps the names that it has made. All zeroes is an empty one. */

@@ -284,6 +284,7 @@ static struct function_name function_name(struct dwarf_names *names, struct unit
 		return *known;
 
 	const char *mangled = mangled_name(&entry), *name = string_of(&entry, DW_AT_name);
+	int line;
 
 	known = arena_alloc(&names->arena, sizeof(*known));
 	if (mangled)
@@ -293,6 +294,7 @@ static struct function_name function_name(struct dwarf_names *names, struct unit
 	else
 		*known = (struct function_name){ .name = name };
 	known->home = home_of(names, &entry);
+	known->first_line = dwarf_decl_line(&entry, &line) ? 0 : line;
 	map_set_pointer(&names->functions, (uintptr_t)entry.addr, known);
 	return *known;
 }
@@ -339,6 +341,7 @@ void dwarf_names_at(struct dwarf_names *names, u64 address, struct locations *fo
 		here.name = name.name;
 		here.full_name = name.full_name;
 		here.home = name.home;
+		here.first_line = name.first_line;
 		if (i + 1 == count)
 			break;
 		if (here.name)

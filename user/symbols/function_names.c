@@ -67,7 +67,7 @@ static struct function_name name_stub(struct function_names *names, struct plt_t
 
 	return (struct function_name){
 		keep(names, xasprintf("%s@plt", name.name)),
-		name.full_name ? keep(names, xasprintf("%s@plt", name.full_name)) : NULL, NULL
+		name.full_name ? keep(names, xasprintf("%s@plt", name.full_name)) : NULL, NULL, 0
 	};
 }
 

@@ -28,7 +28,7 @@ struct go_table {
 
 struct function {
 	u64 entry;
-	u32 name, frame_table, file_table, line_table, unit;
+	u32 name, frame_table, file_table, line_table, unit, first_line;
 	u8 flags;
 	u32 inline_table, inline_tree;
 };
@@ -98,9 +98,10 @@ static void read_module(struct go_table *table, u64 address, size_t word)
 				continue;
 			is_found = true;
 			table->text = number_at(module, MODULE_TEXT * word, word);
-			/* With a section of its own (Go 1.26), the description has other fields. */
-			if (i)
-				table->function_data = number_at(module, position * word, word);
+			table->function_data = number_at(module, position * word, word);
+			/* From Go 1.26 on that lies in the table. If not, the fields have moved. */
+			if (!i && table->function_data - address >= cursor_left(&table->all))
+				table->function_data = 0;
 		}
 		free(bytes);
 	}
@@ -167,7 +168,8 @@ static bool read_function(const struct go_table *table, u64 offset, struct funct
 	u64 nr_tables = cursor_fixed(&cursor, 4);
 
 	function->unit = cursor_fixed(&cursor, 4);
-	cursor_take(&cursor, table->is_1_20 ? 5 : 1);
+	function->first_line = table->is_1_20 ? cursor_fixed(&cursor, 4) : 0;
+	cursor_take(&cursor, 1);
 	function->flags = cursor_fixed(&cursor, 1);
 	cursor_take(&cursor, 1);
 
@@ -278,7 +280,7 @@ static struct location source_at(const struct go_table *table, const struct func
 
 /* Gives the inlined function's name, and moves the address to an instruction of its call. */
 static const char *inlined_call(const struct go_table *table, const struct function *function,
-				u64 index, u64 *address)
+				u64 index, u64 *address, u32 *first_line)
 {
 	size_t size = table->is_1_20 ? 16 : 20, name_at = table->is_1_20 ? 4 : 12;
 	const u8 *bytes = elf_bytes_at_address(
@@ -290,6 +292,7 @@ static const char *inlined_call(const struct go_table *table, const struct funct
 	struct cursor call = cursor_over(bytes, size);
 
 	*address = function->entry + number_at(call, name_at + 4, 4);
+	*first_line = table->is_1_20 ? number_at(call, name_at + 8, 4) : 0;
 	return string_at(table, table->names + number_at(call, name_at, 4));
 }
 
@@ -306,7 +309,7 @@ void go_table_at(const struct go_table *table, u64 address, struct locations *fo
 		here = source_at(table, &function, address);
 		if (index < 0)
 			break;
-		here.name = inlined_call(table, &function, index, &address);
+		here.name = inlined_call(table, &function, index, &address, &here.first_line);
 		if (!here.name || found->count == MAX_INLINE_DEPTH - 1) {
 			/* The line is that of a function which we cannot name. */
 			found->count = 0;
@@ -316,6 +319,7 @@ void go_table_at(const struct go_table *table, u64 address, struct locations *fo
 		array_push(found, here);
 	}
 	here.name = string_at(table, table->names + function.name);
+	here.first_line = function.first_line;
 	array_push(found, here);
 	locations_reverse(found);
 }

@@ -38,6 +38,7 @@ deps:
 deps-all:
 	@packages/install packages/demo.txt packages/test.txt packages/bench.txt packages/deb.txt packages/safety.txt
 	@tests/runtimes/install python=3.11 python=3.12 python=3.13 python=3.14 ruby=3.2 ruby=4.0 py-spy samply
+	@tests/runtimes/install go-nocgo=1.26
 	@tests/runtimes/static-ruby
 
 clean:

@@ -263,7 +263,7 @@ max_depth_check() {
 
 	expect_match "native frames" "$(hrsample report cut.data -f json | jq -r '.cautions[]')" "$advice"
 	expect_match "interpreted ones" "$(hrsample report python.data -f json | jq -r '.cautions[]')" "$advice"
-	expect_no_match "stacks that just fit" "$(hrsample report whole.data --focus level_27 --user-only)" 'max-depth'
+	expect_no_match "stacks that just fit" "$(hrsample report whole.data -v --focus level_27 --user-only)" 'max-depth'
 }
 
 # Each move that the module acts on queues this work.

@@ -87,7 +87,7 @@ sudo_guest() {
 	as_user sudo hrsample record -F 250 -- sh -c 'id -u; id -g; head -c 30M /dev/zero | cksum >&2' >ids
 	expect_eq "the command's user and group" "$(xargs <ids)" "4242 4243"
 	expect_eq "the file's owner and mode" "$(stat -c '%u %g %a' hrsample.data)" "4242 4243 600"
-	expect_match "the user's report" "$(as_user hrsample report)" 'cksum|head'
+	expect_match "the user's report" "$(as_user hrsample report -v)" 'cksum|head'
 	expect_eq "with --as-root" "$(as_user sudo hrsample record -F 99 --as-root -- id -u)" 0
 	expect_eq "the file is still the user's" "$(stat -c %u hrsample.data)" 4242
 }
@@ -96,7 +96,7 @@ test_case without_the_binaries tcg 6.1
 without_the_binaries_guest() {
 	cp "$(command -v split)" program
 	record run -F 500 -- ./program 0.5
-	hrsample report -i run.data >before
+	hrsample report -i run.data -v >before
 	rm program
 	unload_module
 
@@ -105,12 +105,12 @@ without_the_binaries_guest() {
 	ldd /run/bin/hrsample | grep -o '/[^ ]*' | xargs cp -t /run/bare/lib
 	cp /run/bare/lib/ld-linux* /run/bare/lib64
 	install -m 755 /run/bin/hrsample run.data /run/bare
-	chroot --userspec 4242:4243 /run/bare /hrsample report -i run.data >after
+	chroot --userspec 4242:4243 /run/bare /hrsample report -i run.data -v >after
 	expect "the same report for a plain user in a bare root" cmp before after
 }
 without_the_binaries_check() {
 	expect_match "with names" "$(<after)" heavy
-	expect "and on the host, under another kernel" cmp before <(hrsample report -i run.data)
+	expect "and on the host, under another kernel" cmp before <(hrsample report -i run.data -v)
 }
 
 test_case io_uring_or_not icount clock_scaling

@@ -71,7 +71,7 @@ expect_no_kernel_addresses() {
 	expect_eq "samples with a kernel function" "$(weight "$1" 'read_zero|do_syscall_64')" 0
 	expect_no_match "kernel addresses" "$(hrsample report -i "$1.data" -f perf-script 2>&1)" \
 		'ffffffff[0-9a-f]{8}'
-	expect_match "the report says why" "$(hrsample report -i "$1.data" 2>&1)" "$2"
+	expect_match "the report says why" "$(hrsample report -i "$1.data" -v 2>&1)" "$2"
 }
 
 test_case kptr_restrict tcg 6.12

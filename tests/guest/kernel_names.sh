@@ -50,7 +50,7 @@ hidden_check() {
 	expect_min "samples in the kernel" "$(weight hidden ';read;.*\[kernel\];')" 50
 	expect_eq "kernel addresses" "$(hrsample report -i hidden.data -f perf-script | grep -c '^\s*ffff')" 0
 	expect_min "the same when allowed" "$(hrsample report -i shown.data -f perf-script | grep -c '^\s*ffff')" 50
-	expect_match "the hint" "$(hrsample report -i hidden.data)" kptr_restrict
+	expect_match "the hint" "$(hrsample report -i hidden.data -v)" kptr_restrict
 }
 
 # The -dbg package is 800 MB; of it, only the image and one module are kept.

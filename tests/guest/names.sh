@@ -145,7 +145,7 @@ stubs_check() {
 		expect_min "$name: samples without a symbol" "$(weight "$name" ";main;exported;\\[$library\\+0x[0-9a-f]+\\];")" 50
 		expect_max "$name: % in the exports beside it" "$(share "$name" ';main;(exported|exported;tiny);$')" 2
 	done
-	expect_match "the report's end" "$(hrsample report -i plain.data | tail)" 'libexports.so.*symbolize'
+	expect_match "the report's end" "$(hrsample report -i plain.data -v | tail)" 'libexports.so.*symbolize'
 }
 
 test_case moved icount=3 6.12
@@ -245,7 +245,7 @@ symbolize_check() {
 
 	mkdir debug whole wrong
 	objcopy --only-keep-debug "$workloads/names-nested-other" wrong/gcc.debug
-	expect_match "the hint" "$(hrsample report -i gcc.data)" 'stripped.*symbolize[[:space:]]+--debug-dir'
+	expect_match "the hint" "$(hrsample report -i gcc.data -v)" 'stripped.*symbolize[[:space:]]+--debug-dir'
 	expect_match "a wrong file" "$(hrsample symbolize gcc.data --debug-dir wrong -o wrong.data 2>&1)" \
 		'refused wrong/gcc.debug for [^ ]*/gcc: its build id is'
 	expect_eq "the report after that" "$(folded wrong | md5sum)" "$(folded gcc | md5sum)"
@@ -329,7 +329,7 @@ obstacles_check() {
 	expect_match "damaged: the warning" "$(<damaged.err)" 'program.debug.*(damaged|checksum)'
 	expect_min "fifo: samples in generated code" "$(weight fifo ';run;\[jit\];')" 100
 	expect_match "hung: the warning" "$(<hung.err)" 'gave up looking for the debug file of [^ ]*program'
-	expect_match "stopped: the hint" "$(hrsample report -i stopped.data)" 'served.*did not answer'
+	expect_match "stopped: the hint" "$(hrsample report -i stopped.data -v)" 'served.*did not answer'
 }
 
 test_case crowded icount 6.1 clock_scaling

@@ -11,7 +11,7 @@ tables_check() {
 	local text
 
 	composed server
-	text=$(COLUMNS='' hrsample report server.data --stdio)
+	text=$(COLUMNS='' hrsample report server.data --stdio -v)
 	expect_match "the account" "$text" '10,000 samples in 10.00 s of CPU time: 1000 Hz of 1000 asked; 0 lost; 99.0%'
 	expect_match "self, total and binomial errors" "$text" '14.0% +0.7 +44.0% +1.0 +1.40 s  parse +server'
 	expect_match "recursion counts once" "$text" '15.0% +0.7 +15.0% +0.7 +1.50 s  walk'
@@ -33,7 +33,7 @@ tables_check() {
 	expect_match "info" "$(hrsample info server.data)" 'Paths +100.0% +10,000  walked'
 
 	compose few.data cpu 1000 <<<'100|t|running|30|main|k:_raw_spin_unlock_irqrestore'
-	text=$(COLUMNS=500 hrsample report few.data)
+	text=$(COLUMNS=500 hrsample report few.data -v)
 	expect_match "few samples" "$text" 'Too few samples to trust \(30\): a share may be off by 18'
 	expect_match "a pile-up" "$text" 'turns interrupts back on, most in _raw_spin_unlock_irqrestore'
 }
@@ -87,7 +87,7 @@ waits_check() {
 	composed waits wall
 	printf '%s|pool|lock|4000|c:start_thread|take_job\n' {1000..1999} |
 		cat "$TOP/tests/reports/waits.script" - | compose pool.data wall 1000
-	text=$(COLUMNS='' hrsample report pool.data)
+	text=$(COLUMNS='' hrsample report pool.data -v)
 	expect_match "the thread that worked leads" "$text" $'Thread\n +1.20 s +190.0 ms +2.61 s +100 +101  request\n[^\n]*1,003 idle'
 	expect_match "its wait, at its own share" "$text" '50.0% +2.00 s  \[io wait\] +fsync < save < handle'
 	expect_match "the idle are still shown" "$text" '1,000 +4000.00 s  \[lock wait\] pool: take_job'
@@ -112,6 +112,7 @@ hostile_names_check() {
 
 	composed hostile
 	hrsample info hostile.data >info.out
+	hrsample report hostile.data -v >verbose.out
 	hrsample diff hostile.data hostile.data >diff.out
 	hrsample annotate '(anonymous namespace)::operator<<' hostile.data >annotate.out
 	for format in "${FORMATS[@]}"; do
@@ -133,14 +134,14 @@ terminal_check() {
 	composed hostile
 	composed waits wall
 	for width in 60 80 120; do
-		for command in 'report hostile.data' 'report waits.data --wakers' 'report hostile.data -f tree' \
+		for command in 'report hostile.data' 'report hostile.data -v' 'report waits.data --wakers' 'report hostile.data -f tree' \
 			'info waits.data' 'diff hostile.data hostile.data'; do
 			in_terminal $width "NO_COLOR=1 hrsample $command"
 		done >$width.out
 		expect_max "the widest line in $width columns" "$(widest_line <$width.out)" $width
 	done
 	expect_no_match "NO_COLOR" "$(<80.out)" $'\e'
-	expect_match "colour" "$(in_terminal 80 'hrsample report waits.data' | cat -v)" '\^\[\[36m\[io wait\]'
+	expect_match "colour" "$(in_terminal 80 'hrsample report waits.data -v' | cat -v)" '\^\[\[36m\[io wait\]'
 	expect_match "the pager" "$(PAGER_OF_TEST='sed s/^/paged:/' in_terminal 80 'hrsample info waits.data')" '^paged:File'
 	expect_match "a binary format" "$(in_terminal 200 'hrsample report waits.data -f pprof; echo "status $?"')" \
 		$'binary.*-o\nstatus 1'
@@ -236,7 +237,7 @@ nameless_check() {
 	compose rebuilt.data cpu 1000 web-2 0 <<<"$script"
 	expect_eq "in one function, called by another" "$(weight first ';main;[^;]*so\+0x4a0\];[^;]*so\+0xb10\];$')" 30
 	expect_eq "without a start" "$(weight first ';main;[^;]*so\];$')" 5
-	expect_match "the file still lacks names" "$(hrsample report first.data)" '100.0%.*foo.*install libfoo-dbgsym'
+	expect_match "the file still lacks names" "$(hrsample report first.data -v)" '100.0%.*foo.*install libfoo-dbgsym'
 	expect_eq "diff of one build" "$(hrsample diff first.data again.data -f json | jq -r "$rows")" '+0x4a0] +0xb10] ]'
 	expect_eq "diff of two builds" "$(hrsample diff first.data rebuilt.data -f json | jq -r "$rows")" ']'
 }

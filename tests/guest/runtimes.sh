@@ -64,11 +64,11 @@ generated_check() {
 		expect_eq "$mode: samples under the other's name" "$(weight "$mode" ';run_first;run;second;|;run_second;run;first;')" 0
 	done
 	expect_match "the hint for a runtime that ended before it was seen" \
-		"$(hrsample report -i gone.data)" 'start node with'
+		"$(hrsample report -i gone.data -v)" 'start node with'
 	expect_max "dump: % without a name" "$(share dump '\[jit\]')" 1
-	expect_match "silent: the hint" "$(hrsample report -i silent.data)" 'have its runtime write /tmp/perf-[0-9]+.map'
-	expect_match "stale: the hint" "$(hrsample report -i stale.data)" 'older than the process'
-	expect_match "foreign: the hint" "$(hrsample report -i foreign.data)" 'belongs to another user'
+	expect_match "silent: the hint" "$(hrsample report -i silent.data -v)" 'have its runtime write /tmp/perf-[0-9]+.map'
+	expect_match "stale: the hint" "$(hrsample report -i stale.data -v)" 'older than the process'
+	expect_match "foreign: the hint" "$(hrsample report -i foreign.data -v)" 'belongs to another user'
 }
 
 # Inlining is off so that each function has a frame: neither runtime's map tells of inlined calls.
@@ -93,7 +93,7 @@ node_dump_guest() {
 }
 node_dump_check() {
 	expect_min "samples in inner, from the root" "$(weight dump '^[^;]*;_start;.*node::Start;.*;outer;inner;')" 100
-	expect_match "the hint" "$(hrsample report -i silent.data)" 'start node with --perf-basic-prof'
+	expect_match "the hint" "$(hrsample report -i silent.data -v)" 'start node with --perf-basic-prof'
 }
 
 test_case node_dump_behind_a_backlog tcg 6.1 slow

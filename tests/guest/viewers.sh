@@ -41,10 +41,6 @@ firefox_check() {
 	in_node firefox.js firefox:{waits,hostile,redis}.data perf-script:{server,hostile}.data
 }
 
-pprof() {
-	/usr/lib/go-1.19/bin/go tool pprof -symbolize=none "$@"
-}
-
 test_case pprof host
 pprof_check() {
 	local name

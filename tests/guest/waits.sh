@@ -99,7 +99,7 @@ slow_request_check() {
 	expect_eq "record --thread: that thread, %" "$(share chosen '^request;')" 100
 	expect_eq "report --thread: that thread, %" "$(share all '^request;' --thread request)" 100
 	expect_eq "the thread with which the report leads" \
-		"$(hrsample report -i all.data | grep -Ewo 'request|pool|back_end' | sed -n 1p)" request
+		"$(hrsample report -i all.data -v | grep -Ewo 'request|pool|back_end' | sed -n 1p)" request
 }
 
 test_case ping_pong_adds_up icount 6.1

@@ -29,6 +29,10 @@ in_terminal() {
 	TERM=xterm PAGER=${PAGER_OF_TEST:-} SHELL=/bin/bash script -qec "stty cols $1; $2" /dev/null | tr -d '\r'
 }
 
+pprof() {
+	/usr/lib/go-1.19/bin/go tool pprof -symbolize=none "$@"
+}
+
 widest_line() {
 	LC_ALL=C.UTF-8 wc -L
 }

@@ -43,9 +43,10 @@ struct request {
 	ARRAY(const char *) inputs;
 	const char *output;
 	const struct format *format;
+	report_writer *write;
 	struct report_options options;
 	struct view view;
-	bool odd_ending;
+	bool verbose, odd_ending;
 };
 
 static int parse_format(void *field, const char *text, struct error *err)
@@ -91,6 +92,7 @@ static int parse_sort(void *field, const char *text, struct error *err)
 
 	int key = parse_choice("sort key", text, keys, err);
 
+	request->verbose = true;
 	request->view.lines |= key == LINE;
 	request->options.by_total |= key == TOTAL;
 	if (key != TOTAL)
@@ -132,11 +134,14 @@ static const struct option_spec options[] = {
 		  "perf-script or split (" HRS_RUNTIME_TITLES(
 			  ", ") "); without it, OUT's ending decides" },
 	OUTPUT_OPTION(offsetof(struct request, output)),
+	{ "verbose", 'v', NULL, .take = take_flag, .field = offsetof(struct request, verbose),
+	  .help = "all of text's tables, in place of one screen; --sort and --limit\n"
+		  "imply it" },
 	{ "sort", 's', "KEY", .take = parse_sort, .choices = keys,
 	  .help = "rows by function, line, module or thread; total orders by total time" },
 	{ "limit", 'n', "ROWS", .take = take_limit,
 	  .field = offsetof(struct request, options.limit),
-	  .help = "of a table; 0 for all (text: 30, json: all)" },
+	  .help = "of a table; 0 for all (-v: 30, json: all)" },
 	{ "min-percent", 0, "P", .take = set_min_percent,
 	  .field = offsetof(struct request, options.min_percent), .alias = "percent-limit",
 	  .help = "of a tree's lines (0.5); also --percent-limit" },
@@ -151,6 +156,15 @@ static const struct option_spec options[] = {
 	STDIO_OPTION,
 	{ 0 },
 };
+
+/* One screen has no place for what these options ask for. */
+static bool wants_detail(const struct request *request)
+{
+	const struct view *view = &request->view;
+
+	return request->verbose || request->options.limit != LIMIT_NOT_GIVEN || view->wakers ||
+	       view->native || view->kernel_only;
+}
 
 static int parse(struct request *request, int argc, char **argv, struct error *err)
 {
@@ -169,6 +183,10 @@ static int parse(struct request *request, int argc, char **argv, struct error *e
 		request->odd_ending =
 			request->output && strchr(text_basename(request->output), '.');
 	}
+	request->write = request->format->write;
+	if (request->write == write_text && !wants_detail(request))
+		request->write = write_brief;
+	request->view.keeps_others = request->write == write_brief;
 	if (request->options.limit == LIMIT_NOT_GIVEN)
 		request->options.limit =
 			request->format->content == CONTENT_PROSE ? DEFAULT_ROWS : 0;
@@ -197,7 +215,7 @@ static int report(const struct request *request, struct error *err)
 		    request->format->content != CONTENT_PROSE)
 			notice("%s", why_empty);
 		progress_step("Writing");
-		result = request->format->write(&dest, profile, &request->options, err);
+		result = request->write(&dest, profile, &request->options, err);
 	}
 	loaded_profile_free(&loaded);
 	return destination_close(&dest, result, err);

@@ -191,6 +191,24 @@ static int take_thread(void *field, const char *value, struct error *err)
 	return 0;
 }
 
+static int take_mine(void *field, const char *value, struct error *err)
+{
+	struct view *view = field;
+	/* "." and "../lib" mean nothing in a recorded path, so they are made absolute. */
+	char *here = *value == '.' ? realpath(value, NULL) : NULL;
+	char *glob = xstrdup(value + (strncmp(value, "./", 2) || !value[2] ? 0 : 2));
+
+	for (size_t end = strlen(glob); end > 1 && glob[end - 1] == '/';)
+		glob[--end] = 0;
+	if (here)
+		array_push(&view->mine, here);
+	if (here && !strcmp(glob, "."))
+		free(glob);
+	else
+		array_push(&view->mine, glob);
+	return *value ? 0 : fail(err, "--mine takes a file, a folder or a glob, such as 'src/*'");
+}
+
 static int take_min_wait(void *field, const char *value, struct error *err)
 {
 	if (parse_duration(value, field))
@@ -254,6 +272,9 @@ const struct option_spec sample_options[] = {
 const struct option_spec frame_options[] = {
 	{ "user-only", 0, NULL, .take = take_user_only, .shares_line = true, .help = "" },
 	{ "kernel-only", 0, NULL, .take = take_kernel_only, .help = "one side of each stack" },
+	{ "mine", 0, "GLOB", .take = take_mine,
+	  .help = "charge all other code to the nearest frame whose source file,\n"
+		  "folder or module matches; may be repeated" },
 	{ "native", 0, NULL, .take = take_flag, .field = offsetof(struct view, native),
 	  .help = "an interpreter's own frames too" },
 	{ "lines", 0, NULL, .take = take_flag, .field = offsetof(struct view, lines),

@@ -47,7 +47,8 @@ enum {
 enum {
 	FUNCTION_ID = 1,
 	FUNCTION_NAME,
-	FUNCTION_FILENAME = 4
+	FUNCTION_FILENAME = 4,
+	FUNCTION_START_LINE
 };
 enum {
 	MAPPING_ID = 1,
@@ -74,8 +75,8 @@ struct pprof {
 	z_stream gzip;
 	struct message top, part, detail;
 	struct string_table strings;
-	struct map function_of;
-	bool *has_location;
+	struct map function_of, location_of;
+	ARRAY(u64) locations; /* of the sample that is being made */
 };
 
 static void add_varint(struct message *message, u64 value)
@@ -195,29 +196,32 @@ static u64 function_of(struct pprof *pprof, const struct site *site)
 	const char *label = pprof->profile->symbols.symbols.items[site->symbol].label;
 	u64 name = string_table_add(&pprof->strings, label);
 	u64 source = string_table_add(&pprof->strings, site->source);
-	u64 id = map_get(&pprof->function_of, name << 32 | source);
+	u64 key = (name << 32 | source) + hash_u64(site->first_line);
+	u64 id = map_get(&pprof->function_of, key);
 
 	if (id)
 		return id;
 	id = pprof->function_of.count + 1;
-	map_set(&pprof->function_of, name << 32 | source, id);
+	map_set(&pprof->function_of, key, id);
 	add_number(&pprof->detail, FUNCTION_ID, id);
 	add_number(&pprof->detail, FUNCTION_NAME, name);
 	add_number(&pprof->detail, FUNCTION_FILENAME, source);
+	add_number(&pprof->detail, FUNCTION_START_LINE, site->first_line);
 	add_message(&pprof->top, PROFILE_FUNCTION, &pprof->detail);
 	return id;
 }
 
-/* A location is a frame: its first site, and those inlined into it, innermost first. */
-static void add_location(struct pprof *pprof, u32 first)
+/* A location is a run of one frame's sites, innermost first: all of them, unless --mine took some. */
+static u64 location_of(struct pprof *pprof, u32 first, u32 end)
 {
-	const struct symbols *symbols = &pprof->profile->symbols;
-	const struct site *sites = symbols->sites.items;
-	u32 end = first + 1;
+	const struct site *sites = pprof->profile->symbols.sites.items;
+	u64 id = map_get(&pprof->location_of, (u64)first << 32 | end);
 
-	while (end < symbols->sites.count && sites[end].inlined)
-		end++;
-	add_number(&pprof->part, LOCATION_ID, first + 1);
+	if (id)
+		return id;
+	id = pprof->location_of.count + 1;
+	map_set(&pprof->location_of, (u64)first << 32 | end, id);
+	add_number(&pprof->part, LOCATION_ID, id);
 	add_number(&pprof->part, LOCATION_MAPPING_ID, sites[first].file);
 	add_number(&pprof->part, LOCATION_ADDRESS, sites[first].address);
 	while (end-- > first) {
@@ -226,7 +230,7 @@ static void add_location(struct pprof *pprof, u32 first)
 		add_message(&pprof->part, LOCATION_LINE, &pprof->detail);
 	}
 	add_message(&pprof->top, PROFILE_LOCATION, &pprof->part);
-	pprof->has_location[first] = true;
+	return id;
 }
 
 static void add_label(struct pprof *pprof, const char *key, const char *text, u64 number)
@@ -259,14 +263,16 @@ static void add_sample(struct pprof *pprof, const struct trace *trace, struct pa
 	u64 period_ns = profile->header.period_ns;
 
 	profile_path(profile, trace, path);
-	array_for_each(site, &path->sites) {
-		if (!sites[*site].inlined && !pprof->has_location[*site])
-			add_location(pprof, *site);
+	pprof->locations.count = 0;
+	for (const u32 *at = path->sites.items + path->sites.count; at > path->sites.items;) {
+		u32 end = *--at + 1;
+
+		while (at > path->sites.items && sites[*at].inlined && at[-1] == *at - 1)
+			at--;
+		array_push(&pprof->locations, location_of(pprof, *at, end));
 	}
-	for (size_t i = path->sites.count; i-- > 0;) {
-		if (!sites[path->sites.items[i]].inlined)
-			add_varint(&pprof->detail, path->sites.items[i] + 1);
-	}
+	array_for_each(id, &pprof->locations)
+		add_varint(&pprof->detail, *id);
 	add_message(&pprof->part, SAMPLE_LOCATION_ID, &pprof->detail);
 	add_number(&pprof->part, SAMPLE_VALUE, (trace->tally.ns + period_ns / 2) / period_ns);
 	add_number(&pprof->part, SAMPLE_VALUE, trace->tally.ns);
@@ -287,7 +293,6 @@ int write_pprof(struct destination *dest, const struct profile *profile,
 	(void)options;
 	if (deflateInit2(&pprof.gzip, 3, Z_DEFLATED, GZIP_WINDOW_BITS, 8, Z_DEFAULT_STRATEGY))
 		return fail(err, "out of memory; raise the memory limit and try again");
-	pprof.has_location = xcalloc(profile->symbols.sites.count, sizeof(bool));
 	add_header(&pprof);
 	add_mappings(&pprof);
 	for (size_t i = 0; i < profile->traces.count; i++) {
@@ -308,6 +313,7 @@ int write_pprof(struct destination *dest, const struct profile *profile,
 	array_free(&pprof.detail.bytes);
 	string_table_free(&pprof.strings);
 	map_free(&pprof.function_of);
-	free(pprof.has_location);
+	map_free(&pprof.location_of);
+	array_free(&pprof.locations);
 	return 0;
 }

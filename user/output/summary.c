@@ -86,6 +86,14 @@ void print_opening(struct destination *dest, const struct profile *profile,
 	free(selection);
 }
 
+void print_share(struct destination *dest, const struct tally *part, const struct tally *whole)
+{
+	fprintf(dest->out, "%6.1f%% ", percent_of(part->ns, whole->ns));
+	destination_style(dest, STYLE_FAINT);
+	fprintf(dest->out, "%5.1f", fmin(tally_error(part, whole), 100));
+	destination_style(dest, STYLE_PLAIN);
+}
+
 static void print_thread_times(struct destination *dest, enum mode mode, const struct task *task)
 {
 	if (mode != MODE_OFFCPU)

@@ -18,6 +18,8 @@ char *summary_selection(const struct profile *profile);
 /* The title, the account and the cautions. */
 void print_opening(struct destination *dest, const struct profile *profile,
 		   const struct cautions *cautions);
+/* "  30.0%   0.9": the share, and its error. */
+void print_share(struct destination *dest, const struct tally *part, const struct tally *whole);
 /* At most so many of them, if that is not 0. */
 void print_threads(struct destination *dest, const struct profile *profile, size_t limit);
 /* Where waits of the threads that did work, or of the idle ones, stood. */

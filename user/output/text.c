@@ -41,15 +41,6 @@ static struct columns lay_out(const struct destination *dest, const struct table
 	return columns;
 }
 
-static void print_share(struct destination *dest, const struct tally *part,
-			const struct tally *whole)
-{
-	fprintf(dest->out, "%6.1f%% ", percent_of(part->ns, whole->ns));
-	destination_style(dest, STYLE_FAINT);
-	fprintf(dest->out, "%5.1f", fmin(tally_error(part, whole), 100));
-	destination_style(dest, STYLE_PLAIN);
-}
-
 static void print_names(struct destination *dest, const struct columns *columns, enum style style,
 			const char *name, const char *dso)
 {

@@ -186,6 +186,15 @@ static void scan(struct cautions *cautions, const struct profile *profile, u64 *
 	free(files);
 }
 
+/* Nearly every run of an interpreter has the note about its start, which changes no share. */
+static void add_notes(struct cautions *cautions, const struct profile *profile, bool weighty)
+{
+	array_for_each(note, &profile->notes) {
+		if (weighty == !strstr(*note, "only while it starts"))
+			array_push(&cautions->sentences, xstrdup(*note));
+	}
+}
+
 void cautions_find(struct cautions *cautions, const struct profile *profile)
 {
 	u64 *running_ns = xcalloc(profile->symbols.symbols.count, sizeof(*running_ns));
@@ -195,11 +204,12 @@ void cautions_find(struct cautions *cautions, const struct profile *profile)
 		if (source->recording->warning)
 			array_push(&cautions->sentences, text_clean(source->recording->warning));
 	}
-	array_for_each(note, &profile->notes)
-		array_push(&cautions->sentences, xstrdup(*note));
 	scan(cautions, profile, running_ns);
 	check_marks(cautions, profile);
 	check_amount(cautions);
+	add_notes(cautions, profile, true);
+	cautions->nr_weighty = cautions->sentences.count;
+	add_notes(cautions, profile, false);
 	check_pile_up(cautions, &profile->symbols, running_ns);
 	free(running_ns);
 }

@@ -12,6 +12,7 @@ struct unnamed_file {
 /* What a reader must know before trusting a profile. Times leave idle threads out. */
 struct cautions {
 	ARRAY(char *) sentences; /* the recordings' warnings and notes too */
+	size_t nr_weighty; /* those come first that change how the shares of own code are read */
 	ARRAY(struct unnamed_file) unnamed; /* the most time first */
 	struct tally total;
 };

@@ -10,6 +10,8 @@ void symbols_init(struct symbols *symbols, const struct view *view)
 {
 	*symbols = (struct symbols){ .view = view };
 	array_push(&symbols->files, (struct code_file){ { .path = "" }, "", "" });
+	if (view->mine.count)
+		symbols->other_code_site = symbols_mark(symbols, SYMBOL_MARK, "[other code]");
 }
 
 void symbols_deinit(struct symbols *symbols)
@@ -105,6 +107,8 @@ static u32 add_symbol(struct symbols *symbols, struct symbol symbol)
 	if (pattern_matches(&view->ignore, symbol.label) ||
 	    pattern_matches(&view->ignore, symbol.name))
 		symbol.matches |= FILTER_IGNORE >> MATCH_SHIFT;
+	symbol.is_mine = view_says_mine(view, symbol.source) ||
+			 view_says_mine(view, file_of_symbol(symbols, &symbol)->dso.path);
 	symbols->has_interpreted |= symbol.kind == SYMBOL_INTERPRETED;
 	array_push(&symbols->symbols, symbol);
 	map_set(&symbols->symbol_of, key, symbols->symbols.count);
@@ -198,6 +202,7 @@ static void add_site(struct symbols *symbols, u32 file_index, struct site site,
 	site.file = file_index;
 	site.source = symbol.source;
 	site.line = location->line;
+	site.first_line = location->first_line;
 	array_push(&symbols->sites, site);
 }
 

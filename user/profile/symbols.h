@@ -38,6 +38,7 @@ struct symbol {
 	u32 function; /* its number in struct functions; 0 without a name, or if it is not code */
 	u8 kind; /* enum symbol_kind */
 	bool unnamed;
+	bool is_mine; /* --mine matches its source or its file */
 	u8 matches; /* FILTER_FOCUS and FILTER_IGNORE, moved down by MATCH_SHIFT */
 };
 
@@ -48,6 +49,7 @@ struct site {
 	u64 address;
 	const char *source;
 	u32 symbol, file, line;
+	u32 first_line; /* of its function, or 0 */
 	bool inlined; /* into the site before it */
 };
 
@@ -59,6 +61,7 @@ struct symbols {
 	ARRAY(struct site) sites;
 	struct map file_of, symbol_of, site_of_mark, clean_of;
 	struct map undivided_files; /* by file_name_key(): their nameless code is one symbol */
+	u32 other_code_site; /* with --mine */
 	bool has_interpreted;
 };
 

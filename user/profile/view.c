@@ -43,6 +43,22 @@ u32 view_check_sample(const struct view *view, const struct sample *sample)
 	return refused;
 }
 
+bool view_says_mine(const struct view *view, const char *path)
+{
+	array_for_each(glob, &view->mine) {
+		size_t length = strlen(*glob);
+
+		for (const char *end = path; end && *end; end = strchr(end, '/'), end += !!end) {
+			/* A path with brackets in it matches itself too. */
+			if ((!strncmp(*glob, end, length) &&
+			     (!end[length] || end[length] == '/')) ||
+			    !fnmatch(*glob, end, FNM_LEADING_DIR))
+				return true;
+		}
+	}
+	return false;
+}
+
 bool pattern_matches(const struct pattern *pattern, const char *text)
 {
 	/* A name pasted from a report matches itself, brackets and all. */
@@ -56,6 +72,9 @@ void view_free(struct view *view)
 	array_free(&view->tids.ranges);
 	array_free(&view->cpus.ranges);
 	array_free(&view->threads);
+	array_for_each(glob, &view->mine)
+		free(*glob);
+	array_free(&view->mine);
 	if (view->focus.text)
 		regfree(&view->focus.regex);
 	if (view->ignore.text)

@@ -30,6 +30,8 @@ struct view {
 	struct pattern focus, ignore;
 	bool ignore_gc, user_only, kernel_only;
 
+	ARRAY(char *) mine; /* globs of the user's own code */
+	bool keeps_others; /* paths stay whole in spite of those, for a format that shows both */
 	bool native, lines, no_inline, full_names, wakers;
 	bool include_idle; /* no thread counts as idle */
 	bool keep_events; /* for formats that show the order of time */
@@ -52,6 +54,9 @@ enum filter {
 /* These return the filters that refuse it. */
 u32 view_check_thread(const struct view *view, const struct thread *thread);
 u32 view_check_sample(const struct view *view, const struct sample *sample);
+
+/* Whether --mine matches the path, a folder that it lies in, or the end of either. */
+bool view_says_mine(const struct view *view, const char *path);
 
 bool pattern_matches(const struct pattern *pattern, const char *text);
 void view_free(struct view *view);

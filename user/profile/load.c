@@ -9,6 +9,7 @@
 #include "base/progress.h"
 #include "base/similar.h"
 #include "profile/builds.h"
+#include "profile/own_code.h"
 #include "recording/account.h"
 
 #define MAX_CHOICES 8
@@ -191,6 +192,7 @@ static int finish_all(struct loaded_profile *loaded, size_t count, struct error 
 		result = profile_finish(profile, &functions, err);
 		if (!result && profile->recorded_ns && !profile->traces.count)
 			result = explain_nothing_left(profile, err);
+		result = result ?: own_code_check(profile, err);
 	}
 	functions_free(&functions);
 	return result;

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "profile/own_code.h"
+
 /* In stripped files: _start(), one function of libc, and main(). */
 #define MAX_UNNAMED_AT_START 3
 
@@ -146,4 +148,6 @@ void profile_path(const struct profile *profile, const struct trace *trace, stru
 		hide_interpreter(&profile->symbols, path);
 	if (view->user_only || view->kernel_only)
 		keep_one_side(profile, path);
+	if (view->mine.count && !view->keeps_others)
+		own_code_keep(&profile->symbols, path);
 }

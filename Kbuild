@@ -9,7 +9,7 @@ ifdef CONFIG_MODULES
 ifneq ($(CONFIG_X86_64) $(shell test $(VERSION)$$(printf %03d $(PATCHLEVEL)) -ge 5010 && echo new),y new)
 $(error hrsampler needs Linux 5.10 or later on x86-64, and this is $(KERNELRELEASE) on $(ARCH))
 endif
-hrs-missing := $(strip $(foreach option,SMP TRACEPOINTS MMU_NOTIFIER CGROUPS, \
+hrs-missing := $(strip $(foreach option,SMP TRACEPOINTS MMU_NOTIFIER CGROUPS NET, \
 	$(if $(CONFIG_$(option)),,CONFIG_$(option))))
 ifneq ($(hrs-missing),)
 $(error hrsampler needs a kernel built with $(hrs-missing))

@@ -3,11 +3,14 @@
 
 #include <linux/tracepoint.h>
 #include <trace/events/cgroup.h>
+#include <trace/events/irq.h>
+#include <trace/events/net.h>
 #include <trace/events/sched.h>
 
 #include "compat.h"
 #include "probes.h"
 #include "switches.h"
+#include "wakers.h"
 
 enum need {
 	RUNNING_BY_TABLE = BIT(0),
@@ -29,6 +32,8 @@ HRS_ADAPT_SWITCH_PROBE(hrs_on_switch_with_waits)
 	X(sched_waking, hrs_on_waking, WAITS)                                       \
 	X(sched_wakeup, hrs_on_queued, WAITS)                                       \
 	X(sched_wakeup_new, hrs_on_queued, WAITS)                                   \
+	X(netif_rx, hrs_on_netif_rx, WAITS)                                         \
+	X(softirq_entry, hrs_on_softirq_entry, WAITS)                               \
 	X(task_newtask, hrs_on_task_newtask, NAMED_TARGETS | WAITS)                 \
 	X(sched_process_exec, hrs_on_sched_process_exec, NAMED_TARGETS)             \
 	X(cgroup_attach_task, hrs_on_cgroup_attach_task, CGROUP)                    \

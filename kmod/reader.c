@@ -32,6 +32,7 @@ void hrs_reader_stats(const struct hrs_reader *reader, struct hrs_stats *stats)
 	/* Pairs with hrs_recording_start(), for a caller that holds no lock. */
 	if (smp_load_acquire(&ctx->phase) == HRS_CONFIGURED)
 		return;
+	stats->grid_seed = ctx->grid.seed;
 	stats->start_ns = ctx->start_ns;
 	stats->end_ns = min(READ_ONCE(ctx->end_ns), hrs_now());
 	for_each_possible_cpu(number) {

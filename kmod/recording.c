@@ -177,6 +177,7 @@ int hrs_recording_configure(struct hrs_recording *rec, const struct hrs_config *
 		rec->ctx.config.ring_bytes = hrs_ring_kb << 10;
 	rec->ctx.wakeup.watermark = min(rec->ctx.config.ring_bytes / 4, HIGHEST_WATERMARK);
 	rec->ctx.room_needed = sizeof(struct hrs_wait) + sizeof(struct hrs_interp_stack) +
+			       sizeof(struct hrs_file_section) + HRS_MAX_FILE_NAME +
 			       (HRS_MAX_KERNEL_DEPTH + config->max_depth) * sizeof(u64);
 	/* Counted in instructions, the probes do about that many times what reading the clock does. */
 	rec->reader.switch_cost_ns = hrs_clock_cost_ns() * (hrs_records_waits(&rec->ctx) ? 3 : 2);

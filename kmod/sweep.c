@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/kthread.h>
 
+#include "descriptors.h"
 #include "sample.h"
 #include "sweep.h"
 
@@ -65,6 +66,8 @@ static bool hold(const struct visit *visit, struct hrs_waits *waits, u32 *switch
 		hrs_wait_hold(waits, thread, visit->task);
 	else if (is_ready)
 		mark_done(visit);
+	if (wanted && visit->closing && wait->woken_ns == wait->sample.time_ns)
+		wait->flags |= HRS_WAIT_UNFINISHED;
 	*switches = thread->switches;
 	hrs_thread_unlock(thread);
 
@@ -77,16 +80,23 @@ static bool hold(const struct visit *visit, struct hrs_waits *waits, u32 *switch
 	return wanted;
 }
 
-/* False if the thread has run meanwhile: then its own switch has reported the wait. */
-static bool confirm(const struct visit *visit, u32 switches)
+/*
+ * False if the thread has run meanwhile: then its own switch has reported the wait. Otherwise the
+ * sample, which may be NULL, gets its file, since only the lock keeps the thread's table of them.
+ */
+static bool confirm(const struct visit *visit, u32 switches, struct hrs_ring *ring,
+		    struct hrs_sample *sample)
 {
 	struct hrs_thread *thread = visit->thread;
+	int fd = sample ? hrs_descriptor_of(sample) : -1;
 	bool unmoved;
 
 	hrs_thread_lock(thread);
 	unmoved = thread->switches == switches;
 	if (unmoved)
 		mark_done(visit);
+	if (unmoved && sample)
+		hrs_descriptor_describe(ring, sample, visit->task, fd);
 	hrs_thread_unlock(thread);
 	return unmoved;
 }
@@ -109,7 +119,7 @@ static bool read_wait(const struct visit *visit)
 	begin = hrs_now();
 	if (hold(visit, waits, &switches)) {
 		sample = hrs_wait_build(waits, true);
-		if (confirm(visit, switches) && sample)
+		if (confirm(visit, switches, &buffers->ring, sample) && sample)
 			hrs_sample_commit(waits->cpu, sample, waits->held.width_ns);
 		hrs_cpu_add_cost(waits->cpu, begin, hrs_now());
 	}

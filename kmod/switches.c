@@ -7,6 +7,7 @@
 #include "switches.h"
 #include "targets.h"
 #include "throttle.h"
+#include "wakers.h"
 
 static noinline void note_target_switch(struct hrs_sampler *sampler, bool is_target)
 {
@@ -232,19 +233,6 @@ void hrs_on_switch_with_waits(void *data, bool preempt, struct task_struct *prev
 	note_switch(&targets->scope.threads, sampler, preempt, next, prev_state);
 }
 
-static void note_waker(const struct hrs_context *ctx, struct hrs_waker *waker)
-{
-	if (!in_task()) {
-		*waker = (struct hrs_waker){ HRS_WAIT_WOKEN_BY_INTERRUPT };
-		return;
-	}
-	waker->flag = HRS_WAIT_WOKEN_BY_THREAD;
-	hrs_task_ids(ctx, current, &waker->pid, &waker->tid);
-	memcpy(waker->comm, current->comm, sizeof(waker->comm));
-	if (!waker->tid)
-		*waker = (struct hrs_waker){};
-}
-
 /* The task's pi_lock is held, so interrupts are off and there is one waker at a time. */
 static noinline void wake_slowly(struct hrs_targets *targets, struct task_struct *task)
 {
@@ -256,7 +244,7 @@ static noinline void wake_slowly(struct hrs_targets *targets, struct task_struct
 	now = hrs_quick_now(&this_cpu_ptr(targets->cpus.samplers)->cpu.clock);
 	/* Until then the blocked part of the wait has no weight, and nobody will ask for the waker. */
 	if (now > thread->due_ns)
-		note_waker(targets->scope.ctx, &thread->waker);
+		hrs_note_waker(targets, task, &thread->waker);
 	/* Pairs with hrs_wait_hold(). */
 	smp_store_release(&thread->woken_ns, now);
 }

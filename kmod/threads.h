@@ -18,7 +18,7 @@ struct hrs_thread_slot {
 };
 
 struct hrs_waker {
-	u32 flag; /* HRS_WAIT_WOKEN_BY_*, or 0 */
+	u32 flags; /* HRS_WAIT_WOKEN_BY_*, _SIGNALLED and _KILLED */
 	u32 pid, tid;
 	char comm[16];
 };

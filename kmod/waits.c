@@ -9,6 +9,7 @@
 #include <linux/sched/task_stack.h>
 
 #include "compat.h"
+#include "descriptors.h"
 #include "sample.h"
 #include "throttle.h"
 #include "waits.h"
@@ -126,9 +127,9 @@ void hrs_wait_hold(struct hrs_waits *waits, const struct hrs_thread *thread,
 	wait->flags = describe_state(thread->state, task);
 	wait->syscall = -1;
 	if (!(task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER)))
-		wait->syscall = hrs_arch_syscall(&held->user_regs, wait->arguments);
+		wait->syscall = hrs_arch_syscall(&held->user_regs, wait);
 	if (wait->flags && woken > thread->due_ns && wait->woken_ns < wait->sample.time_ns) {
-		wait->flags |= thread->waker.flag;
+		wait->flags |= thread->waker.flags;
 		wait->waker_pid = thread->waker.pid;
 		wait->waker_tid = thread->waker.tid;
 		memcpy(wait->waker_comm, thread->waker.comm, sizeof(wait->waker_comm));
@@ -177,10 +178,15 @@ void hrs_waits_deliver(struct hrs_waits *waits)
 	struct hrs_held_wait *held = &waits->held;
 	struct hrs_cpu *cpu = waits->cpu;
 	struct hrs_sample *sample;
+	bool in_place;
 
 	if (!waits->is_holding)
 		return;
-	sample = hrs_wait_build(waits, is_still_in_place(held));
+	in_place = is_still_in_place(held);
+	sample = hrs_wait_build(waits, in_place);
+	if (sample && in_place)
+		hrs_descriptor_describe(&cpu->buffers->ring, sample, current,
+					hrs_descriptor_of(sample));
 	if (sample)
 		hrs_sample_commit(cpu, sample, held->width_ns);
 	/* This charges the time since the switch, less the parts that have been charged already. */

@@ -16,6 +16,14 @@ struct hrs_held_wait {
 	u64 kernel_frames[HRS_MAX_KERNEL_DEPTH];
 };
 
+/* What this CPU's softirqs work for; see wakers.c. */
+struct hrs_softirq {
+	const struct task_struct
+		*sender; /* of a packet that is yet to be received; only compared */
+	u8 vector; /* of the latest */
+	bool is_senders;
+};
+
 /* Samples the waits that end on one CPU. Only that CPU changes it, with interrupts off. */
 struct hrs_waits {
 	struct hrs_cpu *cpu;
@@ -30,6 +38,7 @@ struct hrs_waits {
 	u64 cost_at_switch_ns; /* the CPU's count at the switch that held a wait */
 	struct irq_work delivery;
 	struct hrs_quota quota; /* whoever holds this CPU's run queue changes it */
+	struct hrs_softirq softirq; /* changed with softirqs off */
 	struct hrs_held_wait held;
 };
 

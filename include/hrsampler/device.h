@@ -111,6 +111,7 @@ struct hrs_stats {
 	__u64 table_bytes;
 	__u64 hidden_ns; /* the running time of the hidden samples */
 	__u64 switch_cost_ns; /* the part of cost_ns that follows the switches, whatever the rate */
+	__u64 grid_seed; /* from which the sampling instants follow */
 };
 
 struct hrs_table_upload {
@@ -227,6 +228,13 @@ struct hrs_late_sample {
 #define HRS_WAIT_OPEN (1U << 6) /* still going on: it has no weights, and will come again */
 #define HRS_WAIT_WOKEN_BY_THREAD (1U << 7)
 #define HRS_WAIT_WOKEN_BY_INTERRUPT (1U << 8)
+/* One of these three comes with it if that was a softirq of their kind. */
+#define HRS_WAIT_WOKEN_BY_TIMER (1U << 9)
+#define HRS_WAIT_WOKEN_BY_NETWORK (1U << 10)
+#define HRS_WAIT_WOKEN_BY_DISK (1U << 11)
+#define HRS_WAIT_SIGNALLED (1U << 12) /* a signal was pending when it was woken */
+#define HRS_WAIT_KILLED (1U << 13) /* a fatal one */
+#define HRS_WAIT_UNFINISHED (1U << 14) /* it was still blocked when the recording ended */
 
 /*
  * A time off the CPU, cut to the recording: blocked from start_ns, runnable from woken_ns, and
@@ -247,6 +255,7 @@ struct hrs_wait {
 	/* The part of the runnable time and weight for which its cgroup's CPU quota had run out. */
 	__u64 throttled_ns;
 	__u64 throttled_weight_ns;
+	__u64 more_arguments[3]; /* the third to the fifth */
 };
 
 enum hrs_section_type {
@@ -255,6 +264,7 @@ enum hrs_section_type {
 	HRS_SECTION_CHAIN, /* struct hrs_interp_stack, in interpreter.h */
 	HRS_SECTION_CODE, /* struct hrs_stack_bytes, of the code around a frame that has no table */
 	HRS_SECTION_GOROUTINE, /* struct hrs_goroutine_section */
+	HRS_SECTION_FILE, /* struct hrs_file_section */
 };
 
 struct hrs_section {
@@ -281,6 +291,22 @@ struct hrs_stack_bytes {
 struct hrs_goroutine_section {
 	struct hrs_section section;
 	__u64 sp, pc;
+};
+
+#define HRS_MAX_FILE_NAME 112
+
+/* What the descriptor stood for on which a wait's system call blocked. */
+struct hrs_file_section {
+	struct hrs_section section;
+	__u64 inode;
+	__u32 device;
+	__s32 fd;
+	__u16 mode; /* its S_IFMT part */
+	__u16 name_size;
+	__u16 family, protocol, own_port, peer_port; /* of a socket */
+	__u32 reserved;
+	/* The last part of a file's path, the address of a Unix socket, or a peer's IP address. */
+	char name[];
 };
 
 #endif

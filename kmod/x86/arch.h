@@ -31,12 +31,15 @@ static inline int hrs_arch_callee_saved(int index)
 	return index < HRS_NR_CALLEE_SAVED - 1 ? 15 - index : 3;
 }
 
-static inline int hrs_arch_syscall(struct pt_regs *user_regs, u64 arguments[2])
+static inline int hrs_arch_syscall(struct pt_regs *user_regs, struct hrs_wait *wait)
 {
 	int number = user_regs->orig_ax;
 
-	arguments[0] = user_regs->di;
-	arguments[1] = user_regs->si;
+	wait->arguments[0] = user_regs->di;
+	wait->arguments[1] = user_regs->si;
+	wait->more_arguments[0] = user_regs->dx;
+	wait->more_arguments[1] = user_regs->r10;
+	wait->more_arguments[2] = user_regs->r8;
 	/* Interrupts and exceptions leave -1 there. */
 	return user_64bit_mode(user_regs) && number >= 0 ? number : -1;
 }

@@ -163,13 +163,13 @@ static void put_running(struct actor *actor, struct step step, u64 until_ns)
 static void put_wait(struct actor *actor, const struct step *step, u64 until_ns, bool is_open)
 {
 	struct item item = { ITEM_SAMPLE, .event.sample = sample_of(actor, step, until_ns) };
-	struct raw_wait wait = { actor->since_ns, until_ns, .syscall = SYS_nanosleep,
+	struct raw_wait wait = { actor->since_ns, until_ns, .call.number = SYS_nanosleep,
 				 .flags = WAIT_BLOCKED };
 
 	if (is_open && (actor->was_open || until_ns < actor->since_ns + LONG_WAIT_NS))
 		return;
 	if (!strcmp(step->verb, "lock")) {
-		wait.syscall = SYS_futex;
+		wait.call.number = SYS_futex;
 		wait.flags |= is_open ? 0 : WAIT_WOKEN_BY_THREAD;
 		wait.waker_pid = wait.waker_tid = PID;
 		memcpy(wait.waker_comm, actors.items->name, COMM_SIZE);

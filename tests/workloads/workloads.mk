@@ -28,3 +28,9 @@ $(BUILD)/workloads/hrsample-next-abi: user/capture/module/device.c $(BUILD)/user
 	@mkdir -p $(@D)
 	$(Q)sed 's/HRS_ABI_VERSION/(& + 1)/' $< | $(CC) $(LANGUAGE) $(INCLUDES) $(CFLAGS) $(LDFLAGS) \
 		-o $@ -x c - -x none $(filter-out $<,$^) $(LDLIBS)
+
+WORKLOADS += $(BUILD)/workloads/hangs
+$(BUILD)/workloads/hangs: tests/workloads/hangs.cc
+	$(call show,CXX)
+	@mkdir -p $(@D)
+	$(Q)$(CXX) -std=gnu++17 -O2 -g -Wall -Wextra -Werror -pthread -o $@ $<

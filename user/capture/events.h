@@ -3,6 +3,7 @@
 
 #include <hrsampler/interpreter.h>
 
+#include "process/blocked.h"
 #include "process/mapping.h"
 #include "recording/types.h"
 #include "unwind/state.h"
@@ -44,6 +45,14 @@ enum raw_wait_flag {
 	WAIT_OPEN = 1 << 6, /* it is still going on: it has no weights, and will come again */
 	WAIT_WOKEN_BY_THREAD = 1 << 7,
 	WAIT_WOKEN_BY_INTERRUPT = 1 << 8,
+	/* One of these three comes with it if that was a softirq of their kind. */
+	WAIT_WOKEN_BY_TIMER = 1 << 9,
+	WAIT_WOKEN_BY_NETWORK = 1 << 10,
+	WAIT_WOKEN_BY_DISK = 1 << 11,
+	WAIT_SIGNALLED = 1 << 12, /* a signal was pending when it was woken */
+	WAIT_KILLED = 1 << 13, /* a fatal one */
+	WAIT_UNFINISHED = 1 << 14, /* it was still blocked when the recording ended */
+	WAIT_HIDES_SIGNALS = 1 << 15, /* the source cannot tell the two flags of signals */
 };
 
 /* With this as its system call, only the kernel frames tell what kind of wait it is. */
@@ -55,11 +64,11 @@ struct raw_wait {
 	u64 blocked_weight_ns, runnable_weight_ns;
 	/* The part of the runnable time and weight for which its cgroup's CPU quota had run out. */
 	u64 throttled_ns, throttled_weight_ns;
-	u64 arguments[2]; /* the system call's first two */
-	s32 syscall; /* -1 outside one */
+	struct system_call call;
 	u32 flags;
 	u32 waker_pid, waker_tid;
 	char waker_comm[COMM_SIZE];
+	struct open_file file; /* on which the call blocked */
 };
 
 #define LATE_WINDOW_BYTES (16U << 10)
@@ -116,6 +125,7 @@ struct source_stats {
 	u64 samples, lost, missed, stretched, hidden, hidden_ns;
 	u64 threads_left_out, left_out_ns;
 	u64 table_bytes, changes_lost;
+	u64 grid_seed; /* of the instants that all threads share; 0 if there are none */
 };
 
 /* All samples from before this time have been yielded. It comes however far behind the reader is. */

@@ -300,7 +300,7 @@ const struct option_spec sampling_options[] = {
 	{ "as-root", 0, NULL, .take = take_flag, .field = offsetof(struct record_options, as_root),
 	  .help = "under sudo, run COMMAND as root" },
 	{ "full-command", 0, NULL, .take = take_flag,
-	  .field = offsetof(struct record_options, full_command),
+	  .field = offsetof(struct record_options, session.full_command),
 	  .help = "keep COMMAND's arguments in the recording; they may hold secrets" },
 	{ "debug-dir", 0, "DIR", .take = naming_options_add_debug_dir,
 	  .field = offsetof(struct record_options, session.naming),
@@ -364,7 +364,7 @@ int record_options_parse(const struct command *command, void *request,
 	if (!result)
 		options->session.command_line = command_line_make(
 			argv, argc, options->command ? options->command - argv : argc,
-			options->full_command);
+			options->session.full_command);
 	return result;
 }
 

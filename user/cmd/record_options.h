@@ -9,7 +9,7 @@ struct record_options {
 	struct session_options session;
 	u64 duration_ns; /* 0 for no limit */
 	char **command; /* NULL without one */
-	bool as_root, full_command;
+	bool as_root;
 	bool target_is_optional; /* the command sets this before parsing */
 	const char *target_flag; /* as it is called in messages */
 };

@@ -4,6 +4,7 @@
 
 #include "base/progress.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "cmd/commands.h"
 #include "cmd/view_options.h"
 #include "output/report.h"
@@ -71,34 +72,32 @@ static const struct format *format_for(const char *path)
 	return NULL;
 }
 
-static const char *const keys[] = { "function", "module", "thread", "line", "total", NULL };
+/* The first are in the order of enum grouping. */
+static const char *const keys[] = { "function", "module", "thread", "pid",
+				    "object",	"line",	  "total",  NULL };
 
 static int parse_sort(void *field, const char *text, struct error *err)
 {
 	struct request *request = field;
 	enum {
-		FUNCTION,
-		DSO,
-		THREAD,
-		LINE,
+		LINE = BY_OBJECT + 1,
 		TOTAL
 	};
-	static const char *const perf_keys[] = { "symbol", "dso", "comm", "srcline" };
+	static const char *const perf_keys[] = { "symbol", "dso", "comm", [LINE] = "srcline" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(perf_keys); i++) {
-		if (!strcmp(text, perf_keys[i]))
+		if (perf_keys[i] && !strcmp(text, perf_keys[i]))
 			text = keys[i];
 	}
 
 	int key = parse_choice("sort key", text, keys, err);
 
 	request->verbose = true;
+	request->view.objects |= key == BY_OBJECT;
 	request->view.lines |= key == LINE;
 	request->options.by_total |= key == TOTAL;
 	if (key != TOTAL)
-		request->options.grouping = key == DSO	  ? BY_DSO :
-					    key == THREAD ? BY_THREAD :
-							    BY_FUNCTION;
+		request->options.grouping = key >= 0 && key < LINE ? key : BY_FUNCTION;
 	return key < 0 ? -1 : 0;
 }
 
@@ -127,6 +126,18 @@ static int set_min_percent(void *field, const char *value, struct error *err)
 	return parse_percent("--min-percent", value, field, err);
 }
 
+static int take_longest(void *field, const char *value, struct error *err)
+{
+	struct view *view = field;
+	u64 count;
+
+	if (!parse_count(value, &count) || !count)
+		return fail(err, "--longest takes a number of waits, such as 10, not '%s'", value);
+	view->longest = count;
+	view->needs_causes = true;
+	return 0;
+}
+
 static const struct option_spec options[] = {
 	INPUT_OPTION(add_input, 0),
 	{ "format", 'f', "FORMAT", .take = parse_format, .choices = format_names,
@@ -138,10 +149,13 @@ static const struct option_spec options[] = {
 	  .help = "all of text's tables, in place of one screen; --sort and --limit\n"
 		  "imply it" },
 	{ "sort", 's', "KEY", .take = parse_sort, .choices = keys,
-	  .help = "rows by function, line, module or thread; total orders by total time" },
+	  .help = "rows by function, line, module, thread, pid, or the object of a wait;\n"
+		  "total orders by total time" },
 	{ "limit", 'n', "ROWS", .take = take_limit,
 	  .field = offsetof(struct request, options.limit),
 	  .help = "of a table; 0 for all (-v: 30, json: all)" },
+	{ "longest", 0, "N", .take = take_longest, .field = offsetof(struct request, view),
+	  .help = "the N longest waits, each with its place, object and cause: text, json" },
 	{ "min-percent", 0, "P", .take = set_min_percent,
 	  .field = offsetof(struct request, options.min_percent), .alias = "percent-limit",
 	  .help = "of a tree's lines (0.5); also --percent-limit" },
@@ -163,7 +177,7 @@ static bool wants_detail(const struct request *request)
 	const struct view *view = &request->view;
 
 	return request->verbose || request->options.limit != LIMIT_NOT_GIVEN || view->wakers ||
-	       view->native || view->kernel_only;
+	       view->causes || view->objects || view->native || view->kernel_only;
 }
 
 static int parse(struct request *request, int argc, char **argv, struct error *err)
@@ -186,6 +200,13 @@ static int parse(struct request *request, int argc, char **argv, struct error *e
 	request->write = request->format->write;
 	if (request->write == write_text && !wants_detail(request))
 		request->write = write_brief;
+	if (request->view.longest && request->format->write == write_text)
+		request->write = write_longest;
+	else if (request->view.longest && request->write != write_json)
+		return fail(err, "--longest lists waits as text or json; for other formats, "
+				 "--min-wait keeps the long ones");
+	request->view.tells_causes =
+		request->format->write == write_text || request->write == write_json;
 	request->view.keeps_others = request->write == write_brief;
 	if (request->options.limit == LIMIT_NOT_GIVEN)
 		request->options.limit =

@@ -6,6 +6,7 @@
 #include "recording/stack_table.h"
 
 #define NUMBERS_IN_A_SAMPLE 10
+#define MORE_IN_A_WAIT 2
 
 static void free_context(struct backlog_context *context)
 {
@@ -77,13 +78,16 @@ void backlog_add(struct backlog *backlog, const struct sample *sample, const u32
 	u8 *at;
 
 	array_reserve(&slice->bytes,
-		      slice->bytes.count + (NUMBERS_IN_A_SAMPLE + depth) * VARINT_MAX);
+		      slice->bytes.count +
+			      (NUMBERS_IN_A_SAMPLE + MORE_IN_A_WAIT + depth) * VARINT_MAX);
 	at = slice->bytes.items + slice->bytes.count;
 #pragma GCC unroll 10
 	for (size_t i = 0; i < NUMBERS_IN_A_SAMPLE; i++)
 		at = put_varint(at, numbers[i]);
 	for (const u32 *frame = frames + kept; frame != frames + depth; frame++)
 		at = put_varint(at, *frame);
+	if (sample->state != STATE_RUNNING)
+		at = put_varint(put_varint(at, sample->object), sample->reason);
 	if (depth != kept)
 		memcpy(array_reserve(stack, depth), frames, depth * sizeof(*frames));
 	slice->bytes.count = at - slice->bytes.items;
@@ -128,6 +132,8 @@ void slice_replay(const struct slice *slice, sample_handler *handle, void *conte
 		stack->count = cursor_uleb(&rest);
 		for (u64 left = cursor_uleb(&rest); left; left--)
 			array_push(stack, (u32)cursor_uleb(&rest));
+		sample.object = sample.state != STATE_RUNNING ? cursor_uleb(&rest) : 0;
+		sample.reason = sample.state != STATE_RUNNING ? cursor_uleb(&rest) : 0;
 		handle(context, &sample, stack->items, stack->count);
 	}
 	free_context(&previous);

@@ -23,7 +23,14 @@ static void free_dso(struct catalog *catalog, struct catalog_dso *entry)
 static void free_thread(struct thread *thread)
 {
 	free((char *)thread->name);
+	free((char *)thread->title);
 	free(thread);
+}
+
+static void free_object(struct wait_object *object)
+{
+	free((char *)object->name);
+	free(object);
 }
 
 void catalog_deinit(struct catalog *catalog)
@@ -32,11 +39,14 @@ void catalog_deinit(struct catalog *catalog)
 		free_dso(catalog, slot->pointer);
 	map_for_each(slot, &catalog->threads)
 		free_thread(slot->pointer);
+	map_for_each(slot, &catalog->objects)
+		free_object(slot->pointer);
 	array_for_each(note, &catalog->notes)
 		free(*note);
 	map_free(&catalog->dsos);
 	map_free(&catalog->frames);
 	map_free(&catalog->threads);
+	map_free(&catalog->objects);
 	array_free(&catalog->notes);
 	array_free(&catalog->changes);
 	array_free(&catalog->forgotten);
@@ -81,8 +91,19 @@ static u32 add_thread(struct sink *sink, const struct thread *thread)
 	struct thread *copy = xmemdup(thread, sizeof(*thread));
 
 	copy->name = xstrdup(thread->name);
+	copy->title = thread->title ? xstrdup(thread->title) : NULL;
 	map_set_pointer(&catalog->threads, number, copy);
 	return number;
+}
+
+static u32 add_object(struct sink *sink, const struct wait_object *object)
+{
+	struct catalog *catalog = (struct catalog *)sink;
+	struct wait_object *copy = xmemdup(object, sizeof(*object));
+
+	copy->name = xstrdup(object->name);
+	map_set_pointer(&catalog->objects, catalog->nr_objects, copy);
+	return catalog->nr_objects++;
 }
 
 static size_t size_of(const char *text)
@@ -161,21 +182,26 @@ static void add_note(struct sink *sink, const char *note)
 	pthread_mutex_unlock(&catalog->lock);
 }
 
-static void forget(struct catalog *catalog, u32 number, bool is_dso)
+static void forget(struct catalog *catalog, u32 number, enum forgotten_kind kind)
 {
 	pthread_mutex_lock(&catalog->lock);
-	array_push(&catalog->forgotten, (struct forgotten){ catalog->now_ns, number, is_dso });
+	array_push(&catalog->forgotten, (struct forgotten){ catalog->now_ns, number, kind });
 	pthread_mutex_unlock(&catalog->lock);
 }
 
 static void forget_dso(struct sink *sink, u32 number)
 {
-	forget((struct catalog *)sink, number, true);
+	forget((struct catalog *)sink, number, FORGOTTEN_DSO);
 }
 
 static void forget_thread(struct sink *sink, u32 number)
 {
-	forget((struct catalog *)sink, number, false);
+	forget((struct catalog *)sink, number, FORGOTTEN_THREAD);
+}
+
+static void forget_object(struct sink *sink, u32 number)
+{
+	forget((struct catalog *)sink, number, FORGOTTEN_OBJECT);
 }
 
 static void add_sample(struct sink *sink, const struct sample *sample,
@@ -193,12 +219,14 @@ void catalog_init(struct catalog *catalog, sample_handler *handle, void *context
 		.add_dso = add_dso,
 		.add_frame = add_frame,
 		.add_thread = add_thread,
+		.add_object = add_object,
 		.name_frame = name_frame,
 		.hint_dso = hint_dso,
 		.add_note = add_note,
 		.add_sample = add_sample,
 		.forget_dso = forget_dso,
 		.forget_thread = forget_thread,
+		.forget_object = forget_object,
 	};
 
 	*catalog = (struct catalog){ .sink.ops = &ops, .handle = handle, .context = context };
@@ -217,16 +245,19 @@ void catalog_take_changes(struct catalog *catalog, struct catalog_changes *chang
 
 static void free_forgotten(struct catalog *catalog, const struct forgotten *forgotten)
 {
-	struct map *home = forgotten->is_dso ? &catalog->dsos : &catalog->threads;
+	struct map *homes[] = { &catalog->dsos, &catalog->threads, &catalog->objects };
+	struct map *home = homes[forgotten->kind];
 	void *entry = map_get_pointer(home, forgotten->number);
 
 	if (!entry)
 		return;
 	map_remove(home, forgotten->number);
-	if (forgotten->is_dso)
+	if (forgotten->kind == FORGOTTEN_DSO)
 		free_dso(catalog, entry);
-	else
+	else if (forgotten->kind == FORGOTTEN_THREAD)
 		free_thread(entry);
+	else
+		free_object(entry);
 	catalog->nr_freed++;
 }
 

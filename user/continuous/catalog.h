@@ -37,7 +37,11 @@ struct catalog_changes {
 struct forgotten {
 	u64 time_ns;
 	u32 number;
-	bool is_dso; /* otherwise a thread */
+	enum forgotten_kind {
+		FORGOTTEN_DSO,
+		FORGOTTEN_THREAD,
+		FORGOTTEN_OBJECT,
+	} kind;
 };
 
 /*
@@ -49,10 +53,10 @@ struct catalog {
 	struct sink sink;
 	sample_handler *handle;
 	void *context;
-	u32 nr_dsos, nr_frames, nr_threads;
+	u32 nr_dsos, nr_frames, nr_threads, nr_objects;
 
 	pthread_mutex_t lock; /* for DSOs, frames, changes, notes and the forgotten */
-	struct map dsos, frames, threads;
+	struct map dsos, frames, threads, objects;
 	struct catalog_changes changes;
 	ARRAY(char *) notes;
 	ARRAY(struct forgotten) forgotten;

@@ -16,8 +16,8 @@ struct segment {
 	u64 period_ns, from_ns, until_ns;
 	struct account before, after, counted, own;
 
-	/* From the catalog's numbers to its own; DSOs and frames plus 1. */
-	struct map dsos, frames, threads;
+	/* From the catalog's numbers to its own; DSOs, frames and objects plus 1. */
+	struct map dsos, frames, threads, objects;
 	u32 unknown_frame; /* plus 1 */
 	size_t notes_taken;
 	u64 nr_freed;
@@ -62,6 +62,7 @@ void segment_destroy(struct segment *segment)
 	map_free(&segment->dsos);
 	map_free(&segment->frames);
 	map_free(&segment->threads);
+	map_free(&segment->objects);
 	array_free(&segment->stack);
 	sink_destroy(segment->sink);
 	free(segment);
@@ -129,6 +130,16 @@ static struct segment_thread *own_thread(struct segment *segment, u32 number)
 	return thread;
 }
 
+/* Plus 1, or 0 if it is gone. */
+static u32 own_object(struct segment *segment, u32 number)
+{
+	const struct wait_object *entry = map_get_pointer(&segment->catalog->objects, number);
+
+	if (entry && !map_get(&segment->objects, number))
+		map_set(&segment->objects, number, sink_add_object(segment->sink, entry) + 1ULL);
+	return map_get(&segment->objects, number);
+}
+
 /* How much of a wait's weight lies before a time. Segments that meet there take the two sides of it. */
 static u64 weight_before(const struct segment *segment, const struct sample *wait, u64 time_ns)
 {
@@ -183,6 +194,11 @@ void segment_add(void *context, const struct sample *sample, const u32 *frames, 
 	}
 	if (own.waker >= WAKER_THREAD)
 		own.waker = WAKER_THREAD + own_thread(segment, own.waker - WAKER_THREAD)->number;
+	if (own.reason >= REASON_HOLDER)
+		own.reason =
+			REASON_HOLDER + own_thread(segment, own.reason - REASON_HOLDER)->number;
+	if (own.object)
+		own.object = own_object(segment, own.object - 1);
 	thread = own_thread(segment, own.thread);
 	own.thread = thread->number;
 	own.stack = sink_intern_stack(segment->sink, &thread->trail, segment->stack.items, depth);
@@ -242,6 +258,7 @@ static void catch_up_with_catalog(struct segment *segment)
 	if (segment->nr_freed != catalog->nr_freed) {
 		map_remove_if(&segment->dsos, is_absent_from, &catalog->dsos);
 		map_remove_if(&segment->frames, is_absent_from, &catalog->frames);
+		map_remove_if(&segment->objects, is_absent_from, &catalog->objects);
 		map_remove_if(&segment->threads, drop_thread_if_absent, &catalog->threads);
 		segment->nr_freed = catalog->nr_freed;
 	}

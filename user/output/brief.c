@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "output/causes.h"
 #include "output/report.h"
 #include "output/summary.h"
 #include "profile/charges.h"
@@ -10,6 +11,7 @@
 #define SCREEN_LINES 40
 #define SCREEN_COLUMNS 100
 #define OPENING_LINES 12
+#define CAUSE_LINES 12
 #define FEWEST_ROWS 5
 #define OUTSIDE_ROWS 5 /* or more, where the functions leave room */
 #define LEAST_PERCENT 0.5
@@ -312,9 +314,9 @@ static void print_busiest(struct destination *dest, const struct profile *profil
 
 	for (; shown < working && profile->tasks.items[shown].ns[STATE_RUNNING]; shown++) {
 		const struct task *task = &profile->tasks.items[shown];
-		char *longer =
-			xasprintf("%s%s %s (%u) %s", text, shown ? "," : "; running:", task->name,
-				  task->tid, format_duration(task->ns[STATE_RUNNING]).text);
+		char *longer = xasprintf("%s%s %s (%u) %s", text,
+					 shown ? "," : "; running:", task_label(task), task->tid,
+					 format_duration(task->ns[STATE_RUNNING]).text);
 
 		if (text_width(longer) + strlen(", ...") > dest->width) {
 			free(longer);
@@ -370,6 +372,7 @@ static void print_screen(struct destination *dest, const struct profile *profile
 	charges_build(&charges, profile);
 	print_title(part_open(&head, dest), profile);
 	print_cautions(&head, cautions);
+	print_causes(&head.dest, profile, CAUSE_LINES);
 	print_uses(&head.dest, &charges);
 
 	fputc('\n', part_open(&foot, dest)->out);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "output/causes.h"
 #include "output/report.h"
 #include "output/split.h"
 #include "output/summary.h"
@@ -93,6 +94,7 @@ int write_json(struct destination *dest, const struct profile *profile,
 	write_rows(&json, profile, options);
 	json_split(&json, profile, options);
 	write_waits(&json, profile, &cautions.total);
+	json_causes(&json, profile, options->limit);
 	json_threads(&json, profile);
 	write_cautions(&json, &cautions);
 	json_end_object(&json);

@@ -23,4 +23,5 @@ typedef int report_writer(struct destination *dest, const struct profile *profil
 			  const struct report_options *options, struct error *err);
 
 report_writer write_brief, write_text, write_tree, write_json, write_folded, write_svg, write_html;
-report_writer write_speedscope, write_pprof, write_firefox, write_perf_script, write_split;
+report_writer write_longest, write_speedscope, write_pprof, write_firefox, write_perf_script,
+	write_split;

@@ -14,10 +14,10 @@
 char *summary_title(const struct profile *profile)
 {
 	const struct recording_header *header = &profile->header;
+	const char *what = profile->view->latency ? "elapsed time" : mode_time_name(header->mode);
 	char *title = profile->sources.count > 1 ?
-			      xasprintf("%s of %zu recordings", mode_time_name(header->mode),
-					profile->sources.count) :
-			      xasprintf("%s of %s", mode_time_name(header->mode), header->target);
+			      xasprintf("%s of %zu recordings", what, profile->sources.count) :
+			      xasprintf("%s of %s", what, header->target);
 
 	title[0] = (char)toupper((u8)title[0]);
 	return title;
@@ -137,7 +137,7 @@ void print_threads(struct destination *dest, const struct profile *profile, size
 
 		print_thread_times(dest, mode, task);
 		fprintf(dest->out, "%7u %7u  ", task->pid, task->tid);
-		destination_cell(dest, STYLE_PLAIN, task->name, destination_room(dest, used),
+		destination_cell(dest, STYLE_PLAIN, task_label(task), destination_room(dest, used),
 				 false);
 		fputc('\n', dest->out);
 	}
@@ -286,6 +286,7 @@ void json_threads(struct json *json, const struct profile *profile)
 		json_count(json, "pid", task->pid);
 		json_count(json, "tid", task->tid);
 		json_string(json, "name", task->name);
+		json_string(json, "title", task->title ?: "");
 		json_string(json, "host", task->host);
 		json_count(json, "samples", task->all.samples);
 		json_count(json, "running_ns", task->ns[STATE_RUNNING]);

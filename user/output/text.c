@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "base/text.h"
+#include "output/causes.h"
 #include "output/report.h"
 #include "output/split.h"
 #include "output/summary.h"
@@ -10,6 +11,7 @@
 #define WIDEST_DSO 24
 #define WIDEST_ALIGNED_NAME 60
 #define SHORT_TABLE 10
+#define CAUSE_LINES 22
 #define LONGEST_PATH 2000 /* bytes */
 
 struct columns {
@@ -59,7 +61,8 @@ static void print_names(struct destination *dest, const struct columns *columns,
 static void print_table(struct destination *dest, const struct table *table,
 			const struct report_options *options)
 {
-	static const char *const headings[] = { "Function", "Module", "Thread" };
+	static const char *const headings[] = { "Function", "Module", "Thread", "Process",
+						"Object" };
 	size_t count =
 		options->limit ? min_u64(options->limit, table->rows.count) : table->rows.count;
 	struct columns columns = lay_out(dest, table, count);
@@ -147,6 +150,7 @@ static int print_body(struct destination *dest, const struct profile *profile,
 	if (options->by_total)
 		table_sort_by_total(&table);
 	if (has_waits) {
+		print_causes(dest, profile, options->limit ? CAUSE_LINES : SIZE_MAX);
 		print_threads(dest, profile, short_limit);
 		print_waits(dest, profile, false, table.total.ns, short_limit);
 	}
@@ -174,4 +178,18 @@ int write_text(struct destination *dest, const struct profile *profile,
 		print_closing(dest, profile, &cautions);
 	cautions_free(&cautions);
 	return result;
+}
+
+int write_longest(struct destination *dest, const struct profile *profile,
+		  const struct report_options *options, struct error *err)
+{
+	struct cautions cautions;
+
+	(void)options;
+	(void)err;
+	cautions_find(&cautions, profile);
+	print_opening(dest, profile, &cautions);
+	print_longest(dest, profile);
+	cautions_free(&cautions);
+	return 0;
 }

@@ -3,6 +3,8 @@
 
 #include "base/clock.h"
 #include "pipeline/late_frames.h"
+#include "pipeline/objects.h"
+#include "pipeline/reasons.h"
 #include "pipeline/stacks.h"
 #include "pipeline/wait_kind.h"
 #include "process/moved_code.h"
@@ -20,6 +22,8 @@ struct pipeline {
 	struct processes processes;
 	struct threads threads;
 	struct wait_kinds wait_kinds;
+	struct objects objects;
+	struct reasons reasons;
 	struct changes changes;
 	struct address_space *last_space;
 	u64 next_collection_ns, next_release_ns;
@@ -33,6 +37,7 @@ struct resolved {
 	struct interned_stack interned;
 	struct user_stack user;
 	const struct runtime_frames *runtime; /* or NULL */
+	struct address_space *space; /* or NULL */
 };
 
 struct pipeline *pipeline_create(const struct pipeline_setup *setup)
@@ -44,6 +49,10 @@ struct pipeline *pipeline_create(const struct pipeline_setup *setup)
 	pipeline->threads.sink = setup->sink;
 	pipeline->threads.start_ns = setup->start_ns;
 	pipeline->threads.filter = setup->thread_filter;
+	pipeline->threads.titles.is_whole = setup->full_command;
+	pipeline->reasons.threads = &pipeline->threads;
+	pipeline->objects.sink = setup->sink;
+	pipeline->objects.sockets = &pipeline->reasons.holders.sockets;
 	stacks->sink = setup->sink;
 	stacks->frames = frames_create(setup->sink, setup->kernel, setup->naming);
 	stacks->account = setup->account;
@@ -73,6 +82,8 @@ void pipeline_destroy(struct pipeline *pipeline)
 	unwinder_destroy(pipeline->copies.unwinder);
 	map_free(&pipeline->wait_kinds.by_kernel_address);
 	map_free(&pipeline->wait_kinds.clues_by_address);
+	objects_free(&pipeline->objects);
+	holders_free(&pipeline->reasons.holders);
 	threads_free(&pipeline->threads);
 	processes_free(&pipeline->processes);
 	array_free(&pipeline->changes);
@@ -94,6 +105,7 @@ static void apply_change(struct pipeline *pipeline, const struct change *change)
 		break;
 	case CHANGE_EXEC:
 		processes_begin(processes, change->pid, change->time_ns);
+		threads_note_exec(&pipeline->threads, change->pid);
 		break;
 	case CHANGE_THREAD_EXIT:
 		threads_note_exit(&pipeline->threads, change->other, change->time_ns);
@@ -166,6 +178,8 @@ static void intern(struct pipeline *pipeline, const struct raw_sample *raw,
 			stacks_intern_mixed(&pipeline->stacks, raw, &stack->user, stack->runtime,
 					    thread, space) :
 			stacks_intern(&pipeline->stacks, raw, &stack->user, thread, space);
+	if (unlikely(stack->runtime) && stack->runtime->lock.holds)
+		stack->interned.flags |= SAMPLE_HOLDS_INTERPRETER_LOCK;
 	if (unlikely(stack->interned.flags & SAMPLE_TRUNCATED))
 		stack->interned.flags |=
 			user_stack_why_cut(&stack->user, raw, stack->interned.flags)
@@ -218,6 +232,7 @@ static __always_inline void resolve(struct pipeline *pipeline, const struct raw_
 
 	if (unlikely(!space || space->pid != raw->pid || space->from_ns > raw->time_ns))
 		space = raw->nr_user ? find_space(pipeline, raw) : NULL;
+	stack->space = space;
 	stack->user = user_stack_of(raw, space);
 	/* This comes first, since the name that a runtime gives a thread decides whether it is wanted. */
 	stack->runtime = unlikely(raw->interpreted) ?
@@ -313,19 +328,6 @@ static void on_lost(struct pipeline *pipeline, const struct raw_loss *lost)
 	}
 }
 
-static u32 waker_of(struct pipeline *pipeline, const struct raw_wait *wait)
-{
-	struct threads *threads = &pipeline->threads;
-
-	if (wait->flags & WAIT_WOKEN_BY_INTERRUPT)
-		return WAKER_INTERRUPT;
-	if (!(wait->flags & WAIT_WOKEN_BY_THREAD))
-		return WAKER_NONE;
-	return WAKER_THREAD + threads_index(threads, threads_get(threads, &threads->last_waker,
-								 wait->waker_pid, wait->waker_tid,
-								 wait->waker_comm, wait->woken_ns));
-}
-
 /* Where in the wait for a CPU its throttled part lay is not known. Most such waits begin with it. */
 static void write_runnable(struct pipeline *pipeline, const struct raw_sample *raw,
 			   struct sample sample, const struct resolved *stack)
@@ -356,6 +358,31 @@ static void write_runnable(struct pipeline *pipeline, const struct raw_sample *r
 	write_sample(pipeline, &sample, stack);
 }
 
+static void write_blocked(struct pipeline *pipeline, const struct raw_sample *raw,
+			  struct live_thread *thread, struct sample sample,
+			  const struct resolved *stack)
+{
+	const struct raw_wait *wait = raw->wait;
+	bool is_open = wait->flags & WAIT_OPEN;
+	s32 syscall;
+
+	sample.state = wait_kind(&pipeline->wait_kinds, raw, &syscall);
+	if (unlikely(stack->runtime))
+		sample.state = interpreted_wait_kind(pipeline->stacks.interpreted, stack->runtime,
+						     wait, sample.state);
+	sample.flags = is_open ? SAMPLE_OPEN : 0;
+	sample.weight_ns = wait->blocked_weight_ns;
+	sample.duration_ns = is_open ? 0 : wait->woken_ns - wait->start_ns;
+	if (unlikely(stack->runtime) && stack->runtime->lock.awaits &&
+	    sample.state == STATE_LOCK_WAIT)
+		sample.object = objects_interpreter_lock(&pipeline->objects, raw,
+							 stack->runtime->lock.name);
+	else if (sample.state != STATE_SLEEP && sample.state != STATE_STOPPED)
+		sample.object = objects_of_wait(&pipeline->objects, raw, syscall, stack->space);
+	reasons_explain(&pipeline->reasons, raw, syscall, thread, &sample);
+	write_sample(pipeline, &sample, stack);
+}
+
 /* One wait can give three samples: blocked, throttled, and then runnable. */
 static void on_wait(struct pipeline *pipeline, const struct raw_sample *raw)
 {
@@ -363,7 +390,6 @@ static void on_wait(struct pipeline *pipeline, const struct raw_sample *raw)
 	struct live_thread *thread = thread_of(pipeline, raw);
 	struct resolved stack;
 	struct sample common = { .time_ns = wait->start_ns, .cpu = raw->cpu };
-	bool is_open = wait->flags & WAIT_OPEN;
 	/* A wait without weight comes only to open a long one, or to close it. */
 	bool is_weightless = !wait->blocked_weight_ns && !wait->runnable_weight_ns;
 	bool was_blocked = wait->flags & WAIT_BLOCKED;
@@ -372,19 +398,8 @@ static void on_wait(struct pipeline *pipeline, const struct raw_sample *raw)
 	if (!thread->is_wanted)
 		return;
 	common.thread = thread->index;
-	if (wait->blocked_weight_ns || (is_weightless && was_blocked)) {
-		struct sample sample = common;
-
-		sample.state = wait_kind(&pipeline->wait_kinds, raw);
-		if (unlikely(stack.runtime))
-			sample.state = interpreted_wait_kind(pipeline->stacks.interpreted,
-							     stack.runtime, wait, sample.state);
-		sample.flags = is_open ? SAMPLE_OPEN : 0;
-		sample.weight_ns = wait->blocked_weight_ns;
-		sample.duration_ns = is_open ? 0 : wait->woken_ns - wait->start_ns;
-		sample.waker = waker_of(pipeline, wait);
-		write_sample(pipeline, &sample, &stack);
-	}
+	if (wait->blocked_weight_ns || (is_weightless && was_blocked))
+		write_blocked(pipeline, raw, thread, common, &stack);
 	if (wait->runnable_weight_ns || (is_weightless && !was_blocked))
 		write_runnable(pipeline, raw, common, &stack);
 }
@@ -404,6 +419,7 @@ static void release_unused_binaries(struct pipeline *pipeline)
 	while (now > UNUSED_FOR_NS &&
 	       (binary = binaries_take_unused(pipeline->setup.binaries, now - UNUSED_FOR_NS))) {
 		unwinder_forget(pipeline->copies.unwinder, binary);
+		variables_forget(&pipeline->objects.variables, binary);
 		tell_source(pipeline,
 			    (struct feedback){ FEEDBACK_BINARY_UNUSED, .binary = binary });
 		frames_retire_binary(pipeline->stacks.frames, binary);
@@ -418,6 +434,18 @@ static void forget_process(void *context, u32 pid)
 	frames_forget_process(pipeline->stacks.frames, pid);
 }
 
+/* A wait that is still open may be written again, by each segment that it reaches into. */
+static void collect_objects(struct pipeline *pipeline, u64 horizon_ns)
+{
+	struct map awaited = { 0 };
+
+	map_for_each(slot, &pipeline->threads.by_tid)
+		map_set(&awaited, ((const struct live_thread *)slot->pointer)->open_wait.object,
+			true);
+	objects_collect(&pipeline->objects, horizon_ns, &awaited);
+	map_free(&awaited);
+}
+
 static void free_the_past(struct pipeline *pipeline, u64 now_ns)
 {
 	u64 horizon_ns = earlier_by(now_ns, HORIZON_LAG_NS);
@@ -429,6 +457,7 @@ static void free_the_past(struct pipeline *pipeline, u64 now_ns)
 			  pipeline);
 	interpreted_collect(pipeline->stacks.interpreted, horizon_ns);
 	threads_collect(&pipeline->threads, horizon_ns);
+	collect_objects(pipeline, horizon_ns);
 	release_unused_binaries(pipeline);
 	pipeline->last_space = NULL;
 }

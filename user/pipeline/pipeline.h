@@ -16,6 +16,7 @@ struct pipeline_setup {
 	struct account *account; /* the pipeline adds what it alone can count */
 	const struct naming_options *naming;
 	const char *thread_filter;
+	bool full_command; /* as the titles of processes */
 	u64 start_ns;
 	u32 max_depth;
 };

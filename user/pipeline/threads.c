@@ -32,6 +32,7 @@ void threads_free(struct threads *threads)
 	map_for_each(slot, &threads->by_tid)
 		free_thread(threads, slot->pointer);
 	map_free(&threads->by_tid);
+	titles_free(&threads->titles);
 }
 
 static const char *name_of(const struct live_thread *thread, char comm[COMM_SIZE + 1])
@@ -50,20 +51,36 @@ static bool matches(const char *glob, const char *name)
 	       (length == COMM_SIZE - 1 && !strncmp(glob, name, length));
 }
 
+static u64 key_of_title(const char *title)
+{
+	return title ? hash_bytes(title, strlen(title)) : 0;
+}
+
+u32 threads_add_process(struct threads *threads, u32 pid, const char *name)
+{
+	u32 index = sink_add_thread(
+		threads->sink, &(struct thread){ pid, 0, name, titles_get(&threads->titles, pid) });
+
+	sink_forget_thread(threads->sink, index);
+	return index;
+}
+
 u32 threads_index(struct threads *threads, struct live_thread *thread)
 {
 	char comm[COMM_SIZE + 1];
-	const char *name;
+	const char *name, *title;
 	u64 key, known;
 
 	if (thread->index != NO_INDEX)
 		return thread->index;
 	name = name_of(thread, comm);
-	key = hash_bytes(name, strlen(name));
+	title = titles_get(&threads->titles, thread->pid);
+	thread->title_key = key_of_title(title);
+	key = hash_bytes(name, strlen(name)) + hash_u64(thread->title_key);
 	known = map_get(&thread->index_by_name, key);
 	if (!known) {
 		known = sink_add_thread(threads->sink,
-					&(struct thread){ thread->pid, thread->tid, name }) +
+					&(struct thread){ thread->pid, thread->tid, name, title }) +
 			1ULL;
 		if (thread->index_by_name.count == MAX_NAMES)
 			forget_names(threads, thread);
@@ -115,6 +132,22 @@ static struct live_thread *find_or_expect(struct threads *threads, u32 tid)
 		map_set_pointer(&threads->by_tid, tid, thread);
 	}
 	return thread;
+}
+
+static void set_title(struct threads *threads, struct live_thread *thread, const char *title)
+{
+	if (thread->index == NO_INDEX || thread->title_key == key_of_title(title))
+		return;
+	thread->index = NO_INDEX;
+	threads_index(threads, thread);
+}
+
+void threads_note_exec(struct threads *threads, u32 pid)
+{
+	struct live_thread *thread = map_get_pointer(&threads->by_tid, pid);
+
+	if (thread && thread->pid == pid)
+		set_title(threads, thread, titles_read(&threads->titles, pid));
 }
 
 void threads_note_exit(struct threads *threads, u32 tid, u64 time_ns)
@@ -175,4 +208,11 @@ void threads_collect(struct threads *threads, u64 horizon_ns)
 {
 	map_remove_if(&threads->by_tid, free_if_gone, &(struct collection){ threads, horizon_ns });
 	threads->last = threads->last_waker = NULL;
+	map_for_each(slot, &threads->by_tid) {
+		struct live_thread *thread = slot->pointer;
+
+		if (thread->pid != UINT32_MAX && thread->index != NO_INDEX)
+			set_title(threads, thread, titles_review(&threads->titles, thread->pid));
+	}
+	titles_end_round(&threads->titles);
 }

@@ -5,6 +5,7 @@
 
 #include "base/map.h"
 #include "capture/events.h"
+#include "pipeline/titles.h"
 #include "recording/sink.h"
 
 /* A thread waits in few places, wherever it runs between them. */
@@ -13,6 +14,13 @@ struct latest_wait {
 	ARRAY(u64) addresses; /* as in its record; none unless the trail will hold for them again */
 	u32 nr_kernel;
 	u64 space_version;
+};
+
+/* What was seen of a wait while it lasted. All zeroes is none. */
+struct open_wait {
+	u64 start_ns, looked_ns;
+	u32 reason, object; /* as in struct sample */
+	bool is_peer; /* as in struct holder */
 };
 
 /* What the pipeline keeps of a live thread, most of it to make its next sample cheap. */
@@ -28,6 +36,8 @@ struct live_thread {
 	u64 renamed_ns;
 	char *given_name; /* by its program, in place of comm; or NULL */
 	u64 given_name_key;
+	u64 title_key; /* of the title that its index has */
+	struct open_wait open_wait;
 
 	struct stack_trail trail;
 	/* Its latest user stack, leaf first, if the frames in the trail will hold for it again. */
@@ -41,6 +51,7 @@ struct threads {
 	u64 start_ns; /* of the recording */
 	const char *filter; /* a glob, or NULL */
 	struct map by_tid;
+	struct titles titles;
 	struct live_thread *last, *last_waker;
 };
 
@@ -66,9 +77,13 @@ static inline struct live_thread *threads_get(struct threads *threads, struct li
 /* Its number in the recording. A thread that --thread leaves out gets one only when it is needed. */
 u32 threads_index(struct threads *threads, struct live_thread *thread);
 
+/* A number for whichever thread of a process, for samples that follow at once. Its TID is 0. */
+u32 threads_add_process(struct threads *threads, u32 pid, const char *name);
+
 /* The name holds until another is given, or the kernel's name for the thread changes. */
 void threads_give_name(struct threads *threads, struct live_thread *thread, const char *name);
 
+void threads_note_exec(struct threads *threads, u32 pid);
 void threads_note_exit(struct threads *threads, u32 tid, u64 time_ns);
 void threads_note_name(struct threads *threads, u32 tid, const char *comm, u64 time_ns);
 /* At the end: writes the names that came after a thread's last sample. */

@@ -90,7 +90,8 @@ static struct raw_wait read_off_stack(struct wait_kinds *kinds, const struct raw
 			map_set(&kinds->clues_by_address, raw->frames[i], clue.word);
 		}
 		wait.flags |= clue.flags;
-		wait.syscall = clue.syscall == SYSCALL_UNKNOWN ? wait.syscall : clue.syscall;
+		if (clue.syscall != SYSCALL_UNKNOWN)
+			wait.call.number = clue.syscall;
 	}
 	return wait;
 }
@@ -106,7 +107,7 @@ static enum state kind_of(struct wait_kinds *kinds, const struct raw_sample *raw
 		return STATE_LOCK_WAIT;
 	if (wait->flags & WAIT_IO)
 		return STATE_IO_WAIT;
-	by_syscall = syscall_wait_kind(wait);
+	by_syscall = syscall_wait_kind(&wait->call);
 	/* Only an uninterruptible wait is likely to be for one of the kernel's own locks. */
 	if (by_syscall != NO_VERDICT && !(wait->flags & WAIT_UNINTERRUPTIBLE))
 		return by_syscall;
@@ -118,16 +119,19 @@ static enum state kind_of(struct wait_kinds *kinds, const struct raw_sample *raw
 	if (wait->flags & WAIT_UNINTERRUPTIBLE && !(wait->flags & WAIT_IDLE))
 		return STATE_IO_WAIT;
 	/* It may as well be uninterruptible. */
-	return wait->syscall == SYSCALL_UNKNOWN && raw->user_stack != RAW_USER_NONE ? STATE_WAIT :
-										      STATE_SLEEP;
+	return wait->call.number == SYSCALL_UNKNOWN && raw->user_stack != RAW_USER_NONE ?
+		       STATE_WAIT :
+		       STATE_SLEEP;
 }
 
-enum state wait_kind(struct wait_kinds *kinds, const struct raw_sample *raw)
+enum state wait_kind(struct wait_kinds *kinds, const struct raw_sample *raw, s32 *syscall)
 {
 	struct raw_wait inferred;
 
-	if (likely(raw->wait->syscall != SYSCALL_UNKNOWN))
+	*syscall = raw->wait->call.number;
+	if (likely(*syscall != SYSCALL_UNKNOWN))
 		return kind_of(kinds, raw, raw->wait);
 	inferred = read_off_stack(kinds, raw);
+	*syscall = inferred.call.number;
 	return kind_of(kinds, raw, &inferred);
 }

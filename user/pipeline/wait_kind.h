@@ -11,4 +11,5 @@ struct wait_kinds {
 	struct map by_kernel_address, clues_by_address; /* what the function there says, plus 1 */
 };
 
-enum state wait_kind(struct wait_kinds *kinds, const struct raw_sample *raw);
+/* It also gives the system call, which the kernel frames may tell where the source could not. */
+enum state wait_kind(struct wait_kinds *kinds, const struct raw_sample *raw, s32 *syscall);

@@ -17,6 +17,7 @@ struct mapping_report {
 	u64 inode_generation; /* 0 when it came from /proc */
 	const char *path; /* may end in " (deleted)"; "[vdso]"; "" or "//anon" without a file */
 	bool is_data; /* it is not executable after all; only where all mappings were asked for */
+	bool is_shared; /* only from /proc */
 };
 
 /* A runtime maps its jitdump as code for a moment or for good, so that profilers find it. */

@@ -110,6 +110,7 @@ static bool parse_mapping(char *line, bool wants_data, struct mapping_report *re
 	if (strnlen(at, 6) < 6 || (at[3] != 'x' && !wants_data))
 		return false;
 	report->is_data = at[3] != 'x';
+	report->is_shared = at[4] == 's';
 	report->offset = strtoull(at + 5, &at, 16);
 	major = strtoul(at, &at, 16);
 	if (*at != ':')

@@ -10,9 +10,12 @@
 #include "base/similar.h"
 #include "profile/builds.h"
 #include "profile/own_code.h"
+#include "profile/latency.h"
 #include "recording/account.h"
 
 #define MAX_CHOICES 8
+/* With what is needed to weigh it. */
+#define BYTES_A_HELD_SAMPLE 160
 
 /* The threads' names, PIDs or TIDs, for a message. To be freed. */
 static char *list_threads(const struct profile *profile, enum filter filter)
@@ -124,19 +127,57 @@ static int explain_nothing_left(const struct profile *profile, struct error *err
 	return fail(err, "no sample passes all of the filters together; leave one out");
 }
 
+struct held_samples {
+	struct sample *items;
+	size_t count, capacity;
+};
+
+/* --latency weighs a sample by all others. */
+static void hold_sample(struct profile *profile, struct held_samples *held,
+			const struct sample *sample)
+{
+	profile->more_memory += BYTES_A_HELD_SAMPLE;
+	if (profile_has_memory(profile))
+		array_push(held, *sample);
+}
+
+static int check_mode(const struct profile *profile, struct error *err)
+{
+	const struct view *view = profile->view;
+
+	if (view->latency && profile->header.mode == MODE_OFFCPU)
+		return fail(err,
+			    "--latency needs running time, and a recording in offcpu mode holds "
+			    "waits alone; record with --mode wall");
+	if ((view->causes || view->needs_causes || view->objects) &&
+	    profile->header.mode == MODE_CPU)
+		notice("a recording in cpu mode has no waits; record with --mode wall");
+	return 0;
+}
+
 static void read_samples(struct profile *profile, u32 source, struct reader *reader)
 {
 	const struct recording *recording = reader_recording(reader);
+	struct held_samples held = { 0 };
 	struct stat file = { 0 };
 	struct sample sample;
 
 	stat(recording->path, &file);
 	progress_step("Reading");
 	for (u64 count = 0; !profile->too_large && reader_next(reader, &sample); count++) {
-		profile_add_sample(profile, source, &sample);
+		if (profile->view->latency)
+			hold_sample(profile, &held, &sample);
+		else
+			profile_add_sample(profile, source, &sample);
 		if (count % 65536 == 0)
 			progress_set(recording->size, file.st_size);
 	}
+	if (!profile->too_large)
+		latency_reweigh(recording, held.items, held.count);
+	for (size_t i = 0; i < held.count && !profile->too_large; i++)
+		profile_add_sample(profile, source, &held.items[i]);
+	profile->more_memory -= min_u64(profile->more_memory, held.count * BYTES_A_HELD_SAMPLE);
+	array_free(&held);
 	reader_trim(reader);
 	if (recording->warning)
 		notice("warning: %s", recording->warning);
@@ -170,6 +211,8 @@ static int read_all(struct loaded_profile *loaded, const char *const *paths, siz
 		if (profile_add_source(profile, reader_recording(reader), err))
 			return -1;
 	}
+	if (check_mode(profile, err))
+		return -1;
 	for (size_t i = 0; i < count; i++)
 		read_samples(profile, i, loaded->readers.items[i]);
 	return 0;

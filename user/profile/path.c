@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "profile/causes.h"
 #include "profile/own_code.h"
 
 /* In stripped files: _start(), one function of libc, and main(). */
@@ -40,8 +41,12 @@ static void expand(const struct profile *profile, const struct trace *trace, str
 		array_push(&path->sites, profile->missed_site);
 	if (trace->waker)
 		array_push(&path->sites, trace->waker_site);
+	if (trace->is_by_object && !trace->awaits_interpreter)
+		array_push(&path->sites, trace->object_site);
 	if (trace->state != STATE_RUNNING && trace->state != STATE_LOST_WAIT)
 		array_push(&path->sites, profile->state_sites[trace->state]);
+	if (trace->awaits_interpreter)
+		array_push(&path->sites, trace->object_site);
 	if (trace->flags & SAMPLE_GARBAGE_COLLECTION)
 		array_push(&path->sites, profile->gc_site);
 	for (u32 at = trace->stack; at; at = stacks[at].caller) {
@@ -133,13 +138,15 @@ u32 path_check(const struct profile *profile, const struct trace *trace, struct 
 	if (!view->focus.text && !view->ignore.text && !one_side)
 		return 0;
 	expand(profile, trace, path);
+	if (trace->cause)
+		chains_expand(&profile->causes->chains, trace->cause, path);
 	array_for_each(site, &path->sites)
 		matches |= symbol_at(&profile->symbols, *site)->matches << MATCH_SHIFT;
 	return (view->focus.text ? ~matches & FILTER_FOCUS : 0) | (matches & FILTER_IGNORE) |
 	       (one_side && !keep_one_side(profile, path) ? FILTER_SIDE : 0);
 }
 
-void profile_path(const struct profile *profile, const struct trace *trace, struct path *path)
+void path_of_stack(const struct profile *profile, const struct trace *trace, struct path *path)
 {
 	const struct view *view = profile->view;
 
@@ -150,4 +157,11 @@ void profile_path(const struct profile *profile, const struct trace *trace, stru
 		keep_one_side(profile, path);
 	if (view->mine.count && !view->keeps_others)
 		own_code_keep(&profile->symbols, path);
+}
+
+void profile_path(const struct profile *profile, const struct trace *trace, struct path *path)
+{
+	path_of_stack(profile, trace, path);
+	if (trace->cause)
+		chains_expand(&profile->causes->chains, trace->cause, path);
 }

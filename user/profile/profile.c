@@ -3,11 +3,15 @@
 
 #include <stdio.h>
 
+#include "base/clock.h"
+#include "profile/causes.h"
 #include "profile/path.h"
 #include "profile/sources.h"
 #include "profile/tasks.h"
 
-#define TRACE_FLAGS ((u16)~SAMPLE_OPEN)
+#define TRACE_FLAGS ((u16) ~(SAMPLE_OPEN | SAMPLE_HOLDS_INTERPRETER_LOCK | SAMPLE_CUT_SHORT))
+/* A span, and all that is made of it. */
+#define BYTES_A_SPAN 160
 
 void profile_init(struct profile *profile, const struct view *view)
 {
@@ -19,8 +23,13 @@ void profile_deinit(struct profile *profile)
 {
 	array_for_each(source, &profile->sources) {
 		array_free(&source->threads);
+		array_free(&source->object_names);
 		free(source->sites_of_frame);
+		free(source->is_stack_named);
+		free(source->thread_sites);
 	}
+	causes_free(profile->causes);
+	map_free(&profile->titles);
 	array_free(&profile->sources);
 	array_free(&profile->traces);
 	array_free(&profile->events);
@@ -31,13 +40,13 @@ void profile_deinit(struct profile *profile)
 	symbols_deinit(&profile->symbols);
 }
 
-static bool has_memory(struct profile *profile)
+bool profile_has_memory(struct profile *profile)
 {
 	u64 used = profile->events.capacity * sizeof(struct event) +
 		   profile->traces.capacity * sizeof(struct trace) +
 		   profile->trace_of.capacity * sizeof(struct map_slot) +
 		   profile->symbols.sites.capacity * sizeof(struct site) + profile->batches.total +
-		   profile->symbols.strings.arena.total;
+		   profile->symbols.strings.arena.total + profile->more_memory;
 
 	if (unlikely(used > profile->memory_limit)) {
 		u64 size = 0;
@@ -67,29 +76,88 @@ static bool clip(const struct profile *profile, struct event *event)
 	return true;
 }
 
+const char *profile_object_name(struct profile *profile, u32 source_index, u32 object)
+{
+	struct profile_input *source = &profile->sources.items[source_index];
+
+	while (source->object_names.count < object)
+		array_push(
+			&source->object_names,
+			symbols_clean(
+				&profile->symbols,
+				source->recording->objects.items[source->object_names.count].name));
+	return object ? source->object_names.items[object - 1] : NULL;
+}
+
+struct trace profile_trace_for(struct profile *profile, u32 source, const struct sample *sample)
+{
+	struct trace trace = { .thread = sample->thread,
+			       .stack = sample->stack,
+			       .waker = profile->view->wakers ? sample->waker : 0,
+			       .source = source,
+			       .state = sample->state,
+			       .flags = sample->flags & TRACE_FLAGS };
+
+	if (sample->object) {
+		const struct recording *recording = profile->sources.items[source].recording;
+
+		trace.object = profile_object_name(profile, source, sample->object);
+		trace.awaits_interpreter = recording->objects.items[sample->object - 1].kind ==
+					   OBJECT_INTERPRETER_LOCK;
+		trace.is_by_object = trace.awaits_interpreter || profile->view->objects;
+	}
+	return trace;
+}
+
+static void note_wait(struct trace *trace, const struct sample *sample, const char *object)
+{
+	bool was_woken = sample->reason == REASON_WAKER && sample->waker >= WAKER_THREAD;
+
+	trace->has_many_objects |= object && trace->object && object != trace->object;
+	trace->object = trace->object ?: object;
+	if (sample->duration_ns <= trace->longest_ns ||
+	    (!was_woken && sample->reason < REASON_HOLDER))
+		return;
+	trace->longest_ns = sample->duration_ns;
+	trace->was_woken = was_woken;
+	trace->holder =
+		1 + (was_woken ? sample->waker - WAKER_THREAD : sample->reason - REASON_HOLDER);
+}
+
 static u32 trace_of(struct profile *profile, u32 source, const struct sample *sample)
 {
-	u32 waker = profile->view->wakers ? sample->waker : 0;
-	u16 flags = sample->flags & TRACE_FLAGS;
-	u64 key = ((u64)sample->thread << 32 | sample->stack) +
-		  hash_u64((u64)waker << 32 | source << 20 | sample->state << 16 | flags);
+	struct trace trace = profile_trace_for(profile, source, sample);
+	u64 key = trace_key(&trace);
+	u32 found;
 
-	for (u32 found; (found = map_get(&profile->trace_of, key)); key++) {
-		const struct trace *trace = &profile->traces.items[found - 1];
-
-		if (trace->stack == sample->stack && trace->thread == sample->thread &&
-		    trace->state == sample->state && trace->flags == flags &&
-		    trace->waker == waker && trace->source == source)
-			return found - 1;
+	while ((found = map_get(&profile->trace_of, key)) &&
+	       !traces_are_alike(&profile->traces.items[found - 1], &trace))
+		key++;
+	if (!found) {
+		trace.origin = profile->traces.count;
+		array_push(&profile->traces, trace);
+		found = profile->traces.count;
+		map_set(&profile->trace_of, key, found);
 	}
-	array_push(&profile->traces, (struct trace){ .thread = sample->thread,
-						     .stack = sample->stack,
-						     .waker = waker,
-						     .source = source,
-						     .state = sample->state,
-						     .flags = flags });
-	map_set(&profile->trace_of, key, profile->traces.count);
-	return profile->traces.count - 1;
+	if (sample->state != STATE_RUNNING)
+		note_wait(&profile->traces.items[found - 1], sample, trace.object);
+	return found - 1;
+}
+
+/* The unit is how much of its weight is left to chance. */
+static void count(struct profile *profile, const struct recording *recording,
+		  struct trace_tally *tally, u64 end_ns, u64 duration_ns, u64 unit_ns)
+{
+	const struct recording_header *header = &recording->header;
+	/* Threads behind one barrier have the ends of their waits in common. */
+	u64 time_ns =
+		header->start_monotonic_ns + end_ns - min_u64(duration_ns, header->period_ns) / 2;
+
+	tally->variance += (double)unit_ns * (double)unit_ns;
+	if (recording->threads.count > 1)
+		trace_tally_add_to_batch(
+			tally, batch_of(time_ns / header->period_ns, header->start_realtime_ns),
+			(float)unit_ns, &profile->batches);
 }
 
 /* However long a wait is, only its ends are left to chance. */
@@ -97,28 +165,68 @@ static void count_sample(struct profile *profile, const struct recording *record
 			 const struct sample *sample, const struct event *event)
 {
 	struct trace_tally *tally = &profile->traces.items[event->trace].tally;
-	const struct recording_header *header = &recording->header;
 	bool is_point = sample->state == STATE_RUNNING && !(sample->flags & SAMPLE_LOST);
-	double unit = (double)(is_point ? event->weight_ns : header->period_ns);
-	/* Threads behind one barrier have the ends of their waits in common. */
-	u64 time_ns = header->start_monotonic_ns + sample->time_ns + sample->duration_ns -
-		      min_u64(sample->duration_ns, header->period_ns) / 2;
 
 	tally->ns += event->weight_ns;
 	tally->samples++;
-	tally->variance += unit * unit;
-	if (recording->threads.count > 1)
-		trace_tally_add_to_batch(
-			tally, batch_of(time_ns / header->period_ns, header->start_realtime_ns),
-			(float)unit, &profile->batches);
+	count(profile, recording, tally, sample->time_ns + sample->duration_ns, sample->duration_ns,
+	      is_point ? event->weight_ns : recording->header.period_ns);
+}
+
+void profile_count_wait(struct profile *profile, u32 source_index, struct trace_tally *tally,
+			const struct event *part, bool is_first)
+{
+	const struct profile_input *source = &profile->sources.items[source_index];
+
+	tally->ns += part->weight_ns;
+	tally->samples += is_first;
+	count(profile, source->recording, tally,
+	      part->time_ns + part->duration_ns - source->offset_ns, part->duration_ns,
+	      source->recording->header.period_ns);
+}
+
+/* A wait that a timer interrupts has its cause in the part that follows. */
+static bool is_near_range(const struct profile *profile, const struct event *event)
+{
+	return event->time_ns + event->duration_ns + NS_PER_SEC >= profile->from_ns &&
+	       earlier_by(event->time_ns, 5 * NS_PER_SEC) < profile->to_ns;
+}
+
+/* Causes that were not asked for give way when memory is short. */
+static void add_span(struct profile *profile, u32 source, const struct sample *sample,
+		     struct event *event)
+{
+	struct history *history = &profile->causes->history;
+	u64 time_ns = sample->time_ns + profile->sources.items[source].offset_ns;
+
+	event->span = history->spans.count;
+	array_push(&history->spans,
+		   (struct span){ time_ns, time_ns + sample->duration_ns,
+				  sample->state == STATE_RUNNING ? sample->weight_ns :
+								   event->weight_ns,
+				  event->trace, source, sample->thread, sample->stack,
+				  sample->waker, sample->reason, sample->object, sample->cpu,
+				  sample->flags, sample->state });
+	profile->more_memory += BYTES_A_SPAN;
+	if (profile_has_memory(profile) || profile->view->causes || profile->view->needs_causes)
+		return;
+	causes_free(profile->causes);
+	profile->causes = NULL;
+	profile->more_memory = profile->too_large = 0;
+	array_push(&profile->notes, "There is not the memory to find the causes of so many waits; "
+				    "take a part with --time.");
 }
 
 void profile_add_sample(struct profile *profile, u32 source_index, const struct sample *sample)
 {
 	struct profile_input *source = &profile->sources.items[source_index];
 	const struct recording *recording = source->recording;
-	struct event event = { sample->time_ns + source->offset_ns, sample->weight_ns,
-			       sample->duration_ns, 0, sample->cpu };
+	struct event event = { sample->time_ns + source->offset_ns,
+			       sample->weight_ns,
+			       sample->duration_ns,
+			       NO_TRACE,
+			       sample->cpu,
+			       0 };
 
 	while (unlikely(source->threads.count <= sample->thread))
 		array_push(&source->threads,
@@ -139,11 +247,15 @@ void profile_add_sample(struct profile *profile, u32 source_index, const struct 
 		thread->named_until_ns = max_u64(
 			thread->named_until_ns,
 			event.time_ns + (sample->flags & SAMPLE_LOST ? 0 : event.duration_ns) + 1);
-	if (refused || !event.weight_ns || !has_memory(profile))
-		return;
-	event.trace = trace_of(profile, source_index, sample);
-	count_sample(profile, recording, sample, &event);
-	if (profile->view->keep_events)
+	if (!refused && event.weight_ns && profile_has_memory(profile)) {
+		event.trace = trace_of(profile, source_index, sample);
+		count_sample(profile, recording, sample, &event);
+	}
+	/* With --latency, a wait without weight may still be a link of another's chain. */
+	if (profile->causes && is_near_range(profile, &event) &&
+	    (sample->weight_ns || sample->duration_ns))
+		add_span(profile, source_index, sample, &event);
+	if (event.trace != NO_TRACE && profile->view->keep_events)
 		array_push(&profile->events, event);
 }
 
@@ -169,6 +281,7 @@ static void add_marks(struct profile *profile)
 	profile->missed_site = symbols_mark(symbols, SYMBOL_MARK, "[missed]");
 	profile->lost_site = symbols_mark(symbols, SYMBOL_MARK, LOST_LABEL);
 	profile->unseen_site = symbols_mark(symbols, SYMBOL_MARK, "[unseen]");
+	profile->no_object_site = symbols_mark(symbols, SYMBOL_MARK, "[no object]");
 }
 
 u32 profile_thread_site(struct profile *profile, const struct thread *thread)
@@ -191,44 +304,50 @@ static u32 waker_site(struct profile *profile, const struct recording *recording
 	return site;
 }
 
-/* Gives sites to the frames that one source's traces hold. Returns where the next one's begin. */
-static size_t name_traces(struct profile *profile, const struct functions *functions, size_t first)
+static u32 object_site(struct profile *profile, const struct trace *trace)
 {
-	u32 source_index = profile->traces.items[first].source;
-	struct profile_input *source = &profile->sources.items[source_index];
+	char *label = xasprintf(trace->awaits_interpreter ? "%s" : "[on %s]", trace->object);
+	u32 site = symbols_mark(&profile->symbols, SYMBOL_MARK, label);
+
+	free(label);
+	return site;
+}
+
+void profile_name_trace(struct profile *profile, const struct functions *functions,
+			struct trace *trace)
+{
+	struct profile_input *source = &profile->sources.items[trace->source];
 	const struct recording *recording = source->recording;
-	const struct recording_functions *known = functions_of(functions, recording);
 	struct symbols *symbols = &profile->symbols;
-	bool *named = xcalloc(recording->stacks.count, sizeof(*named));
-	u32 *thread_sites = xcalloc(recording->threads.count, sizeof(*thread_sites));
 
-	source->sites_of_frame = xcalloc(recording->frames.count, sizeof(struct site_range));
-	for (; first < profile->traces.count && profile->traces.items[first].source == source_index;
-	     first++) {
-		struct trace *trace = &profile->traces.items[first];
-
-		if (!thread_sites[trace->thread])
-			thread_sites[trace->thread] = profile_thread_site(
-				profile, &recording->threads.items[trace->thread]);
-		trace->thread_site = thread_sites[trace->thread];
-		if (trace->waker)
-			trace->waker_site = waker_site(profile, recording, trace->waker);
-		for (u32 at = trace->stack; at && !named[at] && has_memory(profile);
-		     at = recording->stacks.items[at].caller) {
-			u32 frame = recording->stacks.items[at].frame;
-			struct site_range *range = &source->sites_of_frame[frame];
-
-			named[at] = true;
-			if (range->count)
-				continue;
-			range->first = symbols->sites.count;
-			symbols_add_frame(symbols, recording, frame, known);
-			range->count = symbols->sites.count - range->first;
-		}
+	if (!source->sites_of_frame) {
+		source->sites_of_frame =
+			xcalloc(recording->frames.count, sizeof(struct site_range));
+		source->is_stack_named = xcalloc(recording->stacks.count, sizeof(bool));
+		source->thread_sites = xcalloc(recording->threads.count, sizeof(u32));
+		source->functions = functions_of(functions, recording);
 	}
-	free(named);
-	free(thread_sites);
-	return first;
+	if (!source->thread_sites[trace->thread])
+		source->thread_sites[trace->thread] =
+			profile_thread_site(profile, &recording->threads.items[trace->thread]) + 1;
+	trace->thread_site = source->thread_sites[trace->thread] - 1;
+	if (trace->waker)
+		trace->waker_site = waker_site(profile, recording, trace->waker);
+	if (trace->is_by_object)
+		trace->object_site = object_site(profile, trace);
+	for (u32 at = trace->stack;
+	     at && !source->is_stack_named[at] && profile_has_memory(profile);
+	     at = recording->stacks.items[at].caller) {
+		u32 frame = recording->stacks.items[at].frame;
+		struct site_range *range = &source->sites_of_frame[frame];
+
+		source->is_stack_named[at] = true;
+		if (range->count)
+			continue;
+		range->first = symbols->sites.count;
+		symbols_add_frame(symbols, recording, frame, source->functions);
+		range->count = symbols->sites.count - range->first;
+	}
 }
 
 static void filter_by_stack(struct profile *profile)
@@ -284,14 +403,20 @@ int profile_finish(struct profile *profile, const struct functions *functions, s
 	if (sources_sum_up(profile, err))
 		return -1;
 	add_marks(profile);
-	for (size_t first = 0; first < profile->traces.count;)
-		first = name_traces(profile, functions, first);
+	array_for_each(trace, &profile->traces)
+		profile_name_trace(profile, functions, trace);
+	if (profile->causes && !profile->too_large)
+		causes_find(profile, functions);
 	if (profile->too_large)
 		return profile_too_large(err);
 	filter_by_stack(profile);
 	array_for_each(trace, &profile->traces)
 		tally_add_trace(&profile->total, &trace->tally);
 	tasks_build(profile);
+	if (profile->causes)
+		causes_finish(profile, functions);
+	if (profile->too_large)
+		return profile_too_large(err);
 	if (!events_are_sorted(profile))
 		array_sort(&profile->events, compare_events);
 	return 0;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "profile/causes.h"
 #include "recording/account.h"
 
 static void take_header(struct profile *profile, const struct recording_header *from)
@@ -47,6 +48,9 @@ int profile_add_source(struct profile *profile, const struct recording *recordin
 	}
 	if (!profile->sources.count)
 		take_header(profile, &recording->header);
+	if (!profile->sources.count && header->mode != MODE_CPU &&
+	    (view->causes || view->tells_causes))
+		profile->causes = xcalloc(1, sizeof(*profile->causes));
 	added.host = symbols_clean(&profile->symbols, recording->header.host);
 	for (u32 i = 0; i < recording->header.nr_labels; i++)
 		added.labels[i] = symbols_clean(&profile->symbols, recording->header.labels[i]);

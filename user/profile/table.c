@@ -91,6 +91,16 @@ static void finish(struct builder *builder)
 	free(builder->counted);
 }
 
+static u32 site_of_whole(const struct profile *profile, const struct trace *trace,
+			 enum grouping grouping)
+{
+	if (grouping == BY_OBJECT)
+		return trace->is_by_object ? trace->object_site : profile->no_object_site;
+	return grouping == BY_PROCESS && trace_has_thread(profile, trace) ?
+		       profile->tasks.items[trace->task].process_site :
+		       trace->thread_site;
+}
+
 void table_build(struct table *table, const struct profile *profile, enum grouping grouping)
 {
 	struct builder builder = start(table, profile, grouping);
@@ -100,8 +110,8 @@ void table_build(struct table *table, const struct profile *profile, enum groupi
 		if (trace_is_idle(profile, trace))
 			continue;
 		tally_add_trace(&table->total, &trace->tally);
-		if (grouping == BY_THREAD) {
-			count(&builder, trace->thread_site, trace, true);
+		if (grouping == BY_THREAD || grouping == BY_PROCESS || grouping == BY_OBJECT) {
+			count(&builder, site_of_whole(profile, trace, grouping), trace, true);
 			continue;
 		}
 		profile_path(profile, trace, &path);

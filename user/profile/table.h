@@ -7,6 +7,8 @@ enum grouping {
 	BY_FUNCTION, /* by line, if the view has lines */
 	BY_DSO,
 	BY_THREAD,
+	BY_PROCESS,
+	BY_OBJECT, /* that was waited on; the view must have objects */
 	BY_NAME, /* the same, but one function in DSOs of two names is one row */
 };
 

@@ -33,6 +33,12 @@ struct view {
 	ARRAY(char *) mine; /* globs of the user's own code */
 	bool keeps_others; /* paths stay whole in spite of those, for a format that shows both */
 	bool native, lines, no_inline, full_names, wakers;
+	bool causes; /* waits go on into whoever held them up */
+	bool objects; /* and say what they were on */
+	bool latency; /* samples weigh what they added to the length of the run */
+	bool tells_causes; /* the format has a place for them, even where stacks stay as they are */
+	bool needs_causes; /* so much that it cannot do without */
+	size_t longest; /* how many of the longest waits to find */
 	bool include_idle; /* no thread counts as idle */
 	bool keep_events; /* for formats that show the order of time */
 };

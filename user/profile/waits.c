@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "profile/path.h"
 
 #define PLACE_DEPTH 3
 #define WIDEST_PLACE 500
@@ -108,7 +109,7 @@ void wait_table_build(struct wait_table *table, const struct profile *profile, b
 	array_for_each(trace, &profile->traces) {
 		if (trace->state == STATE_RUNNING || trace_is_idle(profile, trace) != idle)
 			continue;
-		profile_path(profile, trace, &path);
+		path_of_stack(profile, trace, &path);
 
 		const char *waker =
 			trace->waker && !idle ? symbol_at(symbols, trace->waker_site)->label : "";

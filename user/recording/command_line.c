@@ -9,6 +9,8 @@
 #include "base/text.h"
 
 #define LONGEST_MATCH 64
+#define MAX_TITLE_WORDS 6
+#define LONGEST_TITLE 100
 #define HOOK_OPTION "--on-output"
 
 struct words {
@@ -187,4 +189,57 @@ char *command_line_shorten(const char *line)
 	array_free(&words);
 	free(copy);
 	return shortened;
+}
+
+/* A title is "NAME: WORDS". It may go on with the command line that it replaced. */
+static char *shorten_title(const char *title)
+{
+	size_t length = strcspn(title, " ");
+	char *program;
+
+	if (title[length - 1] != ':') {
+		program = xasprintf("%.*s", (int)length, title);
+		memmove(program, text_basename(program), strlen(text_basename(program)) + 1);
+		if (is_plain_path(program))
+			return program;
+		free(program);
+		return NULL;
+	}
+	for (size_t words = 0; title[length] && words < MAX_TITLE_WORDS; words++) {
+		const char *word = title + length + 1;
+		size_t size = strcspn(word, " ");
+
+		if (!size || *word == '-' || strcspn(word, "/='\"$;{}&|?<>") < size)
+			break;
+		length += 1 + size;
+	}
+	return xasprintf("%.*s", (int)min_u64(length, LONGEST_TITLE), title);
+}
+
+char *command_line_title(char *line, size_t size, bool whole)
+{
+	struct words words = { 0 };
+	const char *program;
+	char *title = NULL;
+	size_t script;
+
+	while (size && !line[size - 1])
+		size--;
+	for (char *word = line; word < line + size; word += strlen(word) + 1)
+		array_push(&words, word);
+	if (!words.count || !*line || *line == ' ') {
+		title = NULL;
+	} else if (whole) {
+		for (size_t i = 1; i < words.count; i++)
+			words.items[i][-1] = ' ';
+		title = xstrdup(line);
+	} else if (strchr(line, ' ') && (words.count == 1 || strchr(line, ' ')[-1] == ':')) {
+		title = shorten_title(line);
+	} else if (is_plain_path(line) && !strchr(program = text_basename(line), ' ')) {
+		script = is_interpreter(program) ? find_script(words.items, words.count) : 0;
+		title = script ? xasprintf("%s %s", program, text_basename(words.items[script])) :
+				 xstrdup(program);
+	}
+	array_free(&words);
+	return title;
 }

@@ -37,7 +37,8 @@ u64 decoder_memory(const struct decoder *decoder)
 	       decoder->stack_of.capacity * sizeof(struct map_slot) +
 	       array_memory(recording->dsos) + array_memory(recording->threads) +
 	       array_memory(recording->frames) + array_memory(recording->stacks) +
-	       array_memory(recording->notes) + recording->arena.total;
+	       array_memory(recording->objects) + array_memory(recording->notes) +
+	       recording->arena.total;
 }
 
 void decoder_start_chunk(struct decoder *decoder)
@@ -130,6 +131,8 @@ static void decode_header_field(struct decoder *decoder, struct cursor *cursor)
 		header->nr_cpus = take_below(&value, UINT32_MAX);
 	else if (field == FIELD_MAX_DEPTH)
 		header->max_depth = take_below(&value, UINT32_MAX);
+	else if (field == FIELD_GRID_SEED)
+		header->grid_seed = cursor_uleb(&value);
 	else if (field == FIELD_JITTER)
 		header->jitter = cursor_uleb(&value);
 	if (value.failed)
@@ -159,13 +162,33 @@ static void decode_dso(struct decoder *decoder, struct cursor *cursor)
 
 static void decode_thread(struct decoder *decoder, struct cursor *cursor)
 {
-	struct thread thread;
+	struct thread thread = { 0 };
 
 	thread.pid = take_below(cursor, UINT64_C(1) << 32);
 	thread.tid = take_below(cursor, UINT64_C(1) << 32);
 	thread.name = take_string(decoder, cursor);
 	if (!cursor->failed)
 		array_push(&decoder->recording->threads, thread);
+}
+
+static void decode_title(struct decoder *decoder, struct cursor *cursor)
+{
+	u32 thread = take_below(cursor, decoder->recording->threads.count);
+	const char *title = take_string(decoder, cursor);
+
+	if (!cursor->failed)
+		decoder->recording->threads.items[thread].title = title;
+}
+
+static void decode_object(struct decoder *decoder, struct cursor *cursor)
+{
+	u64 kind = cursor_uleb(cursor);
+	struct wait_object object = { .kind = kind < OBJECT_KINDS ? kind : OBJECT_FILE };
+
+	object.key = cursor_uleb(cursor);
+	object.name = take_string(decoder, cursor);
+	if (!cursor->failed)
+		array_push(&decoder->recording->objects, object);
 }
 
 static void decode_frame(struct decoder *decoder, struct cursor *cursor)
@@ -310,7 +333,8 @@ record_decoder decoder_for(u32 chunk_type)
 		[CHUNK_STRINGS] = decode_string,      [CHUNK_NAMES] = decode_names,
 		[CHUNK_HINTS] = decode_hint,	      [CHUNK_NOTES] = decode_note,
 		[CHUNK_STACKS] = decode_stack,	      [CHUNK_ACCOUNT] = decode_counter,
-		[CHUNK_STARTS] = decode_start,	      [CHUNK_FIRST_LINES] = decode_first_line,
+		[CHUNK_STARTS] = decode_start,	      [CHUNK_OBJECTS] = decode_object,
+		[CHUNK_TITLES] = decode_title,	      [CHUNK_FIRST_LINES] = decode_first_line,
 	};
 
 	return chunk_type < ARRAY_SIZE(decoders) ? decoders[chunk_type] : NULL;
@@ -321,6 +345,21 @@ static u64 take_weight(struct cursor *cursor, u64 period_ns)
 	u64 value = cursor_uleb(cursor), unit = value & 1 ? 1 : period_ns;
 
 	return below(cursor, value >> 1, MAX_NS / unit) * unit;
+}
+
+static void decode_extension(const struct recording *recording, struct cursor *cursor,
+			     struct sample *sample)
+{
+	u64 size = cursor_uleb(cursor);
+	const void *bytes = cursor_take(cursor, size);
+	struct cursor part = cursor_over(bytes, cursor->failed ? 0 : size);
+
+	if (cursor_uleb(&part) != EXTENSION_CAUSE)
+		return;
+	sample->object = take_below(&part, recording->objects.count + 1);
+	sample->reason = take_below(&part, REASON_HOLDER + recording->threads.count);
+	if (part.failed)
+		cursor_fail(cursor);
 }
 
 void decode_sample(struct decoder *decoder, struct cursor *cursor, struct sample *sample)
@@ -341,7 +380,7 @@ void decode_sample(struct decoder *decoder, struct cursor *cursor, struct sample
 		next->state = take_below(cursor, STATE_COUNT);
 		next->flags = cursor_uleb(cursor);
 	}
-	next->duration_ns = next->waker = 0;
+	next->duration_ns = next->waker = next->object = next->reason = 0;
 	if (parts & PART_WAIT) {
 		next->duration_ns = take_below(cursor, MAX_NS / NS_PER_US) * NS_PER_US;
 		next->waker = take_below(cursor, WAKER_THREAD + recording->threads.count);
@@ -354,6 +393,6 @@ void decode_sample(struct decoder *decoder, struct cursor *cursor, struct sample
 		next->stack = decoder->stored_stacks.items[stack].stack;
 	}
 	if (parts & PART_EXTENSION)
-		cursor_take(cursor, cursor_uleb(cursor));
+		decode_extension(recording, cursor, next);
 	*sample = *next;
 }

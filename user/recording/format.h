@@ -44,6 +44,8 @@ enum chunk_type {
 	CHUNK_ACCOUNT,
 	CHUNK_END,
 	CHUNK_STARTS,
+	CHUNK_OBJECTS,
+	CHUNK_TITLES,
 	CHUNK_FIRST_LINES = 22,
 };
 
@@ -66,6 +68,7 @@ enum header_field {
 	FIELD_LABEL, /* once for each */
 	FIELD_MAX_DEPTH,
 	FIELD_CAPTURE,
+	FIELD_GRID_SEED,
 };
 
 /* A sample's first byte: what follows its time, in this order. */
@@ -78,6 +81,11 @@ enum sample_part {
 	PART_STACK = 1 << 5,
 	PART_NEXT_STACK = 1 << 6, /* takes no bytes: one more than the chunk's highest so far */
 	PART_EXTENSION = 1 << 7,
+};
+
+/* The first number of an extension. */
+enum extension {
+	EXTENSION_CAUSE = 1,
 };
 
 static inline u64 zigzag(u64 difference)

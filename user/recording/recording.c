@@ -36,6 +36,7 @@ void recording_free(struct recording *recording)
 {
 	array_free(&recording->dsos);
 	array_free(&recording->threads);
+	array_free(&recording->objects);
 	array_free(&recording->frames);
 	array_free(&recording->stacks);
 	array_free(&recording->notes);

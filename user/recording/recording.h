@@ -33,6 +33,7 @@ struct recording {
 	u64 size; /* of the good part, in bytes */
 	ARRAY(struct recorded_dso) dsos;
 	ARRAY(struct thread) threads;
+	ARRAY(struct wait_object) objects;
 	ARRAY(struct frame) frames;
 	ARRAY(struct stack) stacks; /* each distinct */
 	ARRAY(const char *) notes;

@@ -13,6 +13,12 @@ void sink_forget_thread(struct sink *sink, u32 thread)
 		sink->ops->forget_thread(sink, thread);
 }
 
+void sink_forget_object(struct sink *sink, u32 object)
+{
+	if (sink->ops->forget_object)
+		sink->ops->forget_object(sink, object);
+}
+
 static __attribute__((noinline)) u32
 intern_other_stack(struct sink *sink, struct stack_trail *trail, const u32 *frames, u32 depth)
 {

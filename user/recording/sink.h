@@ -8,8 +8,8 @@
 
 /*
  * Where interned samples and their names go: a file (writer.h), or the catalog that rotation and
- * the flight recorder share. DSOs, frames, threads and stacks are numbered from 0 in the order in
- * which they are added. One thread drives a sink, except for the calls marked "any thread".
+ * the flight recorder share. DSOs, frames, threads, objects and stacks are numbered from 0 in the
+ * order in which they are added. One thread drives a sink, except for the calls marked "any thread".
  */
 struct sink {
 	const struct sink_ops *ops;
@@ -26,6 +26,7 @@ struct sink_ops {
 	u32 (*add_dso)(struct sink *sink, const struct dso *dso);
 	u32 (*add_frame)(struct sink *sink, u32 dso, u64 address);
 	u32 (*add_thread)(struct sink *sink, const struct thread *thread);
+	u32 (*add_object)(struct sink *sink, const struct wait_object *object);
 	void (*name_frame)(struct sink *sink, u32 frame, const struct location *locations,
 			   u32 count);
 	void (*hint_dso)(struct sink *sink, u32 dso, const char *hint);
@@ -38,6 +39,7 @@ struct sink_ops {
 			 u32 depth);
 	void (*forget_dso)(struct sink *sink, u32 dso);
 	void (*forget_thread)(struct sink *sink, u32 thread);
+	void (*forget_object)(struct sink *sink, u32 object);
 	bool (*is_full)(const struct sink *sink);
 	int (*flush)(struct sink *sink, const struct account *account, struct error *err);
 	int (*finish)(struct sink *sink, const struct account *account, struct error *err);
@@ -45,7 +47,7 @@ struct sink_ops {
 	void (*destroy)(struct sink *sink);
 };
 
-/* These three add what they are given without looking for an equal one. */
+/* These four add what they are given without looking for an equal one. */
 static inline u32 sink_add_dso(struct sink *sink, const struct dso *dso)
 {
 	return sink->ops->add_dso(sink, dso);
@@ -60,6 +62,11 @@ static inline u32 sink_add_frame(struct sink *sink, u32 dso, u64 address)
 static inline u32 sink_add_thread(struct sink *sink, const struct thread *thread)
 {
 	return sink->ops->add_thread(sink, thread);
+}
+
+static inline u32 sink_add_object(struct sink *sink, const struct wait_object *object)
+{
+	return sink->ops->add_object(sink, object);
 }
 
 /* Any thread. The outermost function comes first. Naming a frame again replaces its names. */
@@ -83,8 +90,9 @@ static inline void sink_add_note(struct sink *sink, const char *note)
 
 /* Any thread. Promises that nothing added from now on will refer to the DSO's frames. */
 void sink_forget_dso(struct sink *sink, u32 dso);
-/* The same promise for a thread. */
+/* The same promise for a thread, and for an object. */
 void sink_forget_thread(struct sink *sink, u32 thread);
+void sink_forget_object(struct sink *sink, u32 object);
 
 /*
  * Frames run from the root: user, then kernel. An equal stack gets the same number for as long

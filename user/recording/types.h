@@ -22,6 +22,7 @@ struct recording_header {
 	u64 period_ns;
 	u64 start_monotonic_ns; /* the kernel's clock at time 0 of the recording */
 	u64 start_realtime_ns; /* the same instant, since 1970 */
+	u64 grid_seed; /* of the instants that all threads share; 0 if unknown */
 	u32 nr_cpus;
 	u32 max_depth; /* 0 in format 1 */
 	bool jitter;
@@ -84,6 +85,22 @@ struct location {
 struct thread {
 	u32 pid, tid;
 	const char *name;
+	const char *title; /* of its process, where that says more than a name; or NULL */
+};
+
+enum object_kind {
+	OBJECT_FILE, /* also a pipe or a socket */
+	OBJECT_FUTEX, /* that may be one thread's own place to sleep */
+	OBJECT_LOCK, /* that all of its waiters sleep on */
+	OBJECT_INTERPRETER_LOCK, /* its name is that of its frame */
+	OBJECT_KINDS,
+};
+
+/* What a thread waited on. */
+struct wait_object {
+	enum object_kind kind;
+	u64 key; /* equal for one object, in all recordings of a run */
+	const char *name;
 };
 
 /* The name of the thread, with ids 0, that has the lost time of unknown threads. */
@@ -130,6 +147,9 @@ enum sample_flag {
 	SAMPLE_LOST = 1 << 7,
 	/* Both at once: time in which the source could take no sample. It has no stack either. */
 	SAMPLE_UNSEEN = SAMPLE_MISSED | SAMPLE_LOST,
+	SAMPLE_HOLDS_INTERPRETER_LOCK = 1 << 10,
+	/* A wait that a time limit or a signal ended, and not what it waited for. */
+	SAMPLE_CUT_SHORT = 1 << 11,
 };
 
 static inline bool flags_say_unseen(u32 flags)
@@ -167,12 +187,23 @@ enum waker {
 	WAKER_THREAD,
 };
 
+/* What the recorder knew of a wait's cause: one of these, or REASON_HOLDER plus a thread's index. */
+enum reason {
+	REASON_WAKER, /* no more than who woke it */
+	REASON_UNKNOWN, /* not the waker */
+	REASON_TIMER,
+	REASON_DISK,
+	REASON_NETWORK,
+	REASON_HOLDER, /* was seen to hold what it waited for */
+};
+
 struct sample {
 	u64 time_ns; /* since the start; of a wait, its beginning. The file keeps microseconds. */
 	u64 weight_ns; /* the time that it stands for: a whole number of periods */
 	u64 duration_ns; /* of a wait, its measured length inside the recording; else 0 */
 	u32 thread, stack, cpu;
-	u32 waker;
+	u32 waker, reason;
+	u32 object; /* of a wait: its index plus 1, or 0 */
 	u8 state; /* enum state */
 	u16 flags; /* enum sample_flag, and enum cut */
 };

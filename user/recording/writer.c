@@ -10,7 +10,7 @@
 
 /* Half of a payload, so that a caller who heeds sink_is_full() never causes an allocation. */
 #define FLUSH_SIZE (512 << 10)
-#define SAMPLE_ROOM (1 + 9 * VARINT_MAX)
+#define SAMPLE_ROOM (3 + 11 * VARINT_MAX)
 
 /* What the next sample is stored against. */
 struct sample_context {
@@ -22,10 +22,10 @@ struct sample_context {
 
 struct writer {
 	struct sink sink;
-	struct records samples, stacks, frames, threads, dsos;
+	struct records samples, stacks, frames, threads, titles, objects, dsos;
 	struct sample_context previous;
 	u64 period_ns;
-	u32 nr_stacks, nr_frames, nr_threads, nr_dsos;
+	u32 nr_stacks, nr_frames, nr_threads, nr_objects, nr_dsos;
 	struct stack_table stack_table;
 	struct account written;
 	struct chunk_writer chunks;
@@ -69,6 +69,8 @@ void writer_add_header(struct chunk_writer *chunks, const struct recording_heade
 	add_number_field(&fields, FIELD_NR_CPUS, header->nr_cpus);
 	add_number_field(&fields, FIELD_MAX_DEPTH, header->max_depth);
 	add_number_field(&fields, FIELD_JITTER, header->jitter);
+	if (header->grid_seed)
+		add_number_field(&fields, FIELD_GRID_SEED, header->grid_seed);
 	add_text_field(&fields, FIELD_TARGET, header->target);
 	add_text_field(&fields, FIELD_THREAD_FILTER, header->thread_filter);
 	add_text_field(&fields, FIELD_UNWIND, header->unwind);
@@ -93,6 +95,8 @@ static void destroy(struct sink *sink)
 	records_free(&writer->stacks);
 	records_free(&writer->frames);
 	records_free(&writer->threads);
+	records_free(&writer->titles);
+	records_free(&writer->objects);
 	records_free(&writer->dsos);
 	records_free(&writer->notes);
 	name_writer_free(&writer->names);
@@ -144,7 +148,24 @@ static u32 add_thread(struct sink *sink, const struct thread *thread)
 	records_reserve(records, 2 * VARINT_MAX + string_room(thread->name));
 	records->at = put_string(put_varint(put_varint(records->at, thread->pid), thread->tid),
 				 thread->name);
+	if (thread->title) {
+		records = &writer->titles;
+		records_reserve(records, VARINT_MAX + string_room(thread->title));
+		records->at =
+			put_string(put_varint(records->at, writer->nr_threads), thread->title);
+	}
 	return writer->nr_threads++;
+}
+
+static u32 add_object(struct sink *sink, const struct wait_object *object)
+{
+	struct writer *writer = (struct writer *)sink;
+	struct records *records = &writer->objects;
+
+	records_reserve(records, 2 * VARINT_MAX + string_room(object->name));
+	records->at = put_string(put_varint(put_varint(records->at, object->kind), object->key),
+				 object->name);
+	return writer->nr_objects++;
 }
 
 static void name_frame(struct sink *sink, u32 frame, const struct location *locations, u32 count)
@@ -263,6 +284,14 @@ static void add_sample(struct sink *sink, const struct sample *sample,
 		}
 		previous->highest_stack = max_u64(previous->highest_stack, sample->stack);
 	}
+	if (sample->object | sample->reason) {
+		u8 *size = at;
+
+		parts |= PART_EXTENSION;
+		size[1] = EXTENSION_CAUSE;
+		at = put_varint(put_varint(size + 2, sample->object), sample->reason);
+		*size = at - size - 1;
+	}
 	*start = parts;
 	writer->samples.at = at;
 }
@@ -311,6 +340,8 @@ static void add_all(struct writer *writer, const struct account *account)
 {
 	chunk_writer_add_records(&writer->chunks, CHUNK_DSOS, &writer->dsos);
 	chunk_writer_add_records(&writer->chunks, CHUNK_THREADS, &writer->threads);
+	chunk_writer_add_records(&writer->chunks, CHUNK_TITLES, &writer->titles);
+	chunk_writer_add_records(&writer->chunks, CHUNK_OBJECTS, &writer->objects);
 	chunk_writer_add_records(&writer->chunks, CHUNK_FRAMES, &writer->frames);
 	add_names(writer);
 	chunk_writer_add_records(&writer->chunks, CHUNK_STACKS, &writer->stacks);
@@ -346,6 +377,7 @@ static const struct sink_ops ops = {
 	.add_dso = add_dso,
 	.add_frame = add_frame,
 	.add_thread = add_thread,
+	.add_object = add_object,
 	.name_frame = name_frame,
 	.hint_dso = hint_dso,
 	.add_note = add_note,

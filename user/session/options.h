@@ -27,5 +27,6 @@ struct session_options {
 	struct naming_options naming;
 	const char *labels[MAX_LABELS]; /* KEY=VALUE */
 	u32 nr_labels;
+	bool full_command;
 	const char *command_line; /* for the header */
 };

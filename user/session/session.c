@@ -200,6 +200,7 @@ static int start(struct session *session, int fd, struct sink *sink, struct erro
 		return -1;
 	source->ops->stats(source, &stats);
 	fill_header(session, stats.start_ns);
+	session->run.header.grid_seed = stats.grid_seed;
 	session->sink = sink ?: writer_create(fd, &session->run.header, err);
 	if (!session->sink)
 		return -1;
@@ -218,6 +219,7 @@ static int start(struct session *session, int fd, struct sink *sink, struct erro
 		.account = &session->run.account,
 		.naming = &options->naming,
 		.thread_filter = options->thread_filter,
+		.full_command = options->full_command,
 		.start_ns = stats.start_ns,
 		.max_depth = options->max_depth,
 	});

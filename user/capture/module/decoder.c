@@ -35,19 +35,41 @@ SAME(WAIT_RT_LOCK, HRS_WAIT_RT_LOCK);
 SAME(WAIT_OPEN, HRS_WAIT_OPEN);
 SAME(WAIT_WOKEN_BY_THREAD, HRS_WAIT_WOKEN_BY_THREAD);
 SAME(WAIT_WOKEN_BY_INTERRUPT, HRS_WAIT_WOKEN_BY_INTERRUPT);
+SAME(WAIT_WOKEN_BY_TIMER, HRS_WAIT_WOKEN_BY_TIMER);
+SAME(WAIT_WOKEN_BY_NETWORK, HRS_WAIT_WOKEN_BY_NETWORK);
+SAME(WAIT_WOKEN_BY_DISK, HRS_WAIT_WOKEN_BY_DISK);
+SAME(WAIT_SIGNALLED, HRS_WAIT_SIGNALLED);
+SAME(WAIT_KILLED, HRS_WAIT_KILLED);
+SAME(WAIT_UNFINISHED, HRS_WAIT_UNFINISHED);
+SAME(MAX_FILE_NAME, HRS_MAX_FILE_NAME);
+SAME(offsetof(struct open_file, name),
+     sizeof(struct hrs_file_section) - sizeof(struct hrs_section));
 SAME(RAW_KERNEL_CUT, HRS_SAMPLE_KERNEL_CUT);
 SAME(RAW_KERNEL_DIFFERS, HRS_SAMPLE_KERNEL_DIFFERS);
 SAME(MAX_KERNEL_DEPTH, HRS_MAX_KERNEL_DEPTH);
 SAME(HIGHEST_MAX_DEPTH, HRS_MAX_USER_DEPTH);
 SAME(NR_REGISTERS, HRS_NR_REGISTERS);
 
-static void decode_section(struct stack_copy *copy, const struct hrs_section *section,
+static void decode_file(const struct hrs_file_section *from, struct open_file *file)
+{
+	if (from->name_size > min_u64(MAX_FILE_NAME, from->section.size - sizeof(*from)))
+		return;
+	memcpy(file, &from->inode, offsetof(struct open_file, name));
+	if (from->name_size)
+		memcpy(file->name, from->name, from->name_size);
+}
+
+static void decode_section(struct record_decoder *decoder, const struct hrs_section *section,
 			   struct raw_sample *sample)
 {
+	struct stack_copy *copy = &decoder->copy;
 	const struct hrs_stack_bytes *run = (const void *)section;
 	const struct hrs_goroutine_section *go = (const void *)section;
 
-	if (section->type == HRS_SECTION_CHAIN && section->size >= sizeof(*sample->interpreted)) {
+	if (section->type == HRS_SECTION_FILE && section->size >= sizeof(struct hrs_file_section)) {
+		decode_file((const void *)section, &decoder->wait.file);
+	} else if (section->type == HRS_SECTION_CHAIN &&
+		   section->size >= sizeof(*sample->interpreted)) {
 		sample->interpreted = (const void *)section;
 		if (unlikely(sample->interpreted->flags & HRS_INTERP_INHERITED))
 			sample->flags |= RAW_WANTS_FEEDBACK;
@@ -90,7 +112,7 @@ static bool decode_sample(struct record_decoder *decoder, const struct hrs_recor
 		if (section->size < sizeof(*section) || section->size % 8 ||
 		    !cursor_take(&rest, section->size))
 			break;
-		decode_section(&decoder->copy, section, sample);
+		decode_section(decoder, section, sample);
 	}
 	return true;
 }
@@ -103,11 +125,12 @@ static void decode_wait(const struct hrs_wait *from, struct raw_wait *wait)
 	wait->runnable_weight_ns = from->runnable_weight_ns;
 	wait->throttled_ns = from->throttled_ns;
 	wait->throttled_weight_ns = from->throttled_weight_ns;
-	wait->syscall = from->syscall;
+	wait->call.number = from->syscall;
 	wait->flags = from->flags;
 	wait->waker_pid = from->waker_pid;
 	wait->waker_tid = from->waker_tid;
-	memcpy(wait->arguments, from->arguments, sizeof(wait->arguments));
+	memcpy(mempcpy(wait->call.arguments, from->arguments, sizeof(from->arguments)),
+	       from->more_arguments, sizeof(from->more_arguments));
 	memcpy(wait->waker_comm, from->waker_comm, COMM_SIZE);
 }
 
@@ -144,6 +167,7 @@ struct source_stats decode_stats(const struct hrs_stats *stats)
 		.threads_left_out = stats->threads_left_out,
 		.left_out_ns = stats->left_out_ns,
 		.table_bytes = stats->table_bytes,
+		.grid_seed = stats->grid_seed,
 	};
 }
 
@@ -161,6 +185,7 @@ static enum event_kind decode(struct record_decoder *decoder, const struct hrs_r
 				((const struct hrs_late_sample *)record)->missed_ns;
 		return EVENT_SAMPLE;
 	case HRS_RECORD_WAIT:
+		decoder->wait.file.inode = 0;
 		if (!decode_sample(decoder, record, sizeof(struct hrs_wait), &event->sample))
 			return EVENT_NONE;
 		decode_wait((const void *)record, &decoder->wait);

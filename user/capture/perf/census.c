@@ -163,6 +163,7 @@ static bool is_listed(struct timeline *timeline, struct perf_thread *thread, u64
 
 void census_remove_all(struct timeline *timeline, u64 time_ns)
 {
+	timeline->has_ended = true;
 	keep_threads_if(timeline, time_ns, &(struct map){ 0 }, is_listed);
 }
 

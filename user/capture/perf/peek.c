@@ -5,29 +5,6 @@
 
 #include "process/thread_stat.h"
 
-/* The file has the call's number, its six arguments unless that is -1, and then sp and pc. */
-static bool read_syscall(u32 tid, struct raw_wait *wait, u64 *sp, u64 *pc)
-{
-	char text[256], *at;
-	s32 number;
-
-	if (!thread_read_file(tid, "syscall", text, sizeof(text)))
-		return false;
-	number = (s32)strtol(text, &at, 10);
-	if (at == text)
-		return false;
-	for (u32 i = 0; number >= 0 && i < 6; i++) {
-		u64 argument = strtoull(at, &at, 16);
-
-		if (i < ARRAY_SIZE(wait->arguments))
-			wait->arguments[i] = argument;
-	}
-	wait->syscall = number;
-	*sp = strtoull(at, &at, 16);
-	*pc = strtoull(at, &at, 16);
-	return true;
-}
-
 static bool read_state(u32 tid, struct raw_wait *wait, struct thread_stat *stat)
 {
 	if (!thread_read_stat(tid, stat) || stat->state == 'R')
@@ -41,7 +18,8 @@ static bool read_state(u32 tid, struct raw_wait *wait, struct thread_stat *stat)
 
 bool peek_wait(u32 tid, struct raw_wait *wait, u64 *sp, u64 *pc)
 {
-	return read_state(tid, wait, &(struct thread_stat){ 0 }) && read_syscall(tid, wait, sp, pc);
+	return read_state(tid, wait, &(struct thread_stat){ 0 }) &&
+	       blocked_read_call(tid, &wait->call, sp, pc);
 }
 
 /* A line is "[<0>] name+0x1c/0x90". Namesakes share an address, which then may not take the offset. */
@@ -87,11 +65,12 @@ bool peek_stack(u32 tid, struct kallsyms *symbols, struct raw_wait *wait, struct
 	struct thread_stat stat;
 	ssize_t size;
 
-	if (!read_state(tid, wait, &stat) || (!stat.is_kernel && !read_syscall(tid, wait, sp, pc)))
+	if (!read_state(tid, wait, &stat) ||
+	    (!stat.is_kernel && !blocked_read_call(tid, &wait->call, sp, pc)))
 		return false;
 	read_kernel_stack(tid, symbols, &taken);
 	if (!*pc) {
-		wait->syscall = -1;
+		wait->call.number = -1;
 		stack_keep(stack, &taken);
 		return taken.nr_kernel;
 	}

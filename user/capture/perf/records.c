@@ -283,13 +283,13 @@ static void on_stack(struct record_reader *reader, const struct perf_event_heade
 	running_take_sample(timeline, thread, &sample, clock, time_ns);
 }
 
-static void on_wakeup(struct record_reader *reader, const struct perf_event_header *record,
+static void on_wakeup(struct record_reader *reader, u32 cpu, const struct perf_event_header *record,
 		      u64 time_ns)
 {
 	struct perf_thread *thread;
 	struct wakeup wakeup;
 
-	if (!wakeups_parse(&reader->wakeups, record, &wakeup))
+	if (!wakeups_parse(&reader->wakeups, cpu, record, &wakeup))
 		return;
 	thread = timeline_find(reader->timeline, wakeup.tid);
 	if (thread)
@@ -316,7 +316,7 @@ static void on_record(void *context, const struct perf_ring *ring,
 	if (time_ns < reader->timeline->stats.start_ns)
 		return;
 	if (ring->kind == RING_WAKEUPS) {
-		on_wakeup(reader, record, time_ns);
+		on_wakeup(reader, ring->cpu, record, time_ns);
 		return;
 	}
 	reader->last_ns = time_ns;

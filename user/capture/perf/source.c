@@ -223,6 +223,7 @@ static void close_source(struct source *source)
 	}
 	watcher_destroy(perf->drain.watcher);
 	attachment_close(&perf->attachment);
+	wakeups_close(&perf->drain.reader.wakeups);
 	cpu_rings_close(&perf->attachment.rings);
 	timeline_deinit(&perf->timeline);
 	interpreted_processes_deinit(&perf->interpreted);

@@ -31,6 +31,7 @@ struct held_sample {
 struct thread_wait {
 	struct raw_wait raw;
 	u64 peeked_ns; /* when its stack had been read from outside, or 0 */
+	u64 file_read_ns; /* the same for its file */
 	bool has_stack, was_dropped;
 	bool is_read, is_long, is_open, has_tried_frames;
 };
@@ -89,6 +90,7 @@ struct timeline {
 	u64 compared_ns, was_blind_ns;
 	bool was_throttled; /* by the kernel, since the last horizon */
 	bool has_begun; /* there has been a thread */
+	bool has_ended; /* the waits that end now do so only for the recording */
 };
 
 void timeline_deinit(struct timeline *timeline);

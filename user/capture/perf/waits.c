@@ -9,6 +9,7 @@
 
 #define LONG_WAIT_NS (400 * NS_PER_MS)
 #define MAX_KNOWN_STACKS 4096
+#define HIGHEST_DESCRIPTOR (1 << 20)
 
 /* A wait counts on the CPU that its thread left. */
 static bool counts(const struct timeline *timeline, const struct perf_thread *thread)
@@ -35,7 +36,7 @@ static bool recall_kind(const struct timeline *timeline, struct perf_thread *thr
 	u64 known = map_get(&timeline->kind_by_stack, kernel_stack_key(&thread->stack.taken));
 
 	if (known) {
-		thread->wait.raw.syscall = (s32)known;
+		thread->wait.raw.call.number = (s32)known;
 		thread->wait.raw.flags |= known >> 32;
 	}
 	return known;
@@ -53,8 +54,28 @@ static void learn_kind(struct timeline *timeline, struct perf_thread *thread)
 	if (timeline->kind_by_stack.count == MAX_KNOWN_STACKS)
 		map_free(&timeline->kind_by_stack);
 	map_set(&timeline->kind_by_stack, kernel_stack_key(&thread->stack.taken),
-		(u64)peeked.flags << 32 | (u32)peeked.syscall);
+		(u64)peeked.flags << 32 | (u32)peeked.call.number);
 	recall_kind(timeline, thread);
+}
+
+/* By its arguments: a descriptor, or a list of one. */
+static bool may_be_on_file(const struct perf_thread *thread)
+{
+	const u64 *arguments = thread->wait.raw.call.arguments;
+
+	return thread->state == THREAD_BLOCKED && !thread->is_kernel &&
+	       (arguments[0] < HIGHEST_DESCRIPTOR || (u32)arguments[1] == 1);
+}
+
+static void read_file(struct perf_thread *thread)
+{
+	struct raw_wait *wait = &thread->wait.raw;
+	struct system_call call = wait->call;
+	u64 sp, pc;
+
+	if (call.number != SYSCALL_UNKNOWN || blocked_read_call(thread->tid, &call, &sp, &pc))
+		blocked_read_file(thread->tid, &call, &wait->file);
+	thread->wait.file_read_ns = monotonic_ns();
 }
 
 void wait_begin(struct timeline *timeline, struct perf_thread *thread, enum thread_state state,
@@ -68,16 +89,16 @@ void wait_begin(struct timeline *timeline, struct perf_thread *thread, enum thre
 	if (!counts(timeline, thread))
 		return;
 	*wait = (struct thread_wait){
-		.raw = { .flags = state == THREAD_BLOCKED ? WAIT_BLOCKED : 0,
-			 .syscall = SYSCALL_UNKNOWN },
+		.raw = { .flags = state == THREAD_BLOCKED ? WAIT_BLOCKED | WAIT_HIDES_SIGNALS : 0,
+			 .call.number = SYSCALL_UNKNOWN },
 		.has_stack = wait->has_stack,
 		.was_dropped = timeline_stacks_ring(timeline, thread->cpu)->gap_ns,
 	};
-	for (int i = 0; wait->has_stack && i < 2; i++)
-		wait->raw.arguments[i] = registers_syscall_argument(stack->registers, i);
+	for (int i = 0; wait->has_stack && i < (int)ARRAY_SIZE(wait->raw.call.arguments); i++)
+		wait->raw.call.arguments[i] = registers_syscall_argument(stack->registers, i);
 	if (!wait->has_stack ||
 	    (!timeline->symbols && state == THREAD_BLOCKED && !recall_kind(timeline, thread)) ||
-	    timeline->interpreted->has_any)
+	    timeline->interpreted->has_any || may_be_on_file(thread))
 		timeline_to_read(timeline, thread);
 	else
 		wait->is_read = true;
@@ -90,7 +111,7 @@ void wait_note_wakeup(struct perf_thread *thread, const struct wakeup *wakeup, u
 	if (thread->state != THREAD_BLOCKED || wait->woken_ns)
 		return;
 	wait->woken_ns = time_ns;
-	wait->flags |= wakeup->is_by_interrupt ? WAIT_WOKEN_BY_INTERRUPT : WAIT_WOKEN_BY_THREAD;
+	wait->flags |= wakeup->flags;
 	wait->waker_pid = wakeup->waker_pid;
 	wait->waker_tid = wakeup->waker_tid;
 }
@@ -146,6 +167,8 @@ static bool send(struct timeline *timeline, struct perf_thread *thread, struct r
 	struct interpreted_process process;
 	struct hrs_interp_stack unread;
 
+	if (thread->wait.file_read_ns >= time_ns)
+		wait->file.inode = 0;
 	if (wait->flags & WAIT_WOKEN_BY_THREAD && wait->blocked_weight_ns)
 		name_waker(timeline, wait);
 	if (thread->wait.has_tried_frames && thread->walk.ended_ns < time_ns)
@@ -175,6 +198,8 @@ void wait_end(struct timeline *timeline, struct perf_thread *thread, u64 time_ns
 		bool has_weight = wait.blocked_weight_ns || wait.runnable_weight_ns;
 
 		thread->waited_ns += time_ns - wait.start_ns;
+		if (timeline->has_ended && wait.woken_ns == time_ns)
+			wait.flags |= WAIT_UNFINISHED;
 		if (!has_stack(&thread->wait, time_ns))
 			lose(timeline, thread, &wait, time_ns, thread->wait.was_dropped);
 		else if ((has_weight || thread->wait.is_open) &&
@@ -218,6 +243,8 @@ bool wait_read(struct timeline *timeline, struct perf_thread *thread, u64 now_ns
 	}
 	if (wait->has_stack)
 		read_frames(timeline, thread, WALK_WAITING);
+	if (wait->has_stack && may_be_on_file(thread))
+		read_file(thread);
 	return true;
 }
 

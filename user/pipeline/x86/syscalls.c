@@ -34,10 +34,10 @@
 #define CASE(name) case SYS_##name:
 #define ENTRY(name) { #name, SYS_##name },
 
-enum state syscall_wait_kind(const struct raw_wait *wait)
+enum state syscall_wait_kind(const struct system_call *call)
 {
 	/* clang-format off */
-	switch (wait->syscall) {
+	switch (call->number) {
 	FOR_EACH_LOCK(CASE)
 	case SYSCALL_FUTEX_WAITV:
 	case SYSCALL_FUTEX_WAIT:
@@ -47,10 +47,10 @@ enum state syscall_wait_kind(const struct raw_wait *wait)
 	/* Without descriptors, these are a way to sleep. */
 	case SYS_select:
 	case SYS_pselect6:
-		return (u32)wait->arguments[0] ? STATE_IO_WAIT : STATE_SLEEP;
+		return (u32)call->arguments[0] ? STATE_IO_WAIT : STATE_SLEEP;
 	case SYS_poll:
 	case SYS_ppoll:
-		return (u32)wait->arguments[1] ? STATE_IO_WAIT : STATE_SLEEP;
+		return (u32)call->arguments[1] ? STATE_IO_WAIT : STATE_SLEEP;
 	FOR_EACH_IO(CASE)
 	case SYSCALL_EPOLL_PWAIT2:
 	case SYSCALL_OPENAT2:
@@ -83,4 +83,51 @@ s32 syscall_of_function(const char *function)
 		}
 	}
 	return SYSCALL_UNKNOWN;
+}
+
+enum call_kind syscall_call_kind(const struct system_call *call)
+{
+	switch (call->number) {
+	case SYS_nanosleep:
+	case SYS_clock_nanosleep:
+		return CALL_SLEEP;
+	case SYS_select:
+	case SYS_pselect6:
+	case SYS_poll:
+	case SYS_ppoll:
+		return syscall_wait_kind(call) == STATE_SLEEP && syscall_is_timed(call) ?
+			       CALL_SLEEP :
+			       CALL_POLL;
+	case SYS_epoll_wait:
+	case SYS_epoll_pwait:
+	case SYSCALL_EPOLL_PWAIT2:
+		return CALL_POLL;
+	case SYS_futex:
+		return CALL_LOCK;
+	default:
+		return CALL_OTHER;
+	}
+}
+
+bool syscall_is_timed(const struct system_call *call)
+{
+	switch (call->number) {
+	case SYS_poll:
+		return (s32)call->arguments[2] >= 0;
+	case SYS_epoll_wait:
+	case SYS_epoll_pwait:
+		return (s32)call->arguments[3] >= 0;
+	case SYS_ppoll:
+	case SYS_rt_sigtimedwait:
+		return call->arguments[2];
+	case SYS_futex:
+	case SYS_semtimedop:
+	case SYSCALL_EPOLL_PWAIT2:
+		return call->arguments[3];
+	case SYS_select:
+	case SYS_pselect6:
+		return call->arguments[4];
+	default:
+		return false;
+	}
 }

@@ -27,7 +27,9 @@ static inline bool registers_are_in_syscall(const u64 registers[NR_REGISTERS])
 
 static inline u64 registers_syscall_argument(const u64 registers[NR_REGISTERS], int index)
 {
-	return registers[index ? 4 : 5];
+	static const u8 numbers[] = { 5, 4, 1, 10, 8 };
+
+	return registers[numbers[index]];
 }
 
 /* Where glibc and musl keep a thread's id, from its thread pointer. */

@@ -48,25 +48,29 @@ static struct source_file *file_at(struct code_frames *frames, const char *path)
 	return file;
 }
 
-static u32 frame_at(struct code_frames *frames, const struct code *code, u32 line)
+u32 code_frames_at(struct code_frames *frames, const struct location *location)
 {
-	struct source_file *file = file_at(frames, code->file);
-	u64 key = hash_u64(hash_bytes(code->name, strlen(code->name))) + line;
+	struct source_file *file = file_at(frames, location->file);
+	u64 key = hash_u64(hash_bytes(location->name, strlen(location->name))) + location->line;
 	u64 known = map_get(&file->frames, key);
 	u32 frame;
 
 	if (known)
 		return known - 1;
-	frame = sink_add_frame(frames->sink, file->dso, line);
-	sink_name_frame(
-		frames->sink, frame,
-		&(struct location){ .name = code->name,
-				    .file = code->file,
-				    .line = line,
-				    .first_line = code->first_line > 0 ? code->first_line : 0 },
-		1);
+	frame = sink_add_frame(frames->sink, file->dso, location->line);
+	sink_name_frame(frames->sink, frame, location, 1);
 	map_set(&file->frames, key, frame + 1ULL);
 	return frame;
+}
+
+static u32 frame_at(struct code_frames *frames, const struct code *code, u32 line)
+{
+	struct location location = { .name = code->name,
+				     .file = code->file,
+				     .line = line,
+				     .first_line = code->first_line > 0 ? code->first_line : 0 };
+
+	return code_frames_at(frames, &location);
 }
 
 u32 code_frames_look_up(struct code_frames *frames, const struct codes *codes,

@@ -24,6 +24,9 @@ struct code_frames {
 void code_frames_init(struct code_frames *frames, struct sink *sink);
 void code_frames_deinit(struct code_frames *frames);
 
+/* The frame holds until the epoch changes. */
+u32 code_frames_at(struct code_frames *frames, const struct location *location);
+
 u32 code_frames_look_up(struct code_frames *frames, const struct codes *codes,
 			const struct runtime *runtime, const struct hrs_interp_frame *frame);
 

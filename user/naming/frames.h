@@ -27,6 +27,7 @@ struct process_image {
 	/* These two are kept for when the process has left /proc. */
 	const char *program;
 	const struct mapping_report *jitdump; /* its path is NULL if it mapped none */
+	const char *jit_hint; /* as in struct own_unwinder; it lasts for ever */
 };
 
 struct frame_ref {

@@ -32,6 +32,7 @@ struct jit_process {
 	bool has_dump, is_forgotten;
 
 	u32 dso;
+	const char *hint; /* as in struct process_image */
 	struct map by_address;
 	ARRAY(struct jit_frame *) open; /* those whose names may yet change */
 	u64 codes_reviewed;
@@ -159,7 +160,8 @@ static void write_hint(struct jit_frames *frames, const struct jit_process *proc
 	if (!lacks_names)
 		return;
 
-	char *hint = jit_files_hint(&process->files, runtimes_jit_hint(process->files.program));
+	char *hint = jit_files_hint(&process->files,
+				    process->hint ?: runtimes_jit_hint(process->files.program));
 
 	sink_hint_dso(frames->sink, process->dso, hint);
 	free(hint);
@@ -301,6 +303,7 @@ u32 jit_frames_get(struct jit_frames *frames, const struct process_image *image,
 	struct jit_frame *frame = map_get_pointer(&process->by_address, address);
 	struct jit_frame fresh = { .address = address, .first_ns = time_ns, .last_ns = time_ns };
 
+	process->hint = image->jit_hint;
 	if (frame) {
 		fresh.answer = frame->answer;
 		fresh.codes_known = frame->codes_known;

@@ -6,6 +6,7 @@
 #include "pipeline/objects.h"
 #include "pipeline/reasons.h"
 #include "pipeline/stacks.h"
+#include "pipeline/vm_stacks.h"
 #include "pipeline/wait_kind.h"
 #include "process/moved_code.h"
 
@@ -30,6 +31,7 @@ struct pipeline {
 	struct stacks stacks;
 	struct copy_unwinder copies;
 	struct late_frames late;
+	struct vm_stacks vm;
 };
 
 /* What the samples that come of one raw sample have in common. */
@@ -64,6 +66,7 @@ struct pipeline *pipeline_create(const struct pipeline_setup *setup)
 	pipeline->copies.source_walks = setup->source->walks;
 	pipeline->copies.max_depth = setup->max_depth;
 	pipeline->wait_kinds.frames = stacks->frames;
+	vm_stacks_init(&pipeline->vm, setup->vms, setup->sink);
 	return pipeline;
 }
 
@@ -78,6 +81,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 		return;
 	frames_destroy(pipeline->stacks.frames);
 	interpreted_destroy(pipeline->stacks.interpreted);
+	vm_stacks_deinit(&pipeline->vm);
 	merge_cache_free(&pipeline->stacks.merged);
 	unwinder_destroy(pipeline->copies.unwinder);
 	map_free(&pipeline->wait_kinds.by_kernel_address);
@@ -99,6 +103,8 @@ static void apply_change(struct pipeline *pipeline, const struct change *change)
 	switch (change->kind) {
 	case CHANGE_MAPPING:
 		processes_map(processes, change->pid, &change->mapping);
+		vms_note_mapping(pipeline->setup.vms,
+				 processes_find(processes, change->pid, UINT64_MAX), &change->mapping);
 		break;
 	case CHANGE_FORK:
 		processes_fork(processes, change->other, change->pid, change->time_ns);
@@ -169,8 +175,12 @@ static __attribute__((noinline)) struct address_space *find_space(struct pipelin
 static void intern(struct pipeline *pipeline, const struct raw_sample *raw,
 		   struct live_thread *thread, struct address_space *space, struct resolved *stack)
 {
+	u16 flags = 0;
+
 	if (!thread->is_wanted)
 		return;
+	if (unlikely(space && space->unwinder))
+		flags = vm_stacks_finish(&pipeline->vm, raw, space, &stack->user);
 	if (unlikely(stack->runtime))
 		interpreted_note_lock(pipeline->stacks.interpreted, raw, &stack->user, space);
 	stack->interned =
@@ -178,6 +188,7 @@ static void intern(struct pipeline *pipeline, const struct raw_sample *raw,
 			stacks_intern_mixed(&pipeline->stacks, raw, &stack->user, stack->runtime,
 					    thread, space) :
 			stacks_intern(&pipeline->stacks, raw, &stack->user, thread, space);
+	stack->interned.flags |= flags;
 	if (unlikely(stack->runtime) && stack->runtime->lock.holds)
 		stack->interned.flags |= SAMPLE_HOLDS_INTERPRETER_LOCK;
 	if (unlikely(stack->interned.flags & SAMPLE_TRUNCATED))
@@ -210,6 +221,8 @@ unwind_and_intern(struct pipeline *pipeline, const struct raw_sample *raw,
 
 	if (thread->is_wanted)
 		unwound = user_stack_finish(&pipeline->copies, raw, space, &stack->user);
+	if (raw->flags & RAW_WANTS_FEEDBACK)
+		vms_note_stack(pipeline->setup.vms, space, &unwound);
 	/* Also for a thread that is left out, or its stacks would go on being copied. */
 	if (raw->flags & RAW_WANTS_FEEDBACK)
 		tell_source(pipeline, (struct feedback){ FEEDBACK_UNWOUND, .sample = raw,
@@ -234,6 +247,8 @@ static __always_inline void resolve(struct pipeline *pipeline, const struct raw_
 		space = raw->nr_user ? find_space(pipeline, raw) : NULL;
 	stack->space = space;
 	stack->user = user_stack_of(raw, space);
+	if (unlikely(space && space->unwinder))
+		vm_stacks_begin(&pipeline->vm, raw, vm_of(space), &pipeline->threads, thread);
 	/* This comes first, since the name that a runtime gives a thread decides whether it is wanted. */
 	stack->runtime = unlikely(raw->interpreted) ?
 				 interpreted_read(pipeline->stacks.interpreted, raw,
@@ -370,6 +385,8 @@ static void write_blocked(struct pipeline *pipeline, const struct raw_sample *ra
 	if (unlikely(stack->runtime))
 		sample.state = interpreted_wait_kind(pipeline->stacks.interpreted, stack->runtime,
 						     wait, sample.state);
+	if (unlikely(stack->space && stack->space->unwinder))
+		sample.state = vm_stacks_wait_kind(&pipeline->vm, sample.state);
 	sample.flags = is_open ? SAMPLE_OPEN : 0;
 	sample.weight_ns = wait->blocked_weight_ns;
 	sample.duration_ns = is_open ? 0 : wait->woken_ns - wait->start_ns;
@@ -456,6 +473,7 @@ static void free_the_past(struct pipeline *pipeline, u64 now_ns)
 	processes_collect(&pipeline->processes, horizon_ns, monotonic_ns(), forget_process,
 			  pipeline);
 	interpreted_collect(pipeline->stacks.interpreted, horizon_ns);
+	vm_stacks_collect(&pipeline->vm, &pipeline->processes, horizon_ns);
 	threads_collect(&pipeline->threads, horizon_ns);
 	collect_objects(pipeline, horizon_ns);
 	release_unused_binaries(pipeline);
@@ -493,5 +511,6 @@ void pipeline_finish(struct pipeline *pipeline)
 	catch_up(pipeline);
 	threads_finish(&pipeline->threads);
 	interpreted_collect(pipeline->stacks.interpreted, 0);
+	vm_stacks_collect(&pipeline->vm, &pipeline->processes, 0);
 	frames_finish(pipeline->stacks.frames);
 }

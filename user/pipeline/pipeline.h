@@ -12,6 +12,7 @@ struct pipeline_setup {
 	struct sink *sink;
 	struct binaries *binaries;
 	struct runtimes *runtimes;
+	struct vms *vms;
 	struct running_kernel *kernel;
 	struct account *account; /* the pipeline adds what it alone can count */
 	const struct naming_options *naming;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "pipeline/stacks.h"
 
+#include "unwind/own_unwinder.h"
+
 /* Address spaces have odd tags, and an empty slot has 0. */
 #define KERNEL_VERSION_TAG 2
 #define NO_VERSION_TAG 4
@@ -27,11 +29,22 @@ static __attribute__((noinline)) u32 look_up_user_frame(struct stacks *stacks,
 							bool is_leaf, u64 time_ns, bool *cacheable)
 {
 	u64 address = *at;
-	struct code_range *range = space_find_range(space, address, time_ns);
-	struct process_image image = { space->pid, space->serial, space->program, &space->jitdump };
+	struct process_image image = { space->pid, space->serial, space->program, &space->jitdump,
+				       space->unwinder ? space->unwinder->jit_hint : NULL };
 	u32 version = version_tag(space, is_leaf);
+	struct code_range *range;
 	struct frame_ref ref;
 
+	if (space->unwinder && address == NAMELESS_FRAME) {
+		*cacheable = false;
+		return frames_user(stacks->frames, &image, &(struct mapping){ 0 }, 0, time_ns).frame;
+	}
+	if (space->unwinder && is_ready_frame(address)) {
+		*cache_slot(stacks, address, version) =
+			(struct cached_frame){ address, version, (u32)address };
+		return (u32)address;
+	}
+	range = space_find_range(space, address, time_ns);
 	/* A walk cannot check a return address whose code is not in the target's memory. */
 	if (!is_leaf && range && !stacks->stray &&
 	    !unwinder_may_be_caller(stacks->unwinder, space, time_ns, &range->mapping, address,

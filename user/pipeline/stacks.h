@@ -9,6 +9,18 @@
 
 #define FRAME_CACHE_BITS 15
 
+/*
+ * In a process with an unwinder of its own, a user frame may be this plus a frame of the recording,
+ * or stand for generated code that has neither an address nor a name.
+ */
+#define READY_FRAME (0x81ULL << 56)
+#define NAMELESS_FRAME (READY_FRAME | 1ULL << 32)
+
+static inline bool is_ready_frame(u64 address)
+{
+	return address >> 56 == READY_FRAME >> 56;
+}
+
 /* Turns the addresses of a sample into an interned stack of the recording. */
 struct stacks {
 	struct sink *sink;

@@ -36,6 +36,7 @@ struct live_thread {
 	u64 renamed_ns;
 	char *given_name; /* by its program, in place of comm; or NULL */
 	u64 given_name_key;
+	u64 name_due_ns, name_pause_ns; /* when to ask its virtual machine for that name again */
 	u64 title_key; /* of the title that its index has */
 	struct open_wait open_wait;
 

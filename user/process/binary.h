@@ -21,6 +21,7 @@ struct binary {
 	size_t size;
 	bool is_32_bit;
 	bool follows_frame_pointers; /* Go: frame pointers are kept and .eh_frame is missing */
+	bool has_own_unwinder; /* for its code that has no rules, which a walk must leave to a copy */
 };
 
 struct binaries;

@@ -36,6 +36,7 @@ struct address_space {
 	u64 leader_exit_ns; /* 0 while its first thread lives */
 	u64 gone_ns; /* by when all of it was gone; 0 until that is seen */
 	u64 next_rescan_ns;
+	struct own_unwinder *unwinder; /* of a runtime that it has; or NULL */
 	/* For moved_code.h */
 	struct {
 		u64 made_ns; /* when it last made memory executable that may be a copy of a file's */

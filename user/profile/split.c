@@ -39,7 +39,7 @@ static void add_time(struct activity_times *times, enum activity activity, u64 n
 /* The time of a method whose source the user cannot open is its caller's. */
 static bool is_built_in(const struct symbol *symbol)
 {
-	return !strcmp(symbol->source, C_METHOD_SOURCE) ||
+	return !strcmp(symbol->source, C_METHOD_SOURCE) || !strcmp(symbol->source, BUILT_IN_SOURCE) ||
 	       !strncmp(symbol->source, "<internal:", strlen("<internal:"));
 }
 

@@ -47,6 +47,8 @@ enum dso_kind {
 
 /* The source file of an interpreted language's method that is written in C. */
 #define C_METHOD_SOURCE "<cfunc>"
+/* And of a virtual machine's own functions and stubs. */
+#define BUILT_IN_SOURCE "<built-in>"
 
 #define BUILD_ID_MAX 32
 #define DSO_MAX_SEGMENTS 4

@@ -11,7 +11,9 @@
 #include "base/version.h"
 #include "pipeline/pipeline.h"
 #include "recording/writer.h"
+#include "runtimes/vm/vms.h"
 #include "session/budget.h"
+#include "session/pace.h"
 #include "session/targets.h"
 
 /* Each read costs three threads a wake-up. A ring that fills is read at once. */
@@ -25,6 +27,8 @@ struct session {
 	struct targets targets;
 	struct binaries *binaries;
 	struct runtimes *runtimes;
+	struct vms *vms;
+	struct pace *pace;
 	struct running_kernel kernel;
 	struct sink *sink;
 	struct pipeline *pipeline;
@@ -116,6 +120,8 @@ static int prepare(struct session *session, bool *is_usage_error, struct error *
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	session->binaries = binaries_create();
 	session->runtimes = runtimes_create();
+	session->vms = vms_create();
+	session->pace = pace_create(session->source);
 	kernel_code_watch(&session->kernel.code);
 	if (attach(session, err))
 		return -1;
@@ -141,11 +147,13 @@ void session_close(struct session *session)
 {
 	if (!session)
 		return;
+	pace_destroy(session->pace);
 	if (session->source)
 		session->source->ops->close(session->source);
 	pipeline_destroy(session->pipeline);
 	running_kernel_free(&session->kernel);
 	runtimes_destroy(session->runtimes);
+	vms_destroy(session->vms);
 	sink_destroy(session->sink);
 	if (session->binaries)
 		binaries_destroy(session->binaries);
@@ -196,8 +204,10 @@ static int start(struct session *session, int fd, struct sink *sink, struct erro
 		budget_init(&session->budget, options->max_overhead, session->run.header.period_ns);
 		source->ops->throttle(source, session->budget.min_period_ns);
 	}
+	vms_meet(session->vms, session->binaries, &session->targets.found.processes);
 	if (source->ops->start(source, err))
 		return -1;
+	pace_set(session->pace, vms_wanted_delay_ms(session->vms));
 	source->ops->stats(source, &stats);
 	fill_header(session, stats.start_ns);
 	session->run.header.grid_seed = stats.grid_seed;
@@ -215,6 +225,7 @@ static int start(struct session *session, int fd, struct sink *sink, struct erro
 		.sink = session->sink,
 		.binaries = session->binaries,
 		.runtimes = session->runtimes,
+		.vms = session->vms,
 		.kernel = &session->kernel,
 		.account = &session->run.account,
 		.naming = &options->naming,
@@ -292,6 +303,7 @@ int session_step(struct session *session, struct error *err)
 		return result;
 	}
 	session->run.is_at_horizon = pipeline_feed(session->pipeline, &horizon);
+	pace_set(session->pace, vms_wanted_delay_ms(session->vms));
 	if (session->run.is_at_horizon) {
 		session->drained_ns = horizon.time_ns;
 		session->stats = horizon.stats;

@@ -2,6 +2,7 @@
 #include "unwind/unwinder.h"
 
 #include "unwind/generated.h"
+#include "unwind/own_unwinder.h"
 #include "unwind/x86/scan.h"
 
 #define MAX_LANDINGS 4
@@ -40,12 +41,15 @@ static bool calls_own_file(const struct frame *frame, const struct code_range *o
 static enum step follow(struct unwinding *unwinding, struct frame *frame,
 			struct unwind_state *state, struct unwound *stack, struct landing *landing)
 {
+	struct own_unwinder *own = unwinding->space->unwinder;
 	enum step step = STEP_CALLER;
 	bool doubts_bp = false;
 
 	while (step == STEP_CALLER && stack->depth < stack->max_depth) {
 		const struct frame_rule *rule = frame->rule;
 
+		if (unlikely(own) && own->take(own, unwinding, frame, state, stack, &step))
+			continue;
 		stack->ranges[stack->depth] = frame->range;
 		stack->frames[stack->depth++] = frame->address;
 		if (unlikely(doubts_bp) && frame->file && rule->cfa.base == state->abi->bp) {

@@ -69,6 +69,17 @@ static bool drop_stalest(struct uploads *uploads, u64 now)
 	return true;
 }
 
+static bool build_table(struct binary *binary, struct rows *table)
+{
+	if (!rows_build(binary, table))
+		return false;
+	array_for_each(row, table) {
+		if (binary->has_own_unwinder && hrs_rule_unpack(row->rule).kind == HRS_RULE_ASSUMED_BP)
+			row->rule = hrs_rule_pack((struct hrs_rule){ .kind = HRS_RULE_COMPLEX });
+	}
+	return true;
+}
+
 static void upload(struct uploads *uploads, struct file_table *file, struct binary *binary, u64 now)
 {
 	struct hrs_table_upload request = { .size = sizeof(request), .format = HRS_TABLE_FORMAT };
@@ -76,7 +87,7 @@ static void upload(struct uploads *uploads, struct file_table *file, struct bina
 	int id;
 
 	file->retry_ns = UINT64_MAX;
-	if (rows_build(binary, &table) &&
+	if (build_table(binary, &table) &&
 	    table.count * sizeof(*table.items) < uploads->device->features.table_bytes) {
 		request.rows = (uintptr_t)table.items;
 		request.nr_rows = table.count;
@@ -140,6 +151,9 @@ static void offer(struct uploads *uploads, const struct address_space *space,
 			return;
 		request.kind = mapping->binary->dso.kind == DSO_VDSO ? HRS_MAP_VDSO : HRS_MAP_FILE;
 		request.own_address = (uintptr_t)mapping->binary->image;
+	} else if (space->unwinder) {
+		/* Its runtime needs the stack's bytes. */
+		return;
 	} else if (!process_is_hot || space->moved.is_any) {
 		/* The module would take moved code in the same mapping for generated code too. */
 		return;

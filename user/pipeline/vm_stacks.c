@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "pipeline/vm_stacks.h"
+
+#include "base/clock.h"
+#include "pipeline/stacks.h"
+#include "runtimes/vm/vm.h"
+
+#define FIRST_RETRY_NS (10 * NS_PER_MS)
+#define LAST_RETRY_NS (60 * NS_PER_SEC)
+/* A pool may rename its threads for each task, beyond what the kernel has room for. */
+#define RENAME_EVERY_NS NS_PER_SEC
+
+void vm_stacks_init(struct vm_stacks *stacks, struct vms *vms, struct sink *sink)
+{
+	stacks->vms = vms;
+	stacks->sink = sink;
+	code_frames_init(&stacks->code_frames, sink);
+}
+
+void vm_stacks_deinit(struct vm_stacks *stacks)
+{
+	code_frames_deinit(&stacks->code_frames);
+}
+
+static void name_thread(struct vm *vm, const struct raw_sample *raw, struct threads *threads,
+			struct live_thread *thread)
+{
+	char comm[COMM_SIZE] = "", name[VM_NAME_BYTES];
+	u64 key = hash_bytes(raw->comm, COMM_SIZE);
+
+	if (key != thread->given_name_key)
+		thread->name_due_ns = thread->name_pause_ns = 0;
+	if (raw->time_ns < thread->name_due_ns)
+		return;
+	thread->given_name_key = key;
+	memcpy(comm, raw->comm, COMM_SIZE - 1);
+	if (vm->build->kind->name_thread(vm, raw->tid, comm, name)) {
+		thread->name_pause_ns = RENAME_EVERY_NS;
+		if (!thread->given_name || strcmp(thread->given_name, name) != 0)
+			threads_give_name(threads, thread, name);
+	} else {
+		thread->name_pause_ns =
+			min_u64(max_u64(2 * thread->name_pause_ns, FIRST_RETRY_NS), LAST_RETRY_NS);
+	}
+	thread->name_due_ns = raw->time_ns + thread->name_pause_ns;
+}
+
+void vm_stacks_begin(struct vm_stacks *stacks, const struct raw_sample *raw, struct vm *vm,
+		     struct threads *threads, struct live_thread *thread)
+{
+	stacks->walk = vm_begin_sample(vm, raw->tid);
+	/* A shorter name is whole. */
+	if (vm->build->kind->name_thread && strnlen(raw->comm, COMM_SIZE) >= COMM_SIZE - 1)
+		name_thread(vm, raw, threads, thread);
+}
+
+static u64 frame_of(struct vm_stacks *stacks, struct vm_location *location)
+{
+	struct code_frames *frames = &stacks->code_frames;
+	const struct vm_function *function = location->function;
+
+	if (unlikely(location->frame_epoch != frames->epoch + 1)) {
+		location->frame_epoch = frames->epoch + 1;
+		location->frame = code_frames_at(frames, &(struct location){
+								 .name = function->name,
+								 .file = function->file,
+								 .line = location->line,
+								 .first_line = function->first_line,
+							 });
+	}
+	return READY_FRAME | location->frame;
+}
+
+static u64 compiling_frame(struct vm_stacks *stacks)
+{
+	struct sink *sink = stacks->sink;
+
+	if (!stacks->compiling) {
+		u32 dso = sink_add_dso(sink, &(struct dso){ .kind = DSO_JIT, .path = "[jit]" });
+
+		stacks->compiling = sink_add_frame(sink, dso, 0) + 1;
+		sink_name_frame(sink, stacks->compiling - 1,
+				&(struct location){ .name = "[compilation]" }, 1);
+	}
+	return READY_FRAME | (stacks->compiling - 1);
+}
+
+static bool is_in_vm(const struct vm *vm, u64 frame)
+{
+	u64 offset;
+
+	return segments_offset_of(&vm->build->segments, frame - vm->load_bias, &offset);
+}
+
+/* What the thread is doing for the VM, by its native frames. Sets *depth to how many are that work's. */
+static enum thread_role role_of(const struct vm *vm, const struct raw_sample *raw,
+				const struct user_stack *user, u32 nr_native, u32 *depth)
+{
+	const struct vm_build *build = vm->build;
+	enum thread_role role = ROLE_NONE;
+	char comm[COMM_SIZE] = "";
+
+	memcpy(comm, raw->comm, COMM_SIZE - 1);
+	if (build->kind->role_of && nr_native == user->depth)
+		role = build->kind->role_of(comm);
+	for (*depth = nr_native; *depth; --*depth) {
+		u64 frame = user->frames[*depth - 1];
+
+		if (!is_in_vm(vm, frame))
+			continue;
+		if (role)
+			return role;
+		if (extents_hold(&build->collector, frame - vm->load_bias))
+			return ROLE_COLLECTOR;
+		if (extents_hold(&build->compiler, frame - vm->load_bias))
+			return ROLE_COMPILER;
+	}
+	return role == ROLE_COLLECTOR ? role : ROLE_NONE;
+}
+
+u16 vm_stacks_finish(struct vm_stacks *stacks, const struct raw_sample *raw,
+		     struct address_space *space, struct user_stack *user)
+{
+	const struct vm_function *innermost = NULL;
+	u32 nr_native = user->depth, at;
+	u64 *frames = stacks->frames;
+	const struct vm_walk *walk = stacks->walk;
+	/* Only the tool's own unwinding gives such frames. A source may report any address. */
+	bool has_own = walk && walk->stack && user->frames != raw->frames + raw->nr_kernel;
+	enum thread_role role = ROLE_NONE;
+
+	for (u32 i = 0; i < user->depth; i++) {
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+		struct vm_location *location = (void *)(uintptr_t)(user->frames[i] & ~VM_FRAME);
+
+		frames[i] = is_ready_frame(user->frames[i]) ? 0 : user->frames[i];
+		if (!has_own || frames[i] >> VM_FRAME_SHIFT != VM_FRAME >> VM_FRAME_SHIFT)
+			continue;
+		frames[i] = location ? frame_of(stacks, location) : NAMELESS_FRAME;
+		if (nr_native == user->depth) {
+			nr_native = i;
+			innermost = location ? location->function : NULL;
+		}
+	}
+	user->frames = frames;
+	if (has_own && walk->cut && !user->is_whole)
+		user->cut = walk->cut;
+	stacks->walk = NULL;
+	stacks->wait = innermost ? innermost->wait : STATE_RUNNING;
+	if (!raw->wait && nr_native)
+		role = role_of(vm_of(space), raw, user, nr_native, &at);
+	if (role == ROLE_COLLECTOR)
+		return SAMPLE_GARBAGE_COLLECTION;
+	if (role == ROLE_COMPILER && user->depth < HIGHEST_MAX_DEPTH) {
+		memmove(frames + at + 1, frames + at, (user->depth++ - at) * sizeof(*frames));
+		frames[at] = compiling_frame(stacks);
+	}
+	return innermost && (innermost->is_native || walk->has_native_leaf) ? SAMPLE_NATIVE_CALL : 0;
+}
+
+void vm_stacks_collect(struct vm_stacks *stacks, const struct processes *processes, u64 horizon_ns)
+{
+	for (char *warning; (warning = vms_take_warning(stacks->vms)); free(warning)) {
+		notice("%s", warning);
+		sink_add_note(stacks->sink, warning);
+	}
+	vms_collect(stacks->vms, processes);
+	code_frames_collect(&stacks->code_frames, horizon_ns);
+}

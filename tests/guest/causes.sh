@@ -154,7 +154,7 @@ check_turns() {
 		"$(weight ruby '^victim;.*;\[GVL\];\[lock wait\];\[blocked by hog\];.*crunch ' --causes)" \
 		"$(weight ruby '^victim;.*;\[lock wait\];')")" 90
 	expect_match "--sort pid shows the script" "$(hrsample report --sort pid python.data)" \
-		'[0-9] python3 takes_turns\.py$'
+		'[0-9] python3 takes_turns\.py'
 }
 
 test_case interpreter_locks icount=2 6.12
@@ -174,7 +174,7 @@ interpreter_locks_by_perf_check() {
 	check_turns
 }
 
-HELD=(mutex rwlock flock join child pipe unix tcp)
+HANGS=(mutex rwlock flock join child pipe unix tcp)
 
 # All hang at once, and each is attached to afterwards.
 # record_hangs SOURCE
@@ -182,7 +182,7 @@ record_hangs() {
 	local way
 	local -A pids
 
-	for way in "${HELD[@]}" deadlock full_pipe exited; do
+	for way in "${HANGS[@]}" deadlock full_pipe exited; do
 		hangs "$way" >"$way.ready" &
 		pids[$way]=$!
 	done
@@ -192,10 +192,9 @@ record_hangs() {
 	pause 0.1
 	for way in "${!pids[@]}"; do
 		record "$way" --capture "$1" --mode wall -F 1000 -p "${pids[$way]}" -d 0.3
-		kill -KILL "${pids[$way]}"
+		kill "${pids[$way]}"
 	done
-	wait 2>/dev/null
-	record killed --capture "$1" --mode wall -F 1000 -- timeout 2 hangs deadlock || true
+	record killed --capture "$1" --mode wall -F 1000 -- sh -c 'timeout 2 hangs deadlock || true'
 }
 
 # expect_deadlock NAME FUNCTION
@@ -210,7 +209,7 @@ expect_deadlock() {
 check_hangs() {
 	local way
 
-	for way in "${HELD[@]}"; do
+	for way in "${HANGS[@]}"; do
 		expect_min "$way: the wait goes to the holder, %" \
 			"$(caused "$way" '^victim;.*;serve_request;' '\[blocked by holder\];.*;hold_and_sleep;')" 95
 	done

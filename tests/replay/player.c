@@ -50,8 +50,11 @@ static int start(struct source *source, struct error *err)
 	stream_read(player->in, &player->item);
 	if (player->item.kind != ITEM_HORIZON)
 		return fail(err, "the stream does not say when it starts");
-	player->stats.start_ns = player->stats.end_ns = monotonic_ns() + LEAD_NS;
-	player->shift_ns = player->stats.start_ns - player->item.event.horizon.time_ns;
+	/* By whole periods, so that each instant stays in a cell of its own. */
+	player->shift_ns = monotonic_ns() + LEAD_NS - player->item.event.horizon.time_ns;
+	player->shift_ns -= player->shift_ns % source->period_ns;
+	player->stats.start_ns = player->item.event.horizon.time_ns + player->shift_ns;
+	player->stats.end_ns = player->stats.start_ns;
 	printf("start_realtime_us %lu\n", (clock_ns(CLOCK_REALTIME) + LEAD_NS) / NS_PER_US);
 	fflush(stdout);
 	return 0;

@@ -339,7 +339,8 @@ static void write_runnable(struct pipeline *pipeline, const struct raw_sample *r
 
 	sample.state =
 		is_open && wait->throttled_ns > length_ns / 2 ? STATE_THROTTLED : STATE_RUNNABLE;
-	sample.flags = is_open ? SAMPLE_OPEN : 0;
+	sample.flags =
+		(is_open ? SAMPLE_OPEN : 0) | (wait->flags & WAIT_BLOCKED ? 0 : SAMPLE_PREEMPTED);
 	sample.time_ns = wait->woken_ns;
 	sample.weight_ns = wait->runnable_weight_ns;
 	sample.duration_ns = is_open ? 0 : length_ns;

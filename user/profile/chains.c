@@ -201,6 +201,10 @@ u32 chains_follow(struct chains *chains, const struct span *wait, u64 time_ns)
 		spans[count++] = next;
 		cause = 0;
 	}
+	if (!cause && count <= LONGEST_CHAIN &&
+	    (spans[count] = history_preemptor(chains->blockers->history, spans[count - 1], time_ns,
+					      header_of(chains, spans[count - 1]))))
+		count++;
 	while (--count)
 		cause = intern_link(chains, chains_culprit(chains, spans[count]), cause);
 	return cause;

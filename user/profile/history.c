@@ -8,6 +8,7 @@
 #define ROUNDING_NS (2 * NS_PER_US)
 /* In periods. perf's clocks can leave a gap of nearly two, and go by CPU time. */
 #define FARTHEST_RUNNING_SAMPLE 4
+#define LATEST_TIMER_NS (50 * NS_PER_US)
 
 void history_free(struct history *history)
 {
@@ -15,6 +16,8 @@ void history_free(struct history *history)
 		free(history->actor_of[i]);
 	array_free(&history->spans);
 	array_free(&history->actors);
+	array_free(&history->cpus);
+	map_free(&history->cpu_of);
 	free(history->processes);
 	free(history->is_recorded);
 	free(history->actor_of);
@@ -64,6 +67,15 @@ static void file_under(struct history *history, struct actor *actor, const struc
 	actor->count++;
 }
 
+static struct actor *cpu_of(struct history *history, const struct span *span)
+{
+	u32 number = number_of(&history->cpu_of, (u64)span->source << 32 | span->cpu);
+
+	if (number == history->cpus.count)
+		array_push(&history->cpus, (struct actor){ 0 });
+	return &history->cpus.items[number];
+}
+
 /* Without an order to fill, it only counts. */
 static void file_spans(struct history *history)
 {
@@ -75,6 +87,8 @@ static void file_spans(struct history *history)
 		if (span->flags & SAMPLE_LOST)
 			continue;
 		file_under(history, actor, span);
+		if (span->state == STATE_RUNNING)
+			file_under(history, cpu_of(history, span), span);
 		if (span->flags & SAMPLE_HOLDS_INTERPRETER_LOCK)
 			file_under(history, &history->processes[actor->process], span);
 	}
@@ -105,10 +119,12 @@ void history_index(struct history *history, const struct profile *profile)
 	file_spans(history);
 	size = make_room(history->actors.items, history->actors.count, 0);
 	size = make_room(history->processes, nr_processes, size);
+	size = make_room(history->cpus.items, history->cpus.count, size);
 	history->order = xcalloc(size + 1, sizeof(*history->order));
 	file_spans(history);
 	sort_each(history, history->actors.items, history->actors.count);
 	sort_each(history, history->processes, nr_processes);
+	sort_each(history, history->cpus.items, history->cpus.count);
 }
 
 /* UINT64_MAX if it is too far to stand for that time. */
@@ -139,4 +155,22 @@ const struct span *history_at(const struct history *history, const struct actor 
 			return after;
 	}
 	return back_ns == UINT64_MAX ? NULL : before;
+}
+
+/* Only a preempted thread is known to wait for the CPU that it left. A woken one may get another. */
+const struct span *history_preemptor(const struct history *history, const struct span *runnable,
+				     u64 time_ns, const struct recording_header *header)
+{
+	u32 actor = history_actor(history, runnable->source, runnable->thread);
+	u32 cpu = map_get(&history->cpu_of, (u64)runnable->source << 32 | runnable->cpu);
+	u64 reach_ns = header->grid_seed ? LATEST_TIMER_NS : header->period_ns;
+	const struct span *other;
+
+	if (runnable->state != STATE_RUNNABLE || !(runnable->flags & SAMPLE_PREEMPTED) || !cpu)
+		return NULL;
+	other = history_at(history, &history->cpus.items[cpu - 1], time_ns, header->period_ns);
+	return other && distance(other, time_ns, header->period_ns) <= reach_ns &&
+			       history_actor(history, other->source, other->thread) != actor ?
+		       other :
+		       NULL;
 }

@@ -30,6 +30,8 @@ struct history {
 	/* history_index() sets the rest. */
 	ARRAY(struct actor) actors;
 	struct actor *processes; /* the spans of whichever thread held its interpreter's lock */
+	ARRAY(struct actor) cpus; /* the running samples of each, in each source */
+	struct map cpu_of; /* to a place in that, plus 1 */
 	bool *is_recorded; /* by process: it has a sample */
 	u32 **actor_of; /* by source and thread */
 	u32 nr_sources;
@@ -42,6 +44,10 @@ void history_index(struct history *history, const struct profile *profile);
 /* The sample that stands for it at a time, or NULL. */
 const struct span *history_at(const struct history *history, const struct actor *actor, u64 time_ns,
 			      u64 period_ns);
+
+/* The sample of another thread that ran in place of one that it had preempted, or NULL. */
+const struct span *history_preemptor(const struct history *history, const struct span *runnable,
+				     u64 time_ns, const struct recording_header *header);
 
 static inline u32 history_actor(const struct history *history, u32 source, u32 thread)
 {

@@ -150,6 +150,8 @@ enum sample_flag {
 	SAMPLE_HOLDS_INTERPRETER_LOCK = 1 << 10,
 	/* A wait that a time limit or a signal ended, and not what it waited for. */
 	SAMPLE_CUT_SHORT = 1 << 11,
+	/* The same bit in a wait for a CPU: the thread had not been blocked. */
+	SAMPLE_PREEMPTED = SAMPLE_CUT_SHORT,
 };
 
 static inline bool flags_say_unseen(u32 flags)

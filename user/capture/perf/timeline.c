@@ -75,6 +75,11 @@ void timeline_take_off_cpu(struct timeline *timeline, const struct perf_thread *
 
 void timeline_retire(struct timeline *timeline, struct perf_thread *thread)
 {
+	struct exited_thread *exited =
+		&timeline->exited[timeline->nr_exited++ % ARRAY_SIZE(timeline->exited)];
+
+	exited->tid = thread->tid;
+	memcpy(exited->comm, thread->comm, COMM_SIZE);
 	timeline_take_off_cpu(timeline, thread);
 	map_remove(&timeline->by_tid, thread->tid);
 	map_remove(&timeline->attachment->left_out, thread->tid);

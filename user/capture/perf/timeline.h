@@ -78,6 +78,12 @@ struct timeline {
 	ARRAY(struct perf_thread *) running; /* by CPU; may be NULL */
 	struct pid_list to_read; /* threads that may need a look from outside */
 	struct map kind_by_stack; /* a wait's flags and system call, where there are no symbols */
+	/* The latest to exit. A thread wakes whoever waits for its end only after its last record. */
+	struct exited_thread {
+		u32 tid;
+		char comm[COMM_SIZE];
+	} exited[256];
+	u32 nr_exited;
 	struct perf_thread nobody; /* has the losses of unknown threads */
 
 	struct source_stats stats;

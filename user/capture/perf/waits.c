@@ -141,15 +141,24 @@ static struct raw_wait measure(const struct timeline *timeline, const struct per
 	return wait;
 }
 
+static const char *name_of_target(const struct timeline *timeline, u32 tid)
+{
+	const struct perf_thread *thread = timeline_find(timeline, tid);
+
+	for (size_t i = 0; !thread && tid && i < ARRAY_SIZE(timeline->exited); i++) {
+		if (timeline->exited[i].tid == tid)
+			return timeline->exited[i].comm;
+	}
+	return thread ? thread->comm : NULL;
+}
+
 static void name_waker(const struct timeline *timeline, struct raw_wait *wait)
 {
-	const struct perf_thread *waker = timeline_find(timeline, wait->waker_tid);
+	const char *name = name_of_target(timeline, wait->waker_tid);
 	struct thread_stat stat;
 
-	if (waker)
-		memcpy(wait->waker_comm, waker->comm, COMM_SIZE);
-	else if (thread_read_stat(wait->waker_tid, &stat))
-		memcpy(wait->waker_comm, stat.comm, COMM_SIZE);
+	if (name || thread_read_stat(wait->waker_tid, &stat))
+		memcpy(wait->waker_comm, name ?: stat.comm, COMM_SIZE);
 	else
 		wait->flags &= ~WAIT_WOKEN_BY_THREAD;
 }

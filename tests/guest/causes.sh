@@ -18,14 +18,14 @@ expect_same_total() {
 		"$(hrsample report -f json "$1.data" | jq -c '[.total_ns, .idle_ns, .samples]')"
 }
 
-LOCKS=(mutex timed shared readers writers semaphore flock fcntl seats)
+LOCKS=(mutex shared readers writers semaphore flock fcntl seats)
 EVENTS=(condition pipe unix tcp child join)
 
 # record_holdups SOURCE
 record_holdups() {
 	local way
 
-	for way in "${LOCKS[@]}" "${EVENTS[@]}" two_hogs; do
+	for way in "${LOCKS[@]}" "${EVENTS[@]}" timed two_hogs; do
 		record "$way" --capture "$1" --mode wall -F 2000 -- holdups "$way" 10
 	done
 }
@@ -39,10 +39,14 @@ check_holdups() {
 
 	for way in "${LOCKS[@]}" "${EVENTS[@]}"; do
 		# Writers that queue behind the first wait for that one, and it for the reader.
-		expect_min "$way: waits that go to hog, in hold(), %" "$(caused "$way" ';await_hog;' \
+		expect_min "$way: waits that go to hog, in hold(), %" "$(caused "$way" '^victim;.*;await_hog;' \
 			"$([[ $way != writers ]] || echo '.*')\\[blocked by hog\\];.*;hold;")" "$1"
 		expect_same_total "$way"
 	done
+	# A release is missed if it ends an attempt that was too short to cover an instant.
+	expect_min "with a time limit of 3 ms, %" "$(caused timed ';await_hog;' '\[blocked by hog\];')" 50
+	expect_max "and to a bystander that waits too, %" \
+		"$(caused timed ';await_hog;' '\[blocked by victim\];.*\[lock wait\]')" 1
 	expect_min "two hogs: waits that go to whichever is in hold(), %" \
 		"$(caused two_hogs ';await_hog;' '\[blocked by (other )?hog\];[^]]*;hold;')" "$1"
 	expect_near "and to the second" "$(caused two_hogs ';await_hog;' '\[blocked by other hog\];')" 50 20
@@ -124,8 +128,8 @@ across_processes_check() {
 		"$(caused alone ';request;' '\[blocked by middle\];\[not recorded\]')" 90
 	expect_match "with the option that adds it" "$(hrsample report alone.data)" 'middle.*not recorded; -p [0-9]+ '
 	expect_match "or the one that left it out" "$(hrsample report thread.data)" 'hog.*which --thread left out'
-	expect_min "in offcpu mode a chain ends in [running], %" \
-		"$(caused offcpu '^front;.*;request;' '.*\[blocked by (middle|back)\];\[running\]')" 95
+	expect_min "in offcpu mode a chain ends in [running], or a wait for a CPU, %" \
+		"$(caused offcpu '^front;.*;request;' '.*\[blocked by (middle|back)\];(\[running|[^]]*\[runnable)\]')" 95
 	hrsample report --causes -f folded --thread victim --state lock pieces.data.* >pieces.folded
 	expect_min "across rotated files, %" "$(awk '{ all += $NF } /blocked by hog.*;hold;/ { hog += $NF }
 		END { print 100 * hog / all }' pieces.folded)" 95

@@ -8,6 +8,7 @@
 
 /* After the end of a recording. By then a thread may be in another wait like its last. */
 #define LATEST_LOOK_NS (250 * NS_PER_MS)
+#define LONG_WAIT_NS (400 * NS_PER_MS)
 
 static u32 waker_of(struct threads *threads, const struct raw_wait *wait)
 {
@@ -107,6 +108,9 @@ static __attribute__((noinline)) void add_holder(struct reasons *reasons,
 {
 	const struct raw_wait *wait = raw->wait;
 	bool was_open = open->start_ns == wait->start_ns;
+	bool is_long = was_open || wait->flags & WAIT_OPEN ||
+		       wait->start_ns <= reasons->threads->start_ns ||
+		       wait->start_ns + LONG_WAIT_NS < raw->time_ns;
 	bool may_have_one = sample->reason != REASON_TIMER || sample->flags & SAMPLE_CUT_SHORT;
 
 	if (!was_open)
@@ -117,8 +121,8 @@ static __attribute__((noinline)) void add_holder(struct reasons *reasons,
 	if (may_have_one && sample->state != STATE_STOPPED &&
 	    (wait->flags & WAIT_OPEN ||
 	     (wait->flags & WAIT_UNFINISHED &&
-	      (was_open || monotonic_ns() < raw->time_ns + LATEST_LOOK_NS))))
-		look(reasons, raw, syscall, was_open || wait->flags & WAIT_OPEN, open);
+	      (is_long || monotonic_ns() < raw->time_ns + LATEST_LOOK_NS))))
+		look(reasons, raw, syscall, is_long, open);
 	/* Whoever did write to a pipe or a socket is known better than who might have. */
 	if (open->reason && may_have_one &&
 	    !(open->is_peer && sample->waker >= WAKER_THREAD && sample->reason == REASON_WAKER))

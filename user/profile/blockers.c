@@ -231,6 +231,9 @@ struct blocker blockers_at(const struct blockers *blockers, const struct span *w
 					 false };
 	if (wait->reason >= REASON_HOLDER)
 		return seen_holder(wait);
+	/* A time limit may end the wait for a lock, but is not why it was held. */
+	if (next->object && span_object(blockers->profile, next)->kind >= OBJECT_LOCK)
+		return (struct blocker){ .kind = CAUSE_UNKNOWN };
 	return (struct blocker){ .kind = kind_of_end(next) };
 }
 

@@ -146,8 +146,8 @@ static u32 name_only(struct chains *chains, u32 source, u32 thread, enum cause_k
 }
 
 /* Returns the sample of whoever holds up the wait; or NULL, with the rest of the chain in *end. */
-static const struct span *step(struct chains *chains, const struct span *wait, u64 time_ns,
-			       u32 *end)
+static const struct span *find_blocker(struct chains *chains, const struct span *wait, u64 time_ns,
+				       u32 *end)
 {
 	const struct history *history = chains->blockers->history;
 	const struct span *next = interpreter_holder(chains, wait, time_ns);
@@ -171,6 +171,31 @@ static const struct span *step(struct chains *chains, const struct span *wait, u
 				 kind_of_absence(chains, wait, actor,
 						 &recording->threads.items[blocker.thread]));
 	return next;
+}
+
+/* The wake-up that would show the holder is missing if the wait that it ended covered no instant. */
+static bool is_bystander(const struct chains *chains, const struct span *wait,
+			 const struct span *other)
+{
+	const struct wait_object *one = span_object(chains->profile, wait);
+	const struct wait_object *another = span_object(chains->profile, other);
+
+	return other != wait && one && another && one->kind == OBJECT_LOCK &&
+	       one->key == another->key;
+}
+
+static const struct span *step(struct chains *chains, const struct span *wait, u64 time_ns,
+			       u32 *end)
+{
+	for (int left = LONGEST_CHAIN; left; left--) {
+		const struct span *next = find_blocker(chains, wait, time_ns, end);
+
+		if (!next || !is_bystander(chains, wait, next))
+			return next;
+		wait = next;
+	}
+	*end = CAUSE_UNKNOWN;
+	return NULL;
 }
 
 u32 chains_follow(struct chains *chains, const struct span *wait, u64 time_ns)

@@ -1,16 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Each wait leads to whoever held it up. What holds with both sources is one function, in two cases.
 
-BLOCKED='\[(lock wait|io wait|sleep)\]'
-
-# Of the blocked time of matching stacks, the share whose chain matches too.
-# caused NAME VICTIM-REGEX CHAIN-REGEX
-caused() {
-	local own="$2([^[][^;]*;|\\[G[IV]L\\];|\\[[^b;][^;]*\\+0x[^;]*;)*$BLOCKED;"
-
-	percent "$(weight "$1" "$own$3" --causes)" "$(weight "$1" "$own" --causes)"
-}
-
 # expect_same_total NAME
 expect_same_total() {
 	expect_eq "$1: the total with --causes" \
@@ -97,14 +87,18 @@ record_relays() {
 	record pool --capture "$1" --mode wall -F 1000 -- relay pool 100
 }
 
+RENDER='\[blocked by middle\];[^]]*;render;'
+SCAN='\[blocked by middle\];.*;request;.*\[blocked by back\];.*;scan;'
+
+# check_relays WHOLE: the percentage of front's wait that the two functions must account for
 check_relays() {
 	local middle
 
 	middle=$(percent "$(truth tiers middle)" "$(calc "$(truth tiers middle) + $(truth tiers back)")")
 	expect_near "front waits for render(), %" \
-		"$(caused tiers '^front;.*;request;' '\[blocked by middle\];[^]]*;render;')" "$middle" 5
-	expect_near "and through middle for scan(), %" "$(caused tiers '^front;.*;request;' \
-		'\[blocked by middle\];.*;request;.*\[blocked by back\];.*;scan;')" "$(calc "100 - $middle")" 5
+		"$(percent "$(caused tiers '^front;.*;request;' "$RENDER")" "$1")" "$middle" 5
+	expect_near "and through middle for scan(), %" \
+		"$(percent "$(caused tiers '^front;.*;request;' "$SCAN")" "$1")" "$(calc "100 - $middle")" 5
 	expect_match "the default report says so" "$(hrsample report tiers.data | tr '\n' ' ')" \
 		'front \([0-9]+\): io wait[^%]*held up by back \([0-9]+\) through middle, running[^:]* in [^:]*scan'
 	expect_no_match "a pool of workers does not lead" \
@@ -123,7 +117,7 @@ across_processes_guest() {
 	record alone --mode wall -F 1000 --no-inherit -p $! -d 0.5
 }
 across_processes_check() {
-	check_relays
+	check_relays 100
 	expect_min "a cause that is no target is named, %" \
 		"$(caused alone ';request;' '\[blocked by middle\];\[not recorded\]')" 90
 	expect_match "with the option that adds it" "$(hrsample report alone.data)" 'middle.*not recorded; -p [0-9]+ '
@@ -139,8 +133,11 @@ test_case across_processes_by_perf native
 across_processes_by_perf_guest() {
 	record_relays perf
 }
+# On a busy machine the other two also wait for a CPU between their functions.
 across_processes_by_perf_check() {
-	check_relays
+	check_relays "$(caused tiers '^front;.*;request;' "($RENDER|$SCAN)")"
+	expect_min "that, or one of them, %" \
+		"$(caused tiers '^front;.*;request;' "($RENDER|$SCAN|.*\\[runnable\\])")" 90
 }
 
 # record_turns SOURCE SECONDS

@@ -34,3 +34,8 @@ $(BUILD)/workloads/hangs: tests/workloads/hangs.cc
 	$(call show,CXX)
 	@mkdir -p $(@D)
 	$(Q)$(CXX) -std=gnu++17 -O2 -g -Wall -Wextra -Werror -pthread -o $@ $<
+
+WORKLOADS += $(BUILD)/workloads/postgresql-15.tree $(BUILD)/workloads/nginx.tree
+$(BUILD)/workloads/%.tree:
+	@mkdir -p $(@D)
+	$(Q)tree=$$(tests/workloads/unpack $*) && ln -sfn "$$tree" $@

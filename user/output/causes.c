@@ -4,153 +4,88 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "profile/blame.h"
+#include "output/stories.h"
 
 #define LEAST_PERCENT 1
 #define ROWS_TO_CHOOSE_FROM 200
 #define NUMBERS_WIDTH 20
 #define STACK_DEPTH 12
-#define PLACE_DEPTH 4
-#define WIDEST_WHO 44
-#define WIDEST_OBJECT 36
+#define CALLER " < "
 
-/* All of these return text to be freed. */
-static char *tell_who(const struct who *who, u32 count)
+/* Of the innermost calls of a place that fit, but two at least. */
+static size_t length_to_show(const char *place, size_t room)
 {
-	char *name = text_fit(who->name, WIDEST_WHO), *text;
+	const char *end = place;
 
-	if (count > 1)
-		text = xasprintf("%s and %s more", name, format_count(count - 1).text);
-	else if (who->are_several)
-		text = xasprintf("%s and others", name);
-	else
-		text = xasprintf("%s (%u)", name, who->tid ?: who->pid);
-	free(name);
-	return text;
-}
+	for (int calls = 0; *end; calls++) {
+		const char *next = strstr(end + 1, CALLER) ?: place + strlen(place);
 
-static const char *activity_of(const struct story *story)
-{
-	static const char *const by_end[CAUSE_KINDS] = {
-		[CAUSE_TIMER] = "asleep",
-		[CAUSE_DISK] = "waiting for the disk",
-		[CAUSE_NETWORK] = "waiting for the network",
-		[CAUSE_INTERRUPT] = "waiting for an interrupt",
-		[CAUSE_DEADLOCK] = "in a deadlock",
-		[CAUSE_RUNNING] = "running",
-	};
-
-	if (story->end == CAUSE_THREAD)
-		return story->state == STATE_RUNNABLE ? "waiting for a CPU" :
-							state_name(story->state);
-	if (story->end == CAUSE_UNKNOWN)
-		return story->state == STATE_COUNT ? "whose stack is not known" : "itself waiting";
-	return by_end[story->end];
-}
-
-static char *tell_absent(const struct story *story, const char *who, u32 victim_pid)
-{
-	if (story->culprit.pid == victim_pid)
-		return xasprintf("held up by %s, which --thread left out", who);
-	if (story->culprit.are_several)
-		return xasprintf("held up by %s, not recorded; -a would add them", who);
-	return xasprintf("held up by %s, not recorded; -p %u or -a would add it", who,
-			 story->culprit.pid);
-}
-
-static char *tell_story(const struct story *story, u32 victim_pid)
-{
-	static const char *const ends[CAUSE_KINDS] = {
-		[CAUSE_TIMER] = "until a timer",
-		[CAUSE_DISK] = "for the disk",
-		[CAUSE_NETWORK] = "for the network",
-		[CAUSE_INTERRUPT] = "for an interrupt",
-		[CAUSE_UNKNOWN] = "for a cause that is not known",
-	};
-
-	if (!story->culprit.name)
-		return xstrdup(ends[story->end] ?: "");
-
-	char *who = tell_who(&story->culprit, 1), *text;
-	char *via = story->via.name ? text_fit(story->via.name, WIDEST_WHO / 2) : NULL;
-	char *share = story->place_percent < 90 ? xasprintf(" %.0f%%", story->place_percent) :
-						  xstrdup("");
-
-	if (story->end == CAUSE_NOT_RECORDED)
-		text = tell_absent(story, who, victim_pid);
-	else
-		text = xasprintf("held up by %s%s%s, %s%s%s%s", who, via ? " through " : "",
-				 via ?: "", activity_of(story), *story->place ? share : "",
-				 *story->place ? " in " : "", story->place);
-	free(who);
-	free(via);
-	free(share);
-	return text;
-}
-
-static char *tell_wait(const char *who, enum state state, const char *object, const char *place)
-{
-	char *fitted = object ? text_fit(object, WIDEST_OBJECT) : NULL, *text;
-
-	if (state == STATE_RUNNABLE || state == STATE_THROTTLED)
-		text = xasprintf("%s: waiting for a CPU%s", who,
-				 state == STATE_THROTTLED ? ", with its cgroup's quota spent" : "");
-	else
-		text = xasprintf("%s: %s%s%s%s%s", who, state_name(state), fitted ? " on " : "",
-				 fitted ?: "", *place ? " in " : "", place);
-	free(fitted);
-	return text;
-}
-
-/* It frees the text. A place that is too long loses its outer calls, but for the innermost two. */
-static void print_fitted(struct destination *dest, enum style style, size_t used, char *text)
-{
-	size_t room = destination_room(dest, used);
-	char *second = strstr(text, " < ");
-
-	for (char *cut = second, *next; cut && room && text_width(text) > room; cut = second) {
-		while ((next = strstr(cut + 1, " < ")))
-			cut = next;
-		if (cut == second)
+		if (calls >= 2 && (size_t)(next - place) > room)
 			break;
-		*cut = '\0';
+		end = next;
 	}
-	destination_cell(dest, style, text, room, false);
+	return end - place;
+}
+
+static size_t room_after(const struct destination *dest, size_t used)
+{
+	return dest->width ? earlier_by(dest->width, used) : SIZE_MAX;
+}
+
+/* A place gets a line of its own if more of it then shows than its innermost two calls. */
+static bool needs_two_lines(const struct destination *dest, size_t indent, struct phrase phrase)
+{
+	size_t room = room_after(dest, indent + text_width(phrase.head) + strlen(" in "));
+	size_t length = length_to_show(phrase.place, room);
+
+	return length > room || (phrase.place[length] && length == length_to_show(phrase.place, 0));
+}
+
+/* It frees the text. */
+static void end_line(struct destination *dest, enum style style, size_t indent, char *text)
+{
+	destination_cell(dest, style, text, destination_room(dest, indent), false);
 	fputc('\n', dest->out);
 	free(text);
 }
 
-static void print_indented(struct destination *dest, int indent, char *text)
+static void print_place(struct destination *dest, size_t indent, const char *lead,
+			const char *place)
 {
-	fprintf(dest->out, "%*s", indent, "");
-	print_fitted(dest, STYLE_PLAIN, indent, text);
+	size_t length = length_to_show(place, room_after(dest, indent + text_width(lead)));
+
+	end_line(dest, STYLE_PLAIN, indent, xasprintf("%s%.*s", lead, (int)length, place));
+}
+
+/* The line has got as far as the indent. It frees the phrase. */
+static void print_phrase(struct destination *dest, size_t indent, struct phrase phrase)
+{
+	char *lead;
+
+	if (!*phrase.place) {
+		end_line(dest, STYLE_PLAIN, indent, phrase.head);
+	} else if (needs_two_lines(dest, indent, phrase)) {
+		end_line(dest, STYLE_PLAIN, indent, phrase.head);
+		fprintf(dest->out, "%*s", (int)indent + 2, "");
+		print_place(dest, indent + 2, "in ", phrase.place);
+	} else {
+		lead = xasprintf("%s in ", phrase.head);
+		print_place(dest, indent, lead, phrase.place);
+		free(lead);
+		free(phrase.head);
+	}
+}
+
+static void print_indented(struct destination *dest, size_t indent, struct phrase phrase)
+{
+	fprintf(dest->out, "%*s", (int)indent, "");
+	print_phrase(dest, indent, phrase);
 }
 
 static void print_heading(struct destination *dest, enum style style, char *text)
 {
 	fputc('\n', dest->out);
-	print_fitted(dest, style, 0, text);
-}
-
-static const struct trace *origin_of(const struct profile *profile, const struct span *wait)
-{
-	return wait->trace == NO_TRACE ? NULL : &profile->causes->origins.items[wait->trace];
-}
-
-/* A filter may have left out some of its threads. */
-static bool is_shown(const struct profile *profile, const struct deadlock *deadlock)
-{
-	array_for_each(wait, &deadlock->waits) {
-		if (origin_of(profile, *wait) && origin_of(profile, *wait)->task != NO_TASK)
-			return true;
-	}
-	return false;
-}
-
-static const struct trace *member_of(const struct profile *profile, const struct deadlock *deadlock,
-				     size_t index)
-{
-	return &culprit_at(profile, deadlock->culprits[index % deadlock->waits.count])->trace;
+	end_line(dest, style, 0, text);
 }
 
 /* Returns the lines that it took. */
@@ -169,16 +104,18 @@ static size_t print_deadlock(struct destination *dest, struct blame *blame,
 			  format_duration(deadlock->from_ns).text,
 			  format_duration(deadlock->to_ns - deadlock->from_ns).text));
 	for (size_t i = 0; i < shown; i++) {
-		const struct trace *trace = member_of(profile, deadlock, i);
+		const struct trace *trace = deadlock_member(profile, deadlock, i);
 		struct who waiter = blame_who(profile, trace);
-		struct who holder = blame_who(profile, member_of(profile, deadlock, i + 1));
+		struct who holder = blame_who(profile, deadlock_member(profile, deadlock, i + 1));
 		char *first = tell_who(&waiter, 1), *second = tell_who(&holder, 1);
 		const char *object = deadlock->objects[i];
 
-		print_indented(dest, 2,
-			       xasprintf("%s waits for %s%s%s", first, second,
-					 object ? ", on " : "", object ?: ""));
-		print_indented(dest, 6, xstrdup(blame_place(blame, trace, STACK_DEPTH)));
+		fputs("  ", dest->out);
+		end_line(dest, STYLE_PLAIN, 2,
+			 xasprintf("%s waits for %s%s%s", first, second, object ? ", on " : "",
+				   object ?: ""));
+		fputs("    ", dest->out);
+		print_place(dest, 4, "in ", blame_place(blame, trace, STACK_DEPTH));
 		free(first);
 		free(second);
 	}
@@ -188,38 +125,35 @@ static size_t print_deadlock(struct destination *dest, struct blame *blame,
 	return 2 + 2 * shown + (shown < count);
 }
 
-/* A pool that is short of work says only who sets the pace. */
-static void print_row(struct destination *dest, const struct blame *blame,
-		      const struct blame_row *row)
+/* Returns how many. A pool that is short of work says only who sets the pace. */
+static size_t tell_row(const struct blame_row *row, struct phrase phrases[2])
 {
+	struct phrase story = tell_story(&row->story, row->victim.pid);
 	char *who = tell_who(&row->victim, row->nr_threads);
-	char *story = tell_story(&row->story, row->victim.pid);
-	char *object = row->object ? xstrdup(row->object) : NULL;
+	char *object = row->object ? xstrdup(row->object) : NULL, *tagged;
+	size_t count = 1;
 
 	/* A variable's name is enough here. */
 	if (object && strstr(object, " (0x"))
 		*strstr(object, " (0x") = '\0';
-	fprintf(dest->out, "%6.1f%% %10s  ", percent_of(row->ns, blame->total_ns),
-		format_duration(row->ns).text);
-	if (row->is_for_work) {
-		print_fitted(dest, STYLE_PLAIN, NUMBERS_WIDTH,
-			     xasprintf("%s threads wait for work, %s",
-				       format_count(row->nr_threads).text, story));
-	} else if (row->story.culprit.name) {
-		print_fitted(dest, STYLE_PLAIN, NUMBERS_WIDTH,
-			     tell_wait(who, row->state, object, row->place));
-		print_indented(dest, NUMBERS_WIDTH + 2, xstrdup(story));
-	} else {
-		char *tagged = *story ? xasprintf("[%s] %s", cause_kind_name(row->story.end), who) :
-					xstrdup(who);
-
-		print_fitted(dest, STYLE_PLAIN, NUMBERS_WIDTH,
-			     tell_wait(tagged, row->state, object, row->place));
-		free(tagged);
-	}
+	tagged = row->story.culprit.name || !*story.head ?
+			 xstrdup(who) :
+			 xasprintf("[%s] %s", cause_kind_name(row->story.end), who);
+	if (row->is_for_work)
+		phrases[0] =
+			(struct phrase){ xasprintf("%s threads wait for work, %s",
+						   format_count(row->nr_threads).text, story.head),
+					 story.place };
+	else
+		phrases[0] = tell_wait(tagged, row->state, object, row->place);
+	if (row->story.culprit.name && !row->is_for_work)
+		phrases[count++] = story;
+	else
+		free(story.head);
 	free(who);
-	free(story);
+	free(tagged);
 	free(object);
+	return count;
 }
 
 static void print_rows(struct destination *dest, const struct blame *blame, size_t lines)
@@ -227,14 +161,22 @@ static void print_rows(struct destination *dest, const struct blame *blame, size
 	size_t used = 0;
 
 	array_for_each(row, &blame->rows) {
-		size_t needed = 1 + (row->story.culprit.name && !row->is_for_work) + (used ? 0 : 2);
-
 		if (percent_of(row->ns, blame->total_ns) < LEAST_PERCENT ||
 		    row->story.end == CAUSE_DEADLOCK ||
 		    (row->is_for_work && !row->story.culprit.name))
 			continue;
-		if (used + needed > lines)
+
+		struct phrase phrases[2];
+		size_t count = tell_row(row, phrases), needed = used ? 0 : 2;
+
+		for (size_t i = 0; i < count; i++)
+			needed += 1 + (*phrases[i].place &&
+				       needs_two_lines(dest, NUMBERS_WIDTH, phrases[i]));
+		if (used + needed > lines) {
+			while (count--)
+				free(phrases[count].head);
 			break;
+		}
 		if (!used)
 			print_heading(
 				dest, STYLE_BOLD,
@@ -242,7 +184,10 @@ static void print_rows(struct destination *dest, const struct blame *blame, size
 					  blame->profile->view->causes ?
 						  "" :
 						  " (--causes follows them in every format)"));
-		print_row(dest, blame, row);
+		fprintf(dest->out, "%6.1f%% %10s  ", percent_of(row->ns, blame->total_ns),
+			format_duration(row->ns).text);
+		for (size_t i = 0; i < count; i++)
+			(i ? print_indented : print_phrase)(dest, NUMBERS_WIDTH, phrases[i]);
 		used += needed;
 	}
 }
@@ -255,7 +200,7 @@ void print_causes(struct destination *dest, const struct profile *profile, size_
 		return;
 	blame_build(&blame, profile, ROWS_TO_CHOOSE_FROM);
 	array_for_each(deadlock, &profile->causes->deadlocks.all) {
-		if (lines >= 5 && is_shown(profile, deadlock))
+		if (lines >= 5 && deadlock_is_shown(profile, deadlock))
 			lines -= print_deadlock(dest, &blame, deadlock, lines);
 	}
 	print_rows(dest, &blame, lines);
@@ -276,7 +221,7 @@ void print_longest(struct destination *dest, const struct profile *profile)
 
 		fprintf(dest->out, "%9.3f s %10s  ", (double)wait->from_ns / NS_PER_SEC,
 			format_duration(wait->to_ns - wait->from_ns).text);
-		print_fitted(dest, STYLE_PLAIN, NUMBERS_WIDTH + 4,
+		print_phrase(dest, NUMBERS_WIDTH + 4,
 			     tell_wait(who, wait->trace->state, wait->object,
 				       blame_place(&blame, wait->trace, PLACE_DEPTH)));
 		free(who);
@@ -285,116 +230,7 @@ void print_longest(struct destination *dest, const struct profile *profile)
 
 		struct story story = blame_story(&blame, &wait->causes);
 
-		print_indented(dest, NUMBERS_WIDTH + 6, tell_story(&story, victim.pid));
+		print_indented(dest, NUMBERS_WIDTH + 4, tell_story(&story, victim.pid));
 	}
-	blame_free(&blame);
-}
-
-static void json_who(struct json *json, const char *key, const struct who *who)
-{
-	if (!who->name) {
-		json_literal(json, key, "null");
-		return;
-	}
-	json_object(json, key);
-	json_string(json, "name", who->name);
-	json_count(json, "pid", who->pid);
-	json_count(json, "tid", who->tid);
-	json_bool(json, "and_others", who->are_several);
-	json_end_object(json);
-}
-
-static void json_story(struct json *json, const struct story *story, u32 victim_pid)
-{
-	char *text = tell_story(story, victim_pid);
-
-	json_object(json, "cause");
-	json_string(json, "end",
-		    story->end != CAUSE_THREAD ? cause_kind_name(story->end) :
-		    story->culprit.name	       ? state_name(story->state) :
-						 "none");
-	json_who(json, "thread", &story->culprit);
-	json_who(json, "through", &story->via);
-	json_string(json, "where", story->place);
-	json_string(json, "text", text);
-	json_end_object(json);
-	free(text);
-}
-
-static void json_wait(struct json *json, const struct who *who, enum state state,
-		      const char *object, const char *place)
-{
-	json_who(json, "thread", who);
-	json_string(json, "state", state_name(state));
-	json_string(json, "object", object ?: "");
-	json_string(json, "where", place);
-}
-
-static void json_deadlocks(struct json *json, struct blame *blame)
-{
-	const struct profile *profile = blame->profile;
-
-	json_array(json, "deadlocks");
-	array_for_each(deadlock, &profile->causes->deadlocks.all) {
-		if (!is_shown(profile, deadlock))
-			continue;
-		json_object(json, NULL);
-		json_count(json, "start_ns", deadlock->from_ns);
-		json_count(json, "ns", deadlock->to_ns - deadlock->from_ns);
-		json_array(json, "waits");
-		for (size_t i = 0; i < deadlock->waits.count; i++) {
-			const struct trace *trace = member_of(profile, deadlock, i);
-			struct who who = blame_who(profile, trace);
-
-			json_object(json, NULL);
-			json_wait(json, &who, trace->state, deadlock->objects[i],
-				  blame_place(blame, trace, SIZE_MAX));
-			json_end_object(json);
-		}
-		json_end_array(json);
-		json_end_object(json);
-	}
-	json_end_array(json);
-}
-
-static void json_longest(struct json *json, struct blame *blame)
-{
-	json_array(json, "longest");
-	array_for_each(wait, &blame->profile->causes->longest) {
-		struct who who = blame_who(blame->profile, wait->trace);
-		struct story story = wait->causes.count ? blame_story(blame, &wait->causes) :
-							  (struct story){ .place = "" };
-
-		json_object(json, NULL);
-		json_count(json, "start_ns", wait->from_ns);
-		json_count(json, "ns", wait->to_ns - wait->from_ns);
-		json_wait(json, &who, wait->trace->state, wait->object,
-			  blame_place(blame, wait->trace, PLACE_DEPTH));
-		json_story(json, &story, who.pid);
-		json_end_object(json);
-	}
-	json_end_array(json);
-}
-
-void json_causes(struct json *json, const struct profile *profile, size_t limit)
-{
-	struct blame blame;
-
-	if (!profile->causes)
-		return;
-	blame_build(&blame, profile, limit);
-	json_deadlocks(json, &blame);
-	json_array(json, "causes");
-	array_for_each(row, &blame.rows) {
-		json_object(json, NULL);
-		json_count(json, "ns", row->ns);
-		json_count(json, "threads", row->nr_threads);
-		json_bool(json, "for_work", row->is_for_work);
-		json_wait(json, &row->victim, row->state, row->object, row->place);
-		json_story(json, &row->story, row->victim.pid);
-		json_end_object(json);
-	}
-	json_end_array(json);
-	json_longest(json, &blame);
 	blame_free(&blame);
 }

@@ -9,7 +9,6 @@
 #include "profile/tasks.h"
 #include "profile/wait_class.h"
 
-#define PLACE_DEPTH 4
 #define WIDEST_NAME 60
 #define WIDEST_CALL 26
 /* A wait for a held lock is more often the fault than one for another's work, and that than a sleep. */
@@ -44,7 +43,7 @@ static bool is_user_code(const struct symbol *symbol)
 
 /*
  * It ends with the program's own code, or lacking any, with user space. Of a wait, the call out of
- * that code tells more, unless its name would crowd out the rest.
+ * that code tells more, or else the first one below that whose name leaves room for the rest.
  */
 static size_t end_of_place(const struct blame *blame, const struct path *path, enum state state)
 {
@@ -61,9 +60,10 @@ static size_t end_of_place(const struct blame *blame, const struct path *path, e
 		user_end = is_user_code(symbol) ? i + 1 : user_end;
 		own_end = blame->own[symbol - symbols->symbols.items] ? i + 1 : own_end;
 	}
-	if (own_end && own_end < user_end && state != STATE_RUNNING &&
-	    text_width(symbol_at(symbols, sites[own_end])->label) <= WIDEST_CALL)
-		own_end++;
+	for (size_t i = own_end; own_end && i < user_end && state != STATE_RUNNING; i++) {
+		if (text_width(symbol_at(symbols, sites[i])->label) <= WIDEST_CALL)
+			return i + 1;
+	}
 	return own_end ?: user_end ?: code_end;
 }
 
@@ -71,21 +71,25 @@ static const char *tell_place(struct blame *blame, const u32 *sites, size_t end,
 {
 	const struct symbols *symbols = &blame->profile->symbols;
 	char *place = xstrdup("");
-	bool has_own = false;
+	bool has_own = false, has_names = false;
 	const char *kept;
 
+	for (size_t at = 0; at < end; at++)
+		has_own |= blame->own[symbols->sites.items[sites[at]].symbol];
+	for (size_t at = end; at-- && end - at <= 2 * PLACE_DEPTH;)
+		has_names |= symbol_is_code(symbol_at(symbols, sites[at])) &&
+			     !symbol_at(symbols, sites[at])->unnamed;
 	for (size_t at = end, told = 0; at-- && told < depth;) {
 		const struct symbol *symbol = symbol_at(symbols, sites[at]);
 		bool is_own = blame->own[symbol - symbols->symbols.items];
 
-		if (!symbol_is_code(symbol) || (has_own && !is_own) || (told && symbol->unnamed) ||
-		    !strcmp(symbol->name, "_start"))
+		if (!symbol_is_code(symbol) || (has_own && !is_own && told) ||
+		    (has_names && symbol->unnamed) || !strcmp(symbol->name, "_start"))
 			continue;
 
 		char *name = text_fit(symbol->label, WIDEST_NAME);
 		char *longer = xasprintf("%s%s%s", place, told++ ? " < " : "", name);
 
-		has_own |= is_own;
 		free(name);
 		free(place);
 		place = longer;
@@ -107,7 +111,7 @@ const char *blame_place(struct blame *blame, const struct trace *trace, size_t d
 	return place;
 }
 
-/* Chains end alike if their last threads have one name, and either ran or did not. */
+/* Chains end alike if their last threads have one name, and their ends one kind. */
 static u64 key_of_end(const struct profile *profile, u32 number)
 {
 	const struct cause *cause = cause_at(profile, number);
@@ -115,8 +119,7 @@ static u64 key_of_end(const struct profile *profile, u32 number)
 
 	if (!cause->last_culprit)
 		return cause->end;
-	return hash_u64(key_of_name(blame_who(profile, &last->trace).name) + cause->end) +
-	       (last->trace.state == STATE_RUNNING);
+	return hash_u64(key_of_name(blame_who(profile, &last->trace).name) + cause->end);
 }
 
 struct stand {
@@ -194,7 +197,7 @@ static struct story tell(struct blame *blame, const struct cause_shares *shares)
 	const struct profile *profile = blame->profile;
 	struct story story = { cause_at(profile, shares->items->cause)->end, .place = "" };
 	struct stands stands = { 0 };
-	u64 total_ns = 0, via_ns = 0;
+	u64 total_ns = 0, via_ns = 0, state_ns[STATE_COUNT + 1] = { 0 };
 
 	array_for_each(share, shares) {
 		const struct cause *cause = cause_at(profile, share->cause);
@@ -208,7 +211,11 @@ static struct story tell(struct blame *blame, const struct cause_shares *shares)
 			add_who(&story.via, blame_who(profile, &first->trace));
 			via_ns += share->ns;
 		}
-		story.state = last->has_sample ? last->trace.state : STATE_COUNT;
+
+		enum state state = last->has_sample ? last->trace.state : STATE_COUNT;
+
+		state_ns[state] += share->ns;
+		story.state = state_ns[state] >= state_ns[story.state] ? state : story.state;
 		total_ns += share->ns;
 		array_push(&stands,
 			   (struct stand){ last,

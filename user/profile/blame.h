@@ -3,6 +3,8 @@
 
 #include "profile/causes.h"
 
+#define PLACE_DEPTH 4
+
 /* Causes as a person would tell them. Every string is clean, and lives as long as the blame. */
 
 /* Threads of one name, but for a number in it. */

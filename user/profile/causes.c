@@ -368,3 +368,13 @@ const char *event_object(const struct profile *profile, const struct event *even
 
 	return object ? object->name : NULL;
 }
+
+bool deadlock_is_shown(const struct profile *profile, const struct deadlock *deadlock)
+{
+	array_for_each(wait, &deadlock->waits) {
+		if ((*wait)->trace != NO_TRACE &&
+		    profile->causes->origins.items[(*wait)->trace].task != NO_TASK)
+			return true;
+	}
+	return false;
+}

@@ -58,6 +58,9 @@ const struct cause *event_cause(const struct profile *profile, const struct even
 /* What it waited on, or NULL. It is not clean. */
 const char *event_object(const struct profile *profile, const struct event *event);
 
+/* Whether the filters let any of its waits through. */
+bool deadlock_is_shown(const struct profile *profile, const struct deadlock *deadlock);
+
 static inline const struct cause *cause_at(const struct profile *profile, u32 cause)
 {
 	return &profile->causes->chains.causes.items[cause];
@@ -66,4 +69,11 @@ static inline const struct cause *cause_at(const struct profile *profile, u32 ca
 static inline const struct culprit *culprit_at(const struct profile *profile, u32 culprit)
 {
 	return &profile->causes->chains.culprits.items[culprit];
+}
+
+/* One of its threads, counted round the circle. */
+static inline const struct trace *deadlock_member(const struct profile *profile,
+						  const struct deadlock *deadlock, size_t index)
+{
+	return &culprit_at(profile, deadlock->culprits[index % deadlock->waits.count])->trace;
 }

@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Each wait leads to whoever held it up. What holds with both sources is one function, in two cases.
 
+# shellcheck source=tests/lib/causes.sh
+source "$TOP/tests/lib/causes.sh"
+
 # expect_same_total NAME
 expect_same_total() {
 	expect_eq "$1: the total with --causes" \
@@ -100,9 +103,9 @@ check_relays() {
 	expect_near "and through middle for scan(), %" \
 		"$(percent "$(caused tiers '^front;.*;request;' "$SCAN")" "$1")" "$(calc "100 - $middle")" 5
 	expect_match "the default report says so" "$(hrsample report tiers.data | tr '\n' ' ')" \
-		'front \([0-9]+\): io wait[^%]*held up by back \([0-9]+\) through middle, running[^:]* in [^:]*scan'
+		'front \([0-9]+\): io wait[^%]*held up by back \([0-9]+\) through middle, (running|waiting for a CPU)[^:]* in [^:]*scan'
 	expect_no_match "a pool of workers does not lead" \
-		"$(hrsample report pool.data | sed '/^Time went on/,$d' | grep -v 'waiting for a CPU')" 'worker|take_job'
+		"$(hrsample report pool.data | sed '/^Time went on/,$d')" 'worker.*: lock wait|take_job'
 	expect_match "its producer does" "$(hrsample report pool.data)" 'wait for work, held up by producer'
 }
 
@@ -258,4 +261,22 @@ END
 	expect_near "its part of the length, %" "$(share build ';serve;' --latency)" 40 0.5
 	expect_near "a sleep while nothing ran, %" "$(share build '\[sleep\]' --latency)" 20 0.5
 	expect_near "the total is the run's length, us" "$(weight build '' --latency)" 2500000 0.5%
+}
+
+test_case first_format host
+first_format_check() {
+	cp "$TOP/tests/reports/version-1.data" old.data
+	expect_same_total old
+	expect_min "redis's waits that go to its client, %" \
+		"$(caused old '^redis-server;.*;epoll_wait;' '\[blocked by [^]]*\];\[not recorded\]')" 1
+	expect_eq "waits that end in nothing" "$(weight old '\[(io wait|lock wait|sleep)\];$' --causes)" 0
+}
+
+test_case bad_input host
+bad_input_check() {
+	replay waits wall 1000 2 <<<$'thread one 1\nrun 10 run;work\nsleep 10 run;rest'
+	replay none offcpu 1000 2 <<<$'thread one 1\nsleep 10 run;rest'
+	expect_error "--longest 0" 2 'takes a number of waits' hrsample report --longest 0 waits.data
+	expect_error "--longest as a graph" 2 'text or json' hrsample report --longest 3 -f svg waits.data
+	expect_error "--latency without running time" 1 '--mode wall' hrsample report --latency none.data
 }

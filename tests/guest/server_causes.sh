@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The causes of waits in Debian's PostgreSQL and nginx. Both listen on sockets in the case's folder.
 
+# shellcheck source=tests/lib/causes.sh
+source "$TOP/tests/lib/causes.sh"
+
 as_other_user() {
 	if ((EUID)); then "$@"; else unshare --map-user=1000 --map-group=1000 "$@"; fi
 }

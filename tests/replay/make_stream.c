@@ -1,19 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Usage: make_stream cpu|wall HZ CPUS <SCRIPT >STREAM
+ * Usage: make_stream cpu|wall|offcpu HZ CPUS <SCRIPT >STREAM
  *
  * Samples a made-up process as the module would, on the module's own grid. The script's lines are:
  *
  *   thread NAME COUNT       so many threads take the steps that follow, each on the next CPU
  *   run MS STACK            a step. A stack is functions of libreplayed.c from the root, as in run;work.
  *   sleep MS STACK
- *   lock MS STACK           a wait that the first thread ends
+ *   lock MS STACK           a wait for one mutex, which the first thread ends
  *   repeat SECONDS          repeats the steps since the last such line, until that time
  *   signal NUMBER SECONDS   is sent to the recorder
  *   lose SECONDS SECONDS    from and until when the rings have room for one running sample in ten
  */
 #include <dlfcn.h>
 #include <err.h>
+#include <linux/futex.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -27,6 +28,7 @@
 #define BATCH_NS (100 * NS_PER_MS)
 #define LONG_WAIT_NS (400 * NS_PER_MS)
 #define MAX_DEPTH 16
+#define MUTEX 0x1000
 
 struct step {
 	char verb[16];
@@ -169,7 +171,7 @@ static void put_wait(struct actor *actor, const struct step *step, u64 until_ns,
 	if (is_open && (actor->was_open || until_ns < actor->since_ns + LONG_WAIT_NS))
 		return;
 	if (!strcmp(step->verb, "lock")) {
-		wait.call.number = SYS_futex;
+		wait.call = (struct system_call){ { MUTEX, FUTEX_WAIT_PRIVATE, 2 }, SYS_futex };
 		wait.flags |= is_open ? 0 : WAIT_WOKEN_BY_THREAD;
 		wait.waker_pid = wait.waker_tid = PID;
 		memcpy(wait.waker_comm, actors.items->name, COMM_SIZE);
@@ -216,8 +218,8 @@ int main(int argc, char **argv)
 	void *library = dlopen("libreplayed.so", RTLD_NOW);
 
 	if (argc != 4 || !library)
-		errx(2, "usage: make_stream cpu|wall HZ CPUS <SCRIPT >STREAM");
-	records_waits = !strcmp(argv[1], "wall");
+		errx(2, "usage: make_stream cpu|wall|offcpu HZ CPUS <SCRIPT >STREAM");
+	records_waits = strcmp(argv[1], "cpu") != 0;
 	period_ns = (u32)(1e9 / strtod(argv[2], NULL) + 0.5);
 	nr_cpus = strtoul(argv[3], NULL, 10);
 	read_script(library);

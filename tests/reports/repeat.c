@@ -16,6 +16,8 @@ static void copy_tables(struct sink *sink, const struct recording *recording)
 		sink_add_dso(sink, &dso->dso);
 	array_for_each(thread, &recording->threads)
 		sink_add_thread(sink, thread);
+	array_for_each(object, &recording->objects)
+		sink_add_object(sink, object);
 	array_for_each(frame, &recording->frames)
 		sink_name_frame(sink, sink_add_frame(sink, frame->dso, frame->address),
 				frame->locations, frame->nr_locations);

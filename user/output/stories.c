@@ -64,7 +64,9 @@ struct phrase tell_story(const struct story *story, u32 victim_pid)
 		return (struct phrase){ xstrdup(ends[story->end] ?: ""), "" };
 
 	char *who = tell_who(&story->culprit, 1), *text;
-	char *via = story->via.name ? text_fit(story->via.name, WIDEST_WHO / 2) : NULL;
+	char *via = story->via.name && text_width(who) <= WIDEST_WHO / 2 ?
+			    text_fit(story->via.name, WIDEST_WHO / 2) :
+			    NULL;
 	char *share = story->place_percent < 90 ? xasprintf(" %.0f%%", story->place_percent) :
 						  xstrdup("");
 

@@ -175,11 +175,14 @@ static u64 descend(const struct symbols *symbols, struct stands *stands, size_t 
 static void find_place(struct blame *blame, struct stands *stands, u64 total_ns,
 		       struct story *story)
 {
+	const struct symbols *symbols = &blame->profile->symbols;
 	u64 ns, place_ns = total_ns;
 	size_t depth = 0;
 
-	for (; (ns = descend(&blame->profile->symbols, stands, depth, total_ns / 5 * 2)); depth++)
-		place_ns = ns;
+	for (; (ns = descend(symbols, stands, depth, total_ns / 5 * 2)); depth++) {
+		if (!symbol_at(symbols, stands->items->culprit->path.sites.items[depth])->unnamed)
+			place_ns = ns;
+	}
 	story->place =
 		tell_place(blame, stands->items->culprit->path.sites.items, depth, PLACE_DEPTH);
 	story->place_percent = percent_of(place_ns, total_ns);

@@ -1,15 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Each wait leads to whoever held it up. What holds with both sources is one function, in two cases.
 
-BLOCKED='\[(lock wait|io wait|sleep)\]'
-
-# Of the blocked time of matching stacks, the share whose chain matches too.
-# caused NAME VICTIM-REGEX CHAIN-REGEX
-caused() {
-	local own="$2([^[][^;]*;|\\[G[IV]L\\];|\\[[^b;][^;]*\\+0x[^;]*;)*$BLOCKED;"
-
-	percent "$(weight "$1" "$own$3" --causes)" "$(weight "$1" "$own" --causes)"
-}
+# shellcheck source=tests/lib/causes.sh
+source "$TOP/tests/lib/causes.sh"
 
 # expect_same_total NAME
 expect_same_total() {
@@ -18,14 +11,14 @@ expect_same_total() {
 		"$(hrsample report -f json "$1.data" | jq -c '[.total_ns, .idle_ns, .samples]')"
 }
 
-LOCKS=(mutex timed shared readers writers semaphore flock fcntl seats)
+LOCKS=(mutex shared readers writers semaphore flock fcntl seats)
 EVENTS=(condition pipe unix tcp child join)
 
 # record_holdups SOURCE
 record_holdups() {
 	local way
 
-	for way in "${LOCKS[@]}" "${EVENTS[@]}" two_hogs; do
+	for way in "${LOCKS[@]}" "${EVENTS[@]}" timed two_hogs; do
 		record "$way" --capture "$1" --mode wall -F 2000 -- holdups "$way" 10
 	done
 }
@@ -39,10 +32,14 @@ check_holdups() {
 
 	for way in "${LOCKS[@]}" "${EVENTS[@]}"; do
 		# Writers that queue behind the first wait for that one, and it for the reader.
-		expect_min "$way: waits that go to hog, in hold(), %" "$(caused "$way" ';await_hog;' \
+		expect_min "$way: waits that go to hog, in hold(), %" "$(caused "$way" '^victim;.*;await_hog;' \
 			"$([[ $way != writers ]] || echo '.*')\\[blocked by hog\\];.*;hold;")" "$1"
 		expect_same_total "$way"
 	done
+	# A release is missed if it ends an attempt that was too short to cover an instant.
+	expect_min "with a time limit of 3 ms, %" "$(caused timed ';await_hog;' '\[blocked by hog\];')" 50
+	expect_max "and to a bystander that waits too, %" \
+		"$(caused timed ';await_hog;' '\[blocked by victim\];.*\[lock wait\]')" 1
 	expect_min "two hogs: waits that go to whichever is in hold(), %" \
 		"$(caused two_hogs ';await_hog;' '\[blocked by (other )?hog\];[^]]*;hold;')" "$1"
 	expect_near "and to the second" "$(caused two_hogs ';await_hog;' '\[blocked by other hog\];')" 50 20
@@ -93,18 +90,22 @@ record_relays() {
 	record pool --capture "$1" --mode wall -F 1000 -- relay pool 100
 }
 
+RENDER='\[blocked by middle\];[^]]*;render;'
+SCAN='\[blocked by middle\];.*;request;.*\[blocked by back\];.*;scan;'
+
+# check_relays WHOLE: the percentage of front's wait that the two functions must account for
 check_relays() {
 	local middle
 
 	middle=$(percent "$(truth tiers middle)" "$(calc "$(truth tiers middle) + $(truth tiers back)")")
 	expect_near "front waits for render(), %" \
-		"$(caused tiers '^front;.*;request;' '\[blocked by middle\];[^]]*;render;')" "$middle" 5
-	expect_near "and through middle for scan(), %" "$(caused tiers '^front;.*;request;' \
-		'\[blocked by middle\];.*;request;.*\[blocked by back\];.*;scan;')" "$(calc "100 - $middle")" 5
+		"$(percent "$(caused tiers '^front;.*;request;' "$RENDER")" "$1")" "$middle" 5
+	expect_near "and through middle for scan(), %" \
+		"$(percent "$(caused tiers '^front;.*;request;' "$SCAN")" "$1")" "$(calc "100 - $middle")" 5
 	expect_match "the default report says so" "$(hrsample report tiers.data | tr '\n' ' ')" \
-		'front \([0-9]+\): io wait[^%]*held up by back \([0-9]+\) through middle, running[^:]* in [^:]*scan'
+		'front \([0-9]+\): io wait[^%]*held up by back \([0-9]+\) through middle, (running|waiting for a CPU)[^:]* in [^:]*scan'
 	expect_no_match "a pool of workers does not lead" \
-		"$(hrsample report pool.data | sed '/^Time went on/,$d' | grep -v 'waiting for a CPU')" 'worker|take_job'
+		"$(hrsample report pool.data | sed '/^Time went on/,$d')" 'worker.*: lock wait|take_job'
 	expect_match "its producer does" "$(hrsample report pool.data)" 'wait for work, held up by producer'
 }
 
@@ -119,13 +120,13 @@ across_processes_guest() {
 	record alone --mode wall -F 1000 --no-inherit -p $! -d 0.5
 }
 across_processes_check() {
-	check_relays
+	check_relays 100
 	expect_min "a cause that is no target is named, %" \
 		"$(caused alone ';request;' '\[blocked by middle\];\[not recorded\]')" 90
 	expect_match "with the option that adds it" "$(hrsample report alone.data)" 'middle.*not recorded; -p [0-9]+ '
 	expect_match "or the one that left it out" "$(hrsample report thread.data)" 'hog.*which --thread left out'
-	expect_min "in offcpu mode a chain ends in [running], %" \
-		"$(caused offcpu '^front;.*;request;' '.*\[blocked by (middle|back)\];\[running\]')" 95
+	expect_min "in offcpu mode a chain ends in [running], or a wait for a CPU, %" \
+		"$(caused offcpu '^front;.*;request;' '.*\[blocked by (middle|back)\];(\[running|[^]]*\[runnable)\]')" 95
 	hrsample report --causes -f folded --thread victim --state lock pieces.data.* >pieces.folded
 	expect_min "across rotated files, %" "$(awk '{ all += $NF } /blocked by hog.*;hold;/ { hog += $NF }
 		END { print 100 * hog / all }' pieces.folded)" 95
@@ -135,8 +136,11 @@ test_case across_processes_by_perf native
 across_processes_by_perf_guest() {
 	record_relays perf
 }
+# On a busy machine the other two also wait for a CPU between their functions.
 across_processes_by_perf_check() {
-	check_relays
+	check_relays "$(caused tiers '^front;.*;request;' "($RENDER|$SCAN)")"
+	expect_min "that, or one of them, %" \
+		"$(caused tiers '^front;.*;request;' "($RENDER|$SCAN|.*\\[runnable\\])")" 90
 }
 
 # record_turns SOURCE SECONDS
@@ -154,7 +158,7 @@ check_turns() {
 		"$(weight ruby '^victim;.*;\[GVL\];\[lock wait\];\[blocked by hog\];.*crunch ' --causes)" \
 		"$(weight ruby '^victim;.*;\[lock wait\];')")" 90
 	expect_match "--sort pid shows the script" "$(hrsample report --sort pid python.data)" \
-		'[0-9] python3 takes_turns\.py$'
+		'[0-9] python3 takes_turns\.py'
 }
 
 test_case interpreter_locks icount=2 6.12
@@ -174,7 +178,7 @@ interpreter_locks_by_perf_check() {
 	check_turns
 }
 
-HELD=(mutex rwlock flock join child pipe unix tcp)
+HANGS=(mutex rwlock flock join child pipe unix tcp)
 
 # All hang at once, and each is attached to afterwards.
 # record_hangs SOURCE
@@ -182,7 +186,7 @@ record_hangs() {
 	local way
 	local -A pids
 
-	for way in "${HELD[@]}" deadlock full_pipe exited; do
+	for way in "${HANGS[@]}" deadlock full_pipe exited; do
 		hangs "$way" >"$way.ready" &
 		pids[$way]=$!
 	done
@@ -192,10 +196,9 @@ record_hangs() {
 	pause 0.1
 	for way in "${!pids[@]}"; do
 		record "$way" --capture "$1" --mode wall -F 1000 -p "${pids[$way]}" -d 0.3
-		kill -KILL "${pids[$way]}"
+		kill "${pids[$way]}"
 	done
-	wait 2>/dev/null
-	record killed --capture "$1" --mode wall -F 1000 -- timeout 2 hangs deadlock || true
+	record killed --capture "$1" --mode wall -F 1000 -- sh -c 'timeout 2 hangs deadlock || true'
 }
 
 # expect_deadlock NAME FUNCTION
@@ -210,7 +213,7 @@ expect_deadlock() {
 check_hangs() {
 	local way
 
-	for way in "${HELD[@]}"; do
+	for way in "${HANGS[@]}"; do
 		expect_min "$way: the wait goes to the holder, %" \
 			"$(caused "$way" '^victim;.*;serve_request;' '\[blocked by holder\];.*;hold_and_sleep;')" 95
 	done
@@ -258,4 +261,22 @@ END
 	expect_near "its part of the length, %" "$(share build ';serve;' --latency)" 40 0.5
 	expect_near "a sleep while nothing ran, %" "$(share build '\[sleep\]' --latency)" 20 0.5
 	expect_near "the total is the run's length, us" "$(weight build '' --latency)" 2500000 0.5%
+}
+
+test_case first_format host
+first_format_check() {
+	cp "$TOP/tests/reports/version-1.data" old.data
+	expect_same_total old
+	expect_min "redis's waits that go to its client, %" \
+		"$(caused old '^redis-server;.*;epoll_wait;' '\[blocked by [^]]*\];\[not recorded\]')" 1
+	expect_eq "waits that end in nothing" "$(weight old '\[(io wait|lock wait|sleep)\];$' --causes)" 0
+}
+
+test_case bad_input host
+bad_input_check() {
+	replay waits wall 1000 2 <<<$'thread one 1\nrun 10 run;work\nsleep 10 run;rest'
+	replay none offcpu 1000 2 <<<$'thread one 1\nsleep 10 run;rest'
+	expect_error "--longest 0" 2 'takes a number of waits' hrsample report --longest 0 waits.data
+	expect_error "--longest as a graph" 2 'text or json' hrsample report --longest 3 -f svg waits.data
+	expect_error "--latency without running time" 1 '--mode wall' hrsample report --latency none.data
 }

@@ -1,0 +1,82 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# JavaScript's frames, in a node that was started without any flag for profilers.
+# shellcheck source=tests/runtimes/vm_cases.sh
+source "$TOP/tests/runtimes/vm_cases.sh"
+
+OTHER_VERSIONS=(18 20 22 24 26)
+JS=$SCRIPTS/node
+
+use_version() {
+	if [[ $1 == debian ]]; then
+		use_program /usr/bin/node
+	else
+		use_program "$(conda_program "nodejs-$1" node)"
+	fi
+}
+
+by_perf_events halves
+by_module halves
+record_halves() {
+	attach run --mode wall -F 1000 -- "${RUN[@]}" "$JS/halves.js" 8
+}
+check_halves() {
+	expect_halves run ''
+	expect_min "query goes on into the kernel, us" \
+		"$(weight run ';query \(halves.js\);wait \(<built-in>\);.*;do_syscall_64;' --unit us)" 300000
+}
+
+declare_case container container debian perf native
+record_container() {
+	attach run --mode wall -F 1000 -- contained "${RUN[@]}" "$JS/halves.js" 4
+}
+check_container() {
+	check_halves
+}
+
+by_perf_events shapes
+by_module shapes slow
+record_shapes() {
+	attach mixed -F 2000 -- "${RUN[@]}" "$JS/shapes.js" 1
+	attach interpreted -F 2000 -- "${RUN[@]}" --jitless --no-expose-wasm "$JS/shapes.js" 0.5
+	attach baseline -F 2000 -- "${RUN[@]}" --no-opt --no-maglev --always-sparkplug "$JS/shapes.js" 0.5
+}
+check_shapes() {
+	local name
+
+	for name in mixed interpreted baseline; do
+		expect_shapes $name shapes.js 11 's/^(top level):[0-9]*;//'
+	done
+	expect_min "a built-in function between its caller and its callback" \
+		"$(weight mixed ';sort \(shapes.js\);sort \(<built-in>\);small \(shapes.js\);spin ')" 10
+}
+
+by_perf_events churn
+by_module churn slow
+record_churn() {
+	attach run -F 2000 -- "${RUN[@]}" --expose-gc --stress-compaction --max-semi-space-size=1 \
+		"$JS/churn.js" "${CHURNS:-100}"
+}
+check_churn() {
+	expect_churn run 10
+	expect_min "samples marked as the collector's, under the function that asked for it" \
+		"$(weight run ';work \(churn.js\);.*\[garbage collection\];' --unit samples)" 10
+}
+
+by_perf_events brief
+by_module brief slow
+record_brief() {
+	record run --capture "$SOURCE" -F 1000 -- "${RUN[@]}" "$JS/brief.js"
+}
+check_brief() {
+	local all
+
+	all=$(weight run '\(brief.js\)|\(node:|;\[jit\]' --unit samples)
+	expect_min "samples in JavaScript" "$all" 100
+	expect_max "with a frame that has no name, %" "$(percent "$(weight run ';\[jit\]' --unit samples)" "$all")" 10
+}
+
+by_perf_events scribble
+by_module scribble slow
+record_scribble() {
+	record_scribbles "${RUN[@]}" "$JS/scribble.js"
+}

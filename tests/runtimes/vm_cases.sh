@@ -1,0 +1,121 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# What the tests of Java and of JavaScript share. The file that uses this defines use_version, which
+# sets $RUN. A test is a pair of functions, record_NAME and check_NAME.
+# shellcheck source=tests/runtimes/cases.sh
+source "$TOP/tests/runtimes/cases.sh"
+
+# declare_case CASE NAME VERSION SOURCE MACHINE [WORD...]
+declare_case() {
+	test_case "$1" "${@:5}"
+	eval "$1_guest() { SOURCE=$4; use_version $3; record_$2; }"
+	eval "$1_check() { SOURCE=$4; use_version $3; check_$2; }"
+}
+
+# With perf events, since a virtual machine is slow under emulation. It is slow but for the machine's
+# own version. by_perf_events NAME [WORD...]
+by_perf_events() {
+	local version
+
+	declare_case "$1" "$1" debian perf native "${@:2}"
+	for version in "${OTHER_VERSIONS[@]}"; do
+		declare_case "$1_$version" "$1" "$version" perf native slow
+	done
+}
+
+# by_module NAME [WORD...]
+by_module() {
+	declare_case "$1_by_module" "$1" debian module tcg 6.12 "${@:2}"
+}
+
+# Starts a workload, and records it between its "ready" and its "done".
+# attach NAME RECORD-OPTION... -- COMMAND...
+attach() {
+	local words=("${@:2}") at=0 cues target
+
+	while [[ ${words[at]} != -- ]]; do at=$((at + 1)); done
+	mkfifo "$1.cues"
+	exec {cues}<>"$1.cues"
+	"${words[@]:at+1}" <"$1.cues" >>"$1.out" &
+	target=$!
+	await has_said_or_ended "$1" ready $target
+	start_recording "$1" --capture "$SOURCE" -p $target "${words[@]:0:at}"
+	echo >&$cues
+	await has_said_or_ended "$1" 'done' $target
+	stop_recording
+	echo >&$cues
+	wait $target
+}
+
+has_said_or_ended() {
+	has_line "$1.out" "^$2\$" || [[ ! -d /proc/$3 ]]
+}
+
+# A PID namespace, and a /tmp that nobody else sees.
+contained() {
+	exec unshare --pid --fork --mount-proc sh -c 'mount -t tmpfs none /tmp && exec "$@"' - "$@"
+}
+
+# expect_halves NAME PREFIX-OF-A-FUNCTION
+expect_halves() {
+	local all part whole
+
+	all=$(weight "$1" ";$2handle \\(")
+	whole=$(calc "$(truth "$1" compute) + $(truth "$1" query)")
+	for part in compute query; do
+		expect_near "$1: $part, %" "$(percent "$(weight "$1" ";$2handle [^;]*;$2$part \\(")" "$all")" \
+			"$(percent "$(truth "$1" $part)" "$whole")" 3
+	done
+	expect_min "$1: query is waiting, %" "$(split_of "$1" 'query ' waiting)" 95
+	expect_whole "$1"
+}
+
+# The distinct stacks above spin, as the workload prints them. shapes_of NAME FILE [SED-SCRIPT]
+shapes_of() {
+	folded "$1" --lines | FILE=$2 LC_ALL=C awk -F ';' '/[;.]spin \(/ && !/;\[(truncated|jit)\]/ {
+		stack = ""
+		for (i = 2; $i !~ /(^|\.)spin \(/; i++)
+			if (index($i, ENVIRON["FILE"]) && sub(/ \([^:]*/, "", $i) && (sub(/\)$/, "", $i) || 1))
+				stack = stack (stack ? ";" : "") $i
+		print stack
+	}' | sed "${3:-}" | sort -u
+}
+
+# expect_shapes NAME FILE COUNT [SED-SCRIPT]
+expect_shapes() {
+	sed -n 's/^stack //p' "$1.out" | sort -u >"$1.expected"
+	shapes_of "$1" "$2" "${4:-}" >"$1.recorded"
+	expect_eq "$1: kinds of stack" "$(wc -l <"$1.expected")" "$3"
+	expect "$1: they equal the runtime's own" diff "$1.expected" "$1.recorded"
+	expect_whole "$1"
+}
+
+# expect_churn NAME LEAST-NAMED-%
+expect_churn() {
+	folded "$1" --unit samples | awk -f "$SCRIPTS/judge_churn.awk" >>"$1.out"
+	expect_min "$1: freed by the workload" "$(truth "$1" freed)" 20
+	expect_min "$1: samples in made code, under their own number" "$(truth "$1" right)" 100
+	expect_eq "$1: with a wrong name" "$(truth "$1" wrong)" 0
+	expect_min "$1: with all their names, %" "$(percent "$(truth "$1" named)" "$(truth "$1" all)")" "$2"
+}
+
+# record_scribbles COMMAND...
+record_scribbles() {
+	local seed
+
+	for seed in $(seq "${SCRIBBLES:-3}"); do
+		SEED=$seed record "run$seed" --capture "$SOURCE" -- "$@" "$TOP/build/workloads/libscribbler.so"
+	done
+}
+
+check_scribble() {
+	local file all=0 marked=0
+
+	for file in run*.data; do
+		all=$((all + $(weight "${file%.data}" ';scribble;' --unit samples)))
+		marked=$((marked + $(weight "${file%.data}" ';\[truncated\];.*scribble;' --unit samples)))
+		expect_eq "$file: neither whole nor marked" "$(calc "$(weight "${file%.data}" ';scribble;' --native) -" \
+			"$(weight "${file%.data}" '^[^;]*;(\[truncated\]|_start|(__GI_)?_*clone3?);.*scribble;' --native)")" 0
+	done
+	expect_min "samples amid the damage" $all 200
+	expect_min "marked" $marked 20
+}

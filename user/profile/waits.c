@@ -49,7 +49,7 @@ static size_t end_of_place(const struct symbols *symbols, const struct path *pat
 	return scheduler ? scheduler : code_end;
 }
 
-static char *place_of(const struct symbols *symbols, const struct path *path)
+char *wait_place(const struct symbols *symbols, const struct path *path)
 {
 	size_t end = end_of_place(symbols, path);
 	const struct symbol *first = symbol_at(symbols, path->sites.items[end ? end - 1 : 0]);
@@ -112,9 +112,8 @@ void wait_table_build(struct wait_table *table, const struct profile *profile, b
 
 		const char *waker =
 			trace->waker && !idle ? symbol_at(symbols, trace->waker_site)->label : "";
-		u8 state = (trace->flags & SAMPLE_UNSEEN) == SAMPLE_LOST ? STATE_LOST_WAIT :
-									   trace->state;
-		char *place = place_of(symbols, &path);
+		u8 state = wait_state(trace);
+		char *place = wait_place(symbols, &path);
 		char *key = xasprintf("%u\n%s\n%s", state, waker, place);
 		u64 index = string_table_add(&keys, key);
 

@@ -21,6 +21,16 @@ struct wait_table {
 	struct string_table strings;
 };
 
+/* The place of a wait with this path. To be freed. */
+char *wait_place(const struct symbols *symbols, const struct path *path);
+
+static inline enum state wait_state(const struct trace *trace)
+{
+	return trace->state != STATE_RUNNING && (trace->flags & SAMPLE_UNSEEN) == SAMPLE_LOST ?
+		       STATE_LOST_WAIT :
+		       trace->state;
+}
+
 /* Of the idle threads, or of the others. */
 void wait_table_build(struct wait_table *table, const struct profile *profile, bool idle);
 void wait_table_free(struct wait_table *table);

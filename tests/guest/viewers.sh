@@ -11,19 +11,66 @@ compose_all() {
 	cp "$TOP/tests/reports/version-1.data" redis.data
 }
 
-test_case pages host
-pages_check() {
+make_pages() {
 	local name
 
 	compose_all
 	compose empty.data cpu 1000 </dev/null
-	for name in server waits hostile redis empty; do
+	{
+		echo "100|t|running|900|main|$(seq -s '|' -f 'level_%g' 90)|deep_leaf"
+		echo "100|t|running|2|main|aside|$(seq -s '|' -f 'lower_%g' 60)|thin_leaf"
+		echo "100|t|running|98|main|aside|shallow_leaf"
+	} | compose deep.data cpu 1000
+	{ echo '100|t|running|3000|main|heavy' && seq -f '100|t|running|1|main|slight_%g' 3000; } | compose wide.data cpu 1000
+	printf '10%s\n' '0|a|running|4000|main' '0|a|running,missed|150|main' '1|b|running|1000|main' '1|b|running,unsampled|2880|main' |
+		TARGET='PID 100 (server, 5 threads)' compose missed.data cpu 1000
+	for name in server waits hostile redis empty deep wide missed; do
 		hrsample report $name.data -o $name.html
 		hrsample report $name.data -o $name.svg
 	done
+	mkdir src
+	printf 'line %s </script>\r\n' {1..30} >src/parse.c
+	hrsample report server.data --source-dir src --mine parse.c --mine main.c -o source.html
 	changed other 's/\|1500\|/|3000|/; s/\|500\|/|100|/'
 	hrsample diff server.data other.data --per run -o diff.svg
-	in_node pages.js
+	hrsample diff server.data other.data --per run -o diff.html
+	hrsample diff server.data other.data --normalize -o shares.html
+	hrsample diff deep.data deep.data -o deep-diff.svg
+}
+
+test_case pages host
+pages_check() {
+	make_pages
+	in_node pages.js chromium
+}
+
+test_case pages_in_firefox host
+pages_in_firefox_check() {
+	make_pages
+	in_node pages.js firefox
+}
+
+test_case page_sources host
+page_sources_check() {
+	local frames="100|t|running|9|f@$PWD/app.c@20|g@$PWD/notes.txt@1|h@$PWD/link.c@1|i@$PWD/tool@2|j@../outside.c@1"
+
+	mkdir -p moved/inner
+	seq -f 'app_line_%g;' 40 >app.c
+	seq -f 'moved_line_%g;' 40 >moved/inner/app.c
+	echo not_source >notes.txt
+	echo outside_line >moved/outside.c
+	printf '#!/bin/sh\nscript_line\n' >tool
+	ln -s notes.txt link.c
+	compose app.data cpu 1000 <<<"$frames"
+	expect_error "it says that it holds source" 0 'holds lines of 2 source files' hrsample report app.data -o app.html
+	expect_eq "only the lines nearby" "$(grep -o 'app_line_[0-9]*' app.html | paste -sd ' ')" "$(seq -s ' ' -f app_line_%g 17 23)"
+	expect "a script without an ending" grep -q script_line app.html
+	expect_not "no file that is not source, or a link to one" grep -q not_source app.html
+	expect_not "--no-source" grep -qE 'app_line|script_line' <(hrsample report app.data --no-source -f html)
+	hrsample report app.data --source-dir moved/inner -o moved.html
+	expect "--source-dir" grep -q moved_line_20 moved.html
+	expect_not "and nothing outside it" grep -qE 'app_line|outside_line' moved.html
+	expect_error "a folder that is not there" 2 'not a folder' hrsample report app.data --source-dir gone -o gone.html
 }
 
 test_case speedscope host

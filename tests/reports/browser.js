@@ -5,7 +5,7 @@ import { appendFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { isDeepStrictEqual } from "node:util";
-import { chromium } from "playwright-core";
+import playwright from "playwright-core";
 
 export function expect(label, value, wanted) {
 	const good = wanted instanceof RegExp ? wanted.test(value) : isDeepStrictEqual(value, wanted);
@@ -27,24 +27,53 @@ export function textShares(recording, ...options) {
 	return shares;
 }
 
-/** Gives `run` a function that opens a file. A page must log no error and ask for nothing else. */
-export async function inBrowser(run) {
-	const browser = await chromium.launch({
-		executablePath: process.env.CHROMIUM ?? execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim(),
-		args: ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND", "--enable-unsafe-swiftshader"],
-	});
+const programOf = (setting, name) => process.env[setting] ?? execFileSync("sh", ["-c", `command -v ${name}`], { encoding: "utf8" }).trim();
+
+const LAUNCHERS = {
+	chromium: () =>
+		playwright.chromium.launch({
+			executablePath: programOf("CHROMIUM", "chromium"),
+			args: ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND", "--enable-unsafe-swiftshader"],
+		}),
+	// Playwright's own Firefox is a patched one. This driver speaks WebDriver BiDi to the ordinary one.
+	firefox: () =>
+		playwright._bidiFirefox.launch({
+			channel: "moz-firefox",
+			executablePath: programOf("FIREFOX", "firefox-esr"),
+			firefoxUserPrefs: { "network.dns.disabled": true, "network.captive-portal-service.enabled": false, "network.connectivity-service.enabled": false },
+		}),
+};
+
+export const urlOf = (path) => path.replace(/^[^#]*/, (file) => pathToFileURL(resolve(file)).href);
+
+/**
+ * Gives `run` a function that opens a file, in a tab of its own if it is given options. A page must
+ * log no error and ask for nothing else.
+ */
+export async function inBrowser(run, name = "chromium") {
+	const browser = await LAUNCHERS[name]();
+	const opened = new Set();
 	const errors = [];
 	const requests = [];
+	const newTab = async (options) => {
+		const page = await browser.newPage({ viewport: { width: 1280, height: 720 }, offline: name === "chromium", ...options });
+
+		page.setDefaultTimeout(90000);
+		page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
+		page.on("pageerror", (error) => errors.push(error.message));
+		page.on("request", (request) => opened.has(request.url().split("#")[0]) || request.url().startsWith("data:") || requests.push(request.url()));
+		return page;
+	};
+	let shared;
 
 	try {
-		await run(async (path, options = {}) => {
-			const page = await browser.newPage({ viewport: { width: 1240, height: 900 }, offline: true, ...options });
-			const url = pathToFileURL(resolve(path)).href;
+		await run(async (path, options) => {
+			const page = options ? await newTab(options) : (shared ??= await newTab());
+			const url = urlOf(path);
 
-			page.setDefaultTimeout(90000);
-			page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
-			page.on("pageerror", (error) => errors.push(error.message));
-			page.on("request", (request) => request.url() !== url && requests.push(request.url()));
+			opened.add(url.split("#")[0]);
+			// Going to the file that is open would only change the fragment.
+			if (page.url().split("#")[0] === url.split("#")[0]) await page.goto("about:blank");
 			await page.goto(url);
 			return page;
 		});

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * compose FILE cpu|wall|offcpu HZ [HOST START-SECONDS [LABEL...]] < SCRIPT writes a recording whose
- * profile is known exactly. Each host has a build of its own.
+ * profile is known exactly. Each host has a build of its own. $TARGET replaces the target's name.
  *
  * A line is TID|THREAD|STATE|PERIODS|FRAME|FRAME..., and goes on where its thread's last one ended.
  * STATE is running, runnable, io, lock, sleep or stopped, with any of ,gc ,truncated[=CUT]
- * ,irq ,by=TID.
+ * ,irq ,by=TID ,missed. With ,unsampled the time is in the account alone, as in format 1.
  * FRAME is NAME[@FILE@LINE], with + before each inlined call. Before it, k: puts it in the kernel,
  * c: in libc and p: in a Python file. ? is a frame without a name, and ?HEX one whose function
  * begins there. %XX is any byte.
@@ -107,6 +107,7 @@ static void set_state(struct sample *sample, const char *text)
 	}
 	sample->flags = (strstr(text, ",gc") ? SAMPLE_GARBAGE_COLLECTION : 0) |
 			(strstr(text, ",truncated") ? SAMPLE_TRUNCATED : 0);
+	sample->flags |= strstr(text, ",missed") ? SAMPLE_MISSED : 0;
 	if (strstr(text, ",truncated="))
 		sample->flags |= number(strstr(text, ",truncated=") + 11) << SAMPLE_CUT_SHIFT;
 	if (waker)
@@ -129,7 +130,7 @@ static void add_samples(struct sample sample, u32 tid, u64 periods, u64 period_n
 	counters[COUNT_ELAPSED_NS] = max_u64(counters[COUNT_ELAPSED_NS], sample.time_ns);
 	counters[runs ? COUNT_RUNNING_SAMPLES : COUNT_WAIT_SAMPLES] += count;
 	counters[runs ? COUNT_RUNNING_NS : COUNT_WAIT_NS] += periods * period_ns;
-	counters[COUNT_CPU_NS] = counters[COUNT_RUNNING_NS];
+	counters[COUNT_CPU_NS] += runs ? periods * period_ns : 0;
 	counters[sample.flags & SAMPLE_TRUNCATED ? COUNT_TRUNCATED : COUNT_COMPLETE] += count;
 	counters[COUNT_PATH_WALK] += count;
 }
@@ -144,6 +145,12 @@ static void add_line(char *line, u64 period_ns)
 
 	if (!periods || !state)
 		return;
+	if (strstr(state, ",unsampled")) {
+		account.count[COUNT_CPU_NS] += periods * period_ns;
+		account.count[COUNT_MISSED_NS] += periods * period_ns;
+		account.count[COUNT_MISSED_SAMPLES] += periods;
+		return;
+	}
 	if (!map_get(&thread_of, tid))
 		map_set(&thread_of, tid,
 			1 + sink_add_thread(sink, &(struct thread){ tid / 100 * 100, tid, name }));
@@ -184,7 +191,7 @@ int main(int argc, char **argv)
 		.start_monotonic_ns = NS_PER_SEC + start_ns,
 		.start_realtime_ns = 1772334600 * NS_PER_SEC + start_ns, /* 2026-03-01T03:10:00Z */
 		.nr_cpus = 2,
-		.target = "PID 100 (server)",
+		.target = getenv("TARGET") ?: "PID 100 (server)",
 		.host = argc > 4 ? argv[4] : "web-1",
 	};
 

@@ -1,29 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Uses the html and svg of server.script, waits.script and hostile.script as a person would.
+// pages.js BROWSER uses the html and svg that viewers.sh has made, as a person would.
 import { expect, inBrowser, textShares } from "./browser.js";
+import { FAULTS } from "./page_faults.js";
+import { box, drag, names, percentWide, press, shape, shapePercentWide, tableOf } from "./page_parts.js";
+import { VIEWS } from "./page_views.js";
 
-const box = (page, name) => page.locator("#boxes div").getByText(name, { exact: true }).first();
-const widthOf = async (locator) => (await locator.boundingBox()).width;
-const names = (page) => page.locator("#rows button").allTextContents();
-
-function tableOf(page) {
-	return page.$$eval("#rows tr", (rows) =>
-		Object.fromEntries(rows.map(({ cells }) => [cells[4].textContent, [0, 1].map((i) => cells[i].textContent.split("%")[0])])),
-	);
-}
-
-async function percentWide(page, name) {
-	return Math.round((100 * (await widthOf(box(page, name)))) / (await widthOf(box(page, "all"))));
-}
-
-async function drag(page, from, to) {
-	const { x, y, width } = await page.locator("#strip").boundingBox();
-
-	await page.mouse.move(x + from * width, y + 20);
-	await page.mouse.down();
-	await page.mouse.move(x + to * width, y + 20, { steps: 3 });
-	await page.mouse.up();
-}
+const browser = process.argv[2];
 
 async function withMouse(page) {
 	expect("the account", await page.textContent("#account"), /^10,000 samples in 10.00 s/);
@@ -38,8 +20,8 @@ async function withMouse(page) {
 	await page.fill("#search", "walk|^pars");
 	expect("a search counts recursion once", await page.textContent("#matched"), "Matched 59.0%, 5.90 s");
 	expect("boxes that it marks", await page.locator("#boxes .match").count(), 4);
-	await page.fill("#search", "(");
-	expect("half a regex", await page.textContent("#matched"), "No match");
+	await page.fill("#search", "absent");
+	expect("a name that is not there", await page.textContent("#matched"), "No match");
 	await page.click("#reset");
 
 	await page.click("#invert");
@@ -59,20 +41,26 @@ async function withMouse(page) {
 }
 
 async function withKeys(page) {
-	const paper = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
-	const press = async (...keys) => {
-		for (const key of keys) await page.keyboard.press(key);
-	};
-
-	expect("the system's dark theme", await paper(), "rgb(21, 24, 29)");
-	await press("t");
-	expect("and the light one", await paper(), "rgb(255, 255, 255)");
-	await press("/", "t", "c", "p", "Enter");
+	await press(page, "/", "t", "c", "p", "Enter");
 	expect("a search by keyboard", await page.textContent("#matched"), /^Matched 5.0%/);
-	await press("ArrowDown", "ArrowRight", "Enter");
+	await press(page, "ArrowDown", "ArrowRight", "Enter");
 	expect("a zoom by keyboard", [await page.textContent("#details"), await percentWide(page, "worker")], ["worker: 36.0% of all, 3.60 s", 100]);
-	await press("Escape", "Shift+Tab", "ArrowRight", "ArrowRight", "Shift+ArrowRight");
+	await press(page, "Escape", "Shift+Tab", "ArrowRight", "ArrowRight", "Shift+ArrowRight");
 	expect("a range by keyboard", await page.textContent("#selection"), /^From 0.3 s to 0.9 s/);
+}
+
+async function withThemes(open) {
+	const paper = (page) => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+	const page = await open("server.html");
+
+	// Firefox's driver cannot set the system's theme.
+	if (browser === "chromium") expect("the system's dark theme", await paper(await open("server.html", { colorScheme: "dark" })), "rgb(21, 24, 29)");
+	expect("the system's light theme", await paper(page), "rgb(255, 255, 255)");
+	await press(page, "t");
+	await page.reload();
+	expect("the other is remembered", await paper(page), "rgb(21, 24, 29)");
+	await press(page, "t");
+	expect("and changes back", await paper(page), "rgb(255, 255, 255)");
 }
 
 async function withWaits(page) {
@@ -86,12 +74,11 @@ async function withWaits(page) {
 }
 
 async function withSvg(page) {
-	const shape = (name) => page.locator(`g:has(> title:text-matches("^${name}\\\\s")) > rect`).first();
-	const wide = async (name) => Math.round((100 * (await widthOf(shape(name)))) / (await widthOf(shape("all"))));
+	const wide = (name) => shapePercentWide(page, name);
 
 	expect("svg: walk's width, %", await wide("walk"), 15);
-	await shape("serve").click();
-	expect("svg: zoomed to serve", [await wide("walk"), await shape("worker").isVisible()], [25, false]);
+	await shape(page, "serve").click();
+	expect("svg: zoomed to serve", [await wide("walk"), await shape(page, "worker").isVisible()], [25, false]);
 	expect("svg: its status", await page.textContent("#status"), /^serve: 60.0% ± 1.0, 6.00 s/);
 	await page.click("#reset");
 	expect("svg: zoom reset", await wide("worker"), 36);
@@ -106,7 +93,8 @@ const { errors, requests } = await inBrowser(async (open) => {
 	const hostile = Object.keys(textShares("hostile.data")).sort();
 
 	await withMouse(await open("server.html"));
-	await withKeys(await open("server.html", { colorScheme: "dark" }));
+	await withKeys(await open("server.html"));
+	await withThemes(open);
 	await withWaits(await open("waits.html"));
 	const redis = await open("redis.html");
 
@@ -128,7 +116,8 @@ const { errors, requests } = await inBrowser(async (open) => {
 	const hue = (fill) => Math.sign(Math.trunc((parseInt(fill.slice(1, 3), 16) - parseInt(fill.slice(5), 16)) / 16)) || 0;
 
 	expect("diff: red, blue and grey", [fills.walk, fills.tcp_sendmsg, fills.next_token].map(hue), [1, -1, 0]);
-});
+	for (const test of [...VIEWS, ...FAULTS]) await test(open);
+}, browser);
 
 expect("console errors", errors, []);
 expect("requests", requests, []);

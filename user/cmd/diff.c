@@ -12,10 +12,11 @@
 enum {
 	FORMAT_TEXT,
 	FORMAT_JSON,
-	FORMAT_SVG
+	FORMAT_SVG,
+	FORMAT_HTML
 };
 
-static const char *const formats[] = { "text", "json", "svg", NULL };
+static const char *const formats[] = { "text", "json", "svg", "html", NULL };
 static const char *const bases[] = { "run", "second", NULL };
 
 /* A negative number is one that was not given. */
@@ -72,7 +73,7 @@ static int set_fail_above(void *field, const char *value, struct error *err)
 
 static const struct option_spec options[] = {
 	{ "format", 'f', "FORMAT", .take = set_format, .field = offsetof(struct request, format),
-	  .choices = formats, .help = "text, json or svg; without it, OUT's ending decides" },
+	  .choices = formats, .help = "text, json, svg or html; without it, OUT's ending decides" },
 	OUTPUT_OPTION(offsetof(struct request, output)),
 	{ "limit", 'n', "ROWS", .take = take_limit,
 	  .field = offsetof(struct request, options.limit),
@@ -120,12 +121,13 @@ static int parse(struct request *request, int argc, char **argv, struct error *e
 
 	const char *output = request->output ? request->output : "";
 
-	if (request->format < 0 && has_ending(output, ".html"))
-		return fail(err, "diff has no html; name a file that ends in .svg");
+	if (request->format < 0 && (has_ending(output, ".html") || has_ending(output, ".htm")))
+		request->format = FORMAT_HTML;
 	if (request->format < 0)
 		request->format = has_ending(output, ".svg")  ? FORMAT_SVG :
 				  has_ending(output, ".json") ? FORMAT_JSON :
 								FORMAT_TEXT;
+	request->view.keep_events = request->view.keeps_others = request->format == FORMAT_HTML;
 	if (request->options.limit == LIMIT_NOT_GIVEN)
 		request->options.limit = request->format == FORMAT_TEXT ? DEFAULT_ROWS : 0;
 	return 0;
@@ -183,7 +185,8 @@ static bool find_regression(const struct comparison *comparison, double limit, s
 
 static int diff(const struct request *request)
 {
-	static diff_writer *const writers[] = { write_diff_text, write_diff_json, write_diff_svg };
+	static diff_writer *const writers[] = { write_diff_text, write_diff_json, write_diff_svg,
+						write_diff_html };
 	struct loaded_profile loaded[2] = { 0 };
 	const struct profile *before = &loaded[0].profile, *after = &loaded[1].profile;
 	struct comparison comparison = { 0 };
@@ -249,5 +252,5 @@ const struct command diff_command = {
 	.help_column = 23,
 	.take_operand = add_path,
 	.examples = "hrsample diff before.data after.data --fail-above 5\n"
-		    "hrsample diff monday/*.data --vs tuesday/*.data -o change.svg",
+		    "hrsample diff monday/*.data --vs tuesday/*.data -o change.html",
 };

@@ -153,6 +153,12 @@ static const struct option_spec options[] = {
 	{ "annotate", 0, NULL, .take = take_flag,
 	  .field = offsetof(struct request, options.annotate),
 	  .help = "_[k], _[j] and _[i] after folded frames" },
+	{ "source-dir", 0, "DIR", .take = take_folder,
+	  .field = offsetof(struct request, options.source_dir),
+	  .help = "html: where the sources are now" },
+	{ "no-source", 0, NULL, .take = take_flag,
+	  .field = offsetof(struct request, options.no_source),
+	  .help = "html: leave the text of source lines out" },
 	STDIO_OPTION,
 	{ 0 },
 };
@@ -186,7 +192,7 @@ static int parse(struct request *request, int argc, char **argv, struct error *e
 	request->write = request->format->write;
 	if (request->write == write_text && !wants_detail(request))
 		request->write = write_brief;
-	request->view.keeps_others = request->write == write_brief;
+	request->view.keeps_others = request->write == write_brief || request->write == write_html;
 	if (request->options.limit == LIMIT_NOT_GIVEN)
 		request->options.limit =
 			request->format->content == CONTENT_PROSE ? DEFAULT_ROWS : 0;

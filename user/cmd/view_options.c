@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/units.h"
 
@@ -36,6 +37,16 @@ int take_limit(void *field, const char *value, struct error *err)
 		return fail(err, "--limit takes a number of rows, or 0 for all, not '%s'", value);
 	*(size_t *)field = min_u64(count, LIMIT_NOT_GIVEN - 1);
 	return 0;
+}
+
+int take_folder(void *field, const char *value, struct error *err)
+{
+	struct stat status;
+
+	if (stat(value, &status) || !S_ISDIR(status.st_mode))
+		return fail(err, "'%s' is not a folder; name the one that holds the sources",
+			    value);
+	return take_text(field, value, err);
 }
 
 int parse_percent(const char *flag, const char *text, double *percent, struct error *err)

@@ -34,6 +34,8 @@ extern const struct option_spec sample_options[], frame_options[];
 
 /* Sets a size_t from --limit. */
 option_taker take_limit;
+/* Sets a const char *, to a folder that exists. */
+option_taker take_folder;
 
 /* The index of the text among the choices, which end with NULL; or -1, and an error that lists them. */
 int parse_choice(const char *what, const char *text, const char *const *choices, struct error *err);

@@ -3,16 +3,14 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
 
-#include "base/clock.h"
 #include "base/text.h"
+#include "output/source_file.h"
 #include "output/summary.h"
 #include "profile/disassembly.h"
 
 #define CONTEXT 3
 #define SHOWN_WHOLE 100 /* instructions */
-#define LARGEST_SOURCE (64 << 20)
 #define HOT_PERCENT 5
 
 struct page {
@@ -54,49 +52,29 @@ static void print_remark(const struct page *page, const char *text)
 	free(clean);
 }
 
-/* Under --source-dir it tries ever shorter ends of the path. */
 static FILE *open_source(const struct page *page, const char *source)
 {
-	const char *folder = page->options->source_dir;
-	FILE *file = NULL;
-	struct stat status;
+	char *path = source_file_find(source, page->options->source_dir);
+	FILE *file = path ? fopen(path, "re") : NULL;
 
-	for (const char *end = source; end && !file; end = folder ? strchr(end + 1, '/') : NULL) {
-		char *path = folder ? xasprintf("%s/%s", folder, end) : xstrdup(source);
-
-		if (!stat(path, &status) && S_ISREG(status.st_mode) && status.st_size > 0 &&
-		    status.st_size <= LARGEST_SOURCE)
-			file = fopen(path, "re");
-		free(path);
-	}
+	free(path);
 	if (!file)
 		print_remark(page, "The source is not there; name its folder with --source-dir.");
-	else if ((u64)status.st_mtime > page->profile->header.start_realtime_ns / NS_PER_SEC)
+	else if (source_file_is_newer(file, page->profile))
 		print_remark(page,
 			     "The source is newer than the recording; its lines may have moved.");
 	return file;
 }
 
 static void print_source_line(const struct page *page, const struct spot *spot, u64 number,
-			      char *text)
+			      const char *text)
 {
-	ARRAY(char) spaced = { 0 };
-
-	text[strcspn(text, "\r\n")] = 0;
-	for (; *text; text++) {
-		do
-			array_push(&spaced, *text == '\t' ? ' ' : *text);
-		while (*text == '\t' && spaced.count % 4);
-	}
-	array_push(&spaced, 0);
-
-	char *clean = text_clean(spaced.items);
+	char *clean = source_line_clean(text);
 	enum style style = print_shares(page, spot ? spot->self_ns : 0, spot ? spot->total_ns : 0);
 
 	fprintf(page->dest->out, "%6" PRIu64 "%s", number, *clean ? "  " : "");
 	destination_cell(page->dest, style, clean, destination_room(page->dest, 24), false);
 	fputc('\n', page->dest->out);
-	array_free(&spaced);
 	free(clean);
 }
 
@@ -112,7 +90,7 @@ static void print_source(const struct page *page, const struct spot *spot, const
 	FILE *file = open_source(page, spot->source);
 
 	for (; spot < end && !spot->line; spot++)
-		print_source_line(page, spot, 0, (char[]){ "(no line)" });
+		print_source_line(page, spot, 0, "(no line)");
 	while (file && (spot < end || number < last_hit + CONTEXT) &&
 	       getline(&text, &size, file) > 0) {
 		bool hit = ++number == (spot < end ? spot->line : 0);
@@ -127,7 +105,7 @@ static void print_source(const struct page *page, const struct spot *spot, const
 		last_hit = hit ? number : last_hit;
 	}
 	for (; spot < end; spot++)
-		print_source_line(page, spot, spot->line, (char[]){ "" });
+		print_source_line(page, spot, spot->line, "");
 	if (file)
 		fclose(file);
 	free(text);

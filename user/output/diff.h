@@ -7,7 +7,7 @@
 typedef int diff_writer(struct destination *dest, const struct comparison *comparison,
 			const struct report_options *options, struct error *err);
 
-diff_writer write_diff_text, write_diff_json, write_diff_svg;
+diff_writer write_diff_text, write_diff_json, write_diff_svg, write_diff_html;
 
 /* "+120.0 ms" */
 struct short_text format_change(double ns);

@@ -78,6 +78,7 @@ static void describe(const struct flame_graph *graph, u32 node, struct flame_box
 	double strength = fmin(2 * fabs(ns) / fmax(fmax(change.before_ns, change.after_ns), 1), 1);
 
 	box->name = node ? merged->names.strings.items[graph->tree->nodes.items[node].key] : "all";
+	box->before_ns = sides[0].ns;
 	box->colour = !change_is_real(&change) ? GREY :
 		      ns > 0		       ? mix_colours(PALE_RED, RED, strength) :
 						 mix_colours(PALE_BLUE, BLUE, strength);
@@ -97,6 +98,7 @@ static void draw(FILE *out, const struct merged *merged, bool inverted)
 				     .subtitle = verdict,
 				     .tree = &merged->tree,
 				     .root_on_top = inverted,
+				     .is_diff = true,
 				     .describe = describe,
 				     .context = merged };
 

@@ -10,9 +10,12 @@
 #define WIDTH 1200
 #define MARGIN 12
 #define TOP 88
-#define BOTTOM 34
+#define BOTTOM 50
 #define ROW 17
 #define CHARACTER 6.7
+
+/* A taller graph hangs from its root, which then opens in sight together with the heading. */
+#define TALLEST_STANDING 600
 
 /* Beyond this, a browser grows slow; the narrowest boxes are then left out. */
 #define MAX_BOXES 20000
@@ -68,8 +71,11 @@ static void write_box(FILE *out, const struct flame_graph *graph, u32 node, u64 
 	struct flame_box box = { 0 };
 
 	graph->describe(graph, node, &box);
-	fprintf(out, "<g data-at=\"%" PRIu64 "\" data-ns=\"%" PRIu64 "\"><title>", start_ns,
+	fprintf(out, "<g data-at=\"%" PRIu64 "\" data-ns=\"%" PRIu64 "\"", start_ns,
 		nodes[node].total_ns);
+	if (graph->is_diff)
+		fprintf(out, " data-a=\"%" PRIu64 "\"", box.before_ns);
+	fputs("><title>", out);
 	markup_text(out, box.name);
 	fputc('\n', out);
 	markup_text(out, box.details);
@@ -84,7 +90,6 @@ static void write_box(FILE *out, const struct flame_graph *graph, u32 node, u64 
 
 static void write_heading(FILE *out, const struct flame_graph *graph, u32 height)
 {
-	u32 controls_y = graph->root_on_top ? 71 : height - 12; /* beside the root */
 	double x = MARGIN;
 
 	fprintf(out,
@@ -106,13 +111,19 @@ static void write_heading(FILE *out, const struct flame_graph *graph, u32 height
 			x, key->colour, x + 17, key->text);
 		x += 32 + CHARACTER * (double)text_width(key->text);
 	}
+}
+
+/* svg.js fills it, and keeps it at the bottom of the window. */
+static void write_bar(FILE *out, u32 top)
+{
 	fprintf(out,
+		"<g id=\"bar\"><rect y=\"%u\" width=\"%d\" height=\"%d\"/>\n"
+		"<text id=\"status\" x=\"%d\" y=\"%u\" role=\"status\"></text>\n"
+		"<text id=\"matched\" x=\"%d\" y=\"%u\" role=\"status\"></text>\n"
 		"<text id=\"reset\" class=\"control\" x=\"%d\" y=\"%u\"></text>\n"
-		"<text id=\"search\" class=\"control\" x=\"%d\" y=\"%u\"></text>\n"
-		"<text id=\"matched\" x=\"%d\" y=\"%u\"></text>\n"
-		"<text id=\"status\" x=\"%d\" y=\"%u\"></text>\n",
-		WIDTH - MARGIN - 75, controls_y, WIDTH - MARGIN, controls_y, WIDTH - MARGIN - 165,
-		controls_y, MARGIN, height - 12);
+		"<text id=\"search\" class=\"control\" x=\"%d\" y=\"%u\"></text></g>\n",
+		top, WIDTH, BOTTOM, MARGIN, top + 19, MARGIN, top + 38, WIDTH - MARGIN - 75,
+		top + 38, WIDTH - MARGIN, top + 38);
 }
 
 void flame_graph_write(FILE *out, const struct flame_graph *graph)
@@ -124,19 +135,24 @@ void flame_graph_write(FILE *out, const struct flame_graph *graph)
 
 	while ((at = next_box(tree, at, least_ns, &depth)))
 		deepest = max_u64(deepest, depth);
-	write_heading(out, graph, TOP + (deepest + 1) * ROW + BOTTOM);
+
+	u32 height = TOP + (deepest + 1) * ROW + BOTTOM;
+	bool hangs = graph->root_on_top || height > TALLEST_STANDING;
+
+	write_heading(out, graph, height);
 	fprintf(out, "<g id=\"boxes\" data-pruned=\"%s\">\n", least_ns ? "yes" : "no");
 	depth = 0;
 	do {
 		u64 start_ns = starts[at];
 
-		write_box(out, graph, at, start_ns,
-			  TOP + (graph->root_on_top ? depth : deepest - depth) * ROW);
+		write_box(out, graph, at, start_ns, TOP + (hangs ? depth : deepest - depth) * ROW);
 		for (u32 child = nodes[at].first_child; child; child = nodes[child].next_sibling) {
 			starts[child] = start_ns;
 			start_ns += nodes[child].total_ns;
 		}
 	} while ((at = next_box(tree, at, least_ns, &depth)));
-	fprintf(out, "</g>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", web_svg_js);
+	fputs("</g>\n", out);
+	write_bar(out, height - BOTTOM);
+	fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", web_svg_js);
 	free(starts);
 }

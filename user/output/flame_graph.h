@@ -9,6 +9,7 @@ struct flame_box {
 	const char *name;
 	char details[160]; /* under the name in its tooltip */
 	u32 colour; /* 0xRRGGBB */
+	u64 before_ns; /* in a diff, the part that is A's */
 };
 
 struct flame_key {
@@ -20,7 +21,7 @@ struct flame_key {
 struct flame_graph {
 	const char *title, *subtitle;
 	const struct call_tree *tree; /* linked */
-	bool root_on_top;
+	bool root_on_top, is_diff;
 	ARRAY(struct flame_key) legend;
 	void (*describe)(const struct flame_graph *graph, u32 node, struct flame_box *box);
 	const void *context;

@@ -14,6 +14,8 @@ struct report_options {
 	enum unit unit;
 	enum grouping grouping;
 	bool by_total, inverted, annotate;
+	const char *source_dir; /* or NULL */
+	bool no_source;
 	size_t limit; /* of a table's rows; 0 for none */
 	double min_percent; /* of a tree's lines */
 };

@@ -102,9 +102,12 @@ static void add_rows(struct comparison *comparison, u32 side)
 		u32 index = string_table_add(&comparison->names, key);
 
 		while (index >= comparison->rows.count)
-			array_push(&comparison->rows, (struct change_row){ .name = row->name,
-									   .dso = row->dso,
-									   .kind = row->kind });
+			array_push(
+				&comparison->rows,
+				(struct change_row){ .symbol = &symbols->symbols.items[row->symbol],
+						     .name = row->name,
+						     .dso = row->dso,
+						     .kind = row->kind });
 		comparison->rows.items[index].self[side] = row->self;
 		comparison->rows.items[index].total[side] = row->total;
 		free(key);
@@ -167,6 +170,7 @@ void comparison_build(struct comparison *comparison, const struct profile *befor
 
 	double z = z_for(2 * comparison->rows.count + 1);
 
+	comparison->z = z;
 	comparison->total =
 		change_of(comparison, (struct tally[]){ before->total, after->total }, z);
 	array_for_each(row, &comparison->rows) {

@@ -22,6 +22,7 @@ struct estimate {
 };
 
 struct change_row {
+	const struct symbol *symbol; /* on the first side that has it */
 	const char *name, *dso;
 	u8 kind; /* enum symbol_kind */
 	bool has_namesake; /* in another DSO */
@@ -34,6 +35,7 @@ struct comparison {
 	const struct profile *profiles[2];
 	enum basis basis;
 	double scale;
+	double z; /* the standard errors that a row's change must exceed */
 	struct change total;
 	ARRAY(struct change_row) rows; /* changes beyond their error first, then by size */
 	struct string_table names;

@@ -1,297 +1,188 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+import { readEvents, readFrames, readNodes, readStacks } from "./data.js";
+import { emptyTally, ROOT, Tallies, Tree } from "./tree.js";
 
-/**
- * What html.c writes. The last four are packed numbers.
- * @typedef {object} Data
- * @property {string} title
- * @property {string} occasion
- * @property {string} account
- * @property {string[]} cautions
- * @property {string[]} unnamed
- * @property {boolean} inverted
- * @property {{pid: number, tid: number, name: string, idle: boolean}[]} threads
- * @property {string[]} kinds
- * @property {string[]} modules
- * @property {[name: string, module: number, kind: number][]} symbols
- * @property {[symbol: number, self: number, total: number][]} widenings of errors, by threads in step
- * @property {number} periodNs
- * @property {number} fromNs where the first bin of time begins
- * @property {number} binNs
- * @property {number} bins
- * @property {string} nodes the call tree, depth first, without its root: levels to go up, symbol
- * @property {string} stacks how many nodes on from the previous one's, thread × 2 + whether it waits
- * @property {string} cells for each bin a count, and so many of: how many stacks on × 2, and
- *   unless that is one sample of one period + 1, then samples and their ns, or 0 for a period each
- * @property {string} spans waits and lost time that cross bins: stack, start, length, ns
- */
-
-/**
- * A box of the flame graph. The root's symbol is -1.
- * @typedef {{symbol: number, ns: number, waitingNs: number, children: () => Box[]}} Box
- * @typedef {{symbol: number, self: number, total: number, selfError: number, totalError: number}} Row
- */
-
-const DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
-/** @param {string} packed */
-function unpack(packed) {
-	const digitOf = new Uint8Array(128).map((_, code) => DIGITS.indexOf(String.fromCharCode(code)));
-	const numbers = new Float64Array(packed.length);
-	let count = 0;
-
-	for (let i = 0, value = 0, scale = 1; i < packed.length; i++) {
-		const digit = digitOf[packed.charCodeAt(i)];
-
-		value += (digit & 31) * scale;
-		scale *= 32;
-		if (digit >= 32) continue;
-		numbers[count++] = value;
-		value = 0;
-		scale = 1;
-	}
-	return numbers.subarray(0, count);
-}
+const CODE_KINDS = ["user", "kernel", "jit", "interpreted"];
 
 /** The profile, and its sums for the threads and the range of time that are chosen. */
 export class Model {
-	/** @param {Data} data */
+	/** @param {import("./data.js").Data} data */
 	constructor(data) {
-		const nodes = unpack(data.nodes);
-		const count = nodes.length / 2 + 1;
+		const { parent, frame } = readNodes(data);
 
 		this.data = data;
-		this.stacks = unpack(data.stacks);
-		for (let at = 2; at < this.stacks.length; at += 2) this.stacks[at] += this.stacks[at - 2];
-		this.cells = unpack(data.cells);
-		this.spans = unpack(data.spans);
-		this.parent = new Int32Array(count);
-		this.symbol = new Int32Array(count).fill(-1);
-		/** A node's descendants are those after it, up to this one. */
-		this.end = new Int32Array(count).fill(count);
-		for (let node = 1; node < count; node++) {
-			let parent = node - 1;
+		this.frames = readFrames(data);
+		this.stacks = readStacks(data);
+		this.events = readEvents(data);
+		this.fullTree = new Tree(parent, frame, this.stacks.node, this.frames);
+		/** @type {Tree | undefined} */
+		this.ownTree = undefined;
+		this.hasWaits = this.stacks.state.some(Boolean);
 
-			for (let up = nodes[2 * node - 2]; up > 0; up--) {
-				this.end[parent] = node;
-				parent = this.parent[parent];
-			}
-			this.parent[node] = parent;
-			this.symbol[node] = nodes[2 * node - 1];
-		}
-		this.self = new Float64Array(count);
-		this.total = new Float64Array(count);
-		this.waiting = new Float64Array(count);
-		this.selfVariance = new Float64Array(count);
-		this.variance = new Float64Array(count);
-		this.ranInBin = new Float64Array(data.bins);
-		this.waitedInBin = new Float64Array(data.bins);
+		const other = data.symbols.findIndex(([name]) => name === "[other code]");
+		const symbol = other >= 0 ? other : data.symbols.push(["[other code]", data.modules.push("") - 1, data.kinds.indexOf("mark"), 0]) - 1;
+
+		this.otherFrame = this.frames.push({ symbol, file: 0, line: 0, firstLine: 0 }) - 1;
+		this.ofStacks = new Tallies(data.stackCount);
+		this.whole = emptyTally();
+		/** For each thread. @type {boolean[]} */
+		this.chosen = [];
+		this.from = -Infinity;
+		this.to = Infinity;
+		this.mine = false;
 		this.hasSeveralThreads = false;
+		/** The tree whose sums are those of the selection. @type {Tree | undefined} */
+		this.summed = undefined;
 	}
 
-	/**
-	 * @param {boolean[]} threads which are chosen
-	 * @param {number} from the first bin
-	 * @param {number} to the one after the last
-	 */
-	select(threads, from, to) {
-		const { parent, total, waiting, variance } = this;
+	/** @type {(chosen: boolean[], from: number, to: number) => void} */
+	select(chosen, from, to) {
+		const { threads, periodsNs, diff } = this.data;
+		const { first, length, stack, samples } = this.events;
+		const { ns, part, variance } = this.ofStacks;
+		const { state } = this.stacks;
 
-		for (const sums of [this.self, waiting, this.selfVariance, this.ranInBin, this.waitedInBin])
-			sums.fill(0);
-		this.hasSeveralThreads = threads.filter(Boolean).length > 1;
-		this.addCells(threads, from, to);
-		this.addSpans(threads, from, to);
-		total.set(this.self);
-		variance.set(this.selfVariance);
-		for (let node = total.length - 1; node > 0; node--) {
-			total[parent[node]] += total[node];
-			waiting[parent[node]] += waiting[node];
-			variance[parent[node]] += variance[node];
-		}
-	}
+		Object.assign(this, { chosen, from, to, summed: undefined, whole: emptyTally() });
+		this.hasSeveralThreads = chosen.filter(Boolean).length > periodsNs.length;
+		this.ofStacks.clear();
+		threads.forEach(({ side }, thread) => {
+			const scale = diff && side ? diff.scalePpm / 1e6 : 1;
+			const period = periodsNs[side] * scale;
 
-	/** @type {(threads: boolean[], from: number, to: number) => void} */
-	addCells(threads, from, to) {
-		const { cells, stacks } = this;
-		const period = this.data.periodNs;
+			for (let event = first[thread]; chosen[thread] && event < first[thread + 1]; event++) {
+				const weight = this.weightInRange(event) * scale;
+				const at = stack[event];
 
-		for (let at = 0, bin = 0; at < cells.length; bin++) {
-			for (let left = cells[at++], stack = 0; left > 0; left--) {
-				const step = cells[at++];
-				const samples = step & 1 ? cells[at++] : 1;
-				const ns = (step & 1 && cells[at++]) || samples * period;
-
-				stack += step >>> 1;
-
-				const node = stacks[2 * stack];
-				const who = stacks[2 * stack + 1];
-
-				if (!threads[who >> 1]) continue;
-				(who & 1 ? this.waitedInBin : this.ranInBin)[bin] += ns;
-				if (bin < from || bin >= to) continue;
-				this.self[node] += ns;
-				this.waiting[node] += who & 1 ? ns : 0;
-				this.selfVariance[node] += who & 1 ? samples * period * period : (ns * ns) / samples;
+				if (!weight) continue;
+				ns[at] += weight;
+				if (diff ? side : state[at]) part[at] += weight;
+				// However long a wait is, only its ends are left to chance.
+				variance[at] += state[at] || length[event] ? samples[event] * period * period : (weight * weight) / samples[event];
 			}
-		}
+		});
+		for (let at = 0; at < ns.length; at++) this.ofStacks.addTo(this.whole, at);
 	}
 
-	/** @type {(threads: boolean[], from: number, to: number) => void} */
-	addSpans(threads, from, to) {
-		const { spans, stacks } = this;
-		const { binNs, periodNs } = this.data;
+	/** As --time has it: a sample is in or out, and a wait is cut. @param {number} event */
+	weightInRange(event) {
+		const start = this.events.time[event];
+		const length = this.events.length[event];
+		const weight = this.events.weight[event];
 
-		for (let at = 0; at < spans.length; at += 4) {
-			const node = stacks[2 * spans[at]];
-			const start = spans[at + 1] / binNs;
-			const end = start + spans[at + 2] / binNs;
-			const nsPerBin = spans[at + 3] / (end - start);
-			const ns = (Math.min(end, to) - Math.max(start, from)) * nsPerBin;
-			const who = stacks[2 * spans[at] + 1];
-			const inBin = who & 1 ? this.waitedInBin : this.ranInBin;
-
-			if (!threads[who >> 1]) continue;
-			for (let bin = Math.floor(start); bin < end; bin++)
-				inBin[bin] += (Math.min(end, bin + 1) - Math.max(start, bin)) * nsPerBin;
-			if (ns <= 0) continue;
-			this.self[node] += ns;
-			this.waiting[node] += who & 1 ? ns : 0;
-			this.selfVariance[node] += periodNs * periodNs;
-		}
+		if (start >= this.from && start + length < this.to) return weight;
+		if (!length) return 0;
+		return (weight * Math.max(0, Math.min(start + length, this.to) - Math.max(start, this.from))) / length;
 	}
 
-	/**
-	 * Half of a share's 95% interval, in points, for independent samples, as tally.c has it.
-	 * @param {number} ns
-	 * @param {number} variance
-	 */
-	error(ns, variance) {
-		const share = ns / this.total[0];
-		const rest = Math.max(this.variance[0] - variance, 0);
+	get tree() {
+		const { symbols } = this.data;
+		const fold = () =>
+			this.fullTree.folded(
+				symbols.map(([, , , own]) => Boolean(own)),
+				symbols.map((_, symbol) => CODE_KINDS.includes(this.kindOf(symbol))),
+				this.otherFrame,
+				this.frames,
+			);
+		const tree = this.mine ? (this.ownTree ??= fold()) : this.fullTree;
 
-		return (196 * Math.sqrt((1 - share) ** 2 * variance + share ** 2 * rest)) / this.total[0];
-	}
-
-	/** @returns {Row[]} */
-	rows() {
-		const { symbol, end, total } = this;
-		const count = this.data.symbols.length;
-		const sums = new Float64Array(4 * count);
-		// Up to this node, a function is its own descendant, and its total is counted already.
-		const countedUntil = new Int32Array(count);
-		const widenings = new Float64Array(2 * count).fill(1);
-
-		for (let node = 1; node < total.length; node = total[node] ? node + 1 : end[node]) {
-			const at = 4 * symbol[node];
-
-			sums[at] += this.self[node];
-			sums[at + 1] += this.selfVariance[node];
-			if (node < countedUntil[symbol[node]]) continue;
-			countedUntil[symbol[node]] = end[node];
-			sums[at + 2] += total[node];
-			sums[at + 3] += this.variance[node];
-		}
-		if (this.hasSeveralThreads)
-			for (const [index, ...factors] of this.data.widenings) widenings.set(factors, 2 * index);
-		return this.data.symbols
-			.map((_, index) => ({
-				symbol: index,
-				self: sums[4 * index],
-				total: sums[4 * index + 2],
-				selfError: this.error(sums[4 * index], sums[4 * index + 1]) * widenings[2 * index],
-				totalError: this.error(sums[4 * index + 2], sums[4 * index + 3]) * widenings[2 * index + 1],
-			}))
-			.filter((row) => row.total && this.kindOf(row.symbol) !== "thread");
+		if (this.summed !== tree) tree.sum(this.ofStacks);
+		return (this.summed = tree);
 	}
 
 	/**
-	 * The time of the stacks that hold a match.
-	 * @param {boolean[]} matches for each symbol
+	 * Spreads a thread's time over equal bins.
+	 * @param {number} thread
+	 * @param {number} from
+	 * @param {number} to
+	 * @param {Float64Array[]} binsOfState
 	 */
-	matchedNs(matches) {
-		let ns = 0;
+	spread(thread, from, to, binsOfState) {
+		const { first, time, length, weight, stack } = this.events;
+		const count = binsOfState[0].length;
+		const perNs = count / (to - from);
 
-		for (let node = 1; node < this.total.length; ) {
-			if (matches[this.symbol[node]]) {
-				ns += this.total[node];
-				node = this.end[node];
-			} else {
-				node++;
-			}
+		for (let event = first[thread]; event < first[thread + 1] && time[event] < to; event++) {
+			const bins = binsOfState[this.stacks.state[stack[event]]];
+			const start = (time[event] - from) * perNs;
+			const end = start + (length[event] || weight[event]) * perNs;
+			const nsPerBin = weight[event] / (end - start);
+
+			for (let bin = Math.max(0, Math.floor(start)); bin < end && bin < count; bin++)
+				bins[bin] += (Math.min(end, bin + 1) - Math.max(start, bin)) * nsPerBin;
 		}
-		return ns;
 	}
 
-	/** @type {(node: number) => Box} */
-	box(node) {
-		const children = () => {
-			const boxes = [];
-
-			for (let child = node + 1; child < this.end[node]; child = this.end[child])
-				if (this.total[child]) boxes.push(this.box(child));
-			return boxes;
-		};
-
-		return { symbol: this.symbol[node], ns: this.total[node], waitingNs: this.waiting[node], children };
+	/** @param {number} event */
+	threadOf(event) {
+		return this.events.first.findIndex((first) => first > event) - 1;
 	}
 
-	/** The inverted tree is far larger than the other, so it is made only where it is looked at. */
-	invertedRoot() {
-		const pairs = [];
-
-		for (let node = 1; node < this.self.length; node++) if (this.self[node]) pairs.push(node, node);
-		return { ...this.box(0), children: this.callers(pairs) };
+	/** @param {number} event */
+	endOf(event) {
+		return this.events.time[event] + (this.events.length[event] || this.events.weight[event]);
 	}
 
 	/**
-	 * @param {number[]} pairs of a leaf and the node to which its stack has been followed up
-	 * @returns {() => Box[]}
+	 * The thread's last event that has begun at that instant, or one before its first.
+	 * @type {(thread: number, ns: number) => number}
 	 */
-	callers(pairs) {
-		/** @type {Box[] | undefined} */
-		let boxes;
+	eventBefore(thread, ns) {
+		let low = this.events.first[thread];
 
-		return () => (boxes ??= this.groupCallers(pairs));
-	}
+		for (let high = this.events.first[thread + 1]; low < high; ) {
+			const middle = (low + high) >>> 1;
 
-	/** @type {(pairs: number[]) => Box[]} */
-	groupCallers(pairs) {
-		/** @type {({box: Box, pairs: number[]} | undefined)[]} */
-		const groupOf = [];
-		const boxes = [];
-
-		for (let at = 0; at < pairs.length; at += 2) {
-			const leaf = pairs[at];
-			const node = pairs[at + 1];
-			const symbol = this.symbol[node];
-			let group = groupOf[symbol];
-
-			if (!group) {
-				/** @type {number[]} */
-				const next = [];
-
-				group = { box: { symbol, ns: 0, waitingNs: 0, children: this.callers(next) }, pairs: next };
-				groupOf[symbol] = group;
-				boxes.push(group.box);
-			}
-			group.box.ns += this.self[leaf];
-			// A wait's label ends its stack, so a leaf's own time is all of one sort.
-			if (this.waiting[leaf] === this.total[leaf]) group.box.waitingNs += this.self[leaf];
-			if (this.parent[node]) group.pairs.push(leaf, this.parent[node]);
+			if (this.events.time[middle] <= ns) low = middle + 1;
+			else high = middle;
 		}
-		return boxes.sort((a, b) => b.ns - a.ns);
+		return low - 1;
 	}
 
-	kindsInUse() {
-		const used = new Uint8Array(this.data.symbols.length);
+	/**
+	 * The thread's event that is nearest to an instant, within a reach; or -1.
+	 * @type {(thread: number, ns: number, reach?: number) => number}
+	 */
+	eventNear(thread, ns, reach = Infinity) {
+		const { first, time } = this.events;
+		const before = this.eventBefore(thread, ns);
+		const back = before < first[thread] ? Infinity : Math.max(0, ns - this.endOf(before));
+		const ahead = before + 1 < first[thread + 1] ? time[before + 1] - ns : Infinity;
 
-		for (let node = 1; node < this.symbol.length; node++) used[this.symbol[node]] = 1;
-		return this.data.symbols.filter((_, symbol) => used[symbol]).map(([, , kind]) => this.data.kinds[kind]);
+		if (Math.min(back, ahead) >= reach) return -1;
+		return back <= ahead ? before : before + 1;
+	}
+
+	/** @param {number} event */
+	stateOf(event) {
+		return this.data.states[this.stacks.state[this.events.stack[event]]];
+	}
+
+	/** A wait's place, or a sample's innermost function. @param {number} event */
+	placeOf(event) {
+		const stack = this.events.stack[event];
+
+		if (this.stacks.state[stack]) return this.data.places[this.stacks.place[stack]];
+		return this.nameOf(this.fullTree.symbol[this.stacks.node[stack]]);
+	}
+
+	/** @param {number} thread */
+	threadName(thread) {
+		const { name, tid } = this.data.threads[thread];
+
+		return `${name} (${tid})`;
+	}
+
+	/** For each symbol, whether any stack holds it. */
+	symbolsInUse() {
+		const used = this.data.symbols.map(() => false);
+
+		for (let node = 1; node < this.fullTree.symbol.length; node++) used[this.fullTree.symbol[node]] = true;
+		return used;
 	}
 
 	/** @param {number} symbol */
 	nameOf(symbol) {
-		return symbol < 0 ? "all" : this.data.symbols[symbol][0];
+		return symbol === ROOT ? "all" : this.data.symbols[symbol][0];
 	}
 
 	/** @param {number} symbol */

@@ -12,12 +12,18 @@
 		const [name, details] = (title.textContent ?? "").split("\n");
 		const start = Number(group.getAttribute("data-at"));
 
-		return { group, rect, text, name, details, start, end: start + Number(group.getAttribute("data-ns")) };
+		const end = start + Number(group.getAttribute("data-ns"));
+
+		return { group, rect, text, name, details, start, end, y: Number(rect.getAttribute("y")) };
 	});
 	const boxOf = new Map(boxes.map((box) => [box.rect, box]));
 	const [root] = boxes;
 	const margin = Number(root.rect.getAttribute("x"));
 	const fullWidth = Number(root.rect.getAttribute("width"));
+	const isDiff = root.group.hasAttribute("data-a");
+	/** The zooms that Esc goes back through. */
+	const zooms = [root];
+	let cursor = root;
 	let query = "";
 
 	/** @type {(name: string, width: number) => string} */
@@ -27,6 +33,24 @@
 
 		if (room < 5) return "";
 		return name.length <= room ? name : `${name.slice(0, head)}..${name.slice(head + 2 - room)}`;
+	};
+
+	/** Only a control that shows takes the focus. @type {(id: string, text: string) => void} */
+	const label = (id, text) => {
+		part(id).textContent = text;
+		part(id).setAttribute("role", "button");
+		part(id).setAttribute("tabindex", text ? "0" : "-1");
+	};
+
+	/** @param {typeof root | undefined} box */
+	const describe = (box) => (part("status").textContent = box ? `${fit(box.name, fullWidth / 2)}: ${box.details}` : "");
+
+	/** @param {typeof root} box */
+	const moveCursor = (box) => {
+		cursor.group.classList.remove("cursor");
+		cursor = box;
+		box.group.classList.add("cursor");
+		describe(box);
 	};
 
 	/** @param {typeof root} target */
@@ -47,7 +71,10 @@
 			box.text.setAttribute("x", (x + 3).toFixed(1));
 			box.text.textContent = fit(box.name, width);
 		});
-		part("reset").textContent = target === root ? "" : "Reset zoom";
+		while (boxes.indexOf(zooms[zooms.length - 1]) >= place) zooms.pop();
+		zooms.push(target);
+		label("reset", target === root ? "" : "Reset zoom");
+		moveCursor(target);
 	};
 
 	/**
@@ -57,59 +84,101 @@
 	const matcher = () => {
 		/** @param {string} name */
 		const holds = (name) => name.toLowerCase().includes(query.toLowerCase());
+		const pattern = boxes.some((box) => holds(box.name)) ? undefined : new RegExp(query, "i");
 
-		try {
-			const pattern = new RegExp(query, "i");
-
-			return boxes.some((box) => holds(box.name)) ? holds : (name) => pattern.test(name);
-		} catch {
-			return holds;
-		}
+		return pattern ? (name) => pattern.test(name) : holds;
 	};
+
+	/** @param {number} ns */
+	const time = (ns) => (ns >= 1e9 ? `${(ns / 1e9).toFixed(2)} s` : `${(ns / 1e6).toFixed(1)} ms`);
 
 	/** @param {string} text */
 	const search = (text) => {
-		query = text;
-
-		const matches = matcher();
 		const bound = part("boxes").getAttribute("data-pruned") === "yes" ? "at least " : "";
 		let countedUntil = 0;
 		let ns = 0;
+		let before = 0;
+		let matches;
 
+		query = text.trim();
+		try {
+			matches = matcher();
+		} catch {
+			matches = undefined;
+		}
 		for (const box of boxes) {
-			const match = Boolean(query) && box !== root && matches(box.name);
+			const match = Boolean(query && box !== root && matches?.(box.name));
 
 			box.group.classList.toggle("match", match);
 			if (!match || box.start < countedUntil) continue;
 			ns += box.end - box.start;
+			before += Number(box.group.getAttribute("data-a"));
 			countedUntil = box.end;
 		}
-		part("matched").textContent = query && `Matched ${bound}${((100 * ns) / (root.end || 1)).toFixed(1)}%`;
+
+		const after = Math.max(0, ns - before);
+		const found = isDiff
+			? `${time(before)} in A, ${time(after)} in B: ${after < before ? "-" : "+"}${time(Math.abs(after - before))}`
+			: `${((100 * ns) / (root.end || 1)).toFixed(1)}%`;
+
+		part("matched").textContent = query && (matches ? `Matched ${bound}${found}` : `“${query}” is in no name, and is not a valid pattern`);
+	};
+
+	/** @param {string} key an arrow, which moves as the graph is drawn */
+	const neighbour = (key) => {
+		const shown = boxes.filter((box) => !box.group.classList.contains("outside"));
+		const row = shown.filter((box) => box.y === cursor.y);
+		const way = key === "ArrowLeft" || key === "ArrowUp" ? -1 : 1;
+
+		if (key === "ArrowLeft" || key === "ArrowRight") return row[row.indexOf(cursor) + way];
+
+		const beyond = shown.filter((box) => (box.y - cursor.y) * way > 0 && box.start < cursor.end && box.end > cursor.start);
+
+		return beyond.sort((a, b) => (a.y - b.y) * way || b.end - b.start - (a.end - a.start))[0];
+	};
+
+	const pinBar = () => {
+		const { bottom, width } = part("paper").getBoundingClientRect();
+
+		part("bar").setAttribute("transform", `translate(0 ${(Math.min(0, innerHeight - bottom) * (fullWidth + 2 * margin)) / width})`);
 	};
 
 	const ask = () => search(prompt("Search for a name or a regular expression", query) ?? query);
 	/** @param {Event} event */
 	const boxAt = (event) => boxOf.get(/** @type {Element} */ (event.target));
 
-	// A tall graph opens at its root, which may be far below the heading.
-	root.rect.scrollIntoView({ block: "center" });
 	// The controls appear only where the script runs, and so not in an <img>.
-	part("search").textContent = "Search (/)";
+	label("search", "Search (/)");
+	part("boxes").setAttribute("tabindex", "0");
+	part("boxes").setAttribute("role", "application");
+	part("boxes").setAttribute("aria-label", "Flame graph: arrows move, Enter zooms, Esc goes back");
 	part("search").addEventListener("click", ask);
 	part("reset").addEventListener("click", () => zoom(root));
 	part("boxes").addEventListener("click", (event) => zoom(boxAt(event) ?? root));
-	document.addEventListener("mouseover", (event) => {
-		const box = boxAt(event);
-
-		part("status").textContent = box ? `${fit(box.name, fullWidth / 2.5)}: ${box.details}` : "";
-	});
+	part("boxes").addEventListener("focus", () => moveCursor(cursor));
+	document.addEventListener("mouseover", (event) => describe(boxAt(event)));
 	document.addEventListener("keydown", (event) => {
+		const inGraph = event.target === part("boxes");
+
 		if (event.key === "/" || (event.key === "f" && (event.ctrlKey || event.metaKey))) {
-			event.preventDefault();
 			ask();
 		} else if (event.key === "Escape") {
-			zoom(root);
-			search("");
+			if (zooms.length === 1) search("");
+			zoom(zooms[Math.max(0, zooms.length - 2)]);
+		} else if (event.key === "Enter" || (event.key === " " && inGraph)) {
+			(inGraph ? cursor.rect : event.target)?.dispatchEvent(new MouseEvent("click", { bubbles: true }));
+		} else if (inGraph && event.key.startsWith("Arrow") && !event.altKey) {
+			moveCursor(neighbour(event.key) ?? cursor);
+
+			const { top, bottom } = cursor.rect.getBoundingClientRect();
+
+			if (top < 0 || bottom > part("bar").getBoundingClientRect().top) cursor.rect.scrollIntoView({ block: "center" });
+		} else {
+			return;
 		}
+		event.preventDefault();
 	});
+	addEventListener("scroll", pinBar);
+	addEventListener("resize", pinBar);
+	pinBar();
 }

@@ -1,90 +1,86 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-import { append, byId, formatShare, formatTime } from "./common.js";
-
-/** @typedef {import("./model.js").Row} TableRow */
+import { append, appendButton, byId, formatCount } from "./common.js";
 
 const FIRST_ROWS = 50;
 
 export class FunctionTable {
 	/**
 	 * @param {import("./model.js").Model} model
-	 * @param {(name: string) => void} picked
+	 * @param {import("./reading.js").Reading} reading
+	 * @param {import("./address.js").Go} go
+	 * @param {(symbol: number) => void} opened
 	 */
-	constructor(model, picked) {
+	constructor(model, reading, go, opened) {
 		this.model = model;
-		this.picked = picked;
-		/** @type {TableRow[]} */
+		this.columns = reading.columns;
+		this.opened = opened;
+		/** @type {import("./tree.js").Row[]} */
 		this.rows = [];
 		/** Empty when nothing is searched for. @type {boolean[]} */
 		this.matches = [];
-		this.key = "self";
-		this.descending = true;
+		this.sort = "self";
 		this.limit = FIRST_ROWS;
-		this.headings = [...byId("functions").querySelectorAll("th")].filter((th) => th.dataset.key);
+		this.open = -1;
+		this.headings = [...this.columns, { key: "name", title: "Function" }, { key: "module", title: "Module" }].map(({ key, title }) => {
+			const heading = append(byId("headings"), "th");
 
-		for (const heading of this.headings)
-			heading.addEventListener("click", () => this.sortBy(heading.dataset.key ?? ""));
+			heading.dataset.key = key;
+			append(heading, "button", title).type = "button";
+			heading.addEventListener("click", () => go({ sort: this.sort === key ? `-${key}` : key }));
+			return heading;
+		});
 		byId("more").addEventListener("click", () => {
+			const shown = this.limit;
+
 			this.limit *= 4;
 			this.draw();
+			byId("rows").children[shown]?.querySelector("button")?.focus();
 		});
 	}
 
-	/** @param {string} key */
-	sortBy(key) {
-		this.descending = key === this.key ? !this.descending : key === "self" || key === "total";
-		this.key = key;
-		this.draw();
+	takeSums() {
+		this.rows = this.model.tree.rows(this.model.data.symbols.length).filter(({ symbol }) => this.model.kindOf(symbol) !== "thread");
 	}
 
-	/** @type {(a: TableRow, b: TableRow) => number} */
-	compare(a, b) {
-		if (this.key === "self") return a.self - b.self || a.total - b.total;
-		if (this.key === "total") return a.total - b.total || a.self - b.self;
+	/** Figures fall and names rise, unless the order is turned round. */
+	sorted() {
+		const key = this.sort.replace(/^-/, "");
+		const column = this.columns.find((one) => one.key === key);
+		const rows = this.rows
+			.filter((row) => !this.matches.length || this.matches[row.symbol])
+			.map((row) => ({ row, value: column ? -column.value(row) : key === "name" ? this.model.nameOf(row.symbol) : this.model.moduleOf(row.symbol) }))
+			.sort((a, b) => (a.value === b.value ? b.row.total.ns - a.row.total.ns || b.row.self.ns - a.row.self.ns : a.value < b.value ? -1 : 1))
+			.map(({ row }) => row);
 
-		const [left, right] = [a, b].map(({ symbol }) =>
-			this.key === "name" ? this.model.nameOf(symbol) : this.model.moduleOf(symbol),
-		);
+		for (const heading of this.headings) {
+			const order = Boolean(column) === (key === this.sort) ? "descending" : "ascending";
 
-		return left === right ? b.self - a.self : left < right ? -1 : 1;
-	}
-
-	/** @type {(line: HTMLElement, ns: number, error: number) => void} */
-	appendShare(line, ns, error) {
-		const share = formatShare(ns, this.model.total[0]);
-		const cell = append(line, "td", share);
-
-		cell.style.setProperty("--share", share);
-		append(cell, "small", `±${error.toFixed(1)}`);
+			heading.setAttribute("aria-sort", heading.dataset.key === key ? order : "none");
+		}
+		return key === this.sort ? rows : rows.reverse();
 	}
 
 	draw() {
-		const rows = this.rows.filter((row) => !this.matches.length || this.matches[row.symbol]);
+		const rows = this.sorted();
 		const body = document.createDocumentFragment();
 
-		rows.sort((a, b) => (this.descending ? this.compare(b, a) : this.compare(a, b)));
 		for (const row of rows.slice(0, this.limit)) {
 			const line = append(body, "tr");
-			const name = this.model.nameOf(row.symbol);
 
-			this.appendShare(line, row.self, row.selfError);
-			this.appendShare(line, row.total, row.totalError);
-			append(line, "td", row.self ? formatTime(row.self) : "");
-			append(line, "td", formatTime(row.total));
-
-			const button = append(append(line, "td"), "button", name, this.model.kindOf(row.symbol));
-
-			button.title = name;
-			button.addEventListener("click", () => this.picked(name));
+			line.dataset.symbol = String(row.symbol);
+			for (const column of this.columns) column.fill(append(line, "td"), row);
+			appendButton(append(line, "td"), this.model.nameOf(row.symbol), `name ${this.model.kindOf(row.symbol)}`, () => this.opened(row.symbol));
 			append(line, "td", this.model.moduleOf(row.symbol));
 		}
 		byId("rows").replaceChildren(body);
-		for (const heading of this.headings) {
-			const order = this.descending ? "descending" : "ascending";
-
-			heading.setAttribute("aria-sort", heading.dataset.key === this.key ? order : "none");
-		}
 		byId("more").hidden = rows.length <= this.limit;
-		byId("more").textContent = `Show more of the ${rows.length.toLocaleString("en")} functions`;
+		byId("more").textContent = `Show more of the ${formatCount(rows.length)} functions`;
+		this.mark(this.open);
+	}
+
+	/** @param {number} symbol */
+	mark(symbol) {
+		this.open = symbol;
+		for (const line of byId("rows").querySelectorAll("tr")) line.classList.toggle("current", line.dataset.symbol === String(symbol));
 	}
 }

@@ -44,6 +44,10 @@ const LAUNCHERS = {
 		}),
 };
 
+/** The page's clock, once its next frame has been drawn. */
+export const painted = (page) =>
+	page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now())))));
+
 export const urlOf = (path) => path.replace(/^[^#]*/, (file) => pathToFileURL(resolve(file)).href);
 
 /**

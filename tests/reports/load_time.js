@@ -3,10 +3,7 @@
 // processes for that, which other work on the machine moves far less; until a search is answered.
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { inBrowser } from "./browser.js";
-
-const painted = (page) =>
-	page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now())))));
+import { inBrowser, painted } from "./browser.js";
 
 async function cpuMs(session) {
 	const { processInfo } = await session.send("SystemInfo.getProcessInfo");

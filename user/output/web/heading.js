@@ -53,7 +53,7 @@ export function offerThreads({ threads, diff }) {
 	};
 
 	if (working < threads.length) choices.set("working", { label: `Threads that did work (${working} of ${threads.length})`, takes: (thread) => !thread.idle });
-	choices.set("all", { label: diff ? "All threads" : `All threads (${threads.length})`, takes: () => true });
+	choices.set("all", { label: diff ? "All threads" : `All threads (${formatCount(threads.length)})`, takes: () => true });
 	// Ids mean nothing from one run to the next.
 	offerGroups(
 		({ name }) => `name:${name}`,

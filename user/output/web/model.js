@@ -4,6 +4,17 @@ import { emptyTally, ROOT, Tallies, Tree } from "./tree.js";
 
 const CODE_KINDS = ["user", "kernel", "jit", "interpreted"];
 
+/**
+ * As --time has it: a sample is in or out, and a wait is cut.
+ * @type {(start: number, length: number, from: number, to: number) => number}
+ */
+export function partInRange(start, length, from, to) {
+	// One formula for both keeps the code that the browser has optimised valid when a range is chosen.
+	const span = Math.max(length, 1);
+
+	return Math.max(0, Math.min(start + span, to) - Math.max(start, from)) / span;
+}
+
 /** The profile, and its sums for the threads and the range of time that are chosen. */
 export class Model {
 	/** @param {import("./data.js").Data} data */
@@ -37,41 +48,44 @@ export class Model {
 
 	/** @type {(chosen: boolean[], from: number, to: number) => void} */
 	select(chosen, from, to) {
-		const { threads, periodsNs, diff } = this.data;
-		const { first, length, stack, samples } = this.events;
-		const { ns, part, variance } = this.ofStacks;
-		const { state } = this.stacks;
-
 		Object.assign(this, { chosen, from, to, summed: undefined, whole: emptyTally() });
-		this.hasSeveralThreads = chosen.filter(Boolean).length > periodsNs.length;
+		this.hasSeveralThreads = chosen.filter(Boolean).length > this.data.periodsNs.length;
 		this.ofStacks.clear();
-		threads.forEach(({ side }, thread) => {
-			const scale = diff && side ? diff.scalePpm / 1e6 : 1;
-			const period = periodsNs[side] * scale;
-
-			for (let event = first[thread]; chosen[thread] && event < first[thread + 1]; event++) {
-				const weight = this.weightInRange(event) * scale;
-				const at = stack[event];
-
-				if (!weight) continue;
-				ns[at] += weight;
-				if (diff ? side : state[at]) part[at] += weight;
-				// However long a wait is, only its ends are left to chance.
-				variance[at] += state[at] || length[event] ? samples[event] * period * period : (weight * weight) / samples[event];
-			}
-		});
-		for (let at = 0; at < ns.length; at++) this.ofStacks.addTo(this.whole, at);
+		chosen.forEach((isChosen, thread) => isChosen && this.addThread(thread));
+		for (let at = 0; at < this.data.stackCount; at++) this.ofStacks.addTo(this.whole, at);
 	}
 
-	/** As --time has it: a sample is in or out, and a wait is cut. @param {number} event */
-	weightInRange(event) {
-		const start = this.events.time[event];
-		const length = this.events.length[event];
-		const weight = this.events.weight[event];
+	/** What a thread's times are multiplied by: in a diff, B's are scaled to A. @param {number} thread */
+	scaleOf(thread) {
+		return this.data.diff && this.data.threads[thread].side ? this.data.diff.scalePpm / 1e6 : 1;
+	}
 
-		if (start >= this.from && start + length < this.to) return weight;
-		if (!length) return 0;
-		return (weight * Math.max(0, Math.min(start + length, this.to) - Math.max(start, this.from))) / length;
+	/** @param {number} thread */
+	addThread(thread) {
+		const { from, to } = this;
+		const { time, length, weight, stack, samples } = this.events;
+		const { ns, part, variance } = this.ofStacks;
+		const { state } = this.stacks;
+		const { side } = this.data.threads[thread];
+		const isDiff = Boolean(this.data.diff);
+		const scale = this.scaleOf(thread);
+		const periodSquared = (this.data.periodsNs[side] * scale) ** 2;
+
+		for (let event = this.events.first[thread], end = this.events.first[thread + 1]; event < end; event++) {
+			const kept = weight[event] * scale * partInRange(time[event], length[event], from, to);
+			const at = stack[event];
+
+			if (kept === 0) continue;
+			ns[at] += kept;
+			if ((isDiff ? side : state[at]) > 0) part[at] += kept;
+			// However long a wait is, only its ends are left to chance.
+			variance[at] += state[at] > 0 || length[event] > 0 ? samples[event] * periodSquared : (kept * kept) / samples[event];
+		}
+	}
+
+	/** @param {number} event */
+	weightInRange(event) {
+		return this.events.weight[event] * partInRange(this.events.time[event], this.events.length[event], this.from, this.to);
 	}
 
 	get tree() {

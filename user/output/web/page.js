@@ -74,7 +74,7 @@ function selectSamples() {
 }
 
 function showControls() {
-	picker.value = view.thread;
+	if (picker.value !== view.thread) picker.value = view.thread;
 	if (searchBox.value !== view.search) searchBox.value = view.search;
 	byId("invert").setAttribute("aria-pressed", String(view.inverted));
 	byId("invert").hidden = view.tab !== "flame";

@@ -84,7 +84,7 @@ export class Shares {
 
 	/** @type {(time: Time, symbol: number) => string} */
 	describe({ ns, part }) {
-		return `${formatShare(ns, this.model.whole.ns)} of all, ${formatTime(ns)}${part ? `, ${formatTime(part)} of it waiting` : ""}`;
+		return `${formatShare(ns, this.model.whole.ns)} of all, ${formatTime(ns)}${part ? `, ${part < ns ? formatTime(part) : "all"} of it waiting` : ""}`;
 	}
 
 	/** The class and the style of a box. @param {import("./tree.js").Box} box */

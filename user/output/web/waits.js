@@ -26,9 +26,9 @@ export class Waits {
 
 	/** @type {(sums: Map<number, WaitSum>, key: number, thread: number, event: number, ns: number) => void} */
 	count(sums, key, thread, event, ns) {
-		const { diff, threads, periodsNs } = this.model.data;
+		const { threads, periodsNs } = this.model.data;
 		const { side } = threads[thread];
-		const scale = diff && side ? diff.scalePpm / 1e6 : 1;
+		const scale = this.model.scaleOf(thread);
 		let sum = sums.get(key);
 
 		if (!sum) sums.set(key, (sum = { ...emptyTally(), threads: 0, lastThread: -1, event, eventNs: 0 }));

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// click_times.js PAGE [SPEEDSCOPE-FILE] prints results for the bench: how long the page takes to be
+// drawn and to answer each kind of click, and how long speedscope takes to open the same samples.
+import { fileURLToPath } from "node:url";
+import { inBrowser, painted, urlOf } from "./browser.js";
+import { drag } from "./page_parts.js";
+
+const viewer = fileURLToPath(new URL("node_modules/speedscope/dist/release/index.html", import.meta.url));
+const result = (label, value, target = "") => console.log([label, value.toFixed(4), target].join("\t"));
+
+const CLICKS = {
+	"a box": (page) => page.locator("#boxes div").nth(3).click(),
+	"a function": (page) => page.locator("#rows button").nth(6).click(),
+	Reset: (page) => page.click("#reset"),
+	Invert: (page) => page.click("#invert"),
+	"Invert again": (page) => page.click("#invert"),
+	"My code": (page) => page.click("#mine"),
+	"My code again": (page) => page.click("#mine"),
+	"a range": (page) => drag(page, 0.05, 0.95),
+	Threads: (page) => page.click("#threads-tab"),
+	"a wait on a track": (page) => page.mouse.click(700, 400),
+	"Zoom in": (page) => page.click("#nearer"),
+	"Zoom out": (page) => page.click("#further"),
+	Waits: (page) => page.click("#waits-tab"),
+};
+
+/** From the release of the button until the frame after it has been drawn. */
+async function answerMs(page, click) {
+	await page.evaluate(() => {
+		globalThis.answered = new Promise((done) =>
+			addEventListener("pointerup", ({ timeStamp }) => requestAnimationFrame(() => setTimeout(() => done(performance.now() - timeStamp))), { once: true, capture: true }),
+		);
+	});
+	await click(page);
+	return page.evaluate(() => globalThis.answered);
+}
+
+const { errors } = await inBrowser(async (open) => {
+	// Another file first, so that the browser's own start is over.
+	const page = await open(process.argv[1]);
+	let slowest = 0;
+
+	await page.waitForTimeout(2000);
+	await open(process.argv[2]);
+	await page.locator("#boxes div").first().waitFor();
+
+	const drawn = await painted(page);
+
+	result("drawn, ms", drawn, "at most 3000");
+	for (const [name, click] of Object.entries(CLICKS)) {
+		const ms = await answerMs(page, click);
+
+		result(`a click on ${name}, ms`, ms);
+		slowest = Math.max(slowest, ms);
+	}
+	result("the slowest click, ms", slowest, "at most 200");
+	if (!process.argv[3]) return;
+	await open(viewer);
+
+	const before = await painted(page);
+
+	await page.setInputFiles("input[type=file]", fileURLToPath(urlOf(process.argv[3])));
+	await page.getByText("Sandwich").waitFor();
+
+	const peer = (await painted(page)) - before;
+
+	result("speedscope: drawn, ms", peer);
+	result("drawn, hrsample / speedscope", drawn / peer);
+});
+
+if (errors.length) throw new Error(errors.join("\n"));

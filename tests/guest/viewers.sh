@@ -28,6 +28,8 @@ make_pages() {
 		hrsample report $name.data -o $name.html
 		hrsample report $name.data -o $name.svg
 	done
+	repeat server.data long.data 2100000
+	hrsample report long.data -o long.html
 	mkdir src
 	printf 'line %s </script>\r\n' {1..30} >src/parse.c
 	hrsample report server.data --source-dir src --mine parse.c --mine main.c -o source.html

@@ -131,4 +131,11 @@ async function aDiff(open) {
 	expect("its search", await textOf(page, "#matched"), "Matched 500.0 ms in A, 100.0 ms in B: -400.0 ms");
 }
 
-export const VIEWS = [aFunction, ownCode, threadsOverTime, waits, inTheAddress, aDiff];
+async function mergedSamples(open) {
+	const page = await open("long.html#time=100_2000");
+
+	expect("past two million samples, it says that they are merged", await textOf(page, "#selection"), /1900.00 s in these threads. Samples are merged in steps of 5.00 s/);
+	expect("and a range of whole steps is exact", await tableOf(page), textShares("long.data", "--time", "100,2000"));
+}
+
+export const VIEWS = [mergedSamples, aFunction, ownCode, threadsOverTime, waits, inTheAddress, aDiff];

@@ -44,19 +44,19 @@ const DIGIT_OF = new Uint8Array(128).map((_, code) => DIGITS.indexOf(String.from
 export class Packed {
 	/** @param {string} text */
 	constructor(text) {
-		this.bytes = new TextEncoder().encode(text);
+		this.text = text;
 		this.at = 0;
 	}
 
 	get left() {
-		return this.at < this.bytes.length;
+		return this.at < this.text.length;
 	}
 
 	next() {
 		let value = 0;
 
 		for (let scale = 1; ; scale *= 32) {
-			const digit = DIGIT_OF[this.bytes[this.at++]];
+			const digit = DIGIT_OF[this.text.charCodeAt(this.at++)];
 
 			value += (digit & 31) * scale;
 			if (!(digit & 32)) return value;

@@ -114,6 +114,11 @@ export class Flame {
 		this.layOut(Math.max(0, zoom.flat().length - 3));
 	}
 
+	redraw() {
+		if (this.frame.clientWidth === this.pixels) this.draw();
+		else this.layOut();
+	}
+
 	/** @param {number} [firstRow] to scroll to */
 	layOut(firstRow) {
 		const steps = this.cursor && this.stepsTo(this.cursor);

@@ -28,7 +28,8 @@ export class Model {
 		this.fullTree = new Tree(parent, frame, this.stacks.node, this.frames);
 		/** @type {Tree | undefined} */
 		this.ownTree = undefined;
-		this.hasWaits = this.stacks.state.some(Boolean);
+		this.statesInUse = [...data.states.keys()].filter((state) => this.stacks.state.includes(state));
+		this.hasWaits = this.statesInUse.some(Boolean);
 
 		const other = data.symbols.findIndex(([name]) => name === "[other code]");
 		const symbol = other >= 0 ? other : data.symbols.push(["[other code]", data.modules.push("") - 1, data.kinds.indexOf("mark"), 0]) - 1;
@@ -114,11 +115,14 @@ export class Model {
 		const { first, time, length, weight, stack } = this.events;
 		const count = binsOfState[0].length;
 		const perNs = count / (to - from);
+		const { stepNs } = this.data;
 
 		for (let event = first[thread]; event < first[thread + 1] && time[event] < to; event++) {
 			const bins = binsOfState[this.stacks.state[stack[event]]];
-			const start = (time[event] - from) * perNs;
-			const end = start + (length[event] || weight[event]) * perNs;
+			// Of samples that were merged, only the step is known.
+			const isMerged = stepNs > 0 && !length[event];
+			const start = (time[event] - (isMerged ? time[event] % stepNs : 0) - from) * perNs;
+			const end = start + (isMerged ? stepNs : length[event] || weight[event]) * perNs;
 			const nsPerBin = weight[event] / (end - start);
 
 			for (let bin = Math.max(0, Math.floor(start)); bin < end && bin < count; bin++)
@@ -188,10 +192,11 @@ export class Model {
 
 	/** For each symbol, whether any stack holds it. */
 	symbolsInUse() {
-		const used = this.data.symbols.map(() => false);
+		const used = new Uint8Array(this.data.symbols.length);
+		const { symbol } = this.fullTree;
 
-		for (let node = 1; node < this.fullTree.symbol.length; node++) used[this.fullTree.symbol[node]] = true;
-		return used;
+		for (let node = 1; node < symbol.length; node++) used[symbol[node]] = 1;
+		return Array.from(used, Boolean);
 	}
 
 	/** @param {number} symbol */

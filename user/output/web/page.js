@@ -70,7 +70,7 @@ function selectSamples() {
 		? `These threads: ${reading.brief(model.whole)}`
 		: `From ${from} to ${to}: ${formatTime(ns)} in these threads` +
 			(part ? `, ${formatShare(part, ns)} of it waiting` : "") +
-			(data.stepNs ? `. Samples are merged in steps of ${formatTime(data.stepNs)}; report --time keeps a part's apart.` : "");
+			(data.stepNs ? `. Samples are merged in steps of ${formatTime(data.stepNs)}; report --time shows single ones.` : "");
 }
 
 function showControls() {
@@ -118,7 +118,7 @@ function showFlame(stacks) {
 		flame.show(view.zoom);
 		isDrawn = true;
 	});
-	refresh("marks", [view.search, view.symbol], () => isDrawn || flame.layOut());
+	refresh("marks", [view.search, view.symbol], () => isDrawn || flame.redraw());
 	refresh("rows", stacks, () => table.takeSums());
 	refresh("table", [stacks, view.search, view.sort], () => table.draw());
 	table.mark(view.symbol);

@@ -37,7 +37,7 @@ export class Tracks {
 		this.trackPixels = this.rows.length <= FEW_TRACKS ? 36 : 24;
 		this.barPixels = this.trackPixels - 4;
 		byId("extent").style.height = `${this.rows.length * this.trackPixels}px`;
-		for (const state of new Set(model.stacks.state)) append(byId("states"), "li", model.data.states[state], classOfState(model.data.states[state])).style.order = String(state);
+		for (const state of model.statesInUse) append(byId("states"), "li", model.data.states[state], classOfState(model.data.states[state]));
 
 		chooseByDragging(this.canvas, model.data, {
 			span: () => this.range,
@@ -237,7 +237,7 @@ export class Tracks {
 			context.fillStyle = style.getPropertyValue("--line");
 			if (heading) return context.fillRect(0, y + this.barPixels / 2, width, 1);
 			context.globalAlpha = model.chosen[thread] ? 1 : 0.45;
-			if ((high - low) * PIXELS_AN_EVENT > width) this.drawDivided(context, thread, y, width, colours);
+			if (model.data.stepNs || (high - low) * PIXELS_AN_EVENT > width) this.drawDivided(context, thread, y, width, colours);
 			else this.drawEvents(context, thread, y, width, colours);
 			context.fillStyle = style.getPropertyValue("--found");
 			if (this.matches.length) this.drawMatches(context, thread, y, width);
@@ -301,7 +301,8 @@ export class Tracks {
 			context.fillStyle = colours[state];
 			context.beginPath();
 			for (let bin = 0; bin < count; bin++) {
-				const height = Math.min(this.barPixels - filled[bin], (this.barPixels * bins[bin] * count) / (to - from));
+				const pixels = bins[bin] && Math.max(1, (this.barPixels * bins[bin] * count) / (to - from));
+				const height = Math.min(this.barPixels - filled[bin], pixels);
 
 				if (height > 0) context.rect((bin * width) / count, y + this.barPixels - (filled[bin] += height), width / count, height);
 			}

@@ -17,17 +17,20 @@ export class Tallies {
 	constructor(count) {
 		this.ns = new Float64Array(count);
 		this.part = new Float64Array(count);
-		this.variance = new Float64Array(count);
+		this.variance = new Float32Array(count);
+		this.isNew = true;
 	}
 
+	/** Memory that is never written costs nothing, and many profiles have no parts. */
 	clear() {
-		for (const sums of [this.ns, this.part, this.variance]) sums.fill(0);
+		if (!this.isNew) for (const sums of [this.ns, this.part, this.variance]) sums.fill(0);
+		this.isNew = false;
 	}
 
 	/** @type {(at: number, from: Tallies, index: number) => void} */
 	add(at, from, index) {
 		this.ns[at] += from.ns[index];
-		this.part[at] += from.part[index];
+		if (from.part[index] > 0) this.part[at] += from.part[index];
 		this.variance[at] += from.variance[index];
 	}
 
@@ -45,12 +48,27 @@ export class Tallies {
 	}
 }
 
-/** @type {<T>(make: () => T) => () => T} */
-function once(make) {
-	/** @type {ReturnType<typeof make> | undefined} */
-	let made;
+/** A box, with what its children are made of once they are asked for. */
+class Group {
+	/**
+	 * @param {number} symbol
+	 * @param {(members: number[]) => Box[]} expand
+	 */
+	constructor(symbol, expand) {
+		this.symbol = symbol;
+		this.ns = 0;
+		this.part = 0;
+		this.variance = 0;
+		/** @type {number[]} */
+		this.members = [];
+		this.expand = expand;
+		/** @type {Box[] | undefined} */
+		this.boxes = undefined;
+	}
 
-	return () => (made ??= make());
+	children() {
+		return (this.boxes ??= this.expand(this.members));
+	}
 }
 
 /**
@@ -80,6 +98,8 @@ export class Tree {
 		}
 		this.self = new Tallies(count);
 		this.total = new Tallies(count);
+		/** While boxes are gathered: for each symbol, its own. @type {(Group | undefined)[]} */
+		this.groupOf = Array.from(frames, () => undefined);
 	}
 
 	/** @param {Tallies} ofStacks */
@@ -88,10 +108,11 @@ export class Tree {
 
 		self.clear();
 		for (let stack = 0; stack < nodeOfStack.length; stack++) self.add(nodeOfStack[stack], ofStacks, stack);
-		total.ns.set(self.ns);
-		total.part.set(self.part);
-		total.variance.set(self.variance);
-		for (let node = parent.length - 1; node > 0; node--) if (total.ns[node]) total.add(parent[node], total, node);
+		total.clear();
+		for (let node = parent.length - 1; node > 0; node--) {
+			if (self.ns[node] > 0) total.add(node, self, node);
+			if (total.ns[node] > 0) total.add(parent[node], total, node);
+		}
 	}
 
 	/** The node after this one, past those without time. @param {number} node */
@@ -201,60 +222,51 @@ export class Tree {
 			return this.callers(pairs);
 		};
 
-		return { ...this.total.at(0), symbol: ROOT, children: once(inverted ? leaves : () => this.callees([0])) };
+		return this.total.addTo(new Group(ROOT, inverted ? leaves : () => this.callees([0])), 0);
 	}
 
-	/**
-	 * Gathers boxes by symbol, each with a list from which its children are made when they are asked for.
-	 * @param {(members: number[]) => Box[]} expand
-	 */
-	grouping(expand) {
-		/** @type {Map<number, Box & {members: number[]}>} */
-		const boxes = new Map();
-
-		return {
-			/** @param {number} symbol */
-			of(symbol) {
-				let box = boxes.get(symbol);
-
-				if (!box) {
-					/** @type {number[]} */
-					const members = [];
-
-					boxes.set(symbol, (box = { symbol, ns: 0, part: 0, variance: 0, members, children: once(() => expand(members)) }));
-				}
-				return box;
-			},
-			sorted: () => [...boxes.values()].sort((a, b) => b.ns - a.ns || a.symbol - b.symbol),
-		};
+	/** @type {(groups: Group[], symbol: number, expand: Group["expand"]) => Group} */
+	group(groups, symbol, expand) {
+		return (this.groupOf[symbol] ??= groups[groups.push(new Group(symbol, expand)) - 1]);
 	}
 
-	/** @type {(nodes: number[]) => Box[]} */
-	callees(nodes) {
+	/** @param {Group[]} groups */
+	finish(groups) {
+		for (const { symbol } of groups) this.groupOf[symbol] = undefined;
+		return groups.sort((a, b) => b.ns - a.ns || a.symbol - b.symbol);
+	}
+
+	/** @type {Group["expand"]} */
+	callees = (nodes) => {
 		const { end, total } = this;
-		const groups = this.grouping((members) => this.callees(members));
+		/** @type {Group[]} */
+		const groups = [];
 
-		for (const node of nodes)
-			for (let child = node + 1; child < end[node]; child = end[child])
-				if (total.ns[child]) total.addTo(groups.of(this.symbol[child]), child).members.push(child);
-		return groups.sorted();
-	}
+		for (const node of nodes) {
+			for (let child = node + 1; child < end[node]; child = end[child]) {
+				if (!total.ns[child]) continue;
 
-	/**
-	 * @param {number[]} pairs of a leaf and the node to which its stack has been followed up
-	 * @returns {Box[]}
-	 */
-	callers(pairs) {
-		const groups = this.grouping((members) => this.callers(members));
+				const { members } = total.addTo(this.group(groups, this.symbol[child], this.callees), child);
+
+				if (end[child] > child + 1) members.push(child);
+			}
+		}
+		return this.finish(groups);
+	};
+
+	/** Takes pairs of a leaf and the node to which its stack has been followed up. @type {Group["expand"]} */
+	callers = (pairs) => {
+		/** @type {Group[]} */
+		const groups = [];
 
 		for (let at = 0; at < pairs.length; at += 2) {
 			const node = pairs[at + 1];
-			const { members } = this.self.addTo(groups.of(this.symbol[node]), pairs[at]);
+			const { members } = this.self.addTo(this.group(groups, this.symbol[node], this.callers), pairs[at]);
 
 			if (this.parent[node]) members.push(pairs[at], this.parent[node]);
 		}
-		return groups.sorted();
-	}
+		return this.finish(groups);
+	};
 
 	/**
 	 * The same stacks without other people's code, as own_code.c makes them.

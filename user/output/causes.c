@@ -376,16 +376,11 @@ static void json_longest(struct json *json, struct blame *blame)
 	json_end_array(json);
 }
 
-void json_causes(struct json *json, const struct profile *profile, size_t limit)
+void json_blame(struct json *json, struct blame *blame)
 {
-	struct blame blame;
-
-	if (!profile->causes)
-		return;
-	blame_build(&blame, profile, limit);
-	json_deadlocks(json, &blame);
+	json_deadlocks(json, blame);
 	json_array(json, "causes");
-	array_for_each(row, &blame.rows) {
+	array_for_each(row, &blame->rows) {
 		json_object(json, NULL);
 		json_count(json, "ns", row->ns);
 		json_count(json, "threads", row->nr_threads);
@@ -395,6 +390,16 @@ void json_causes(struct json *json, const struct profile *profile, size_t limit)
 		json_end_object(json);
 	}
 	json_end_array(json);
+}
+
+void json_causes(struct json *json, const struct profile *profile, size_t limit)
+{
+	struct blame blame;
+
+	if (!profile->causes)
+		return;
+	blame_build(&blame, profile, limit);
+	json_blame(json, &blame);
 	json_longest(json, &blame);
 	blame_free(&blame);
 }

@@ -3,7 +3,7 @@
 
 #include "output/destination.h"
 #include "output/json_writer.h"
-#include "profile/profile.h"
+#include "profile/blame.h"
 
 /* These write nothing for a profile without causes. */
 
@@ -14,3 +14,5 @@ void print_longest(struct destination *dest, const struct profile *profile);
 
 /* "deadlocks", "causes" and "longest", as members of the object that is open. 0 is no limit. */
 void json_causes(struct json *json, const struct profile *profile, size_t limit);
+/* The first two of those, from a blame that the caller has built. */
+void json_blame(struct json *json, struct blame *blame);

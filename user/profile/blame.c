@@ -255,7 +255,7 @@ struct group {
 
 struct draft {
 	u32 group;
-	u64 ns;
+	u64 key, ns;
 	double rank;
 	struct cause_shares shares;
 };
@@ -317,15 +317,27 @@ static u32 add_to_group(struct builder *builder, const struct trace *trace)
 	return number;
 }
 
+static u64 key_of_row(const struct profile *profile, u32 group, u32 cause)
+{
+	return hash_u64(group) + (cause ? key_of_end(profile, cause) : 0);
+}
+
+u32 blame_row_of(const struct blame *blame, const struct trace *trace, u32 cause)
+{
+	u32 group = blame->group_of_origin[trace->origin];
+
+	return group ? map_get(&blame->row_of, key_of_row(blame->profile, group, cause)) : 0;
+}
+
 static void add_to_draft(struct builder *builder, u32 origin, u32 cause, u64 ns)
 {
 	u32 group = builder->group_of_origin[origin];
-	u64 key = hash_u64(group) + (cause ? key_of_end(builder->blame->profile, cause) : 0);
+	u64 key = key_of_row(builder->blame->profile, group, cause);
 
 	if (!group)
 		return;
 	if (!map_get(&builder->draft_of, key)) {
-		array_push(&builder->drafts, (struct draft){ .group = group - 1 });
+		array_push(&builder->drafts, (struct draft){ .group = group - 1, .key = key });
 		map_set(&builder->draft_of, key, builder->drafts.count);
 	}
 
@@ -409,12 +421,13 @@ void blame_build(struct blame *blame, const struct profile *profile, size_t limi
 			row.story = draft->shares.count ? tell(blame, &draft->shares) :
 							  (struct story){ .place = "" };
 			array_push(&blame->rows, row);
+			map_set(&blame->row_of, draft->key, blame->rows.count);
 		}
 		array_free(&draft->shares);
 	}
 	array_free(&builder.groups);
 	array_free(&builder.drafts);
-	free(builder.group_of_origin);
+	blame->group_of_origin = builder.group_of_origin;
 	map_free(&builder.group_of);
 	map_free(&builder.place_of);
 	map_free(&builder.draft_of);
@@ -426,4 +439,6 @@ void blame_free(struct blame *blame)
 	array_free(&blame->rows);
 	string_table_free(&blame->strings);
 	free(blame->own);
+	free(blame->group_of_origin);
+	map_free(&blame->row_of);
 }

@@ -41,6 +41,8 @@ struct blame {
 	ARRAY(struct blame_row) rows;
 	u64 total_ns; /* of all threads that are not idle */
 	bool *own;
+	u32 *group_of_origin; /* plus 1 */
+	struct map row_of; /* by group and end, plus 1 */
 	struct string_table strings;
 };
 
@@ -48,6 +50,8 @@ struct blame {
 void blame_build(struct blame *blame, const struct profile *profile, size_t limit);
 void blame_free(struct blame *blame);
 
+/* The row, plus 1, that has a wait's time with this chain, which is 0 if it is for a CPU. Or 0. */
+u32 blame_row_of(const struct blame *blame, const struct trace *trace, u32 cause);
 /* That of the chains that weigh most together. There must be one at least. */
 struct story blame_story(struct blame *blame, const struct cause_shares *shares);
 /* The calls by which a programmer knows a trace, innermost first: "fsync < save < main". */

@@ -153,10 +153,10 @@ static void explain(struct prober *prober, const struct span *wait)
 		u32 number = explained_of(prober, wait->trace, run->cause);
 
 		causes->explained.items[number].ns += run->ns;
-		if (before_ns <= wait->weight_ns / 2)
-			causes->typical[wait - causes->history.spans.items] = run->cause;
 		if (prober->profile->view->causes)
 			add_part(prober, wait, number, before_ns, run->ns);
+		else if (prober->profile->view->keep_events)
+			array_push(&causes->runs, *run);
 		before_ns += run->ns;
 	}
 }
@@ -214,7 +214,7 @@ void causes_find(struct profile *profile, const struct functions *functions)
 	blockers_init(&causes->blockers, profile, &causes->history);
 	deadlocks_find(&causes->deadlocks, &causes->blockers);
 	chains_init(&causes->chains, profile, &causes->blockers, causes->deadlocks.has_span);
-	causes->typical = xcalloc(causes->history.spans.count + 1, sizeof(*causes->typical));
+	causes->first_run = xcalloc(causes->history.spans.count + 1, sizeof(*causes->first_run));
 	array_for_each(trace, &profile->traces) {
 		array_push(&causes->origins, *trace);
 		causes->origins.items[trace->origin].task = NO_TASK;
@@ -223,6 +223,7 @@ void causes_find(struct profile *profile, const struct functions *functions)
 	array_for_each(span, &causes->history.spans) {
 		if (is_to_explain(span))
 			explain(&prober, span);
+		causes->first_run[span + 1 - causes->history.spans.items] = causes->runs.count;
 	}
 	array_for_each(deadlock, &causes->deadlocks.all)
 		describe_deadlock(profile, deadlock);
@@ -342,7 +343,8 @@ void causes_free(struct causes *causes)
 	array_free(&causes->longest);
 	array_free(&causes->explained);
 	array_free(&causes->origins);
-	free(causes->typical);
+	array_free(&causes->runs);
+	free(causes->first_run);
 	chains_free(&causes->chains);
 	deadlocks_free(&causes->deadlocks);
 	blockers_free(&causes->blockers);
@@ -350,13 +352,13 @@ void causes_free(struct causes *causes)
 	free(causes);
 }
 
-const struct cause *event_cause(const struct profile *profile, const struct event *event)
+struct cause_shares event_causes(const struct profile *profile, const struct event *event)
 {
-	u32 cause = profile->traces.items[event->trace].cause;
+	const struct causes *causes = profile->causes;
+	u32 first = causes->first_run[event->span], end = causes->first_run[event->span + 1];
 
-	if (!cause && profile->causes)
-		cause = profile->causes->typical[event->span];
-	return cause ? cause_at(profile, cause) : NULL;
+	return (struct cause_shares){ .items = first < end ? causes->runs.items + first : NULL,
+				      .count = end - first };
 }
 
 const char *event_object(const struct profile *profile, const struct event *event)

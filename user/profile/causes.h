@@ -39,7 +39,9 @@ struct causes {
 		} * items;
 		size_t count, capacity;
 	} explained;
-	u32 *typical; /* by span: the chain of a counted wait at its middle */
+	/* For a view that keeps events: each counted wait's chains, in the order of time. */
+	struct cause_shares runs;
+	u32 *first_run; /* by span, with one more for the end */
 	ARRAY(struct long_wait) longest;
 };
 
@@ -53,8 +55,8 @@ void causes_find(struct profile *profile, const struct functions *functions);
 void causes_finish(struct profile *profile, const struct functions *functions);
 void causes_free(struct causes *causes);
 
-/* The chain of a wait's event: with --causes its own, and otherwise that at its middle. Or NULL. */
-const struct cause *event_cause(const struct profile *profile, const struct event *event);
+/* A wait's chains, not to be freed. With --causes it has none, since its trace has the one. */
+struct cause_shares event_causes(const struct profile *profile, const struct event *event);
 /* What it waited on, or NULL. It is not clean. */
 const char *event_object(const struct profile *profile, const struct event *event);
 

@@ -30,6 +30,9 @@ make_pages() {
 	done
 	repeat server.data long.data 2100000
 	hrsample report long.data -o long.html
+	composed holders wall
+	hrsample report holders.data -o holders.html
+	hrsample report holders.data --causes -o followed.html
 	mkdir src
 	printf 'line %s </script>\r\n' {1..30} >src/parse.c
 	hrsample report server.data --source-dir src --mine parse.c --mine main.c -o source.html

@@ -5,7 +5,7 @@
  *
  * A line is TID|THREAD|STATE|PERIODS|FRAME|FRAME..., and goes on where its thread's last one ended.
  * STATE is running, runnable, io, lock, sleep or stopped, with any of ,gc ,truncated[=CUT]
- * ,irq ,by=TID ,missed. With ,unsampled the time is in the account alone, as in format 1.
+ * ,irq ,by=TID ,missed ,on=OBJECT. With ,unsampled the time is in the account alone, as in format 1.
  * FRAME is NAME[@FILE@LINE], with + before each inlined call. Before it, k: puts it in the kernel,
  * c: in libc and p: in a Python file. ? is a frame without a name, and ?HEX one whose function
  * begins there. %XX is any byte.
@@ -110,6 +110,14 @@ static void set_state(struct sample *sample, const char *text)
 	sample->flags |= strstr(text, ",missed") ? SAMPLE_MISSED : 0;
 	if (strstr(text, ",truncated="))
 		sample->flags |= number(strstr(text, ",truncated=") + 11) << SAMPLE_CUT_SHIFT;
+	if (strstr(text, ",on=")) {
+		const char *name = strstr(text, ",on=") + 4;
+
+		sample->object =
+			1 + sink_add_object(sink, &(struct wait_object){
+							  OBJECT_FILE,
+							  hash_bytes(name, strlen(name)), name });
+	}
 	if (waker)
 		sample->waker = WAKER_THREAD + map_get(&thread_of, number(waker + 4)) - 1;
 	else if (strstr(text, ",irq"))

@@ -71,9 +71,32 @@ async function waits(open) {
 		(await cellsOf(page, "#places tr")).map(([share, , threads, state, where]) => [Math.round(parseFloat(share)), Number(threads), state, where]),
 		jsonOf("report", "waits.data").waits.map(({ total, threads, state, where }) => [Math.round(total.percent), threads, state, where]),
 	);
-	expect("the longest", (await cellsOf(page, "#longest tr")).map(([length, start]) => `${length} at ${start}`), ["2.00 s at 1 s", "600.0 ms at 3 s", "190.0 ms at 3.61 s", "10.0 ms at 3.6 s"]);
-	await page.locator("#longest tr:nth-child(2) button").first().click();
+	expect(
+		"and so are the longest",
+		(await cellsOf(page, "#longest tr")).map(([length, start]) => [parseFloat(length) * (length.endsWith("ms") ? 1e6 : 1e9), Math.round(parseFloat(start) * 1e9)]),
+		jsonOf("report", "waits.data", "--longest", "10").longest.map(({ ns, start_ns: start }) => [ns, start]),
+	);
+	await page.locator("#longest tr", { hasText: "600.0 ms" }).locator("button").click();
 	expect("one leads to its track", [await textOf(page, "#subject h2"), (await textOf(page, "#selection")).split(":")[0]], ["Lock wait, 600.0 ms", "From 2.85 s to 3.75 s"]);
+}
+
+async function causes(open) {
+	const told = jsonOf("report", "holders.data").causes.map(({ ns, cause }) => [`${(ns / 1e6).toFixed(1)} ms`, cause.text]);
+	const rowsOf = (page) => page.$$eval("#causes tr", (rows) => rows.map(({ cells }) => [cells[1].textContent, cells[4].lastChild.textContent]));
+	let page = await open("followed.html#tab=waits");
+
+	expect("with --causes, waits by cause are the terminal's", await rowsOf(page), told);
+	expect("and a wait that it divides is listed once", (await cellsOf(page, "#longest tr")).map(([length]) => length), ["600.0 ms", "400.0 ms", "100.0 ms"]);
+	page = await open("holders.html#tab=waits");
+	expect("waits by cause are the terminal's", [told.length > 3, await rowsOf(page)], [true, told]);
+	expect("the longest, with its object and cause", (await cellsOf(page, "#longest tr"))[1].slice(5), ["table_lock", "hog (101)"]);
+	await page.locator("#longest button").first().click();
+	expect("a wait's object", await textOf(page, "#object"), "On pipe");
+	expect("its cause, at the middle of its longest stretch", await textOf(page, "#holders"), "100.0%middle (102): running in render");
+	await nameIn(page, "#holders", "middle (102)").click();
+	expect("which leads to the holder's track at that moment", await textOf(page, "#picked"), /^middle \(102\) at 0.55 s: running/);
+	await page.mouse.click(...(await onTrack(page, "middle (102)", 0.1)));
+	expect("a lock's holder", await textOf(page, "#holders"), "100.0%hog (101): running in crunch");
 }
 
 async function inTheAddress(open) {
@@ -138,4 +161,4 @@ async function mergedSamples(open) {
 	expect("and a range of whole steps is exact", await tableOf(page), textShares("long.data", "--time", "100,2000"));
 }
 
-export const VIEWS = [mergedSamples, aFunction, ownCode, threadsOverTime, waits, inTheAddress, aDiff];
+export const VIEWS = [mergedSamples, aFunction, ownCode, threadsOverTime, waits, causes, inTheAddress, aDiff];

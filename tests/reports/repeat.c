@@ -23,8 +23,8 @@ static void copy_tables(struct sink *sink, const struct recording *recording, bo
 		char name[16];
 
 		snprintf(name, sizeof(name), "worker-%u", i);
-		sink_add_thread(sink,
-				&(struct thread){ 1000 + i - i % PROCESS_SIZE, 1000 + i, name });
+		sink_add_thread(sink, &(struct thread){ 1000 + i - i % PROCESS_SIZE, 1000 + i,
+							.name = name });
 	}
 	for (size_t i = 0; !crowd && i < recording->threads.count; i++)
 		sink_add_thread(sink, &recording->threads.items[i]);

@@ -211,8 +211,8 @@ static int parse(struct request *request, int argc, char **argv, struct error *e
 	else if (request->view.longest && request->write != write_json)
 		return fail(err, "--longest lists waits as text or json; for other formats, "
 				 "--min-wait keeps the long ones");
-	request->view.tells_causes =
-		request->format->write == write_text || request->write == write_json;
+	request->view.tells_causes = request->format->write == write_text ||
+				     request->write == write_json || request->write == write_html;
 	request->view.keeps_others = request->write == write_brief || request->write == write_html;
 	if (request->options.limit == LIMIT_NOT_GIVEN)
 		request->options.limit =

@@ -6,11 +6,13 @@
 
 /* Up to here each sample is kept. Beyond, the page would take too long to open. */
 #define MAX_EVENTS 2000000
+#define MAX_WAITS_WITH_CAUSES 1000000
 #define MAX_STEPS 500
 
 struct page_event {
 	u64 time_ns, duration_ns, weight_ns, samples;
 	u32 stack;
+	const struct event *first;
 };
 
 struct event_list {
@@ -37,11 +39,25 @@ static u64 step_for(const struct page *page)
 	}
 }
 
-static void add_event(struct event_list *list, struct page_event event)
+static bool is_wait(const struct profile *profile, const struct event *event)
+{
+	return profile->traces.items[event->trace].state != STATE_RUNNING;
+}
+
+static bool has_few_waits(const struct profile *profile)
+{
+	size_t count = 0;
+
+	array_for_each(event, &profile->events)
+		count += is_wait(profile, event);
+	return count <= MAX_WAITS_WITH_CAUSES;
+}
+
+static void add_event(struct event_list *list, struct page_event event, bool may_merge)
 {
 	u64 step_ns = list->step_ns;
 
-	if (step_ns && event.duration_ns <= step_ns - event.time_ns % step_ns) {
+	if (may_merge && step_ns && event.duration_ns <= step_ns - event.time_ns % step_ns) {
 		u32 at = list->merged_at[event.stack];
 		struct page_event *known =
 			at && at <= list->events.count ? &list->events.items[at - 1] : NULL;
@@ -81,7 +97,7 @@ static void pack_events(struct json *json, const struct event_list *list, u64 pe
 }
 
 /* Returns how many it wrote. */
-static u64 write_side(struct json *json, const struct page_side *side, struct event_list *list)
+static u64 write_side(struct page *page, const struct page_side *side, struct event_list *list)
 {
 	const struct profile *profile = side->profile;
 	struct timeline timeline;
@@ -93,11 +109,17 @@ static u64 write_side(struct json *json, const struct page_side *side, struct ev
 		for (size_t i = timeline.starts[task]; i < timeline.starts[task + 1]; i++) {
 			const struct event *event = timeline.events[i];
 
-			add_event(list, (struct page_event){ event->time_ns, event->duration_ns,
-							     event->weight_ns, 1,
-							     side->stack_of_trace[event->trace] });
+			add_event(list,
+				  (struct page_event){ event->time_ns, event->duration_ns,
+						       event->weight_ns, 1,
+						       side->stack_of_trace[event->trace], event },
+				  !page->has_causes || !is_wait(profile, event));
 		}
-		pack_events(json, list, profile->header.period_ns);
+		pack_events(&page->json, list, profile->header.period_ns);
+		array_for_each(event, &list->events) {
+			if (page->has_causes && is_wait(profile, event->first))
+				array_push(&page->waits, event->first);
+		}
 		count += list->events.count;
 	}
 	timeline_free(&timeline);
@@ -115,6 +137,7 @@ static void write_threads(struct page *page)
 			json_count(json, "pid", task->pid);
 			json_count(json, "tid", task->tid);
 			json_string(json, "name", task->name);
+			json_string(json, "title", task->title ?: "");
 			json_string(json, "host", task->host);
 			json_bool(json, "idle", task->idle);
 			json_count(json, "side", side);
@@ -132,6 +155,7 @@ void page_write_events(struct page *page)
 	size_t nr_traces = 0;
 	u64 count = 0;
 
+	page->has_causes = first->causes && !page->comparison && has_few_waits(first);
 	write_threads(page);
 	json_count(json, "fromNs", first->from_ns);
 	json_count(json, "toNs", max_u64(first->to_ns, first->from_ns + NS_PER_US));
@@ -145,7 +169,7 @@ void page_write_events(struct page *page)
 	list.merged_at = xcalloc(nr_traces, sizeof(*list.merged_at));
 	open_packed(json, "events");
 	for (u32 side = 0; side < page->nr_sides; side++)
-		count += write_side(json, &page->sides[side], &list);
+		count += write_side(page, &page->sides[side], &list);
 	close_packed(json);
 	json_count(json, "eventCount", count);
 	array_free(&list.events);

@@ -95,6 +95,7 @@ static void write_data(struct page *page)
 	json_bool(json, "mine", view->mine.count);
 	page_write_stacks(page);
 	page_write_events(page);
+	page_write_causes(page);
 	page_write_errors(page);
 	page_write_sources(page);
 	json_end_object(json);
@@ -134,6 +135,7 @@ static int write_page(struct page *page, struct error *err)
 	}
 	array_free(&page->symbols);
 	array_free(&page->frames);
+	array_free(&page->waits);
 	string_table_free(&page->symbol_keys);
 	string_table_free(&page->sources);
 	call_tree_deinit(&page->tree);

@@ -36,6 +36,8 @@ struct page {
 	struct string_table symbol_keys; /* of a diff */
 	ARRAY(struct page_frame) frames;
 	struct string_table sources; /* number 0 is "" */
+	bool has_causes;
+	ARRAY(const struct event *) waits; /* with causes: for each that is written, its first */
 	struct call_tree tree; /* its keys are frames */
 };
 
@@ -44,9 +46,10 @@ int page_build_stacks(struct page *page, struct error *err);
 /* The number of a diff's function, which is the same on both sides. */
 u32 page_symbol_key(struct page *page, const struct symbol *symbol);
 
-/* Each adds members to the object that is open. The events need the stacks written first. */
+/* Each adds members to the object that is open. The first three must come in this order. */
 void page_write_stacks(struct page *page);
 void page_write_events(struct page *page);
+void page_write_causes(struct page *page);
 void page_write_errors(struct page *page);
 void page_write_sources(struct page *page);
 

@@ -2,6 +2,7 @@
 /* The page's functions, their lines, and the one call tree that all of its samples point into. */
 #include "output/html/page.h"
 #include "profile/own_code.h"
+#include "profile/path.h"
 #include "profile/waits.h"
 
 /* With more names than this, a graph that began with its threads would be all slivers. */
@@ -190,7 +191,7 @@ static void write_stacks(struct page *page, const u32 *numbers)
 		before = entry->key;
 		if (entry->trace->state == STATE_RUNNING)
 			continue;
-		profile_path(profile, entry->trace, &path);
+		path_of_stack(profile, entry->trace, &path);
 
 		char *place = wait_place(&profile->symbols, &path);
 

@@ -1,10 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 
 /**
- * @typedef {{pid: number, tid: number, name: string, host: string, idle: boolean, side: number}} Thread
+ * @typedef {{pid: number, tid: number, name: string, title: string, host: string, idle: boolean, side: number}} Thread
  * @typedef {{title: string, name: string, occasion: string, account: string, cautions: string[], notes: string[]}} Words
  * @typedef {{verdict: string, scalePpm: number, z: number, boxZ: number, sharesOfNs: number}} Diff
  * @typedef {{file: number, isNewer: boolean, lines: [number: number, text: string][]}} Source
+ */
+
+/**
+ * @typedef {{name: string, pid: number, tid: number}} Who
+ * @typedef {{thread: Who, state: string, object: string, where: string}} ToldWait
+ * @typedef {object} Why the first two are as in report -f json
+ * @property {{start_ns: number, ns: number, waits: ToldWait[]}[]} deadlocks
+ * @property {(ToldWait & {for_work: boolean, cause: {text: string}})[]} causes
+ * @property {string[]} labels
+ * @property {string} waits packed, for each event that is one: its object's label, the µs of the
+ *   whole wait before it and after it, a count, and so many stretches: row of causes + 1, holding
+ *   thread + 1, label, and if there are several, ns
  */
 
 /**
@@ -13,6 +25,7 @@
  * @property {Words[]} words for each side
  * @property {number[]} periodsNs for each side
  * @property {Diff} [diff]
+ * @property {Why} [why]
  * @property {boolean} inverted
  * @property {boolean} mine
  * @property {Thread[]} threads

@@ -1,17 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // What stands above the views: the recording's words, the choices of threads, and the theme.
-import { append, byId, formatCount } from "./common.js";
+import { append, byId, formatCount, formatInstant } from "./common.js";
 
 /** @typedef {Map<string, {label: string, takes: (thread: import("./data.js").Thread) => boolean}>} ThreadChoices by key */
 
 const THEME_KEY = "hrsample-theme";
 
 /** @param {import("./data.js").Data} data */
-export function fillWords({ words, diff, sources }) {
+export function fillWords({ words, diff, sources, why }) {
 	// The count is of the threads that there were at first, and the picker has those with samples.
 	document.title = diff ? `From ${words[0].name} (A) to ${words[1].name} (B)` : words[0].title.replace(/, \d+ threads?\)$/, ")");
 	byId("title").textContent = document.title;
 	byId("occasion").textContent = diff ? diff.verdict.replace("+/-", "±") : words[0].occasion;
+	for (const { start_ns: start, waits } of why?.deadlocks ?? []) {
+		const links = waits.map(({ thread, object, where }) => `${thread.name} (${thread.tid}) waits${object && ` on ${object}`} in ${where}`);
+
+		append(byId("cautions"), "li", `Deadlock from ${formatInstant(start, start)} on. Each waits for the next: ${links.join("; ")}.`, "caution deadlock");
+	}
 	words.forEach(({ title, occasion, account, cautions, notes }, side) => {
 		const prefix = diff ? `${"AB"[side]}: ` : "";
 
@@ -62,7 +67,7 @@ export function offerThreads({ threads, diff }) {
 	if (!diff) {
 		offerGroups(
 			(thread) => keyOfThread(threads, thread, "pid"),
-			(members) => members.length < threads.length && `Process ${members[0].pid} (${(members.find(({ pid, tid }) => pid === tid) ?? members[0]).name})`,
+			(members) => members.length < threads.length && `Process ${members[0].pid} (${members[0].title || (members.find(({ pid, tid }) => pid === tid) ?? members[0]).name})`,
 		);
 		offerGroups(
 			(thread) => keyOfThread(threads, thread, "tid"),

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+import { Causes } from "./causes.js";
 import { readEvents, readFrames, readNodes, readStacks } from "./data.js";
 import { emptyTally, ROOT, Tallies, Tree } from "./tree.js";
 
@@ -25,6 +26,8 @@ export class Model {
 		this.frames = readFrames(data);
 		this.stacks = readStacks(data);
 		this.events = readEvents(data);
+		/** @type {Causes | undefined} */
+		this.causes = data.why && new Causes(data.why, this);
 		this.fullTree = new Tree(parent, frame, this.stacks.node, this.frames);
 		/** @type {Tree | undefined} */
 		this.ownTree = undefined;
@@ -188,6 +191,11 @@ export class Model {
 		const { name, tid } = this.data.threads[thread];
 
 		return `${name} (${tid})`;
+	}
+
+	/** The causes, if the event is a wait and the page has any. @param {number} event */
+	causesOf(event) {
+		return this.stacks.state[this.events.stack[event]] ? this.causes : undefined;
 	}
 
 	/** For each symbol, whether any stack holds it. */

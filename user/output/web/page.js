@@ -171,9 +171,12 @@ function openFunction(symbol) {
 	flame.scrollToFunction(symbol);
 }
 
-/** Shows a sample or a wait on its track. @type {(event: number, ns?: number) => void} */
-function visit(event, ns) {
-	go({ tab: "threads", event, ...tracks.rangeAround(event, ns) });
+/**
+ * Shows a sample or a wait on its track. For one instant of it, the range stays if it has that.
+ * @type {(event: number, ns?: number) => void}
+ */
+function visit(event, ns = NaN) {
+	go({ tab: "threads", event, ...(!(ns >= view.from && ns < view.to) && tracks.rangeAround(event)) });
 	tracks.frame.focus();
 }
 

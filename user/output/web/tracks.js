@@ -33,6 +33,7 @@ export class Tracks {
 		this.matches = [];
 		/** A process's heading has its first thread. @type {{thread: number, heading?: string}[]} */
 		this.rows = [];
+		this.rowOfThread = new Int32Array(model.data.threads.length);
 		this.arrange();
 		this.trackPixels = this.rows.length <= FEW_TRACKS ? 36 : 24;
 		this.barPixels = this.trackPixels - 4;
@@ -64,18 +65,16 @@ export class Tracks {
 
 		threads.forEach(({ host, pid }, thread) => processes.get(`${pid} ${host}`)?.push(thread) ?? processes.set(`${pid} ${host}`, [thread]));
 		for (const members of processes.values()) {
-			const { name, pid, host } = threads[members.find((thread) => threads[thread].tid === threads[thread].pid) ?? members[0]];
+			const { name, title, pid, host } = threads[members.find((thread) => threads[thread].tid === threads[thread].pid) ?? members[0]];
 
-			this.rows.push({ thread: members[0], heading: `${name}, process ${pid}${hasHosts ? ` on ${host}` : ""}` });
-			for (const thread of members) this.rows.push({ thread });
+			this.rows.push({ thread: members[0], heading: `${title || name}, process ${pid}${hasHosts ? ` on ${host}` : ""}` });
+			for (const thread of members) this.rowOfThread[thread] = this.rows.push({ thread }) - 1;
 		}
 	}
 
 	/** @param {number} event */
 	rowOf(event) {
-		const wanted = this.model.threadOf(event);
-
-		return this.rows.findIndex(({ thread, heading }) => thread === wanted && !heading);
+		return this.rowOfThread[this.model.threadOf(event)];
 	}
 
 	/** @param {import("./address.js").View} view */
@@ -119,12 +118,12 @@ export class Tracks {
 		return { from: start, to: start + rounded };
 	}
 
-	/** A range in which an event, or one instant of it, is in the middle and easy to see. @type {(event: number, ns?: number) => {from: number, to: number}} */
-	rangeAround(event, ns) {
+	/** A range in which an event is in the middle and easy to see. @type {(event: number) => {from: number, to: number}} */
+	rangeAround(event) {
 		const { time, length, weight } = this.model.events;
 		const span = length[event] ? 1.5 * length[event] : 40 * weight[event];
 
-		return this.fit((ns ?? (time[event] + this.model.endOf(event)) / 2) - span / 2, span);
+		return this.fit((time[event] + this.model.endOf(event) - span) / 2, span);
 	}
 
 	/** Zooms about an instant: the one given, the open event's, or the middle. @type {(factor: number, about?: number) => void} */
@@ -252,8 +251,11 @@ export class Tracks {
 	/** Its left and right edge in pixels, if it is in the range. @type {(event: number, width: number) => number[] | undefined} */
 	edgesOf(event, width) {
 		const [from, to] = this.range;
-		const start = this.model.events.time[event];
-		const end = this.model.endOf(event);
+		const { time, length, weight } = this.model.events;
+		const start = time[event];
+		const gap = time[event + 1] - start;
+		// The instants are jittered, so a sample reaches to the next, unless the thread had stopped.
+		const end = !length[event] && gap > 0 && gap <= 2 * weight[event] ? start + gap : this.model.endOf(event);
 
 		if (end <= from || start >= to) return undefined;
 		return [Math.max(0, ((start - from) * width) / (to - from)), Math.min(width, ((end - from) * width) / (to - from))];
@@ -272,7 +274,6 @@ export class Tracks {
 			const [left, right] = edges;
 			const pixels = right - left;
 
-			// Samples overlap a little, since their instants are jittered, so each clears a gap before itself.
 			if (pixels >= 4 && left) context.clearRect(left - 1, y, 1, this.barPixels);
 			context.fillStyle = colours[model.stacks.state[model.events.stack[event]]];
 			context.fillRect(left, y, Math.max(1, pixels), this.barPixels);
@@ -335,5 +336,23 @@ export class Tracks {
 		context.strokeStyle = colour;
 		context.lineWidth = 2;
 		context.strokeRect(edges[0], this.rowOf(this.event) * this.trackPixels - this.frame.scrollTop + 1, Math.max(2, edges[1] - edges[0]), this.trackPixels - 2);
+
+		// Where its holders held it up.
+		const [from, to] = this.range;
+
+		context.setLineDash([4, 3]);
+		context.lineWidth = 1.5;
+
+		const stretches = this.model.causesOf(this.event)?.stretchesOf(this.event) ?? [];
+
+		for (let first = 0, last = 0; first < stretches.length; first = ++last) {
+			const { thread } = stretches[first];
+
+			while (stretches[last + 1]?.thread === thread) last++;
+
+			const [left, right] = [stretches[first].from, stretches[last].to].map((ns) => clamp(((ns - from) * width) / (to - from), -2, width + 2));
+
+			if (thread >= 0 && right - left >= 2) context.strokeRect(left, this.rowOfThread[thread] * this.trackPixels - this.frame.scrollTop + 1, right - left, this.trackPixels - 2);
+		}
 	}
 }

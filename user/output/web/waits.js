@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 import { append, appendButton, appendTable, byId, formatCount, formatInstant, formatTime } from "./common.js";
+import { partInRange } from "./model.js";
 import { classOfState } from "./tracks.js";
 import { emptyTally } from "./tree.js";
 
@@ -11,7 +12,7 @@ const MOST_LONGEST = 160;
  *   with the wait that has most of it
  */
 
-/** The waits of the selection: by place, and the longest. */
+/** The waits of the selection: by cause, by place, and the longest. */
 export class Waits {
 	/**
 	 * @param {import("./model.js").Model} model
@@ -40,31 +41,85 @@ export class Waits {
 		if (ns > sum.eventNs) Object.assign(sum, { event, eventNs: ns });
 	}
 
+	/** Of the whole wait, of which the event may be a part. @param {number} event */
+	lengthOf(event) {
+		return this.model.causes?.lengthOfWhole(event) ?? this.model.events.length[event];
+	}
+
+	/** @param {number} event */
+	startOf(event) {
+		return this.model.causes?.startOfWhole(event) ?? this.model.events.time[event];
+	}
+
 	gather() {
 		const { model } = this;
-		const { first, stack, length } = model.events;
+		const { first, stack } = model.events;
 		const { state, place } = model.stacks;
 		const lost = model.data.states.indexOf("lost");
 		/** @type {Map<number, WaitSum>} */
 		const places = new Map();
+		/** @type {Map<number, WaitSum>} */
+		const causes = new Map();
 		/** @type {number[]} */
 		let longest = [];
 		let shortest = 0;
-		const trim = () => (longest = longest.sort((a, b) => length[b] - length[a] || a - b).slice(0, MOST_LONGEST));
+		const trim = () => (longest = longest.sort((a, b) => this.lengthOf(b) - this.lengthOf(a) || a - b).slice(0, MOST_LONGEST));
 
 		model.chosen.forEach((chosen, thread) => {
-			for (let event = first[thread]; chosen && event < first[thread + 1]; event++) {
+			for (let event = first[thread], listedFrom = -1; chosen && event < first[thread + 1]; event++) {
 				const at = stack[event];
 				const ns = state[at] && model.weightInRange(event);
 
 				if (!ns) continue;
 				this.count(places, place[at] * model.data.states.length + state[at], thread, event, ns);
+				for (const { from, to, row, ns: part } of model.causes?.stretchesOf(event) ?? []) {
+					const kept = part * partInRange(from, to - from, model.from, model.to);
+
+					if (kept) this.count(causes, row, thread, event, kept);
+				}
 				// Lost time is many waits in one.
-				if (length[event] <= shortest || state[at] === lost) continue;
-				if (longest.push(event) === 4 * MOST_LONGEST) shortest = length[trim()[MOST_LONGEST - 1]];
+				if (this.lengthOf(event) <= shortest || state[at] === lost || this.startOf(event) === listedFrom) continue;
+				listedFrom = this.startOf(event);
+				if (longest.push(event) === 4 * MOST_LONGEST) shortest = this.lengthOf(trim()[MOST_LONGEST - 1]);
 			}
 		});
-		return { places, longest: trim() };
+		return { places, causes, longest: trim() };
+	}
+
+	/** In the terminal's order, which has first what most deserves a look. @param {Map<number, WaitSum>} sums by row */
+	appendCauses(sums) {
+		const { model, reading } = this;
+		const rows = model.data.why?.causes ?? [];
+		/** @param {[number, WaitSum]} entry */
+		const rank = ([row, sum]) => (row < 0 ? 2 * rows.length : row + (sum.ns < model.whole.ns / 100 ? rows.length : 0));
+
+		if (!model.causes && !model.data.diff && model.hasWaits) append(byId("waits"), "p", "There are too many waits for their causes to be kept; take a part with report --time.", "caution");
+		this.appendList("causes", Number.isFinite(model.from) ? "By cause (times are of the range, and the words of the whole recording)" : "By cause", [...reading.headings, "number:Threads", "short:Wait", "Who waited, and why"], [...sums].sort((a, b) => rank(a) - rank(b)), (line, [row, sum]) => {
+			reading.appendCells(line, sum, model.whole);
+			append(line, "td", formatCount(sum.threads), "number");
+			if (row < 0) return void ["", "Others: those of idle threads, lost time, and the slightest"].forEach((text) => append(line, "td", text, "faint"));
+
+			const { state, object, where, cause, for_work: isForWork } = rows[row];
+			const why = cause.text || (state === "stopped" ? "until it was continued" : "for a CPU");
+			const who = model.threadName(model.threadOf(sum.event)) + (sum.threads > 1 ? ` and ${formatCount(sum.threads - 1)} more` : "");
+
+			append(line, "td", state, `kind ${classOfState(state)}`);
+
+			const cell = append(line, "td");
+
+			appendButton(cell, `${who}${isForWork ? ", for work" : ""}${object && `, on ${object}`}${where && `, in ${where}`}`, "link", () => this.visited(sum.event));
+			append(cell, "p", why).title = why;
+		});
+	}
+
+	/** Its object, and whoever held it up longest. @param {number} event */
+	causeOf(event) {
+		const { causes } = this.model;
+		/** @type {Map<string, number>} */
+		const sums = new Map();
+
+		for (const { label, ns } of causes?.stretchesOf(event) ?? []) sums.set(label, (sums.get(label) ?? 0) + ns);
+		return [causes?.objectOf(event) ?? "", [...sums].sort(([, a], [, b]) => b - a)[0]?.[0] ?? ""];
 	}
 
 	/**
@@ -107,22 +162,24 @@ export class Waits {
 
 	draw() {
 		const { model, reading } = this;
-		const { places, longest } = this.gather();
+		const { places, causes, longest } = this.gather();
 		/** @param {Map<number, WaitSum>} sums */
 		const heaviest = (sums) => [...sums].sort(([, a], [, b]) => b.ns - a.ns);
 
 		byId("waits").replaceChildren();
 		if (!places.size) append(byId("waits"), "p", "These threads did not wait in this range.");
+		this.appendCauses(causes);
 		this.appendList("places", "By place", [...reading.headings, "number:Threads", "short:Wait", "Where"], heaviest(places), (line, [, sum]) => {
 			reading.appendCells(line, sum, model.whole);
 			append(line, "td", formatCount(sum.threads), "number");
 			this.appendPlace(line, sum.event);
 		});
-		this.appendList("longest", "The longest", ["number:Length", "number:Start", "medium:Thread", "short:Wait", "Where"], model.data.diff ? [] : longest, (line, event) => {
-			append(line, "td", formatTime(model.events.length[event]), "number");
-			append(line, "td", formatInstant(model.events.time[event], model.events.length[event] * 10), "number");
+		this.appendList("longest", "The longest", ["number:Length", "number:Start", "medium:Thread", "short:Wait", "Where", "medium:On", "medium:Held up by"], model.data.diff ? [] : longest, (line, event) => {
+			append(line, "td", formatTime(this.lengthOf(event)), "number");
+			append(line, "td", formatInstant(this.startOf(event), 10 * this.lengthOf(event)), "number");
 			append(line, "td", model.threadName(model.threadOf(event)));
 			this.appendPlace(line, event);
+			for (const text of this.causeOf(event)) append(line, "td", text).title = text;
 		});
 	}
 }

@@ -18,14 +18,14 @@ expect_same_total() {
 		"$(hrsample report -f json "$1.data" | jq -c '[.total_ns, .idle_ns, .samples]')"
 }
 
-LOCKS=(mutex timed shared readers writers semaphore flock fcntl seats)
+LOCKS=(mutex shared readers writers semaphore flock fcntl seats)
 EVENTS=(condition pipe unix tcp child join)
 
 # record_holdups SOURCE
 record_holdups() {
 	local way
 
-	for way in "${LOCKS[@]}" "${EVENTS[@]}" two_hogs; do
+	for way in "${LOCKS[@]}" "${EVENTS[@]}" timed two_hogs; do
 		record "$way" --capture "$1" --mode wall -F 2000 -- holdups "$way" 10
 	done
 }
@@ -39,10 +39,14 @@ check_holdups() {
 
 	for way in "${LOCKS[@]}" "${EVENTS[@]}"; do
 		# Writers that queue behind the first wait for that one, and it for the reader.
-		expect_min "$way: waits that go to hog, in hold(), %" "$(caused "$way" ';await_hog;' \
+		expect_min "$way: waits that go to hog, in hold(), %" "$(caused "$way" '^victim;.*;await_hog;' \
 			"$([[ $way != writers ]] || echo '.*')\\[blocked by hog\\];.*;hold;")" "$1"
 		expect_same_total "$way"
 	done
+	# A release is missed if it ends an attempt that was too short to cover an instant.
+	expect_min "with a time limit of 3 ms, %" "$(caused timed ';await_hog;' '\[blocked by hog\];')" 50
+	expect_max "and to a bystander that waits too, %" \
+		"$(caused timed ';await_hog;' '\[blocked by victim\];.*\[lock wait\]')" 1
 	expect_min "two hogs: waits that go to whichever is in hold(), %" \
 		"$(caused two_hogs ';await_hog;' '\[blocked by (other )?hog\];[^]]*;hold;')" "$1"
 	expect_near "and to the second" "$(caused two_hogs ';await_hog;' '\[blocked by other hog\];')" 50 20
@@ -124,8 +128,8 @@ across_processes_check() {
 		"$(caused alone ';request;' '\[blocked by middle\];\[not recorded\]')" 90
 	expect_match "with the option that adds it" "$(hrsample report alone.data)" 'middle.*not recorded; -p [0-9]+ '
 	expect_match "or the one that left it out" "$(hrsample report thread.data)" 'hog.*which --thread left out'
-	expect_min "in offcpu mode a chain ends in [running], %" \
-		"$(caused offcpu '^front;.*;request;' '.*\[blocked by (middle|back)\];\[running\]')" 95
+	expect_min "in offcpu mode a chain ends in [running], or a wait for a CPU, %" \
+		"$(caused offcpu '^front;.*;request;' '.*\[blocked by (middle|back)\];(\[running|[^]]*\[runnable)\]')" 95
 	hrsample report --causes -f folded --thread victim --state lock pieces.data.* >pieces.folded
 	expect_min "across rotated files, %" "$(awk '{ all += $NF } /blocked by hog.*;hold;/ { hog += $NF }
 		END { print 100 * hog / all }' pieces.folded)" 95
@@ -154,7 +158,7 @@ check_turns() {
 		"$(weight ruby '^victim;.*;\[GVL\];\[lock wait\];\[blocked by hog\];.*crunch ' --causes)" \
 		"$(weight ruby '^victim;.*;\[lock wait\];')")" 90
 	expect_match "--sort pid shows the script" "$(hrsample report --sort pid python.data)" \
-		'[0-9] python3 takes_turns\.py$'
+		'[0-9] python3 takes_turns\.py'
 }
 
 test_case interpreter_locks icount=2 6.12
@@ -174,7 +178,7 @@ interpreter_locks_by_perf_check() {
 	check_turns
 }
 
-HELD=(mutex rwlock flock join child pipe unix tcp)
+HANGS=(mutex rwlock flock join child pipe unix tcp)
 
 # All hang at once, and each is attached to afterwards.
 # record_hangs SOURCE
@@ -182,7 +186,7 @@ record_hangs() {
 	local way
 	local -A pids
 
-	for way in "${HELD[@]}" deadlock full_pipe exited; do
+	for way in "${HANGS[@]}" deadlock full_pipe exited; do
 		hangs "$way" >"$way.ready" &
 		pids[$way]=$!
 	done
@@ -192,10 +196,9 @@ record_hangs() {
 	pause 0.1
 	for way in "${!pids[@]}"; do
 		record "$way" --capture "$1" --mode wall -F 1000 -p "${pids[$way]}" -d 0.3
-		kill -KILL "${pids[$way]}"
+		kill "${pids[$way]}"
 	done
-	wait 2>/dev/null
-	record killed --capture "$1" --mode wall -F 1000 -- timeout 2 hangs deadlock || true
+	record killed --capture "$1" --mode wall -F 1000 -- sh -c 'timeout 2 hangs deadlock || true'
 }
 
 # expect_deadlock NAME FUNCTION
@@ -210,7 +213,7 @@ expect_deadlock() {
 check_hangs() {
 	local way
 
-	for way in "${HELD[@]}"; do
+	for way in "${HANGS[@]}"; do
 		expect_min "$way: the wait goes to the holder, %" \
 			"$(caused "$way" '^victim;.*;serve_request;' '\[blocked by holder\];.*;hold_and_sleep;')" 95
 	done

@@ -92,7 +92,7 @@ waits_check() {
 	expect_match "its wait, at its own share" "$text" '50.0% +2.00 s  \[io wait\] +fsync < save < handle'
 	expect_match "the idle are still shown" "$text" '1,000 +4000.00 s  \[lock wait\] pool: take_job'
 	expect_match "--idle" "$(text_shares waits --idle)" '0.0 25.0 handle'
-	expect_match "--wakers" "$(hrsample report waits.data --wakers)" $'15.0% +600.0 ms  \\[woken by main\\]:\n[^\n]*pthread_mutex_lock < lookup'
+	expect_match "--wakers" "$(hrsample report waits.data --wakers)" $'15.0% +600.0 ms  \\[woken by main\\]:\n[^\n]*pthread_cond_wait < lookup'
 	expect_eq "--state" "$(weight waits '' --state io,runnable)" 6190000
 	expect_eq "--state as a label" "$(weight waits '' --state 'lock wait')" 8600000
 	expect_eq "--min-wait" "$(weight waits '' --tid 101 --state waiting --min-wait 500ms)" 2600000

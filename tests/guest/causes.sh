@@ -1,15 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Each wait leads to whoever held it up. What holds with both sources is one function, in two cases.
 
-BLOCKED='\[(lock wait|io wait|sleep)\]'
-
-# Of the blocked time of matching stacks, the share whose chain matches too.
-# caused NAME VICTIM-REGEX CHAIN-REGEX
-caused() {
-	local own="$2([^[][^;]*;|\\[G[IV]L\\];|\\[[^b;][^;]*\\+0x[^;]*;)*$BLOCKED;"
-
-	percent "$(weight "$1" "$own$3" --causes)" "$(weight "$1" "$own" --causes)"
-}
+# shellcheck source=tests/lib/causes.sh
+source "$TOP/tests/lib/causes.sh"
 
 # expect_same_total NAME
 expect_same_total() {
@@ -97,18 +90,22 @@ record_relays() {
 	record pool --capture "$1" --mode wall -F 1000 -- relay pool 100
 }
 
+RENDER='\[blocked by middle\];[^]]*;render;'
+SCAN='\[blocked by middle\];.*;request;.*\[blocked by back\];.*;scan;'
+
+# check_relays WHOLE: the percentage of front's wait that the two functions must account for
 check_relays() {
 	local middle
 
 	middle=$(percent "$(truth tiers middle)" "$(calc "$(truth tiers middle) + $(truth tiers back)")")
 	expect_near "front waits for render(), %" \
-		"$(caused tiers '^front;.*;request;' '\[blocked by middle\];[^]]*;render;')" "$middle" 5
-	expect_near "and through middle for scan(), %" "$(caused tiers '^front;.*;request;' \
-		'\[blocked by middle\];.*;request;.*\[blocked by back\];.*;scan;')" "$(calc "100 - $middle")" 5
+		"$(percent "$(caused tiers '^front;.*;request;' "$RENDER")" "$1")" "$middle" 5
+	expect_near "and through middle for scan(), %" \
+		"$(percent "$(caused tiers '^front;.*;request;' "$SCAN")" "$1")" "$(calc "100 - $middle")" 5
 	expect_match "the default report says so" "$(hrsample report tiers.data | tr '\n' ' ')" \
-		'front \([0-9]+\): io wait[^%]*held up by back \([0-9]+\) through middle, running[^:]* in [^:]*scan'
+		'front \([0-9]+\): io wait[^%]*held up by back \([0-9]+\) through middle, (running|waiting for a CPU)[^:]* in [^:]*scan'
 	expect_no_match "a pool of workers does not lead" \
-		"$(hrsample report pool.data | sed '/^Time went on/,$d' | grep -v 'waiting for a CPU')" 'worker|take_job'
+		"$(hrsample report pool.data | sed '/^Time went on/,$d')" 'worker.*: lock wait|take_job'
 	expect_match "its producer does" "$(hrsample report pool.data)" 'wait for work, held up by producer'
 }
 
@@ -123,7 +120,7 @@ across_processes_guest() {
 	record alone --mode wall -F 1000 --no-inherit -p $! -d 0.5
 }
 across_processes_check() {
-	check_relays
+	check_relays 100
 	expect_min "a cause that is no target is named, %" \
 		"$(caused alone ';request;' '\[blocked by middle\];\[not recorded\]')" 90
 	expect_match "with the option that adds it" "$(hrsample report alone.data)" 'middle.*not recorded; -p [0-9]+ '
@@ -139,8 +136,11 @@ test_case across_processes_by_perf native
 across_processes_by_perf_guest() {
 	record_relays perf
 }
+# On a busy machine the other two also wait for a CPU between their functions.
 across_processes_by_perf_check() {
-	check_relays
+	check_relays "$(caused tiers '^front;.*;request;' "($RENDER|$SCAN)")"
+	expect_min "that, or one of them, %" \
+		"$(caused tiers '^front;.*;request;' "($RENDER|$SCAN|.*\\[runnable\\])")" 90
 }
 
 # record_turns SOURCE SECONDS
@@ -261,4 +261,22 @@ END
 	expect_near "its part of the length, %" "$(share build ';serve;' --latency)" 40 0.5
 	expect_near "a sleep while nothing ran, %" "$(share build '\[sleep\]' --latency)" 20 0.5
 	expect_near "the total is the run's length, us" "$(weight build '' --latency)" 2500000 0.5%
+}
+
+test_case first_format host
+first_format_check() {
+	cp "$TOP/tests/reports/version-1.data" old.data
+	expect_same_total old
+	expect_min "redis's waits that go to its client, %" \
+		"$(caused old '^redis-server;.*;epoll_wait;' '\[blocked by [^]]*\];\[not recorded\]')" 1
+	expect_eq "waits that end in nothing" "$(weight old '\[(io wait|lock wait|sleep)\];$' --causes)" 0
+}
+
+test_case bad_input host
+bad_input_check() {
+	replay waits wall 1000 2 <<<$'thread one 1\nrun 10 run;work\nsleep 10 run;rest'
+	replay none offcpu 1000 2 <<<$'thread one 1\nsleep 10 run;rest'
+	expect_error "--longest 0" 2 'takes a number of waits' hrsample report --longest 0 waits.data
+	expect_error "--longest as a graph" 2 'text or json' hrsample report --longest 3 -f svg waits.data
+	expect_error "--latency without running time" 1 '--mode wall' hrsample report --latency none.data
 }

@@ -28,6 +28,8 @@ static void copy_tables(struct sink *sink, const struct recording *recording, bo
 	}
 	for (size_t i = 0; !crowd && i < recording->threads.count; i++)
 		sink_add_thread(sink, &recording->threads.items[i]);
+	array_for_each(object, &recording->objects)
+		sink_add_object(sink, object);
 	array_for_each(frame, &recording->frames)
 		sink_name_frame(sink, sink_add_frame(sink, frame->dso, frame->address),
 				frame->locations, frame->nr_locations);

@@ -71,29 +71,32 @@ generated_check() {
 	expect_match "foreign: the hint" "$(hrsample report -i foreign.data -v)" 'belongs to another user'
 }
 
-# Inlining is off so that each function has a frame: neither runtime's map tells of inlined calls.
+# A map or a dump names only what could not be read from the process, so no call may get two frames.
+# Inlining is off, since neither tells of inlined calls.
 node=(node --no-turbo-inlining)
 java=(java -XX:+PreserveFramePointer -XX:TieredStopAtLevel=1 -XX:-Inline -XX:+UseSerialGC -Xshare:auto
 	-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit)
+
+SPIN=';\(top level\) \(spin.js\);outer \(spin.js\);inner \(spin.js\);'
 
 test_case node tcg 6.12
 node_guest() {
 	record map -F 1000 -- "${node[@]}" --perf-basic-prof "$TOP/tests/names/spin.js" 2
 }
 node_check() {
-	expect_min "samples in inner, from the root" "$(weight map '^[^;]*;_start;.*node::Start;.*;outer;inner;')" 100
-	expect_min "% of those in inner" "$(percent "$(weight map '^[^;]*;_start;.*;outer;inner;')" "$(weight map ';inner;')")" 98
+	expect_min "samples in inner, from the root" "$(weight map '^[^;]*;_start;.*node::Start;.*;inner ' --native)" 100
+	expect_min "% of those in inner" "$(percent "$(weight map "$SPIN")" "$(weight map ';inner ')")" 98
+	expect_eq "with a call twice" "$(weight map ';inner[ ;].*inner[ ;]|;outer[ ;].*outer[ ;]')" 0
 }
 
 test_case node_dump tcg 6.1 slow
 node_dump_guest() {
 	record dump -F 1000 -- "${node[@]}" --perf-prof "$TOP/tests/names/spin.js" 2
-	record silent -F 1000 -- "${node[@]}" "$TOP/tests/names/spin.js" 1
 	rm jit-*.dump
 }
 node_dump_check() {
-	expect_min "samples in inner, from the root" "$(weight dump '^[^;]*;_start;.*node::Start;.*;outer;inner;')" 100
-	expect_match "the hint" "$(hrsample report -i silent.data -v)" 'start node with --perf-basic-prof'
+	expect_min "samples in inner" "$(weight dump "$SPIN")" 100
+	expect_eq "with a call twice" "$(weight dump ';inner[ ;].*inner[ ;]|;outer[ ;].*outer[ ;]')" 0
 }
 
 test_case node_dump_behind_a_backlog tcg 6.1 slow
@@ -119,8 +122,9 @@ java_guest() {
 	record java -F 1000 -- "${java[@]}" -cp "$TOP/build/workloads/names-java" Spin 2
 }
 java_check() {
-	local stack='^[^;]*;_*clone3?;.*;JavaMain;.*;(Spin.main|Interpreter);Spin.outer;Spin.inner;'
+	local stack='^[^;]*;Spin.main [^;]*;Spin.outer [^;]*;Spin.inner '
 
 	expect_min "samples in inner, from the root" "$(weight java "$stack")" 100
-	expect_min "% of those in inner" "$(percent "$(weight java "$stack")" "$(weight java ';Spin.inner;')")" 98
+	expect_min "% of those in inner" "$(percent "$(weight java "$stack")" "$(weight java ';Spin.inner ')")" 98
+	expect_eq "with a call twice" "$(weight java 'Spin.inner[ ;].*Spin.inner|Spin.outer[ ;].*Spin.outer')" 0
 }

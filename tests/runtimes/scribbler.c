@@ -7,6 +7,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -82,6 +83,11 @@ static uint64_t next(uint64_t *state)
 	return *state >> 24;
 }
 
+static bool is_near(uint64_t address, uint64_t centre, uint64_t reach)
+{
+	return address - (centre - reach) < 2 * reach;
+}
+
 /* A word of the stack, or one that is up to four pointers away from it; or 0. */
 static uint64_t choose(uint64_t stack, uint64_t *state)
 {
@@ -92,9 +98,12 @@ static uint64_t choose(uint64_t stack, uint64_t *state)
 			return 0;
 		address = (word & ~7ULL) + next(state) % 16 * 8 - (next(state) % 4 ? 0 : 256);
 	}
+	/* It spares its own frames, its own data, and what the kernel keeps beside the thread pointer. */
+	if (is_near(address, stack - 32768, 32768) || is_near(address, (uint64_t)ranges, 2 * sizeof(ranges)) ||
+	    is_near(address, (uint64_t)__builtin_thread_pointer(), 4096))
+		return 0;
 	for (int i = 0; i < nr_ranges; i++) {
-		/* Below the stack's start are its own frames. */
-		if (address >= ranges[i].start && address < ranges[i].end && stack - 1 - address > 65536)
+		if (address >= ranges[i].start && address < ranges[i].end)
 			return address;
 	}
 	return 0;

@@ -50,9 +50,8 @@ has_said_or_ended() {
 	has_line "$1.out" "^$2\$" || [[ ! -d /proc/$3 ]]
 }
 
-# A PID namespace, and a /tmp that nobody else sees.
 contained() {
-	exec unshare --pid --fork --mount-proc sh -c 'mount -t tmpfs none /tmp && exec "$@"' - "$@"
+	exec unshare --pid --fork --mount-proc "$@"
 }
 
 # expect_halves NAME PREFIX-OF-A-FUNCTION
@@ -65,7 +64,7 @@ expect_halves() {
 		expect_near "$1: $part, %" "$(percent "$(weight "$1" ";$2handle [^;]*;$2$part \\(")" "$all")" \
 			"$(percent "$(truth "$1" $part)" "$whole")" 3
 	done
-	expect_min "$1: query is waiting, %" "$(split_of "$1" 'query ' waiting)" 95
+	expect_min "$1: query is waiting, %" "$(split_of "$1" 'query |Thread.sleep' waiting)" 95
 	expect_whole "$1"
 }
 

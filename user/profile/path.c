@@ -67,7 +67,7 @@ static void expand(const struct profile *profile, const struct trace *trace, str
 static bool is_start_up(const struct symbols *symbols, const u32 *sites, size_t count)
 {
 	static const char *const names[] = { "_start", "__libc_start", "libc_start",  "main",
-					     "clone",  "__clone",      "start_thread" };
+					     "clone",  "__clone",      "start_thread", "ThreadJavaMain", "JavaMain" };
 	size_t unnamed = 0;
 
 	for (size_t i = 0; i < count; i++) {
@@ -95,9 +95,15 @@ static void hide_interpreter(const struct symbols *symbols, struct path *path)
 	for (size_t i = 1; i < path->sites.count && !interpreter; i++) {
 		if (symbol_at(symbols, sites[i])->kind != SYMBOL_INTERPRETED)
 			continue;
-		first = first ?: i;
-		if (symbol_at(symbols, sites[i - 1])->kind == SYMBOL_USER)
-			interpreter = symbols->sites.items[sites[i - 1]].file;
+
+		size_t start = i;
+
+		/* A virtual machine's frames are generated code where they have no name. */
+		while (start > 1 && symbol_at(symbols, sites[start - 1])->kind == SYMBOL_JIT)
+			start--;
+		first = first ?: start;
+		if (symbol_at(symbols, sites[start - 1])->kind == SYMBOL_USER)
+			interpreter = symbols->sites.items[sites[start - 1]].file;
 	}
 	if (!interpreter)
 		return;

@@ -217,6 +217,19 @@ u64 v8_owner_of_bytecode(struct vm_walk *walk, u64 bytecode)
 	return shared;
 }
 
+/* A function that runs once has no feedback. If it still runs, its frame has the closure's new place. */
+static u64 owner_by_live_frame(struct vm_walk *walk, u64 bytecode)
+{
+	const struct v8 *v8 = walk->vm->state;
+	u64 shared = field_of(walk, memory_word(walk->vm->memory, v8->closure_slot),
+			      layout_of(walk)->constants.function_shared);
+
+	if (!has_bytecode(walk, shared, bytecode))
+		return 0;
+	walk->vm->memory->has_failed = false;
+	return shared;
+}
+
 static struct vm_object *read_bytecode(struct vm_walk *walk, u64 address, struct vm_object *object)
 {
 	const struct v8_layout *layout = layout_of(walk);
@@ -227,6 +240,7 @@ static struct vm_object *read_bytecode(struct vm_walk *walk, u64 address, struct
 	bytecode.shared = known && has_bytecode(walk, known->shared, address) ?
 				  known->shared :
 				  v8_owner_of_bytecode(walk, address);
+	bytecode.shared = bytecode.shared ?: owner_by_live_frame(walk, address);
 	if (!bytecode.shared || !v8_read_function(walk, bytecode.shared, &bytecode.function))
 		return NULL;
 	bytecode.object.identity = bytecode.function.identity;

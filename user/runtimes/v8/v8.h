@@ -20,6 +20,7 @@ enum v8_object {
 struct v8 {
 	/* While an object is read: words of its frame that may lead to the function. */
 	u64 closure, feedback[2];
+	u64 closure_slot; /* where the first is on the live stack */
 };
 
 static inline struct v8_layout *layout_of(const struct vm_walk *walk)

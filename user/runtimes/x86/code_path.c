@@ -158,6 +158,9 @@ static enum path_end execute(struct follower *follower, const cs_insn *instructi
 		return PATH_GOES_ON;
 	if (number_of(first) == DWARF_BP && number_of(second) == DWARF_SP && !has_goal)
 		return end_with(follower, PATH_MAKES_FRAME, 8);
+	/* Before a tail call, V8 gets its caller's bp without moving sp. */
+	if (number_of(first) == DWARF_BP && is_offset_from(second, X86_REG_RBP) && !second->mem.disp)
+		return PATH_LEAVES_BY_BP;
 	assign(follower, first, value_of(follower, second));
 	return PATH_GOES_ON;
 }

@@ -11,7 +11,7 @@ enum path_end {
 	PATH_GOES_ON, /* for as far as it was followed */
 	PATH_ARRIVES, /* at the goal */
 	PATH_CALLS,
-	PATH_LEAVES_BY_BP, /* it loads sp from bp, so it has a frame there */
+	PATH_LEAVES_BY_BP, /* it loads sp or bp through bp, so it has a frame there */
 	/* After these three, the return address is where the path says. */
 	PATH_MAKES_FRAME,
 	PATH_RETURNS, /* or jumps out of its bounds */

@@ -232,7 +232,8 @@ static const struct bytecode *bytecode_at_bp(struct vm_walk *walk, bool is_inter
 
 	*(struct v8 *)walk->vm->state =
 		(struct v8){ slot_of(walk, CLOSURE),
-			     { slot_of(walk, FEEDBACK), slot_of(walk, BYTECODE_OFFSET) } };
+			     { slot_of(walk, FEEDBACK), slot_of(walk, BYTECODE_OFFSET) },
+			     walk->bp + CLOSURE };
 	bytecode = is_reference(address) ? object_at(walk, &bytecode_reader, address) : NULL;
 	if (!bytecode)
 		return NULL;
@@ -379,12 +380,11 @@ enum step v8_unwind(struct vm_walk *walk)
 	bool is_under_leaf = false;
 
 	while (!walk_is_full(walk)) {
-		u64 bp = walk->bp;
-		bool was_exact = walk->is_exact;
+		bool is_builtin_leaf = walk->is_exact && frame.file;
 
 		if (!step(walk, &frame, is_under_leaf))
 			return walk_cut(walk);
-		is_under_leaf = was_exact && walk->bp == bp;
+		is_under_leaf = is_builtin_leaf;
 		frame_place(walk->unwinding, walk->pc, false, &frame);
 		if (!v8_owns(walk->vm, &frame))
 			return walk_leave(walk);

@@ -97,7 +97,8 @@ mine_check() {
 	expect_eq "by module" "$(weight app ';main;push_back;$' --mine server)" 20000
 	expect_eq "repeated" "$(weight app ';main;by_name;$' --mine main.c --mine sort.c)" 40000
 	expect_eq "filters see all frames" "$(weight app '' --mine '*.c' --focus strcmp)" 40000
-	expect_match "the table" "$(text_shares app --mine main.c)" '60.0 85.0 main'
+	expect_match "in the table, its waits are a function's too" "$(text_shares app --mine main.c)" \
+		'0.0 25.0 .io wait.*85.0 85.0 main'
 	expect_match "one screen still tells libraries apart" "$(hrsample report app.data --mine main.c)" \
 		'libraries 55.0%.*85.0%  main'
 	hrsample report app.data --mine '*.c' -o mine.pb.gz

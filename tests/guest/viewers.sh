@@ -24,7 +24,8 @@ make_pages() {
 	{ echo '100|t|running|3000|main|heavy' && seq -f '100|t|running|1|main|slight_%g' 3000; } | compose wide.data cpu 1000
 	printf '10%s\n' '0|a|running|4000|main' '0|a|running,missed|150|main' '1|b|running|1000|main' '1|b|running,unsampled|2880|main' |
 		TARGET='PID 100 (server, 5 threads)' compose missed.data cpu 1000
-	for name in server waits hostile redis empty deep wide missed; do
+	printf '10%s\n' '0|pool-9|running|30|work' '1|pool-10|running|30|work' '2|io2|running|40|flush' | compose pool.data cpu 1000
+	for name in server waits hostile redis empty deep wide missed pool; do
 		hrsample report $name.data -o $name.html
 		hrsample report $name.data -o $name.svg
 	done

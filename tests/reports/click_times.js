@@ -22,6 +22,7 @@ const CLICKS = {
 	"Zoom in": (page) => page.click("#nearer"),
 	"Zoom out": (page) => page.click("#further"),
 	Waits: (page) => page.click("#waits-tab"),
+	"My code, in Waits": (page) => page.click("#mine"),
 };
 
 /** From the release of the button until the frame after it has been drawn. */

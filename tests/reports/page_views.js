@@ -2,7 +2,7 @@
 // The page's views beyond the flame graph, each against the terminal or the script of its recording.
 import { execFileSync } from "node:child_process";
 import { expect, textShares } from "./browser.js";
-import { box, cellsOf, drag, inSight, nameIn, onTrack, press, tableOf, textOf, travel } from "./page_parts.js";
+import { box, cellsOf, drag, inSight, nameIn, onTrack, percentWide, press, tableOf, textOf, travel } from "./page_parts.js";
 
 const jsonOf = (...words) => JSON.parse(execFileSync("hrsample", [...words, "-f", "json"], { encoding: "utf8" }));
 
@@ -32,6 +32,22 @@ async function ownCode(open) {
 	page = await open("waits.html");
 	await press(page, "m");
 	expect("without --mine, the program and its scripts", await tableOf(page), textShares("waits.data", "--mine", "/opt/app"));
+	expect("a wait is its caller's", (await tableOf(page)).save, ["50.0", "50.0"]);
+	await nameIn(page, "#rows", "save").click();
+	expect("in the function's view too", await textOf(page, "#subject"), /Itself: 50.0% of all, 2.00 s, all of it waiting/);
+	await page.click("#waits-tab");
+	expect(
+		"and its place is the terminal's",
+		(await cellsOf(page, "#places tr")).map((cells) => cells[4]),
+		jsonOf("report", "waits.data", "--mine", "/opt/app").waits.map(({ where }) => where),
+	);
+}
+
+async function pools(open) {
+	const page = await open("pool.html");
+
+	expect("numbered threads share a box", await inSight(page, "#boxes .thread"), ["all", "pool-*", "io2"]);
+	expect("which has their time", await percentWide(page, "work"), 60);
 }
 
 async function threadsOverTime(open) {
@@ -161,4 +177,4 @@ async function mergedSamples(open) {
 	expect("and a range of whole steps is exact", await tableOf(page), textShares("long.data", "--time", "100,2000"));
 }
 
-export const VIEWS = [mergedSamples, aFunction, ownCode, threadsOverTime, waits, causes, inTheAddress, aDiff];
+export const VIEWS = [mergedSamples, aFunction, ownCode, pools, threadsOverTime, waits, causes, inTheAddress, aDiff];

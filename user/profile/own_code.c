@@ -127,6 +127,21 @@ void own_code_keep(const struct symbols *symbols, struct path *path)
 	path->sites.count = kept;
 }
 
+size_t own_code_payer(const struct symbols *symbols, const struct path *path)
+{
+	const u32 *sites = path->sites.items;
+	size_t leaf = path->sites.count - 1;
+
+	if (symbol_at(symbols, sites[leaf])->kind == SYMBOL_MARK)
+		return leaf;
+	for (size_t i = leaf + 1; i--;) {
+		if (symbol_is_code(symbol_at(symbols, sites[i])) ||
+		    sites[i] == symbols->other_code_site)
+			return i;
+	}
+	return leaf;
+}
+
 /* The files that the guess takes for the user's. To be freed. */
 static char *list_choices(const struct profile *profile)
 {

@@ -12,5 +12,8 @@ bool *own_code_find(const struct profile *profile);
 /* Takes out the code that --mine does not match. If that is all of it, [other code] stands in. */
 void own_code_keep(const struct symbols *symbols, struct path *path);
 
+/* Where in such a path its self time goes: a wait or a collection is its caller's too. */
+size_t own_code_payer(const struct symbols *symbols, const struct path *path);
+
 /* Fails, with some files that would do, if --mine is given and matches nothing. */
 int own_code_check(const struct profile *profile, struct error *err);

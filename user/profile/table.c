@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "profile/own_code.h"
+
 struct builder {
 	struct table *table;
 	const struct symbols *symbols;
@@ -115,8 +117,13 @@ void table_build(struct table *table, const struct profile *profile, enum groupi
 			continue;
 		}
 		profile_path(profile, trace, &path);
+
+		size_t payer = profile->view->mine.count && !profile->view->keeps_others ?
+				       own_code_payer(&profile->symbols, &path) :
+				       path.sites.count - 1;
+
 		for (size_t i = 0; i < path.sites.count; i++)
-			count(&builder, path.sites.items[i], trace, i + 1 == path.sites.count);
+			count(&builder, path.sites.items[i], trace, i == payer);
 	}
 	array_free(&path.sites);
 	finish(&builder);

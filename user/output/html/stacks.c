@@ -187,7 +187,7 @@ static void write_stacks(struct page *page, const u32 *numbers)
 		if (entry->key == before)
 			continue;
 		pack(json, (entry->key >> 8) - (before >> 8));
-		pack(json, (u8)entry->key);
+		pack(json, (u8)entry->key << 1 | !!(entry->trace->flags & SAMPLE_LOST));
 		before = entry->key;
 		if (entry->trace->state == STATE_RUNNING)
 			continue;

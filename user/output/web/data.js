@@ -45,7 +45,8 @@
  * @property {number} eventCount
  * @property {string} frames symbol, file, line, its function's first line
  * @property {string} nodes the call tree, depth first, without its root: levels to go up, frame
- * @property {string} stacks how many nodes on from the previous one's, state, and of a wait its place
+ * @property {string} stacks how many nodes on from the previous one's; state × 2, + 1 if its
+ *   events are sums; and of a wait its place
  * @property {string} events for each thread a count, and so many of: µs since the previous one,
  *   stack × 2, and unless it is one sample of one period + 1, then its length in µs, its weight as
  *   periods × 2 or ns × 2 + 1, and its samples
@@ -109,14 +110,19 @@ export function readStacks(data) {
 	const packed = new Packed(data.stacks);
 	const node = new Int32Array(data.stackCount);
 	const state = new Uint8Array(data.stackCount);
+	const isSum = new Uint8Array(data.stackCount);
 	const place = new Int32Array(data.stackCount);
 
 	for (let stack = 0, at = 0; stack < data.stackCount; stack++) {
 		node[stack] = at += packed.next();
-		state[stack] = packed.next();
+
+		const code = packed.next();
+
+		state[stack] = code >> 1;
+		isSum[stack] = code & 1;
 		if (state[stack]) place[stack] = packed.next();
 	}
-	return { node, state, place };
+	return { node, state, isSum, place };
 }
 
 /** Thread t has those from first[t] up to first[t + 1]. A sample has no length. @param {Data} data */

@@ -2,7 +2,7 @@
 import { append, appendButton, appendTable, formatCount, formatShare } from "./common.js";
 import { emptyTally, ROOT } from "./tree.js";
 
-const FIRST_CALLS = 8;
+const FIRST_CALLS = 6;
 const CONTEXT_LINES = 3;
 const LONGEST_LEAD = 40; // lines from a function's first to a sampled one, as html/sources.c has it
 
@@ -55,7 +55,7 @@ export class FunctionView {
 				appendButton(append(line, "td"), this.model.nameOf(symbol), `name ${this.model.kindOf(symbol)}`, () => this.opened(symbol));
 			}
 			more.hidden = !calls.length;
-			more.textContent = more.title = `Show more of the other ${formatCount(calls.length)}`;
+			more.textContent = more.title = `Show more (${formatCount(calls.length)} left)`;
 		};
 		const more = appendButton(into, "", "link", () => {
 			const shown = body.children.length;

@@ -4,6 +4,10 @@ import { readEvents, readFrames, readNodes, readStacks } from "./data.js";
 import { emptyTally, ROOT, Tallies, Tree } from "./tree.js";
 
 const CODE_KINDS = ["user", "kernel", "jit", "interpreted"];
+const WAIT_KINDS = ["wait", "runnable"];
+const PLACE_DEPTH = 3; // as waits.c has it
+
+/** @typedef {{ofStack: Int32Array, names: string[]}} Places of waits */
 
 /**
  * As --time has it: a sample is in or out, and a wait is cut.
@@ -24,6 +28,7 @@ export class Model {
 
 		this.data = data;
 		this.frames = readFrames(data);
+		this.poolThreads();
 		this.stacks = readStacks(data);
 		this.events = readEvents(data);
 		/** @type {Causes | undefined} */
@@ -31,6 +36,8 @@ export class Model {
 		this.fullTree = new Tree(parent, frame, this.stacks.node, this.frames);
 		/** @type {Tree | undefined} */
 		this.ownTree = undefined;
+		/** @type {Places | undefined} */
+		this.ownPlaces = undefined;
 		this.statesInUse = [...data.states.keys()].filter((state) => this.stacks.state.includes(state));
 		this.hasWaits = this.statesInUse.some(Boolean);
 
@@ -48,6 +55,25 @@ export class Model {
 		this.hasSeveralThreads = false;
 		/** The tree whose sums are those of the selection. @type {Tree | undefined} */
 		this.summed = undefined;
+	}
+
+	/** Threads whose names differ only in a number share one box, or a pool would cut the graph into slivers. */
+	poolThreads() {
+		const { symbols } = this.data;
+		/** @type {Map<string, number>} */
+		const firstOfPool = new Map();
+		const pooled = symbols.map(([name], symbol) => {
+			if (this.kindOf(symbol) !== "thread") return symbol;
+
+			const pool = name.replace(/\d+/g, "*");
+			const first = firstOfPool.get(pool) ?? symbol;
+
+			firstOfPool.set(pool, first);
+			if (first !== symbol) symbols[first][0] = pool;
+			return first;
+		});
+
+		for (const frame of this.frames) frame.symbol = pooled[frame.symbol];
 	}
 
 	/** @type {(chosen: boolean[], from: number, to: number) => void} */
@@ -92,19 +118,63 @@ export class Model {
 		return this.events.weight[event] * partInRange(this.events.time[event], this.events.length[event], this.from, this.to);
 	}
 
-	get tree() {
+	foldTree() {
 		const { symbols } = this.data;
-		const fold = () =>
-			this.fullTree.folded(
-				symbols.map(([, , , own]) => Boolean(own)),
-				symbols.map((_, symbol) => CODE_KINDS.includes(this.kindOf(symbol))),
-				this.otherFrame,
-				this.frames,
-			);
-		const tree = this.mine ? (this.ownTree ??= fold()) : this.fullTree;
+		const code = symbols.map((_, symbol) => CODE_KINDS.includes(this.kindOf(symbol)));
+		const tree = this.fullTree.folded(
+			symbols.map(([, , , own]) => Boolean(own)),
+			code,
+			this.otherFrame,
+			this.frames,
+		);
+
+		tree.chargeToCode(
+			code.map((isCode, symbol) => isCode || symbol === this.frames[this.otherFrame].symbol),
+			symbols.map((_, symbol) => [...WAIT_KINDS, "gc"].includes(this.kindOf(symbol))),
+		);
+		return tree;
+	}
+
+	get tree() {
+		const tree = this.mine ? (this.ownTree ??= this.foldTree()) : this.fullTree;
 
 		if (this.summed !== tree) tree.sum(this.ofStacks);
 		return (this.summed = tree);
+	}
+
+	/** The places of waits in the user's own code alone. @returns {Places} */
+	findOwnPlaces() {
+		const { parent, symbol, nodeOfStack } = this.tree;
+		const isCode = this.data.symbols.map((_, one) => CODE_KINDS.includes(this.kindOf(one)) || one === this.frames[this.otherFrame].symbol);
+		const isWait = this.data.symbols.map((_, one) => WAIT_KINDS.includes(this.kindOf(one)));
+		const innermost = new Int32Array(parent.length);
+		// With --causes, the holder's stack follows the wait.
+		const hasWaited = new Uint8Array(parent.length);
+		/** @type {Map<string, number>} */
+		const numbers = new Map();
+
+		for (let node = 1; node < parent.length; node++) {
+			hasWaited[node] = hasWaited[parent[node]] || Number(isWait[symbol[node]]);
+			innermost[node] = isCode[symbol[node]] && !hasWaited[node] ? node : innermost[parent[node]];
+		}
+
+		const ofStack = nodeOfStack.map((leaf, stack) => {
+			if (!this.stacks.state[stack]) return 0;
+
+			const calls = [];
+
+			for (let node = innermost[leaf]; node && calls.length < PLACE_DEPTH; node = innermost[parent[node]]) calls.push(this.nameOf(symbol[node]));
+
+			const name = calls.join(" < ") || this.data.places[this.stacks.place[stack]];
+
+			return numbers.get(name) ?? numbers.set(name, numbers.size).size - 1;
+		});
+
+		return { ofStack, names: [...numbers.keys()] };
+	}
+
+	get places() {
+		return this.mine ? (this.ownPlaces ??= this.findOwnPlaces()) : { ofStack: this.stacks.place, names: this.data.places };
 	}
 
 	/**
@@ -169,8 +239,14 @@ export class Model {
 		const back = before < first[thread] ? Infinity : Math.max(0, ns - this.endOf(before));
 		const ahead = before + 1 < first[thread + 1] ? time[before + 1] - ns : Infinity;
 
+		if (before > first[thread] && this.isSum(before) && this.endOf(before - 1) > ns) return before - 1;
 		if (Math.min(back, ahead) >= reach) return -1;
 		return back <= ahead ? before : before + 1;
+	}
+
+	/** Whether it is time from somewhere within its length, which other events may share. @param {number} event */
+	isSum(event) {
+		return this.stacks.isSum[this.events.stack[event]] > 0;
 	}
 
 	/** @param {number} event */
@@ -181,9 +257,10 @@ export class Model {
 	/** A wait's place, or a sample's innermost function. @param {number} event */
 	placeOf(event) {
 		const stack = this.events.stack[event];
+		const tree = this.mine ? this.tree : this.fullTree;
 
-		if (this.stacks.state[stack]) return this.data.places[this.stacks.place[stack]];
-		return this.nameOf(this.fullTree.symbol[this.stacks.node[stack]]);
+		if (this.stacks.state[stack]) return this.places.names[this.places.ofStack[stack]];
+		return this.nameOf(tree.symbol[tree.nodeOfStack[stack]]);
 	}
 
 	/** @param {number} thread */

@@ -140,7 +140,7 @@ function show() {
 	tracks.matches = search.matches;
 	if (view.tab === "flame") showFlame(stacks);
 	else if (view.tab === "threads") tracks.show(view);
-	else refresh("waits", samples, () => waits.draw());
+	else refresh("waits", stacks, () => waits.draw());
 }
 
 /** @type {import("./address.js").Go} */

@@ -8,6 +8,7 @@ const LONGEST_CHAIN = 6;
 export function describeEvent(model, event) {
 	const { length, weight, samples } = model.events;
 
+	if (length[event] && model.isSum(event)) return `${model.stateOf(event)}, ${formatTime(weight[event])} within ${formatTime(length[event])}`;
 	if (length[event]) return `${model.stateOf(event)}, ${formatTime(length[event])}`;
 	return `${model.stateOf(event)}, ${samples[event] > 1 ? `${formatCount(samples[event])} samples` : "a sample"} of ${formatTime(weight[event])}`;
 }
@@ -44,15 +45,16 @@ export class SampleView {
 	/** @type {(into: HTMLElement, event: number, causes: import("./causes.js").Causes) => void} */
 	appendCauses(into, event, causes) {
 		const whole = causes.lengthOfWhole(event);
-		/** By holder: all its time, and its longest stretch. @type {Map<string, {ns: number, stretch: import("./causes.js").Stretch}>} */
+		/** By holder: all its time, and its longest stretch. @type {Map<number | string, {ns: number, stretch: import("./causes.js").Stretch}>} */
 		const holders = new Map();
 
 		if (whole > 1.01 * this.model.events.length[event]) append(into, "p", `It is part of a wait of ${formatTime(whole)}, from ${formatInstant(causes.startOfWhole(event), whole)}.`);
 		if (causes.objectOf(event)) append(into, "p", `On ${causes.objectOf(event)}`).id = "object";
 		for (const stretch of causes.stretchesOf(event)) {
-			const known = holders.get(stretch.label);
+			const holder = stretch.thread < 0 ? stretch.label : stretch.thread;
+			const known = holders.get(holder);
 
-			if (stretch.label) holders.set(stretch.label, { ns: (known?.ns ?? 0) + stretch.ns, stretch: known && known.stretch.ns >= stretch.ns ? known.stretch : stretch });
+			if (stretch.label) holders.set(holder, { ns: (known?.ns ?? 0) + stretch.ns, stretch: known && known.stretch.ns >= stretch.ns ? known.stretch : stretch });
 		}
 		if (!holders.size) return;
 		append(into, "h3", "Held up by");

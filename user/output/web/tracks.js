@@ -274,8 +274,14 @@ export class Tracks {
 			const [left, right] = edges;
 			const pixels = right - left;
 
-			if (pixels >= 4 && left) context.clearRect(left - 1, y, 1, this.barPixels);
 			context.fillStyle = colours[model.stacks.state[model.events.stack[event]]];
+			if (model.isSum(event)) {
+				const filled = model.events.weight[event] / (model.endOf(event) - model.events.time[event]);
+
+				context.fillRect(left, y + this.barPixels, Math.max(1, pixels), -clamp(filled * this.barPixels, 1, this.barPixels));
+				continue;
+			}
+			if (pixels >= 4 && left) context.clearRect(left - 1, y, 1, this.barPixels);
 			context.fillRect(left, y, Math.max(1, pixels), this.barPixels);
 			if (pixels < NARROWEST_TEXT_PIXELS) continue;
 			context.save();
@@ -296,13 +302,18 @@ export class Tracks {
 		const count = clamp(Math.floor((to - from) / Math.max(stepNs, 4 * periodsNs[0])), 1, width);
 		const binsOfState = colours.map(() => new Float64Array(count));
 		const filled = new Float64Array(count);
+		const columnNs = (to - from) / count;
+		// A column that is full, but for the jitter, is drawn full.
+		const fullNs = new Float64Array(count);
 
 		this.model.spread(thread, from, to, binsOfState);
+		for (const bins of binsOfState) for (let bin = 0; bin < count; bin++) fullNs[bin] += bins[bin];
+		for (let bin = 0; bin < count; bin++) if (fullNs[bin] < columnNs - periodsNs[0]) fullNs[bin] = columnNs;
 		binsOfState.forEach((bins, state) => {
 			context.fillStyle = colours[state];
 			context.beginPath();
 			for (let bin = 0; bin < count; bin++) {
-				const pixels = bins[bin] && Math.max(1, (this.barPixels * bins[bin] * count) / (to - from));
+				const pixels = bins[bin] && Math.max(1, (this.barPixels * bins[bin]) / fullNs[bin]);
 				const height = Math.min(this.barPixels - filled[bin], pixels);
 
 				if (height > 0) context.rect((bin * width) / count, y + this.barPixels - (filled[bin] += height), width / count, height);

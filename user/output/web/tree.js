@@ -96,6 +96,8 @@ export class Tree {
 			this.end[node] ||= node + 1;
 			this.end[parent[node]] ||= this.end[node];
 		}
+		/** For each node, the one whose function has its self time, if those can differ. @type {Int32Array | undefined} */
+		this.payer = undefined;
 		this.self = new Tallies(count);
 		this.total = new Tallies(count);
 		/** While boxes are gathered: for each symbol, its own. @type {(Group | undefined)[]} */
@@ -123,7 +125,7 @@ export class Tree {
 
 	/** @type {(symbols: number) => Row[]} */
 	rows(symbols) {
-		const { symbol, end } = this;
+		const { symbol, end, payer } = this;
 		const self = new Tallies(symbols);
 		const total = new Tallies(symbols);
 		// Up to this node, a function is its own descendant, and its total is counted already.
@@ -131,7 +133,7 @@ export class Tree {
 		const rows = [];
 
 		for (let node = this.next(0); node < end.length; node = this.next(node)) {
-			self.add(symbol[node], this.self, node);
+			self.add(symbol[payer ? payer[node] : node], this.self, node);
 			if (node < countedUntil[symbol[node]]) continue;
 			countedUntil[symbol[node]] = end[node];
 			total.add(symbol[node], this.total, node);
@@ -159,7 +161,7 @@ export class Tree {
 	 * @param {number} wanted its symbol
 	 */
 	around(wanted) {
-		const { symbol, end, parent } = this;
+		const { symbol, end, parent, payer } = this;
 		/** @type {() => Map<number, Tally & {until: number}>} */
 		const sums = () => new Map();
 		const found = { whole: sums(), callers: sums(), callees: sums(), frames: sums(), selves: sums(), self: emptyTally() };
@@ -174,13 +176,17 @@ export class Tree {
 		};
 
 		for (let node = this.next(0); node < end.length; node = this.next(node)) {
+			const paying = payer ? payer[node] : node;
+
 			if (symbol[parent[node]] === wanted) count(found.callees, symbol[node], node);
+			if (symbol[paying] === wanted) {
+				count(found.selves, this.frame[paying], node, this.self);
+				this.self.addTo(found.self, node);
+			}
 			if (symbol[node] !== wanted) continue;
 			count(found.whole, 0, node);
 			count(found.callers, symbol[parent[node]], node);
 			count(found.frames, this.frame[node], node);
-			count(found.selves, this.frame[node], node, this.self);
-			this.self.addTo(found.self, node);
 		}
 		return { ...found, total: found.whole.get(0) ?? emptyTally() };
 	}
@@ -267,6 +273,19 @@ export class Tree {
 		}
 		return this.finish(groups);
 	};
+
+	/**
+	 * Gives the time of waits and collections to the code that they stand under, as own_code.c does.
+	 * @param {boolean[]} pays for each symbol
+	 * @param {boolean[]} passesOn for each symbol
+	 */
+	chargeToCode(pays, passesOn) {
+		const { symbol, parent } = this;
+		const nearest = new Int32Array(parent.length);
+
+		for (let node = 1; node < parent.length; node++) nearest[node] = pays[symbol[node]] ? node : nearest[parent[node]];
+		this.payer = nearest.map((code, node) => (code && passesOn[symbol[node]] ? code : node));
+	}
 
 	/**
 	 * The same stacks without other people's code, as own_code.c makes them.

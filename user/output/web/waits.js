@@ -54,8 +54,8 @@ export class Waits {
 	gather() {
 		const { model } = this;
 		const { first, stack } = model.events;
-		const { state, place } = model.stacks;
-		const lost = model.data.states.indexOf("lost");
+		const { state, isSum } = model.stacks;
+		const place = model.places.ofStack;
 		/** @type {Map<number, WaitSum>} */
 		const places = new Map();
 		/** @type {Map<number, WaitSum>} */
@@ -77,8 +77,7 @@ export class Waits {
 
 					if (kept) this.count(causes, row, thread, event, kept);
 				}
-				// Lost time is many waits in one.
-				if (this.lengthOf(event) <= shortest || state[at] === lost || this.startOf(event) === listedFrom) continue;
+				if (this.lengthOf(event) <= shortest || isSum[at] || this.startOf(event) === listedFrom) continue;
 				listedFrom = this.startOf(event);
 				if (longest.push(event) === 4 * MOST_LONGEST) shortest = this.lengthOf(trim()[MOST_LONGEST - 1]);
 			}

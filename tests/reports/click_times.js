@@ -39,7 +39,11 @@ async function answerMs(page, click) {
 const { errors } = await inBrowser(async (open) => {
 	// Another file first, so that the browser's own start is over.
 	const page = await open(process.argv[1]);
+	const session = await page.context().newCDPSession(page);
+	// Other work on the machine moves this far less than it does the clock.
+	const cpuMs = async () => 1000 * (await session.send("Performance.getMetrics")).metrics.find(({ name }) => name === "ThreadTime").value;
 	let slowest = 0;
+	let costliest = 0;
 
 	await page.waitForTimeout(2000);
 	await open(process.argv[2]);
@@ -48,13 +52,18 @@ const { errors } = await inBrowser(async (open) => {
 	const drawn = await painted(page);
 
 	result("drawn, ms", drawn, "at most 3000");
+	await session.send("Performance.enable");
 	for (const [name, click] of Object.entries(CLICKS)) {
+		const cpuBefore = await cpuMs();
 		const ms = await answerMs(page, click);
 
 		result(`a click on ${name}, ms`, ms);
 		slowest = Math.max(slowest, ms);
+		costliest = Math.max(costliest, (await cpuMs()) - cpuBefore);
+		if (process.env.DBG) console.log("   cpu", (await cpuMs()) - cpuBefore);
 	}
 	result("the slowest click, ms", slowest, "at most 200");
+	result("the most CPU time that a click took in the page's thread, ms", costliest);
 	if (!process.argv[3]) return;
 	await open(viewer);
 

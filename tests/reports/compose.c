@@ -146,7 +146,7 @@ static void add_line(char *line, u64 period_ns)
 		return;
 	if (!map_get(&thread_of, tid))
 		map_set(&thread_of, tid,
-			1 + sink_add_thread(sink, &(struct thread){ tid / 100 * 100, tid, name }));
+			1 + sink_add_thread(sink, &(struct thread){ tid / 100 * 100, tid, .name = name }));
 	sample.thread = map_get(&thread_of, tid) - 1;
 	set_state(&sample, state);
 	while (line && depth < ARRAY_SIZE(stack))

@@ -36,7 +36,7 @@ static int simulate(u32 seed, u32 threads, bool in_step)
 		sink_name_frame(sink, sink_add_frame(sink, 0, frame),
 				&(struct location){ .name = frame ? "hot" : "cold" }, 1);
 	for (u32 i = 0; i < threads; i++)
-		sink_add_thread(sink, &(struct thread){ 1, i + 1, "solver" });
+		sink_add_thread(sink, &(struct thread){ 1, i + 1, .name = "solver" });
 	for (u64 cell = header.start_monotonic_ns / PERIOD_NS + 1, left = INSTANTS; left--;
 	     cell++) {
 		u64 instant = (u64)(((double)cell + erand48(random)) * PERIOD_NS) -

@@ -28,8 +28,8 @@ static struct sink *start(int *fd, u32 nr_frames)
 	struct sink *sink = writer_create(*fd, &header, &err);
 
 	sink_add_dso(sink, &(struct dso){ DSO_FILE, "/bin/x", { 1, 2 }, 2, 1, { { 4, 5, 6 } } });
-	sink_add_thread(sink, &(struct thread){ 7, 7, "one" });
-	sink_add_thread(sink, &(struct thread){ 7, 8, "two" });
+	sink_add_thread(sink, &(struct thread){ 7, 7, .name = "one" });
+	sink_add_thread(sink, &(struct thread){ 7, 8, .name = "two" });
 	for (u32 i = 0; i < nr_frames; i++)
 		sink_add_frame(sink, 0, -(u64)i);
 	return sink;
@@ -294,7 +294,7 @@ Test(recording, an_open_wait_counts_until_its_end_is_written)
 	flush_at(sink, 3 * NS_PER_SEC, false);
 	cr_assert_eq(waited_ns(fd), 2 * NS_PER_SEC);
 
-	wait.thread = sink_add_thread(sink, &(struct thread){ 7, 7, "renamed" });
+	wait.thread = sink_add_thread(sink, &(struct thread){ 7, 7, .name = "renamed" });
 	wait.flags = 0;
 	wait.weight_ns = wait.duration_ns = 3 * NS_PER_SEC;
 	sink_add_sample(sink, &wait, NULL);

@@ -23,11 +23,15 @@ void make_printable(char *text)
 	}
 }
 
+_Atomic bool notices_are_muted;
+
 void notice(const char *format, ...)
 {
 	char line[1024];
 	va_list args;
 
+	if (notices_are_muted)
+		return;
 	va_start(args, format);
 	vsnprintf(line, sizeof(line), format, args);
 	va_end(args);

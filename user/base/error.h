@@ -17,5 +17,8 @@ int fail(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Replaces control characters, which a target's names may hold. */
 void make_printable(char *text);
 
+/* For a command that does its work a second time. */
+extern _Atomic bool notices_are_muted;
+
 /* One line on standard error after "hrsample: ", with control characters made harmless. */
 void notice(const char *format, ...) PRINTF_LIKE(1, 2);

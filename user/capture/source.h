@@ -40,12 +40,19 @@ enum target_kind {
 	TARGET_CGROUP,
 };
 
+/* Called on any thread when a process maps a file as code, or with its parent when it is forked. */
+struct process_hook {
+	void (*call)(void *context, u32 pid, u32 parent);
+	void *context;
+};
+
 struct source_targets {
 	enum target_kind kind;
 	const struct pid_list *ids;
 	struct pid_list processes; /* those that the ids belong to */
 	int cgroup_fd;
 	bool no_inherit;
+	struct process_hook on_change; /* its call may be NULL */
 };
 
 enum unwind_choice {

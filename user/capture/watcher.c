@@ -25,6 +25,7 @@ enum watch {
 struct watcher {
 	struct binaries *binaries;
 	struct mapping_hook hook;
+	struct process_hook on_change;
 	enum watch watch;
 	int epoll_fd, wake_fd;
 	bool has_thread;
@@ -61,6 +62,8 @@ static void add_mapping(struct watcher *watcher, const struct mapping_report *re
 	};
 
 	watcher->hook.call(watcher->hook.context, report->pid, &mapping);
+	if (watcher->on_change.call && mapping.binary)
+		watcher->on_change.call(watcher->on_change.context, report->pid, 0);
 	array_push(&watcher->changes, (struct change){ .kind = CHANGE_MAPPING,
 						       .pid = report->pid,
 						       .time_ns = since_ns,
@@ -108,6 +111,8 @@ static void on_task(struct watcher *watcher, struct cursor *body, bool is_fork, 
 		map_set(&watcher->followed, pid, time_ns);
 		change.kind = CHANGE_FORK;
 		change.other = parent;
+		if (watcher->on_change.call)
+			watcher->on_change.call(watcher->on_change.context, pid, parent);
 	}
 	array_push(&watcher->changes, change);
 }
@@ -296,6 +301,7 @@ struct watcher *watcher_start(struct binaries *binaries, const struct source_tar
 
 	watcher->binaries = binaries;
 	watcher->hook = hook;
+	watcher->on_change = targets->on_change;
 	watcher->watch = watch_for(targets);
 	watcher->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	watcher->wake_fd = eventfd(0, EFD_CLOEXEC);

@@ -22,6 +22,7 @@ static void free_dso(struct catalog *catalog, struct catalog_dso *entry)
 
 static void free_thread(struct thread *thread)
 {
+	free((char *)thread->labels);
 	free((char *)thread->name);
 	free(thread);
 }
@@ -80,6 +81,7 @@ static u32 add_thread(struct sink *sink, const struct thread *thread)
 	u32 number = catalog->nr_threads++;
 	struct thread *copy = xmemdup(thread, sizeof(*thread));
 
+	copy->labels = thread->labels ? xstrdup(thread->labels) : NULL;
 	copy->name = xstrdup(thread->name);
 	map_set_pointer(&catalog->threads, number, copy);
 	return number;

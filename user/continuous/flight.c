@@ -147,7 +147,7 @@ static void on_sample(void *context, const struct sample *sample, const u32 *fra
 		return;
 	backlog_add(&flight->backlog, sample, frames, depth);
 	if (flight->setup.wait_ns && sample->duration_ns >= flight->setup.wait_ns &&
-	    !(sample->flags & SAMPLE_LOST))
+	    !(sample->flags & (SAMPLE_LOST | SAMPLE_TASK)))
 		check_wait(flight, sample, frames, depth);
 }
 

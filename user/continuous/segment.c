@@ -262,6 +262,7 @@ static const struct account *settle_account(struct segment *segment, const struc
 		case COUNT_LOST_NS:
 		case COUNT_MISSED_NS:
 		case COUNT_UNSEEN_NS:
+		case COUNT_TASK_SAMPLES ... COUNT_TASKS_TRUNCATED:
 		case COUNT_COMPLETE ... COUNT_EXEC_OR_EXIT:
 			segment->own.count[i] = segment->counted.count[i];
 			break;

@@ -48,7 +48,7 @@ static struct source_file *file_at(struct code_frames *frames, const char *path)
 	return file;
 }
 
-static u32 frame_at(struct code_frames *frames, const struct code *code, u32 line)
+u32 code_frames_at(struct code_frames *frames, const struct code *code, u32 line)
 {
 	struct source_file *file = file_at(frames, code->file);
 	u64 key = hash_u64(hash_bytes(code->name, strlen(code->name))) + line;
@@ -78,8 +78,8 @@ u32 code_frames_look_up(struct code_frames *frames, const struct codes *codes,
 	if (!code)
 		return CODE_FRAME_UNKNOWN;
 	if (!code->is_hidden)
-		number = frame_at(frames, code,
-				  runtime->language->line_at(runtime, code, frame->position));
+		number = code_frames_at(frames, code,
+					runtime->language->line_at(runtime, code, frame->position));
 	*code_frames_slot(frames, frame) =
 		(struct cached_code_frame){ frame->code, frame->position, number };
 	return number;

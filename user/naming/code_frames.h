@@ -24,6 +24,7 @@ struct code_frames {
 void code_frames_init(struct code_frames *frames, struct sink *sink);
 void code_frames_deinit(struct code_frames *frames);
 
+u32 code_frames_at(struct code_frames *frames, const struct code *code, u32 line);
 u32 code_frames_look_up(struct code_frames *frames, const struct codes *codes,
 			const struct runtime *runtime, const struct hrs_interp_frame *frame);
 

@@ -50,6 +50,11 @@ static bool matches(const char *glob, const char *name)
 	       (length == COMM_SIZE - 1 && !strncmp(glob, name, length));
 }
 
+bool threads_want(const struct threads *threads, const char *name)
+{
+	return !threads->filter || matches(threads->filter, name);
+}
+
 u32 threads_index(struct threads *threads, struct live_thread *thread)
 {
 	char comm[COMM_SIZE + 1];
@@ -62,8 +67,8 @@ u32 threads_index(struct threads *threads, struct live_thread *thread)
 	key = hash_bytes(name, strlen(name));
 	known = map_get(&thread->index_by_name, key);
 	if (!known) {
-		known = sink_add_thread(threads->sink,
-					&(struct thread){ thread->pid, thread->tid, name }) +
+		known = sink_add_thread(threads->sink, &(struct thread){ thread->pid, thread->tid,
+									 .name = name }) +
 			1ULL;
 		if (thread->index_by_name.count == MAX_NAMES)
 			forget_names(threads, thread);
@@ -80,7 +85,7 @@ void threads_give_name(struct threads *threads, struct live_thread *thread, cons
 	free(thread->given_name);
 	thread->given_name = name ? xstrdup(name) : NULL;
 	thread->index = NO_INDEX;
-	thread->is_wanted = !threads->filter || matches(threads->filter, name_of(thread, comm));
+	thread->is_wanted = threads_want(threads, name_of(thread, comm));
 	if (thread->is_wanted)
 		threads_index(threads, thread);
 }

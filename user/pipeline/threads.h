@@ -66,6 +66,9 @@ static inline struct live_thread *threads_get(struct threads *threads, struct li
 /* Its number in the recording. A thread that --thread leaves out gets one only when it is needed. */
 u32 threads_index(struct threads *threads, struct live_thread *thread);
 
+/* Whether --thread lets that name through. */
+bool threads_want(const struct threads *threads, const char *name);
+
 /* The name holds until another is given, or the kernel's name for the thread changes. */
 void threads_give_name(struct threads *threads, struct live_thread *thread, const char *name);
 

@@ -38,6 +38,10 @@ u32 view_check_sample(const struct view *view, const struct sample *sample)
 		refused |= FILTER_STATE;
 	if (sample->state != STATE_RUNNING && sample->duration_ns < view->min_wait_ns)
 		refused |= FILTER_MIN_WAIT;
+	/* A task is on no CPU, and its waits are not timed. */
+	if (sample->flags & SAMPLE_TASK)
+		refused |= (view->cpus.ranges.count ? FILTER_CPU : 0) |
+			   (view->min_wait_ns ? FILTER_MIN_WAIT : 0);
 	if (view->ignore_gc && (sample->flags & SAMPLE_GARBAGE_COLLECTION))
 		refused |= FILTER_GC;
 	return refused;
@@ -72,6 +76,7 @@ void view_free(struct view *view)
 	array_free(&view->tids.ranges);
 	array_free(&view->cpus.ranges);
 	array_free(&view->threads);
+	array_free(&view->labels);
 	array_for_each(glob, &view->mine)
 		free(*glob);
 	array_free(&view->mine);
@@ -84,11 +89,18 @@ void view_free(struct view *view)
 const char *state_name(enum state state)
 {
 	static const char *const names[STATE_COUNT] = {
-		[STATE_RUNNING] = "running",	 [STATE_RUNNABLE] = "runnable",
-		[STATE_IO_WAIT] = "io wait",	 [STATE_LOCK_WAIT] = "lock wait",
-		[STATE_SLEEP] = "sleep",	 [STATE_STOPPED] = "stopped",
-		[STATE_THROTTLED] = "throttled", [STATE_LOST_WAIT] = "lost",
+		[STATE_RUNNING] = "running",
+		[STATE_RUNNABLE] = "runnable",
+		[STATE_IO_WAIT] = "io wait",
+		[STATE_LOCK_WAIT] = "lock wait",
+		[STATE_SLEEP] = "sleep",
+		[STATE_STOPPED] = "stopped",
+		[STATE_THROTTLED] = "throttled",
+		[STATE_LOST_WAIT] = "lost",
 		[STATE_WAIT] = "wait",
+		[STATE_CHANNEL_WAIT] = "channel wait",
+		[STATE_SELECT_WAIT] = "select wait",
+		[STATE_TASK_WAIT] = "task wait",
 	};
 
 	return names[state];

@@ -24,6 +24,8 @@ struct pattern {
 struct view {
 	struct number_list pids, tids, cpus;
 	ARRAY(const char *) threads; /* globs */
+	ARRAY(const char *) labels; /* globs of KEY=VALUE, which must all match */
+	bool only_tasks, no_tasks;
 	u32 states; /* a bit for each enum state */
 	u64 min_wait_ns;
 	struct moment from, to;
@@ -34,6 +36,7 @@ struct view {
 	bool keeps_others; /* paths stay whole in spite of those, for a format that shows both */
 	bool native, lines, no_inline, full_names, wakers;
 	bool include_idle; /* no thread counts as idle */
+	bool keeps_tasks; /* among the threads, for formats with a root for each; as keep_events does */
 	bool keep_events; /* for formats that show the order of time */
 };
 

@@ -124,6 +124,12 @@ void account_print(FILE *out, const struct recording_header *header, const struc
 		clause(&sentence, "sampling took %s%.1f%% of %s time", is_by_perf ? "about " : "",
 		       100.0 * (double)count[COUNT_COST_NS] / (double)count[COUNT_CPU_NS],
 		       header->mode == MODE_CPU ? "that" : "the CPU");
+	if (count[COUNT_TASK_SAMPLES])
+		clause(&sentence, "%s samples of parked tasks",
+		       format_count(count[COUNT_TASK_SAMPLES]).text);
+	if (count[COUNT_TASKS_TRUNCATED])
+		clause(&sentence, "%s of those truncated",
+		       format_count(count[COUNT_TASKS_TRUNCATED]).text);
 	fputc('.', out);
 }
 
@@ -210,6 +216,9 @@ const char *counter_name(enum counter counter)
 		[COUNT_FILTERED_NS] = "filtered_ns",
 		[COUNT_HIDDEN_NS] = "hidden_ns",
 		[COUNT_UNSEEN_NS] = "unseen_ns",
+		[COUNT_TASK_SAMPLES] = "task_samples",
+		[COUNT_TASK_NS] = "task_ns",
+		[COUNT_TASKS_TRUNCATED] = "tasks_truncated",
 	};
 
 	_Static_assert(ARRAY_SIZE(names) == COUNTER_COUNT, "each counter needs a name");

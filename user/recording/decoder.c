@@ -159,7 +159,7 @@ static void decode_dso(struct decoder *decoder, struct cursor *cursor)
 
 static void decode_thread(struct decoder *decoder, struct cursor *cursor)
 {
-	struct thread thread;
+	struct thread thread = { 0 };
 
 	thread.pid = take_below(cursor, UINT64_C(1) << 32);
 	thread.tid = take_below(cursor, UINT64_C(1) << 32);
@@ -250,6 +250,15 @@ static void decode_hint(struct decoder *decoder, struct cursor *cursor)
 		decoder->recording->dsos.items[dso].hint = *hint ? hint : NULL;
 }
 
+static void decode_labels(struct decoder *decoder, struct cursor *cursor)
+{
+	u32 thread = take_below(cursor, decoder->recording->threads.count);
+	const char *labels = take_string(decoder, cursor);
+
+	if (!cursor->failed)
+		decoder->recording->threads.items[thread].labels = labels;
+}
+
 static void decode_note(struct decoder *decoder, struct cursor *cursor)
 {
 	const char *note = take_string(decoder, cursor);
@@ -305,12 +314,19 @@ static void decode_counter(struct decoder *decoder, struct cursor *cursor)
 record_decoder decoder_for(u32 chunk_type)
 {
 	static const record_decoder decoders[] = {
-		[CHUNK_HEADER] = decode_header_field, [CHUNK_DSOS] = decode_dso,
-		[CHUNK_THREADS] = decode_thread,      [CHUNK_FRAMES] = decode_frame,
-		[CHUNK_STRINGS] = decode_string,      [CHUNK_NAMES] = decode_names,
-		[CHUNK_HINTS] = decode_hint,	      [CHUNK_NOTES] = decode_note,
-		[CHUNK_STACKS] = decode_stack,	      [CHUNK_ACCOUNT] = decode_counter,
-		[CHUNK_STARTS] = decode_start,	      [CHUNK_FIRST_LINES] = decode_first_line,
+		[CHUNK_LABELS] = decode_labels,
+		[CHUNK_HEADER] = decode_header_field,
+		[CHUNK_DSOS] = decode_dso,
+		[CHUNK_THREADS] = decode_thread,
+		[CHUNK_FRAMES] = decode_frame,
+		[CHUNK_STRINGS] = decode_string,
+		[CHUNK_NAMES] = decode_names,
+		[CHUNK_HINTS] = decode_hint,
+		[CHUNK_NOTES] = decode_note,
+		[CHUNK_STACKS] = decode_stack,
+		[CHUNK_ACCOUNT] = decode_counter,
+		[CHUNK_STARTS] = decode_start,
+		[CHUNK_FIRST_LINES] = decode_first_line,
 	};
 
 	return chunk_type < ARRAY_SIZE(decoders) ? decoders[chunk_type] : NULL;

@@ -44,6 +44,7 @@ enum chunk_type {
 	CHUNK_ACCOUNT,
 	CHUNK_END,
 	CHUNK_STARTS,
+	CHUNK_LABELS = 18,
 	CHUNK_FIRST_LINES = 22,
 };
 

@@ -84,7 +84,20 @@ struct location {
 struct thread {
 	u32 pid, tid;
 	const char *name;
+	const char *labels; /* of tasks: lines of KEY=VALUE; or NULL */
 };
+
+/*
+ * From this id on, which no kernel gives out, a thread stands for parked tasks. Its name is their
+ * runtime's word for one, then any name that they have, then any creator after TASK_CREATOR.
+ */
+#define FIRST_TASKS_TID (1U << 30)
+#define TASK_CREATOR " created by "
+
+static inline bool thread_is_tasks(const struct thread *thread)
+{
+	return thread->tid >= FIRST_TASKS_TID;
+}
 
 /* The name of the thread, with ids 0, that has the lost time of unknown threads. */
 #define LOST_LABEL "[lost]"
@@ -104,6 +117,10 @@ enum state {
 	STATE_THROTTLED, /* runnable, but its cgroup's CPU quota had run out */
 	STATE_LOST_WAIT, /* blocked; on what was lost with the sample */
 	STATE_WAIT, /* blocked; the source could not tell on what */
+	/* Only tasks have these three. */
+	STATE_CHANNEL_WAIT, /* or for a queue */
+	STATE_SELECT_WAIT,
+	STATE_TASK_WAIT, /* for other tasks to end */
 	STATE_COUNT,
 };
 
@@ -130,6 +147,12 @@ enum sample_flag {
 	SAMPLE_LOST = 1 << 7,
 	/* Both at once: time in which the source could take no sample. It has no stack either. */
 	SAMPLE_UNSEEN = SAMPLE_MISSED | SAMPLE_LOST,
+	/*
+	 * Of parked tasks, and no thread's time. It lasts from one scan to the next, and weighs that
+	 * once for each task that it stands for.
+	 */
+	SAMPLE_TASK = 1 << 8,
+	SAMPLE_TASK_WOKE = 1 << 9, /* the task had moved on by the next scan */
 };
 
 static inline bool flags_say_unseen(u32 flags)
@@ -227,6 +250,11 @@ enum counter {
 	COUNT_FILTERED_NS, /* the running time of COUNT_FILTERED_SAMPLES */
 	COUNT_HIDDEN_NS, /* and of COUNT_HIDDEN_SAMPLES */
 	COUNT_UNSEEN_NS,
+
+	/* Parked tasks, which count in none of the above */
+	COUNT_TASK_SAMPLES,
+	COUNT_TASK_NS,
+	COUNT_TASKS_TRUNCATED, /* samples */
 	COUNTER_COUNT,
 };
 
@@ -241,7 +269,13 @@ static inline bool account_count_sample(struct account *account, const struct sa
 
 	if (!sample->weight_ns)
 		return false;
-	if (unlikely(sample->flags & (SAMPLE_MISSED | SAMPLE_LOST))) {
+	if (unlikely(sample->flags & (SAMPLE_MISSED | SAMPLE_LOST | SAMPLE_TASK))) {
+		if (sample->flags & SAMPLE_TASK) {
+			account->count[COUNT_TASK_SAMPLES]++;
+			account->count[COUNT_TASK_NS] += sample->weight_ns;
+			account->count[COUNT_TASKS_TRUNCATED] += sample->flags & SAMPLE_TRUNCATED;
+			return false;
+		}
 		account->count[flags_say_unseen(sample->flags) ? COUNT_UNSEEN_NS :
 			       sample->flags & SAMPLE_LOST     ? COUNT_LOST_NS :
 							     COUNT_MISSED_NS] += sample->weight_ns;

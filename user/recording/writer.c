@@ -23,6 +23,7 @@ struct sample_context {
 struct writer {
 	struct sink sink;
 	struct records samples, stacks, frames, threads, dsos;
+	struct records labels;
 	struct sample_context previous;
 	u64 period_ns;
 	u32 nr_stacks, nr_frames, nr_threads, nr_dsos;
@@ -94,6 +95,7 @@ static void destroy(struct sink *sink)
 	records_free(&writer->frames);
 	records_free(&writer->threads);
 	records_free(&writer->dsos);
+	records_free(&writer->labels);
 	records_free(&writer->notes);
 	name_writer_free(&writer->names);
 	stack_table_deinit(&writer->stack_table);
@@ -144,6 +146,12 @@ static u32 add_thread(struct sink *sink, const struct thread *thread)
 	records_reserve(records, 2 * VARINT_MAX + string_room(thread->name));
 	records->at = put_string(put_varint(put_varint(records->at, thread->pid), thread->tid),
 				 thread->name);
+	if (thread->labels) {
+		records = &writer->labels;
+		records_reserve(records, VARINT_MAX + string_room(thread->labels));
+		records->at =
+			put_string(put_varint(records->at, writer->nr_threads), thread->labels);
+	}
 	return writer->nr_threads++;
 }
 
@@ -312,6 +320,7 @@ static void add_all(struct writer *writer, const struct account *account)
 	chunk_writer_add_records(&writer->chunks, CHUNK_DSOS, &writer->dsos);
 	chunk_writer_add_records(&writer->chunks, CHUNK_THREADS, &writer->threads);
 	chunk_writer_add_records(&writer->chunks, CHUNK_FRAMES, &writer->frames);
+	chunk_writer_add_records(&writer->chunks, CHUNK_LABELS, &writer->labels);
 	add_names(writer);
 	chunk_writer_add_records(&writer->chunks, CHUNK_STACKS, &writer->stacks);
 	chunk_writer_add_records(&writer->chunks, CHUNK_SAMPLES, &writer->samples);

@@ -264,6 +264,25 @@ void go_table_frames(const struct go_table *table,
 	}
 }
 
+bool go_table_find(const struct go_table *table, const char *name, u64 *entry, u64 *limit)
+{
+	struct cursor index = at_offset(table, table->functions);
+
+	for (u64 i = 0; i < table->nr_functions; i++) {
+		u64 record = table->functions + number_at(index, 8 * i + 4, 4);
+		struct cursor text =
+			at_offset(table, table->names + number_at(table->all, record + 4, 4));
+
+		if (cursor_left(&text) <= strlen(name) ||
+		    memcmp(text.at, name, strlen(name) + 1) != 0)
+			continue;
+		*entry = table->text + number_at(index, 8 * i, 4);
+		*limit = table->text + number_at(index, 8 * i + 8, 4);
+		return true;
+	}
+	return false;
+}
+
 static struct location source_at(const struct go_table *table, const struct function *function,
 				 u64 address)
 {

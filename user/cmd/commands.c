@@ -4,8 +4,9 @@
 #include "base/progress.h"
 
 const struct command *const commands[] = {
-	&record_command, &report_command,    &info_command,	 &diff_command,	  &annotate_command,
-	&top_command,	 &symbolize_command, &calibrate_command, &doctor_command, NULL,
+	&record_command,    &report_command, &info_command, &diff_command,
+	&annotate_command,  &top_command,    &dump_command, &symbolize_command,
+	&calibrate_command, &doctor_command, NULL,
 };
 
 int exit_with(int status, const struct error *err)

@@ -20,7 +20,8 @@ enum exit_status {
 #define DEFAULT_RECORDING "hrsample.data"
 
 extern const struct command record_command, report_command, info_command, diff_command,
-	annotate_command, top_command, symbolize_command, calibrate_command, doctor_command;
+	annotate_command, top_command, dump_command, symbolize_command, calibrate_command,
+	doctor_command;
 /* In the order of the help, up to a NULL. */
 extern const struct command *const commands[];
 

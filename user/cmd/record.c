@@ -181,7 +181,8 @@ static int record_and_wait(struct record *record)
 
 static int run_record(int argc, char **argv)
 {
-	struct record record = { .output.path = DEFAULT_RECORDING };
+	struct record record = { .options.session.task_hz = DEFAULT_TASK_HZ,
+				 .output.path = DEFAULT_RECORDING };
 	int parsed =
 		record_options_parse(&record_command, &record, &record.options, argc, argv, &record.err) ?:
 			record_output_check(&record.output, &record.options.session, &record.err);
@@ -201,7 +202,7 @@ const struct command record_command = {
 	.run = run_record,
 	.usage = "hrsample record [OPTION...] TARGET",
 	.description = "Samples the stacks of running programs into a recording. It is best as root, with the module.",
-	.groups = { { "Targets", target_options, offsetof(struct record, options), false }, { "Options", sampling_options, offsetof(struct record, options), false }, { "Output", record_output_options, offsetof(struct record, output), false }, },
+	.groups = { { "Targets", target_options, offsetof(struct record, options), false }, { "Options", sampling_options, offsetof(struct record, options), false }, { NULL, task_options, offsetof(struct record, options), false }, { "Output", record_output_options, offsetof(struct record, output), false }, },
 	.help_column = 27,
 	.aligns_long_options = true,
 	.runs_a_program = true,

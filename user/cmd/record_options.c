@@ -111,6 +111,20 @@ static int set_interval(void *field, const char *text, struct error *err)
 	return 0;
 }
 
+static int set_task_rate(void *field, const char *text, struct error *err)
+{
+	double *hz = field;
+
+	if (!strcmp(text, "0"))
+		*hz = 0;
+	else if (!parse_rate(text, hz) || (*hz && *hz < 1) || *hz > HIGHEST_TASK_HZ)
+		return fail_quantity(
+			err, text,
+			"'%s' is no rate that --task-freq takes; give 1 to %u Hz, or 0 for never",
+			text, HIGHEST_TASK_HZ);
+	return 0;
+}
+
 static int set_duration(void *field, const char *text, struct error *err)
 {
 	struct record_options *options = field;
@@ -158,7 +172,7 @@ static int choose(const char *flag, const char *text, const char *const *words, 
 		    words[2]);
 }
 
-static int take_pids(void *field, const char *value, struct error *err)
+int take_target_pids(void *field, const char *value, struct error *err)
 {
 	struct record_options *options = field;
 
@@ -203,7 +217,7 @@ static int take_cgroup(void *field, const char *value, struct error *err)
 }
 
 static const char *const modes[] = { "cpu", "wall", "offcpu", NULL };
-static const char *const captures[] = { "auto", "module", "perf", NULL };
+const char *const capture_choices[] = { "auto", "module", "perf", NULL };
 static const char *const unwinders[] = { "auto", "copy", "check", NULL };
 
 static int set_mode(void *field, const char *value, struct error *err)
@@ -214,9 +228,9 @@ static int set_mode(void *field, const char *value, struct error *err)
 	return choice < 0 ? -1 : 0;
 }
 
-static int set_capture(void *field, const char *value, struct error *err)
+int take_capture(void *field, const char *value, struct error *err)
 {
-	int choice = choose("--capture", value, captures, err);
+	int choice = choose("--capture", value, capture_choices, err);
 
 	*(enum capture_choice *)field = choice;
 	return choice < 0 ? -1 : 0;
@@ -248,7 +262,7 @@ static int check_event(void *field, const char *value, struct error *err)
 }
 
 const struct option_spec target_options[] = {
-	{ "pid", 'p', "PID[,PID...]", .take = take_pids,
+	{ "pid", 'p', "PID[,PID...]", .take = take_target_pids,
 	  .help = "these processes and their descendants, old and new" },
 	{ "tid", 't', "TID[,TID...]", .take = take_tids, .help = "these threads alone" },
 	{ "all-cpus", 'a', NULL, .take = take_system, .help = "the whole system" },
@@ -274,8 +288,8 @@ const struct option_spec sampling_options[] = {
 	{ "mode", 0, "MODE", .take = set_mode,
 	  .field = offsetof(struct record_options, session.mode), .choices = modes,
 	  .help = "cpu (default), wall (running and waiting) or offcpu (waiting)" },
-	{ "capture", 0, "SOURCE", .take = set_capture,
-	  .field = offsetof(struct record_options, session.capture), .choices = captures,
+	{ "capture", 0, "SOURCE", .take = take_capture,
+	  .field = offsetof(struct record_options, session.capture), .choices = capture_choices,
 	  .help = "auto (default: the module if it can be had), module or perf" },
 	{ "thread", 0, "NAME", .take = set_thread_filter,
 	  .field = offsetof(struct record_options, session.thread_filter),
@@ -315,6 +329,14 @@ const struct option_spec sampling_options[] = {
 	{ "event", 'e', "EVENT", .take = check_event },
 	{ "call-graph", 0, "HOW", .take = take_nothing },
 	{ .letter = 'g', .take = take_nothing },
+	{ 0 },
+};
+
+const struct option_spec task_options[] = {
+	{ "task-freq", 0, "HZ", .take = set_task_rate,
+	  .field = offsetof(struct record_options, session.task_hz),
+	  .help = "how often wall and offcpu mode read parked goroutines and\n"
+		  "asyncio tasks; default 100, and 0 for never" },
 	{ 0 },
 };
 

@@ -15,7 +15,13 @@ struct record_options {
 };
 
 /* These groups fill a struct record_options. */
-extern const struct option_spec target_options[], sampling_options[];
+extern const struct option_spec target_options[], sampling_options[], task_options[];
+
+/* Sets an enum capture_choice. */
+option_taker take_capture;
+extern const char *const capture_choices[];
+/* Takes a struct record_options. */
+option_taker take_target_pids;
 
 /*
  * options_parse() for a request that holds those options, and then its operands. With a command and

@@ -191,6 +191,8 @@ static int parse(struct request *request, int argc, char **argv, struct error *e
 		request->options.limit =
 			request->format->content == CONTENT_PROSE ? DEFAULT_ROWS : 0;
 	request->view.keep_events = request->format->keeps_events;
+	request->view.keeps_tasks = request->write == write_folded || request->write == write_svg ||
+				    request->write == write_pprof;
 	return 0;
 }
 

@@ -8,7 +8,8 @@
 
 #define WAITING_STATES                                                                           \
 	(1U << STATE_IO_WAIT | 1U << STATE_LOCK_WAIT | 1U << STATE_SLEEP | 1U << STATE_STOPPED | \
-	 1U << STATE_LOST_WAIT | 1U << STATE_WAIT)
+	 1U << STATE_LOST_WAIT | 1U << STATE_WAIT | 1U << STATE_CHANNEL_WAIT |                   \
+	 1U << STATE_SELECT_WAIT | 1U << STATE_TASK_WAIT)
 
 int parse_choice(const char *what, const char *text, const char *const *choices, struct error *err)
 {
@@ -78,8 +79,12 @@ static int parse_numbers(const char *flag, const char *text, struct number_list 
 /* Also as reports spell them: "io wait", "io-wait", "[io wait]". */
 static int parse_state(char *text, u32 *states, struct error *err)
 {
-	static const char *const names[] = { "running", "runnable",  "io",	"lock", "sleep",
-					     "stopped", "throttled", "waiting", NULL };
+	static const char *const names[] = { "running", "runnable", "io",	 "lock",
+					     "sleep",	"stopped",  "throttled", "waiting",
+					     "channel", "select",   "task",	 NULL };
+	enum {
+		WAITING = STATE_THROTTLED + 1
+	};
 
 	text += strspn(text, "[ ");
 	text[strcspn(text, "]")] = 0;
@@ -90,7 +95,9 @@ static int parse_state(char *text, u32 *states, struct error *err)
 
 	if (state < 0)
 		return -1;
-	*states |= !strcmp(names[state], "waiting") ? WAITING_STATES : 1U << state;
+	*states |= state == WAITING ? WAITING_STATES :
+		   state > WAITING  ? 1U << (STATE_CHANNEL_WAIT + state - WAITING - 1) :
+				      1U << state;
 	return 0;
 }
 
@@ -209,6 +216,37 @@ static int take_mine(void *field, const char *value, struct error *err)
 	return *value ? 0 : fail(err, "--mine takes a file, a folder or a glob, such as 'src/*'");
 }
 
+static int take_label(void *field, const char *value, struct error *err)
+{
+	struct view *view = field;
+
+	if (!strchr(value, '='))
+		return fail(err, "--label takes KEY=VALUE; for any value, write '%s=*'", value);
+	array_push(&view->labels, value);
+	return 0;
+}
+
+static int check_tasks(const struct view *view, struct error *err)
+{
+	if (view->only_tasks && view->no_tasks)
+		return fail(err, "--tasks and --no-tasks exclude each other; give one");
+	return 0;
+}
+
+static int take_only_tasks(void *field, const char *value, struct error *err)
+{
+	struct view *view = field;
+
+	return take_flag(&view->only_tasks, value, err) ?: check_tasks(view, err);
+}
+
+static int take_no_tasks(void *field, const char *value, struct error *err)
+{
+	struct view *view = field;
+
+	return take_flag(&view->no_tasks, value, err) ?: check_tasks(view, err);
+}
+
 static int take_min_wait(void *field, const char *value, struct error *err)
 {
 	if (parse_duration(value, field))
@@ -239,7 +277,8 @@ static int take_kernel_only(void *field, const char *value, struct error *err)
 }
 
 static const char *const state_choices[] = { "running", "runnable", "throttled", "io",
-					     "lock",	"sleep",    "stopped",	 NULL };
+					     "lock",	"sleep",    "stopped",	 "channel",
+					     "select",	"task",	    NULL };
 
 const struct option_spec sample_options[] = {
 	{ "pid", 0, "LIST", .take = take_pids, .field = offsetof(struct view, pids),
@@ -250,10 +289,15 @@ const struct option_spec sample_options[] = {
 	  .help = "numbers and ranges: 1,4-7" },
 	{ "thread", 0, "NAME", .take = take_thread,
 	  .help = "threads of this name (a glob); may be repeated" },
+	{ "tasks", 0, NULL, .take = take_only_tasks, .shares_line = true, .help = "" },
+	{ "no-tasks", 0, NULL, .take = take_no_tasks,
+	  .help = "parked goroutines and asyncio tasks alone, or threads alone" },
+	{ "label", 0, "KEY=VALUE", .take = take_label,
+	  .help = "with this label (a glob), of goroutines or of a recording" },
 	{ "state", 0, "LIST", .take = take_states, .field = offsetof(struct view, states),
 	  .choices = state_choices,
-	  .help = "running, runnable, throttled, io, lock, sleep, stopped; waiting is the\n"
-		  "last four" },
+	  .help = "running, runnable, throttled, io, lock, sleep, stopped, and for tasks\n"
+		  "channel, select, task; waiting is all from io on" },
 	{ "min-wait", 0, "TIME", .take = take_min_wait, .field = offsetof(struct view, min_wait_ns),
 	  .help = "leave out waits that are shorter" },
 	{ "time", 0, "FROM,TO", .take = take_time,
@@ -265,7 +309,7 @@ const struct option_spec sample_options[] = {
 	{ "ignore-gc", 0, NULL, .take = take_flag, .field = offsetof(struct view, ignore_gc),
 	  .help = "leave out garbage collection" },
 	{ "idle", 0, NULL, .take = take_flag, .field = offsetof(struct view, include_idle),
-	  .help = "count idle threads in, which tables set aside" },
+	  .help = "count idle threads and tasks in, which tables set aside" },
 	{ 0 },
 };
 

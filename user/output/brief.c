@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "output/parked.h"
 #include "output/report.h"
 #include "output/summary.h"
 #include "profile/charges.h"
@@ -10,6 +11,7 @@
 #define SCREEN_LINES 40
 #define SCREEN_COLUMNS 100
 #define OPENING_LINES 12
+#define PARKED_LINES 13
 #define FEWEST_ROWS 5
 #define OUTSIDE_ROWS 5 /* or more, where the functions leave room */
 #define LEAST_PERCENT 0.5
@@ -99,9 +101,9 @@ static void print_cautions(struct part *head, const struct cautions *cautions)
 			   xasprintf("! %zu more; -v shows every caution.", left_out));
 }
 
-static void print_uses(struct destination *dest, const struct charges *charges)
+static void print_uses(struct destination *dest, const struct charges *charges, bool follows_tasks)
 {
-	static const char heading[] = "Time went on:";
+	const char *heading = follows_tasks ? "The threads' time went on:" : "Time went on:";
 	size_t column = strlen(heading);
 	bool done[USE_COUNT] = { 0 };
 
@@ -370,10 +372,12 @@ static void print_screen(struct destination *dest, const struct profile *profile
 	charges_build(&charges, profile);
 	print_title(part_open(&head, dest), profile);
 	print_cautions(&head, cautions);
-	print_uses(&head.dest, &charges);
+	print_parked(&head.dest, profile, PARKED_LINES);
+	print_uses(&head.dest, &charges, profile->parked && !profile->has_only_tasks);
 
 	fputc('\n', part_open(&foot, dest)->out);
-	print_busiest(&foot.dest, profile);
+	if (!profile->has_only_tasks)
+		print_busiest(&foot.dest, profile);
 	print_unnamed(&foot.dest, cautions);
 	destination_wrap(
 		&foot.dest, STYLE_FAINT, 0,

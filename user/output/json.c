@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "output/parked.h"
 #include "output/report.h"
 #include "output/split.h"
 #include "output/summary.h"
@@ -94,6 +95,7 @@ int write_json(struct destination *dest, const struct profile *profile,
 	json_split(&json, profile, options);
 	write_waits(&json, profile, &cautions.total);
 	json_threads(&json, profile);
+	json_parked(&json, profile);
 	write_cautions(&json, &cautions);
 	json_end_object(&json);
 	fputc('\n', dest->out);

@@ -4,6 +4,7 @@
 #include "base/progress.h"
 #include "output/report.h"
 #include "output/summary.h"
+#include "profile/parked.h"
 #include "recording/chunk_writer.h"
 
 /* The numbers of profile.proto's fields. */
@@ -255,6 +256,17 @@ static void add_source_labels(struct pprof *pprof, const struct profile_input *s
 	}
 }
 
+static void add_task_labels(struct pprof *pprof, const char *lines)
+{
+	add_label(pprof, "parked", "task", 0);
+	for (char *key; (key = labels_next(&lines)); free(key)) {
+		char *value = key;
+
+		strsep(&value, "=");
+		add_label(pprof, key, value ?: "", 0);
+	}
+}
+
 static void add_sample(struct pprof *pprof, const struct trace *trace, struct path *path)
 {
 	const struct profile *profile = pprof->profile;
@@ -279,7 +291,10 @@ static void add_sample(struct pprof *pprof, const struct trace *trace, struct pa
 	add_label(pprof, "thread", trace_thread_name(profile, trace), 0);
 	add_label(pprof, "state", state_name(trace->state), 0);
 	add_label(pprof, "pid", NULL, task->pid);
-	add_label(pprof, "tid", NULL, task->tid);
+	if (trace_is_of_tasks(trace))
+		add_task_labels(pprof, trace_labels(profile, trace));
+	else
+		add_label(pprof, "tid", NULL, task->tid);
 	add_source_labels(pprof, &profile->sources.items[trace->source]);
 	add_message(&pprof->top, PROFILE_SAMPLE, &pprof->part);
 }

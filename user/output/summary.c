@@ -151,7 +151,7 @@ static void print_wait(struct destination *dest, const struct wait_row *row, boo
 	char *who = idle ? xasprintf("%s%s: ", row->thread, row->mixed_names ? ", ..." : "") :
 			   xstrdup("");
 	char *place = xasprintf("%s%s", who, row->place);
-	char kind[16];
+	char kind[24];
 
 	if (idle)
 		fprintf(dest->out, "%7s", format_count(row->nr_threads).text);
@@ -159,7 +159,7 @@ static void print_wait(struct destination *dest, const struct wait_row *row, boo
 		fprintf(dest->out, "%6.1f%%", percent_of(row->tally.ns, whole_ns));
 	fprintf(dest->out, " %10s  ", format_duration(row->tally.ns).text);
 	snprintf(kind, sizeof(kind), "[%s]", state_name(row->state));
-	destination_cell(dest, STYLE_CYAN, kind, 12, true);
+	destination_cell(dest, STYLE_CYAN, kind, max_u64(12, strlen(kind) + 1), true);
 	destination_cell(dest, STYLE_PLAIN, place, destination_room(dest, 32), false);
 	fputc('\n', dest->out);
 	free(place);
@@ -235,7 +235,7 @@ static void print_unnamed(struct destination *dest, const struct cautions *cauti
 void print_closing(struct destination *dest, const struct profile *profile,
 		   const struct cautions *cautions)
 {
-	if (profile->nr_idle) {
+	if (profile->nr_idle && !profile->has_only_tasks) {
 		fputc('\n', dest->out);
 		destination_wrap(
 			dest, STYLE_PLAIN, 0,
@@ -293,6 +293,7 @@ void json_threads(struct json *json, const struct profile *profile)
 		json_count(json, "throttled_ns", task->ns[STATE_THROTTLED]);
 		json_count(json, "waiting_ns", task_waiting_ns(task));
 		json_bool(json, "idle", task->idle);
+		json_bool(json, "tasks", task->is_parked);
 		json_end_object(json);
 	}
 	json_end_array(json);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "base/text.h"
+#include "output/parked.h"
 #include "output/report.h"
 #include "output/split.h"
 #include "output/summary.h"
@@ -146,7 +147,8 @@ static int print_body(struct destination *dest, const struct profile *profile,
 	table_build(&table, profile, options->grouping);
 	if (options->by_total)
 		table_sort_by_total(&table);
-	if (has_waits) {
+	print_parked(dest, profile, options->limit ? FEWEST_PARKED_LINES + options->limit : 0);
+	if (has_waits && !profile->has_only_tasks) {
 		print_threads(dest, profile, short_limit);
 		print_waits(dest, profile, false, table.total.ns, short_limit);
 	}

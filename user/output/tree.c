@@ -75,33 +75,28 @@ static void print_tree(struct tree_printer *printer, const struct call_tree *tre
 	array_free(&printer->rails_at_depth);
 }
 
-int write_tree(struct destination *dest, const struct profile *profile,
-	       const struct report_options *options, struct error *err)
+static int print_calls(struct destination *dest, const struct profile *profile,
+		       const struct report_options *options, struct error *err)
 {
 	struct tree_options shape = { .inverted = options->inverted,
 				      .without_idle = true,
 				      .leaf_of_trace =
 					      xcalloc(profile->traces.count, sizeof(u32)) };
-	struct cautions cautions;
 	struct call_tree tree;
+	int result;
 
 	call_tree_init(&tree);
-	if (call_tree_add(&tree, profile, &shape, err)) {
-		call_tree_deinit(&tree);
-		free(shape.leaf_of_trace);
-		return -1;
-	}
-	call_tree_link(&tree, NULL);
+	result = call_tree_add(&tree, profile, &shape, err);
+	if (!result && tree.nodes.count > 1) {
+		call_tree_link(&tree, NULL);
 
-	float *errors = call_tree_errors(&tree, profile, shape.leaf_of_trace);
+		float *errors = call_tree_errors(&tree, profile, shape.leaf_of_trace);
 
-	cautions_find(&cautions, profile);
-	print_opening(dest, profile, &cautions);
-	if (profile->traces.count) {
 		fputc('\n', dest->out);
 		destination_wrap(dest, STYLE_BOLD, NUMBERS_WIDTH,
-				 "  Total   +/-    Self  %s, from %g%% up",
+				 "  Total   +/-    Self  %s%s, from %g%% up",
 				 options->inverted ? "Functions and their callers" : "Calls",
+				 profile->has_only_tasks ? " of parked tasks" : "",
 				 options->min_percent);
 		print_tree(&(struct tree_printer){ .dest = dest,
 						   .symbols = &profile->symbols,
@@ -109,11 +104,26 @@ int write_tree(struct destination *dest, const struct profile *profile,
 						   .errors = errors,
 						   .min_percent = options->min_percent },
 			   &tree);
+		free(errors);
 	}
-	print_closing(dest, profile, &cautions);
-	cautions_free(&cautions);
-	free(errors);
 	free(shape.leaf_of_trace);
 	call_tree_deinit(&tree);
-	return 0;
+	return result;
+}
+
+int write_tree(struct destination *dest, const struct profile *profile,
+	       const struct report_options *options, struct error *err)
+{
+	struct cautions cautions;
+	int result = 0;
+
+	cautions_find(&cautions, profile);
+	print_opening(dest, profile, &cautions);
+	if (profile->parked && !profile->has_only_tasks)
+		result = print_calls(dest, profile->parked, options, err);
+	result = result ?: print_calls(dest, profile, options, err);
+	if (!result)
+		print_closing(dest, profile, &cautions);
+	cautions_free(&cautions);
+	return result;
 }

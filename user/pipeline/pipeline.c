@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "pipeline/late_frames.h"
+#include "pipeline/parked.h"
 #include "pipeline/stacks.h"
 #include "pipeline/wait_kind.h"
 #include "process/moved_code.h"
@@ -24,6 +25,7 @@ struct pipeline {
 	struct address_space *last_space;
 	u64 next_collection_ns, next_release_ns;
 	struct stacks stacks;
+	struct parked parked;
 	struct copy_unwinder copies;
 	struct late_frames late;
 };
@@ -51,6 +53,9 @@ struct pipeline *pipeline_create(const struct pipeline_setup *setup)
 	stacks->max_depth = setup->max_depth;
 	pipeline->copies.unwinder = unwinder_create();
 	stacks->unwinder = pipeline->copies.unwinder;
+	pipeline->parked =
+		(struct parked){ stacks, &pipeline->copies, &pipeline->processes,
+				 &pipeline->threads, .keeps_each_apart = setup->keeps_tasks_apart };
 	pipeline->copies.account = setup->account;
 	pipeline->copies.source_walks = setup->source->walks;
 	pipeline->copies.max_depth = setup->max_depth;
@@ -69,6 +74,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 		return;
 	frames_destroy(pipeline->stacks.frames);
 	interpreted_destroy(pipeline->stacks.interpreted);
+	parked_deinit(&pipeline->parked);
 	merge_cache_free(&pipeline->stacks.merged);
 	unwinder_destroy(pipeline->copies.unwinder);
 	map_free(&pipeline->wait_kinds.by_kernel_address);
@@ -457,6 +463,14 @@ bool pipeline_feed(struct pipeline *pipeline, struct raw_horizon *horizon)
 			return false;
 		}
 	}
+}
+
+void pipeline_add_scan(struct pipeline *pipeline, const struct scan *scan, u64 until_ns)
+{
+	/* A scan from before the latest horizon has had its changes. */
+	if (until_ns != UINT64_MAX)
+		catch_up(pipeline);
+	parked_add_scan(&pipeline->parked, scan, until_ns);
 }
 
 void pipeline_finish(struct pipeline *pipeline)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/source.h"
+#include "capture/tasks/scanner.h"
 #include "naming/frames.h"
 
 /* Takes each sample of a source one way: unwind, runtime frames, names, sink. */
@@ -18,6 +19,7 @@ struct pipeline_setup {
 	const char *thread_filter;
 	u64 start_ns;
 	u32 max_depth;
+	bool keeps_tasks_apart; /* each is a thread of its own */
 };
 
 struct pipeline *pipeline_create(const struct pipeline_setup *setup);
@@ -26,6 +28,9 @@ void pipeline_finish(struct pipeline *pipeline);
 void pipeline_destroy(struct pipeline *pipeline);
 
 struct frames *pipeline_frames(struct pipeline *pipeline);
+
+/* What lies after until_ns is left out. */
+void pipeline_add_scan(struct pipeline *pipeline, const struct scan *scan, u64 until_ns);
 
 /* Handles the events that the source has ready. Returns true if it stopped at a horizon. */
 bool pipeline_feed(struct pipeline *pipeline, struct raw_horizon *horizon);

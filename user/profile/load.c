@@ -10,6 +10,7 @@
 #include "base/similar.h"
 #include "profile/builds.h"
 #include "profile/own_code.h"
+#include "profile/parked.h"
 #include "recording/account.h"
 
 #define MAX_CHOICES 8
@@ -48,7 +49,7 @@ static int explain_threads(const struct profile *profile, enum filter filter, st
 	char *list = list_threads(profile, filter);
 	struct similar similar = { 0 };
 
-	if (filter == FILTER_THREAD) {
+	if (filter == FILTER_THREAD && profile->view->threads.count) {
 		similar.typed = profile->view->threads.items[0];
 		array_for_each(source, &profile->sources) {
 			array_for_each(thread, &source->recording->threads)
@@ -96,6 +97,8 @@ static int explain_nothing_left(const struct profile *profile, struct error *err
 	u32 strict = ~profile->filters_passed;
 	enum filter first = strict & -strict;
 
+	if (first == FILTER_THREAD && parked_explain_filters(profile, err))
+		return -1;
 	if (first & (FILTER_PID | FILTER_TID | FILTER_THREAD))
 		return explain_threads(profile, first, err);
 	if (first == FILTER_CPU)

@@ -3,11 +3,12 @@
 
 #include <stdio.h>
 
+#include "profile/parked.h"
 #include "profile/path.h"
 #include "profile/sources.h"
 #include "profile/tasks.h"
 
-#define TRACE_FLAGS ((u16)~SAMPLE_OPEN)
+#define TRACE_FLAGS ((u16) ~(SAMPLE_OPEN | SAMPLE_TASK_WOKE))
 
 void profile_init(struct profile *profile, const struct view *view)
 {
@@ -21,6 +22,7 @@ void profile_deinit(struct profile *profile)
 		array_free(&source->threads);
 		free(source->sites_of_frame);
 	}
+	parked_free(profile);
 	array_free(&profile->sources);
 	array_free(&profile->traces);
 	array_free(&profile->events);
@@ -99,11 +101,15 @@ static void count_sample(struct profile *profile, const struct recording *record
 	struct trace_tally *tally = &profile->traces.items[event->trace].tally;
 	const struct recording_header *header = &recording->header;
 	bool is_point = sample->state == STATE_RUNNING && !(sample->flags & SAMPLE_LOST);
-	double unit = (double)(is_point ? event->weight_ns : header->period_ns);
+	double unit = (double)(is_point || sample->flags & SAMPLE_TASK ? event->weight_ns :
+									 header->period_ns);
 	/* Threads behind one barrier have the ends of their waits in common. */
 	u64 time_ns = header->start_monotonic_ns + sample->time_ns + sample->duration_ns -
 		      min_u64(sample->duration_ns, header->period_ns) / 2;
 
+	if (sample->flags & SAMPLE_TASK_WOKE && sample->duration_ns)
+		profile->traces.items[event->trace].wakes +=
+			(float)event->weight_ns / (float)sample->duration_ns;
 	tally->ns += event->weight_ns;
 	tally->samples++;
 	tally->variance += unit * unit;
@@ -120,18 +126,22 @@ void profile_add_sample(struct profile *profile, u32 source_index, const struct 
 	struct event event = { sample->time_ns + source->offset_ns, sample->weight_ns,
 			       sample->duration_ns, 0, sample->cpu };
 
-	while (unlikely(source->threads.count <= sample->thread))
+	while (unlikely(source->threads.count <= sample->thread)) {
+		const struct thread *next = &recording->threads.items[source->threads.count];
+
 		array_push(&source->threads,
 			   (struct source_thread){
-				   .refusals = view_check_thread(
-					   profile->view,
-					   &recording->threads.items[source->threads.count]) });
+				   .refusals = view_check_thread(profile->view, next) |
+					       parked_check_thread(profile, source, next) });
+	}
 
 	struct source_thread *thread = &source->threads.items[sample->thread];
 	u32 refused = thread->refusals | view_check_sample(profile->view, sample) |
 		      (clip(profile, &event) ? 0 : FILTER_TIME);
 
 	profile->recorded_ns += sample->weight_ns;
+	if (sample->flags & SAMPLE_TASK)
+		profile->recorded_tasks_ns += sample->weight_ns;
 	if (sample->weight_ns)
 		profile->filters_passed |= ~refused & (FILTER_FOCUS - 1);
 	/* A thread had its name at the end of a wait, but only at the start of lost time. */
@@ -289,9 +299,11 @@ int profile_finish(struct profile *profile, const struct functions *functions, s
 	if (profile->too_large)
 		return profile_too_large(err);
 	filter_by_stack(profile);
+	parked_set_apart(profile);
 	array_for_each(trace, &profile->traces)
 		tally_add_trace(&profile->total, &trace->tally);
 	tasks_build(profile);
+	parked_finish(profile);
 	if (!events_are_sorted(profile))
 		array_sort(&profile->events, compare_events);
 	return 0;

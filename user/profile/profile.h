@@ -15,6 +15,7 @@ struct task {
 	u64 ns[STATE_COUNT];
 	u64 heaviest_trace_ns;
 	bool idle; /* it waited in one place while others worked */
+	bool is_parked; /* it stands for parked tasks: the idle ones of a name, or the others */
 };
 
 /* All the samples that have one thread, stack and state. */
@@ -25,7 +26,9 @@ struct trace {
 	u32 source;
 	u16 flags;
 	u8 state;
+	float wakes; /* of parked tasks: how many of these waits were seen to end */
 	/* Set by profile_finish() */
+	bool is_idle_task;
 	u32 task;
 	u32 thread_site, waker_site;
 };
@@ -76,8 +79,14 @@ struct profile {
 	ARRAY(const char *) notes;
 	struct tally total;
 	u32 nr_idle;
+	/*
+	 * The parked tasks, as a profile that shares all but traces and tasks with this one; or NULL.
+	 * They are among this one's traces too only if the view keeps them, or it has no others.
+	 */
+	struct profile *parked;
+	bool has_only_tasks;
 
-	u64 recorded_ns; /* before any filter */
+	u64 recorded_ns, recorded_tasks_ns; /* before any filter */
 	u32 filters_passed; /* by one sample at least */
 	u64 memory_limit;
 	bool too_large;
@@ -102,6 +111,12 @@ int profile_too_large(struct error *err);
 
 /* Never empty. The path is reused from call to call, and is the caller's to free. */
 void profile_path(const struct profile *profile, const struct trace *trace, struct path *path);
+
+/* Parked tasks are not threads, and their waits have no length, object or waker. */
+static inline bool trace_is_of_tasks(const struct trace *trace)
+{
+	return trace->flags & SAMPLE_TASK;
+}
 
 static inline bool trace_is_idle(const struct profile *profile, const struct trace *trace)
 {

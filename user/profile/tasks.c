@@ -20,11 +20,18 @@ static const struct thread *thread_of(const struct profile *profile, const struc
 	return &profile->sources.items[trace->source].recording->threads.items[trace->thread];
 }
 
+static u64 key_of_trace(const struct profile *profile, const struct trace *trace)
+{
+	u64 key = key_of(host_of(profile, trace), thread_of(profile, trace));
+
+	return trace_is_of_tasks(trace) ? hash_u64(key + trace->is_idle_task) : key;
+}
+
 static void gather(struct profile *profile, struct map *task_of)
 {
 	array_for_each(trace, &profile->traces) {
 		const struct thread *thread = thread_of(profile, trace);
-		u64 key = key_of(host_of(profile, trace), thread);
+		u64 key = key_of_trace(profile, trace);
 		u32 number = map_get(task_of, key);
 
 		if (!number) {
@@ -38,6 +45,11 @@ static void gather(struct profile *profile, struct map *task_of)
 
 		struct task *task = &profile->tasks.items[number - 1];
 
+		if (trace_is_of_tasks(trace)) {
+			task->is_parked = true;
+			task->idle = trace->is_idle_task;
+			task->name = trace_thread_name(profile, trace);
+		}
 		tally_add_trace(&task->all, &trace->tally);
 		task->ns[trace->state] += trace->tally.ns;
 		task->heaviest_trace_ns = max_u64(task->heaviest_trace_ns, trace->tally.ns);
@@ -75,8 +87,11 @@ static void give_last_names(struct profile *profile, const struct map *task_of)
 static void find_idle(struct profile *profile)
 {
 	u64 most_ns = 0, most_samples = 0;
+	bool has_busy = false;
 
 	array_for_each(task, &profile->tasks) {
+		if (task->is_parked)
+			continue;
 		most_ns = max_u64(most_ns, task->ns[STATE_RUNNING]);
 		most_samples = max_u64(most_samples, task->all.samples);
 	}
@@ -87,14 +102,15 @@ static void find_idle(struct profile *profile)
 		bool outdone = running_ns + profile->header.period_ns <= most_ns / 10 ||
 			       task->all.samples <= most_samples / 10;
 
+		if (task->is_parked)
+			continue;
 		task->idle = parked && outdone;
+		has_busy |= !task->idle;
+	}
+	array_for_each(task, &profile->tasks) {
+		task->idle &= has_busy || task->is_parked;
 		profile->nr_idle += task->idle;
 	}
-	if (profile->nr_idle < profile->tasks.count)
-		return;
-	array_for_each(task, &profile->tasks)
-		task->idle = false;
-	profile->nr_idle = 0;
 }
 
 static int compare_tasks(const void *left, const void *right)
@@ -121,10 +137,7 @@ void tasks_build(struct profile *profile)
 	array_sort(&profile->tasks, compare_tasks);
 	array_for_each(task, &profile->tasks)
 		map_set(&task_of, task->key, task - profile->tasks.items + 1);
-	array_for_each(trace, &profile->traces) {
-		const struct thread *thread = thread_of(profile, trace);
-
-		trace->task = map_get(&task_of, key_of(host_of(profile, trace), thread)) - 1;
-	}
+	array_for_each(trace, &profile->traces)
+		trace->task = map_get(&task_of, key_of_trace(profile, trace)) - 1;
 	map_free(&task_of);
 }

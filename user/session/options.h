@@ -5,6 +5,8 @@
 #include "symbols/options.h"
 
 #define DEFAULT_MAX_DEPTH 2048
+#define DEFAULT_TASK_HZ 100
+#define HIGHEST_TASK_HZ 10000
 
 struct session_options {
 	enum target_kind target;
@@ -18,6 +20,8 @@ struct session_options {
 	enum capture_choice capture;
 	enum mode mode;
 	double hz; /* 0 for the source's default */
+	double task_hz; /* of scans for parked tasks, outside cpu mode; 0 for none */
+	bool lists_tasks; /* in place of that: one scan of all, each under its own name */
 	bool no_jitter;
 	double max_overhead; /* in percent; 0 for no limit */
 	bool reads_often; /* for a caller that acts on the time at each step */

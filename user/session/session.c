@@ -18,6 +18,8 @@
 #define READ_EVERY_MS 300
 #define PROMPT_READ_EVERY_MS 100
 #define FLUSH_EVERY_NS (900 * NS_PER_MS)
+/* Of a CPU, for scans at the default rate. Their samples cost the pipeline about half as much again. */
+#define SCAN_SHARE 0.015
 
 struct session {
 	const struct session_options *options;
@@ -28,6 +30,7 @@ struct session {
 	struct running_kernel kernel;
 	struct sink *sink;
 	struct pipeline *pipeline;
+	struct scanner *scanner; /* NULL if tasks are not read */
 	struct budget budget;
 
 	struct utsname system;
@@ -101,6 +104,29 @@ static bool needs_kernel_symbols_at_once(const struct session *session)
 	       (options->target == TARGET_SYSTEM || options->target == TARGET_KERNEL_THREADS);
 }
 
+/* A task has no thread and no CPU, so a choice of those leaves it out. */
+static void create_scanner(struct session *session)
+{
+	const struct session_options *options = session->options;
+	double share = SCAN_SHARE * fmax(options->task_hz / DEFAULT_TASK_HZ, 1);
+
+	if (options->mode == MODE_CPU || !(options->task_hz || options->lists_tasks) ||
+	    options->has_cpus || options->target == TARGET_THREADS ||
+	    options->target == TARGET_KERNEL_THREADS)
+		return;
+	session->scanner = scanner_create(&(struct scanner_setup){
+		.targets = &session->targets.found,
+		.binaries = session->binaries,
+		.runtimes = session->runtimes,
+		.max_depth = options->max_depth,
+		.hz = options->task_hz,
+		.cpu_share = fmin(share, options->max_overhead ? options->max_overhead / 400 : 0.5),
+		.reads_all_once = options->lists_tasks,
+	});
+	session->targets.found.on_change =
+		(struct process_hook){ scanner_note_process, session->scanner };
+}
+
 static int prepare(struct session *session, bool *is_usage_error, struct error *err)
 {
 	if (targets_init(&session->targets, session->options, err))
@@ -117,6 +143,7 @@ static int prepare(struct session *session, bool *is_usage_error, struct error *
 	session->binaries = binaries_create();
 	session->runtimes = runtimes_create();
 	kernel_code_watch(&session->kernel.code);
+	create_scanner(session);
 	if (attach(session, err))
 		return -1;
 	if (needs_kernel_symbols_at_once(session))
@@ -143,6 +170,7 @@ void session_close(struct session *session)
 		return;
 	if (session->source)
 		session->source->ops->close(session->source);
+	scanner_destroy(session->scanner);
 	pipeline_destroy(session->pipeline);
 	running_kernel_free(&session->kernel);
 	runtimes_destroy(session->runtimes);
@@ -220,8 +248,11 @@ static int start(struct session *session, int fd, struct sink *sink, struct erro
 		.thread_filter = options->thread_filter,
 		.start_ns = stats.start_ns,
 		.max_depth = options->max_depth,
+		.keeps_tasks_apart = options->lists_tasks,
 	});
 	session->run.frames = pipeline_frames(session->pipeline);
+	if (session->scanner && !scanner_start(session->scanner))
+		return fail(err, "cannot start a thread; raise the limit on processes");
 	return 0;
 }
 
@@ -271,6 +302,23 @@ static void keep_to_budget(struct session *session)
 	}
 }
 
+/* Those that ended by the horizon; or once the source has stopped, all, as far as it went. */
+static void take_scans(struct session *session)
+{
+	bool is_last = session->drained_ns == UINT64_MAX;
+
+	if (!session->scanner)
+		return;
+	if (is_last)
+		scanner_stop(session->scanner);
+	for (struct scan *scan; (scan = scanner_take(session->scanner, session->drained_ns));
+	     scan_free(scan))
+		pipeline_add_scan(session->pipeline, scan,
+				  is_last ? session->stats.end_ns : UINT64_MAX);
+	for (char *warning; (warning = scanner_take_warning(session->scanner)); free(warning))
+		warn(session, warning);
+}
+
 int session_flush(struct session *session, struct error *err)
 {
 	session->next_flush_ns = session->drained_ns + FLUSH_EVERY_NS;
@@ -287,6 +335,7 @@ int session_step(struct session *session, struct error *err)
 		session->drained_ns = UINT64_MAX;
 		source->ops->stats(source, &session->stats);
 		update_account(session);
+		take_scans(session);
 		return result;
 	}
 	session->run.is_at_horizon = pipeline_feed(session->pipeline, &horizon);
@@ -294,6 +343,7 @@ int session_step(struct session *session, struct error *err)
 		session->drained_ns = horizon.time_ns;
 		session->stats = horizon.stats;
 		update_account(session);
+		take_scans(session);
 	}
 	if (session->options->max_overhead)
 		keep_to_budget(session);

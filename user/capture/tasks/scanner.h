@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include "capture/source.h"
+#include "capture/tasks/roster.h"
+
+/* Reads the targets' parked tasks, on a thread of its own and beside any source. */
+struct scanner;
+
+struct scanner_setup {
+	const struct source_targets *targets;
+	struct binaries *binaries;
+	struct runtimes *runtimes;
+	u32 max_depth;
+	double hz;
+	double cpu_share; /* scans become rarer rather than take more */
+	bool reads_all_once; /* in place of those two */
+};
+
+/* The tasks as they were at from_ns, which stand for the time until the next scan. */
+struct scan {
+	struct scan *next;
+	u64 from_ns, to_ns;
+	u64 read_ns; /* by when the code that they run had been mapped */
+	bool is_lost; /* the next came so late that only the number of tasks counts */
+	struct parked_tasks tasks;
+	struct arena arena;
+};
+
+struct scanner *scanner_create(const struct scanner_setup *setup);
+void scanner_destroy(struct scanner *scanner);
+
+/* A struct process_hook's call, with the scanner as its context. */
+void scanner_note_process(void *context, u32 pid, u32 parent);
+
+bool scanner_start(struct scanner *scanner);
+/* Waits for the scan in hand. */
+void scanner_stop(struct scanner *scanner);
+
+/* The oldest scan if it ended by that time, or NULL. */
+struct scan *scanner_take(struct scanner *scanner, u64 until_ns);
+void scan_free(struct scan *scan);
+/* The next warning, for the caller to free; or NULL. */
+char *scanner_take_warning(struct scanner *scanner);

@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "profile/parked.h"
+
+#include <fnmatch.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "profile/own_code.h"
+#include "profile/tasks.h"
+
+/* Mean waits beyond these are idleness, however long the recording is. */
+#define LONGEST_WAIT_FOR_WORK_NS (5 * NS_PER_SEC)
+#define LONGEST_WAIT_NS (30 * NS_PER_SEC)
+#define MAX_CHOICES 6
+
+char *labels_next(const char **lines)
+{
+	char *line, *clean;
+	size_t length;
+
+	if (!*lines || !**lines)
+		return NULL;
+	length = strcspn(*lines, "\n");
+	line = xasprintf("%.*s", (int)length, *lines);
+	*lines += length + ((*lines)[length] == '\n');
+	clean = text_clean(line);
+	free(line);
+	return clean;
+}
+
+static bool label_matches(const char *glob, const char *label)
+{
+	return !strcmp(glob, label) || !fnmatch(glob, label, 0);
+}
+
+static bool has_label(const struct profile_input *source, const char *lines, const char *glob)
+{
+	bool found = false;
+
+	for (u32 i = 0; i < source->recording->header.nr_labels; i++)
+		found |= label_matches(glob, source->labels[i]);
+	for (char *label; !found && (label = labels_next(&lines)); free(label))
+		found = label_matches(glob, label);
+	return found;
+}
+
+u32 parked_check_thread(const struct profile *profile, const struct profile_input *source,
+			const struct thread *thread)
+{
+	const struct view *view = profile->view;
+
+	if (thread_is_tasks(thread) ? view->no_tasks : view->only_tasks)
+		return FILTER_THREAD;
+	array_for_each(glob, &view->labels) {
+		if (!has_label(source, thread->labels, *glob))
+			return FILTER_THREAD;
+	}
+	return 0;
+}
+
+static int explain_labels(const struct profile *profile, struct error *err)
+{
+	struct string_table seen = { 0 };
+	char *list = xstrdup("");
+
+	array_for_each(source, &profile->sources) {
+		for (u32 i = 0; i < source->recording->header.nr_labels; i++)
+			string_table_add(&seen, source->labels[i]);
+		array_for_each(thread, &source->recording->threads) {
+			const char *lines = thread->labels;
+
+			for (char *label; (label = labels_next(&lines)); free(label))
+				string_table_add(&seen, label);
+		}
+	}
+	for (size_t i = 0; i < seen.strings.count && i <= MAX_CHOICES; i++) {
+		char *longer = i < MAX_CHOICES ? xasprintf("%s%s%.60s", list, i ? ", " : "",
+							   seen.strings.items[i]) :
+						 xasprintf("%s and more", list);
+
+		free(list);
+		list = longer;
+	}
+	fail(err, "--label%s matches no sample; the recording has %s",
+	     profile->view->threads.count ? " with --thread" : "", *list ? list : "no labels");
+	free(list);
+	string_table_free(&seen);
+	return -1;
+}
+
+int parked_explain_filters(const struct profile *profile, struct error *err)
+{
+	if (profile->view->only_tasks && !profile->recorded_tasks_ns)
+		return fail(err,
+			    "--tasks matches no sample; parked goroutines and asyncio tasks are "
+			    "recorded with --mode wall or offcpu");
+	if (profile->view->labels.count)
+		return explain_labels(profile, err);
+	if (profile->view->no_tasks && profile->recorded_ns == profile->recorded_tasks_ns)
+		return fail(err, "the recording holds nothing but tasks; leave --no-tasks out");
+	return 0;
+}
+
+/* All waits of one group of tasks with one stack, in whichever recording. */
+struct place {
+	u64 ns;
+	double wakes;
+	bool has_own_code;
+};
+
+static bool is_idle(const struct place *place, const struct trace *trace, u64 length_ns)
+{
+	u64 longest_ns = LONGEST_WAIT_FOR_WORK_NS;
+
+	if (trace->state == STATE_RUNNING || trace->state == STATE_RUNNABLE ||
+	    trace->state == STATE_LOCK_WAIT)
+		return false;
+	/* A library's task that waits for the one that it has started says nothing more. */
+	if (trace->state == STATE_TASK_WAIT && !place->has_own_code)
+		return true;
+	if (trace->state == STATE_IO_WAIT || trace->state == STATE_SLEEP)
+		longest_ns = LONGEST_WAIT_NS;
+	return (double)place->ns > place->wakes * (double)min_u64(longest_ns, 2 * length_ns);
+}
+
+static void find_idle(const struct profile *profile, struct profile *parked)
+{
+	u64 length_ns = min_u64(profile->covered_ns, profile->span_ns);
+	u32 *place_of_trace = xcalloc(parked->traces.count, sizeof(u32));
+	struct place *places = xcalloc(parked->traces.count, sizeof(*places));
+	bool *own = own_code_find(profile);
+	struct map numbers = { 0 };
+	struct path path = { 0 };
+
+	for (size_t i = 0; i < parked->traces.count; i++) {
+		const struct trace *trace = &parked->traces.items[i];
+		u64 key = trace->thread_site;
+		bool has_own_code = false;
+
+		profile_path(profile, trace, &path);
+		array_for_each(number, &path.sites) {
+			const struct site *site = &profile->symbols.sites.items[*number];
+
+			key = hash_u64(key) + ((u64)site->symbol << 32 | site->line);
+			has_own_code |= own[site->symbol];
+		}
+		if (!map_get(&numbers, key))
+			map_set(&numbers, key, numbers.count + 1);
+		place_of_trace[i] = map_get(&numbers, key) - 1;
+		places[place_of_trace[i]].ns += trace->tally.ns;
+		places[place_of_trace[i]].wakes += trace->wakes;
+		places[place_of_trace[i]].has_own_code = has_own_code;
+	}
+	for (size_t i = 0; i < parked->traces.count; i++)
+		parked->traces.items[i].is_idle_task =
+			is_idle(&places[place_of_trace[i]], &parked->traces.items[i], length_ns);
+	array_free(&path.sites);
+	map_free(&numbers);
+	free(own);
+	free(places);
+	free(place_of_trace);
+}
+
+/* Idle is relative: where nothing else goes on, or nothing else is shown, the hang is the answer. */
+static void undo_idle_if_alone(const struct profile *profile, struct profile *parked)
+{
+	const u64 *count = profile->account.count;
+	bool has_threads = profile->traces.count > parked->traces.count;
+	u64 busy_ns = 0;
+
+	array_for_each(trace, &parked->traces)
+		busy_ns += trace->is_idle_task ? 0 : trace->tally.ns;
+	if (has_threads ? busy_ns > profile->covered_ns / 20 ||
+				  count[COUNT_CPU_NS] > count[COUNT_ELAPSED_NS] / 20 :
+			  busy_ns)
+		return;
+	array_for_each(trace, &parked->traces)
+		trace->is_idle_task = false;
+}
+
+void parked_set_apart(struct profile *profile)
+{
+	const struct view *view = profile->view;
+	struct profile *parked = xcalloc(1, sizeof(*parked));
+	size_t kept = 0, next = 0;
+	bool stays;
+
+	array_for_each(trace, &profile->traces) {
+		if (trace_is_of_tasks(trace))
+			array_push(&parked->traces, *trace);
+	}
+	if (!parked->traces.count) {
+		if (profile->traces.count && view->no_tasks)
+			profile->recorded_ns -= profile->recorded_tasks_ns;
+		free(parked);
+		return;
+	}
+	profile->parked = parked;
+	profile->has_only_tasks = parked->traces.count == profile->traces.count;
+	stays = profile->has_only_tasks || view->keeps_tasks || view->keep_events;
+	if (!view->include_idle) {
+		find_idle(profile, parked);
+		undo_idle_if_alone(profile, parked);
+	}
+	array_for_each(trace, &profile->traces) {
+		if (stays || !trace_is_of_tasks(trace))
+			profile->traces.items[kept++] =
+				trace_is_of_tasks(trace) ? parked->traces.items[next++] : *trace;
+	}
+	profile->traces.count = kept;
+	if (profile->has_only_tasks)
+		profile->recorded_ns = profile->recorded_tasks_ns;
+	else if (!stays)
+		profile->recorded_ns -= profile->recorded_tasks_ns;
+}
+
+void parked_finish(struct profile *profile)
+{
+	struct profile *parked = profile->parked;
+	typeof(profile->traces) traces;
+
+	if (!parked)
+		return;
+	traces = parked->traces;
+	*parked = *profile;
+	parked->traces = traces;
+	parked->events = (typeof(parked->events)){ 0 };
+	parked->tasks = (typeof(parked->tasks)){ 0 };
+	parked->total = (struct tally){ 0 };
+	parked->nr_idle = 0;
+	parked->parked = NULL;
+	parked->has_only_tasks = true;
+	parked->recorded_ns = profile->recorded_tasks_ns;
+	array_for_each(trace, &parked->traces)
+		tally_add_trace(&parked->total, &trace->tally);
+	tasks_build(parked);
+}
+
+void parked_free(struct profile *profile)
+{
+	if (!profile->parked)
+		return;
+	array_free(&profile->parked->traces);
+	array_free(&profile->parked->tasks);
+	free(profile->parked);
+	profile->parked = NULL;
+}

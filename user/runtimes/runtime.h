@@ -48,6 +48,7 @@ struct runtime {
 	struct extents collector; /* functions of which one is on the stack during a collection */
 	const char *calls; /* opcodes that call what may be native code */
 	struct code_segments segments;
+	void *details; /* the language's own, in one block; or NULL */
 };
 
 struct runtime_instance {

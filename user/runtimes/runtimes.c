@@ -39,6 +39,7 @@ struct runtimes *runtimes_create(void)
 static void free_runtime(struct runtime *runtime)
 {
 	free(runtime->title);
+	free(runtime->details);
 	array_free(&runtime->loop);
 	array_free(&runtime->collector);
 	array_free(&runtime->segments);

@@ -3,12 +3,12 @@
 
 #define MAX_RETRIES 2
 
-extern const struct task_runtime goroutines;
+extern const struct task_runtime goroutines, asyncio_tasks;
 
 struct task_reader *task_reader_open(struct runtimes *runtimes, const struct mapping *mapping,
 				     bool is_program)
 {
-	static const struct task_runtime *const all[] = { &goroutines };
+	static const struct task_runtime *const all[] = { &goroutines, &asyncio_tasks };
 
 	for (size_t i = 0; i < ARRAY_SIZE(all); i++) {
 		struct task_reader *reader = all[i]->open(runtimes, mapping, is_program);

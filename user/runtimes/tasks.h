@@ -85,6 +85,8 @@ struct task_runtime {
 		     struct arena *arena);
 	/* Frees what the reader has beyond the members above; may be NULL. */
 	void (*deinit)(struct task_reader *reader);
+	/* Tells of the other files that the process maps, each perhaps many times; may be NULL. */
+	void (*note_file)(struct task_reader *reader, struct binary *binary);
 };
 
 /* Asks each runtime. The first file that a process maps as code is its program. */

@@ -93,11 +93,23 @@ static void examine_mapping(void *context, const struct mapping_report *report)
 		sizeof(struct scheduler));
 }
 
+static void offer_file(void *context, const struct mapping_report *report)
+{
+	const struct search *search = context;
+	struct binary *binary =
+		report->inode ? binaries_get(search->schedulers->binaries, report) : NULL;
+
+	if (binary)
+		search->found->reader->ops->note_file(search->found->reader, binary);
+}
+
 static void examine(struct schedulers *schedulers, u32 pid)
 {
 	struct search search = { schedulers, .known = map_get_pointer(&schedulers->by_pid, pid) };
 
 	procfs_read_mappings(pid, examine_mapping, &search);
+	if (search.found && search.found->reader->ops->note_file)
+		procfs_read_mappings(pid, offer_file, &search);
 	if (search.found == search.known)
 		return;
 	free_scheduler(search.known);

@@ -258,4 +258,4 @@ static void read_tasks(struct task_reader *reader, struct parked_task *tasks, si
 	}
 }
 
-const struct task_runtime goroutines = { open_reader, list, glance, read_tasks, deinit };
+const struct task_runtime goroutines = { open_reader, list, glance, read_tasks, deinit, NULL };

@@ -3,7 +3,7 @@
 #include <hrsampler/runtimes/python.h>
 
 #include "base/cursor.h"
-#include "runtimes/runtime.h"
+#include "runtimes/python/objects.h"
 
 #define DEBUG_COOKIE "xdebugpy"
 #define INSTRUCTION_SIZE 2
@@ -17,16 +17,18 @@
 #define FIRST_SETTLED_LEVEL 0xc0
 
 /* These can move between the patch releases of a version. */
-#define FOR_EACH_MOVABLE(X)                                                            \
-	X(runtime_interpreters)                                                        \
-	X(interpreter_next)                                                            \
-	X(interpreter_threads) X(interpreter_gil) X(thread_next) X(thread_interpreter) \
-		X(thread_id) X(thread_frame) X(thread_base_frame) X(thread_awaits_gil)
+#define FOR_EACH_MOVABLE(X)                                                                  \
+	X(runtime_interpreters)                                                              \
+	X(interpreter_next)                                                                  \
+	X(interpreter_threads)                                                               \
+	X(interpreter_gil) X(thread_next) X(thread_interpreter) X(thread_id) X(thread_frame) \
+		X(thread_base_frame) X(thread_awaits_gil)
 /* A build in which these have moved differs in ways that it does not publish, too. */
-#define FOR_EACH_FIXED(X)                                                                         \
-	X(frame_previous)                                                                         \
-	X(frame_instruction)                                                                      \
-	X(frame_owner) X(frame_locals) X(code_name) X(code_file) X(code_lines) X(code_first_line) \
+#define FOR_EACH_FIXED(X)                                                          \
+	X(frame_previous)                                                          \
+	X(frame_instruction)                                                       \
+	X(frame_owner)                                                             \
+	X(frame_locals) X(code_name) X(code_file) X(code_lines) X(code_first_line) \
 		X(code_instructions) X(str_state)
 
 #define DECLARE(field) u32 field;
@@ -43,6 +45,7 @@ static const struct release {
 	struct hrs_python_layout layout;
 	struct published published;
 	const char *calls;
+	struct await_layout awaits;
 } releases[] = {
 	{
 #include "runtimes/python/layouts/3.8.inc"
@@ -166,6 +169,17 @@ static const struct release *find_release(struct version version, bool is_free_t
 	return NULL;
 }
 
+static struct python_details *details_of(const struct image *image, const struct release *release,
+					 u64 root)
+{
+	struct python_details details = { release->awaits };
+
+	if (details.awaits.published_modules)
+		details.awaits.interpreter_modules =
+			published_at(image, root, details.awaits.published_modules);
+	return xmemdup(&details, sizeof(details));
+}
+
 static bool recognise(const struct image *image, struct runtime *runtime)
 {
 	const struct release *release = NULL;
@@ -192,6 +206,7 @@ static bool recognise(const struct image *image, struct runtime *runtime)
 	memcpy(runtime->description.layout, &release->layout, sizeof(release->layout));
 	runtime->description.root = root;
 	runtime->calls = release->calls;
+	runtime->details = details_of(image, release, root);
 	if (!release->layout.runtime_thread_key)
 		((struct hrs_python_layout *)runtime->description.layout)->libc_specific =
 			image_thread_local(image,

@@ -53,3 +53,16 @@
 .published = {
 },
 .calls = "\x16\x40\x42\x43\x48\x49\x4c\x4d\x4e\x4f\x50\x51\x71\x79\x7f\x8d\x8e\xa6\xab",
+.awaits = {
+	.interpreter_modules = 888,
+	.module_dict = 16,
+	.type_name = 24,
+	.type_base = 256,
+	.set_mask = 32,
+	.set_table = 40,
+	.generator_state = 75,
+	.generator_frame = 80,
+	.frame_stack = 64,
+	.created = -2,
+	.suspended = -1,
+},

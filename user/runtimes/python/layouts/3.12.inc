@@ -50,3 +50,16 @@
 .published = {
 },
 .calls = "\x1d\x22\x26\x27\x28\x29\x2a\x2b\x2c\x2d\x2e\x2f\x30\x38\x8e\xab\xf1\xf4",
+.awaits = {
+	.interpreter_modules = 944,
+	.module_dict = 16,
+	.type_name = 24,
+	.type_base = 256,
+	.set_mask = 32,
+	.set_table = 40,
+	.generator_state = 67,
+	.generator_frame = 72,
+	.frame_stack = 64,
+	.created = -2,
+	.suspended = -1,
+},

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "output/causes.h"
 #include "output/parked.h"
 #include "output/report.h"
 #include "output/summary.h"
@@ -12,6 +13,8 @@
 #define SCREEN_COLUMNS 100
 #define OPENING_LINES 12
 #define PARKED_LINES 13
+#define LINES_AFTER_WAITING 18 /* the fewest that the rest can do with */
+#define CAUSE_LINES 12
 #define FEWEST_ROWS 5
 #define OUTSIDE_ROWS 5 /* or more, where the functions leave room */
 #define LEAST_PERCENT 0.5
@@ -314,9 +317,9 @@ static void print_busiest(struct destination *dest, const struct profile *profil
 
 	for (; shown < working && profile->tasks.items[shown].ns[STATE_RUNNING]; shown++) {
 		const struct task *task = &profile->tasks.items[shown];
-		char *longer =
-			xasprintf("%s%s %s (%u) %s", text, shown ? "," : "; running:", task->name,
-				  task->tid, format_duration(task->ns[STATE_RUNNING]).text);
+		char *longer = xasprintf("%s%s %s (%u) %s", text,
+					 shown ? "," : "; running:", task_label(task), task->tid,
+					 format_duration(task->ns[STATE_RUNNING]).text);
 
 		if (text_width(longer) + strlen(", ...") > dest->width) {
 			free(longer);
@@ -363,6 +366,20 @@ static void print_unnamed(struct destination *dest, const struct cautions *cauti
 	free(name);
 }
 
+/* Tasks come first, and the causes of the threads' waits get what they leave. */
+static void print_waiting(struct part *head, const struct profile *profile)
+{
+	size_t end = SCREEN_LINES - LINES_AFTER_WAITING;
+
+	if (!profile->parked) {
+		print_causes(&head->dest, profile, CAUSE_LINES);
+		return;
+	}
+	print_parked(&head->dest, profile, min_u64(PARKED_LINES, end - part_lines(head)));
+	if (part_lines(head) + CAUSE_LINES / 2 <= end)
+		print_causes(&head->dest, profile, end - part_lines(head));
+}
+
 static void print_screen(struct destination *dest, const struct profile *profile,
 			 const struct cautions *cautions)
 {
@@ -372,7 +389,7 @@ static void print_screen(struct destination *dest, const struct profile *profile
 	charges_build(&charges, profile);
 	print_title(part_open(&head, dest), profile);
 	print_cautions(&head, cautions);
-	print_parked(&head.dest, profile, PARKED_LINES);
+	print_waiting(&head, profile);
 	print_uses(&head.dest, &charges, profile->parked && !profile->has_only_tasks);
 
 	fputc('\n', part_open(&foot, dest)->out);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "output/parked.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "output/summary.h"
 #include "profile/parked_waits.h"
@@ -23,6 +24,16 @@ static struct short_text format_tasks(const struct profile *parked, u64 ns)
 
 	if (mean < 99.95)
 		snprintf(text.text, sizeof(text.text), "%.1f", mean);
+	return text;
+}
+
+/* A crowd's time soon outgrows its column. */
+static struct short_text format_time(u64 ns)
+{
+	struct short_text text = format_duration(ns);
+
+	if (ns >= 10000 * NS_PER_SEC)
+		snprintf(text.text, sizeof(text.text), "%.1f h", (double)ns / 3600e9);
 	return text;
 }
 
@@ -85,8 +96,7 @@ static void print_rows(struct destination *dest, const struct profile *parked,
 
 		if (whole)
 			print_share(dest, &row->tally, whole);
-		fprintf(dest->out, "%*s %7s  ", whole ? 11 : 24,
-			format_duration(row->tally.ns).text,
+		fprintf(dest->out, "%*s %7s  ", whole ? 11 : 24, format_time(row->tally.ns).text,
 			format_tasks(parked, row->tally.ns).text);
 		snprintf(kind, sizeof(kind), "[%s]", state_name(row->state));
 		destination_cell(dest, STYLE_CYAN, kind, kind_width, true);
@@ -176,7 +186,7 @@ void print_parked(struct destination *dest, const struct profile *profile, size_
 		   !count ? xstrdup("Parked tasks: all were idle") :
 			    xasprintf("Parked tasks: %s at a time, %s in all%s",
 				      format_tasks(parked, waits.total.ns).text,
-				      format_duration(waits.total.ns).text,
+				      format_time(waits.total.ns).text,
 				      profile->has_only_tasks ?
 					      "" :
 					      "; none of it is in the threads' time below"));
@@ -186,7 +196,7 @@ void print_parked(struct destination *dest, const struct profile *profile, size_
 		rest_ns -= waits.rows.items[i].tally.ns;
 	if (count < waits.nr_busy)
 		fprintf(dest->out, "%6.1f%%%17s%10s(%s more)\n",
-			percent_of(rest_ns, waits.total.ns), format_duration(rest_ns).text, "",
+			percent_of(rest_ns, waits.total.ns), format_time(rest_ns).text, "",
 			format_count(waits.nr_busy - count).text);
 	print_parts(dest, "They are:", &waits.names, waits.total.ns, is_roomy);
 	print_parts(dest, "Labels:", &waits.labels, waits.total.ns, is_roomy);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/cursor.h"
 #include "base/text.h"
 #include "symbols/go_table.h"
 #include "unwind/x86/scan.h"
@@ -39,7 +40,23 @@ void parked_deinit(struct parked *parked)
 	array_free(&parked->trail.frames);
 }
 
-/* "" unless the offset follows a call. To be freed. */
+/* A go statement is a call of runtime.newproc(), and an iterator's coroutine has runtime.newcoro(). */
+static bool follows_go_statement(const struct binary *binary, const struct go_table *table,
+				 u64 offset, u64 address)
+{
+	struct locations found = { 0 };
+	bool is_found;
+
+	if (offset < sizeof(s32) || offset > binary->size ||
+	    scan_call_before(binary, offset) != HRS_DIRECT_CALL)
+		return false;
+	go_table_at(table, address + s32_at(binary->contents + offset - sizeof(s32)), &found);
+	is_found = found.count && found.items->name && strstr(found.items->name, ".new");
+	array_free(&found);
+	return is_found;
+}
+
+/* "" if no goroutine can have been made there. To be freed. */
 static char *describe_creator(struct binary *binary, u64 offset)
 {
 	Elf *elf = binary_open_elf(binary);
@@ -49,8 +66,8 @@ static char *describe_creator(struct binary *binary, u64 offset)
 	u64 address;
 	char *text;
 
-	if (table && scan_call_before(binary, offset) == HRS_DIRECT_CALL &&
-	    binary_address_of(binary, offset - 1, &address))
+	if (table && binary_address_of(binary, offset - 1, &address) &&
+	    follows_go_statement(binary, table, offset, address + 1))
 		go_table_at(table, address, &found);
 	call = found.count ? &found.items[found.count - 1] : NULL;
 	text = call && call->name && call->file ? xasprintf(TASK_CREATOR "%s (%s:%u)", call->name,
@@ -95,6 +112,7 @@ static u64 add_thread(struct parked *parked, const struct parked_task *task, cha
 	struct thread thread = { .pid = task->pid,
 				 .tid = FIRST_TASKS_TID + tid % FIRST_TASKS_TID,
 				 .name = name,
+				 .title = titles_get(&parked->threads->titles, task->pid),
 				 .labels = task->labels };
 	u64 number = threads_want(parked->threads, name) ?
 			     sink_add_thread(parked->stacks->sink, &thread) + 1ULL :

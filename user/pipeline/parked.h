@@ -11,7 +11,7 @@ struct parked {
 	struct stacks *stacks;
 	struct copy_unwinder *copies;
 	struct processes *processes;
-	const struct threads *threads;
+	struct threads *threads;
 
 	bool keeps_each_apart; /* each task is a thread of its own, and has its id in its name */
 	u32 nr_apart;

@@ -44,12 +44,18 @@ static bool has_label(const struct profile_input *source, const char *lines, con
 	return found;
 }
 
+/* --latency divides the clock's time among threads. */
+static bool refuses_tasks(const struct view *view)
+{
+	return view->no_tasks || (view->latency && !view->only_tasks);
+}
+
 u32 parked_check_thread(const struct profile *profile, const struct profile_input *source,
 			const struct thread *thread)
 {
 	const struct view *view = profile->view;
 
-	if (thread_is_tasks(thread) ? view->no_tasks : view->only_tasks)
+	if (thread_is_tasks(thread) ? refuses_tasks(view) : view->only_tasks)
 		return FILTER_THREAD;
 	array_for_each(glob, &view->labels) {
 		if (!has_label(source, thread->labels, *glob))
@@ -190,7 +196,7 @@ void parked_set_apart(struct profile *profile)
 			array_push(&parked->traces, *trace);
 	}
 	if (!parked->traces.count) {
-		if (profile->traces.count && view->no_tasks)
+		if (profile->traces.count && refuses_tasks(view))
 			profile->recorded_ns -= profile->recorded_tasks_ns;
 		free(parked);
 		return;
@@ -229,11 +235,15 @@ void parked_finish(struct profile *profile)
 	parked->total = (struct tally){ 0 };
 	parked->nr_idle = 0;
 	parked->parked = NULL;
+	parked->causes = NULL;
 	parked->has_only_tasks = true;
 	parked->recorded_ns = profile->recorded_tasks_ns;
 	array_for_each(trace, &parked->traces)
 		tally_add_trace(&parked->total, &trace->tally);
 	tasks_build(parked);
+	/* That may have moved these two. */
+	profile->symbols = parked->symbols;
+	profile->titles = parked->titles;
 }
 
 void parked_free(struct profile *profile)

@@ -22,6 +22,7 @@ struct recording_header {
 	u64 period_ns;
 	u64 start_monotonic_ns; /* the kernel's clock at time 0 of the recording */
 	u64 start_realtime_ns; /* the same instant, since 1970 */
+	u64 grid_seed; /* of the instants that all threads share; 0 if unknown */
 	u32 nr_cpus;
 	u32 max_depth; /* 0 in format 1 */
 	bool jitter;
@@ -84,7 +85,23 @@ struct location {
 struct thread {
 	u32 pid, tid;
 	const char *name;
+	const char *title; /* of its process, where that says more than a name; or NULL */
 	const char *labels; /* of tasks: lines of KEY=VALUE; or NULL */
+};
+
+enum object_kind {
+	OBJECT_FILE, /* also a pipe or a socket */
+	OBJECT_FUTEX, /* that may be one thread's own place to sleep */
+	OBJECT_LOCK, /* that all of its waiters sleep on */
+	OBJECT_INTERPRETER_LOCK, /* its name is that of its frame */
+	OBJECT_KINDS,
+};
+
+/* What a thread waited on. */
+struct wait_object {
+	enum object_kind kind;
+	u64 key; /* equal for one object, in all recordings of a run */
+	const char *name;
 };
 
 /*
@@ -153,6 +170,9 @@ enum sample_flag {
 	 */
 	SAMPLE_TASK = 1 << 8,
 	SAMPLE_TASK_WOKE = 1 << 9, /* the task had moved on by the next scan */
+	SAMPLE_HOLDS_INTERPRETER_LOCK = 1 << 10,
+	/* A wait that a time limit or a signal ended, and not what it waited for. */
+	SAMPLE_CUT_SHORT = 1 << 11,
 };
 
 static inline bool flags_say_unseen(u32 flags)
@@ -190,12 +210,23 @@ enum waker {
 	WAKER_THREAD,
 };
 
+/* What the recorder knew of a wait's cause: one of these, or REASON_HOLDER plus a thread's index. */
+enum reason {
+	REASON_WAKER, /* no more than who woke it */
+	REASON_UNKNOWN, /* not the waker */
+	REASON_TIMER,
+	REASON_DISK,
+	REASON_NETWORK,
+	REASON_HOLDER, /* was seen to hold what it waited for */
+};
+
 struct sample {
 	u64 time_ns; /* since the start; of a wait, its beginning. The file keeps microseconds. */
 	u64 weight_ns; /* the time that it stands for: a whole number of periods */
 	u64 duration_ns; /* of a wait, its measured length inside the recording; else 0 */
 	u32 thread, stack, cpu;
-	u32 waker;
+	u32 waker, reason;
+	u32 object; /* of a wait: its index plus 1, or 0 */
 	u8 state; /* enum state */
 	u16 flags; /* enum sample_flag, and enum cut */
 };

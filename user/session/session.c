@@ -18,8 +18,8 @@
 #define READ_EVERY_MS 300
 #define PROMPT_READ_EVERY_MS 100
 #define FLUSH_EVERY_NS (900 * NS_PER_MS)
-/* Of a CPU, for scans at the default rate. Their samples cost the pipeline about half as much again. */
-#define SCAN_SHARE 0.015
+/* Of a CPU, for scans at the default rate. */
+#define SCAN_SHARE 0.02
 
 struct session {
 	const struct session_options *options;
@@ -228,6 +228,7 @@ static int start(struct session *session, int fd, struct sink *sink, struct erro
 		return -1;
 	source->ops->stats(source, &stats);
 	fill_header(session, stats.start_ns);
+	session->run.header.grid_seed = stats.grid_seed;
 	session->sink = sink ?: writer_create(fd, &session->run.header, err);
 	if (!session->sink)
 		return -1;
@@ -246,6 +247,7 @@ static int start(struct session *session, int fd, struct sink *sink, struct erro
 		.account = &session->run.account,
 		.naming = &options->naming,
 		.thread_filter = options->thread_filter,
+		.full_command = options->full_command,
 		.start_ns = stats.start_ns,
 		.max_depth = options->max_depth,
 		.keeps_tasks_apart = options->lists_tasks,

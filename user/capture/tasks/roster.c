@@ -4,10 +4,13 @@
 /* For each scan: of tasks that are new, in the first lap, and afterwards. */
 #define CENSUS_OF_NEW 65536
 #define FIRST_CENSUS 4096
-#define CENSUS 128
+#define CENSUS 32
 #define SORT_EVERY_SCANS 32
 #define MAX_KINDS (MAX_STRATA / 2 - 1)
-#define FEWEST_OF_A_STRATUM 2
+/* Of one stratum in one scan. Frequent scans tell more than large ones, and idle tasks little. */
+#define FEWEST_READ 1
+#define MOST_READ_OF_STILL 3
+#define MOST_READ 12
 
 void roster_free(struct roster *roster)
 {
@@ -128,17 +131,32 @@ static void sort(struct roster *roster)
 	roster->scans_since_sorting = 0;
 }
 
+static u64 size_of(const struct roster *roster, size_t stratum)
+{
+	return roster->starts[stratum + 1] - roster->starts[stratum];
+}
+
+/* A small one is read whole even if it is still, which leaves nothing to chance. */
+static u64 number_to_read(const struct roster *roster, size_t stratum, u32 most)
+{
+	u64 size = size_of(roster, stratum);
+
+	if (stratum && !(stratum % 2) && size > MOST_READ)
+		most = min_u64(most, MOST_READ_OF_STILL);
+	return min_u64(size, most);
+}
+
 /* The most that a stratum may give. What small ones leave of the quota goes to the others. */
 static u32 allowance(const struct roster *roster, size_t quota)
 {
-	u32 most = FEWEST_OF_A_STRATUM;
+	u32 most = MOST_READ;
 
-	for (; most < quota; most += 1 + most / 4) {
+	for (; most > FEWEST_READ; most = most * 2 / 3) {
 		size_t total = 0;
 
 		for (size_t i = 0; i < MAX_STRATA; i++)
-			total += min_u64(roster->starts[i + 1] - roster->starts[i], most);
-		if (total >= quota)
+			total += number_to_read(roster, i, most);
+		if (total <= quota)
 			break;
 	}
 	return most;
@@ -163,7 +181,7 @@ void roster_choose(struct roster *roster, struct task_reader *reader, size_t quo
 		sort(roster);
 	most = allowance(roster, quota);
 	for (size_t i = 0; i < MAX_STRATA; i++) {
-		u64 size = roster->starts[i + 1] - roster->starts[i], parts = min_u64(size, most);
+		u64 size = size_of(roster, i), parts = number_to_read(roster, i, most);
 
 		for (u64 part = 0; part < parts; part++) {
 			u64 from = size * part / parts, length = size * (part + 1) / parts - from;

@@ -72,8 +72,13 @@ static bool list(struct task_reader *reader)
 	u64 count = memory_word(memory, go->program.count), array;
 	size_t known = reader->list.count;
 
-	if (count <= known || count > MAX_TASKS)
+	if (!count || count == known || count > MAX_TASKS)
 		return false;
+	/* It never shrinks, so one of the two counts was not to be believed. */
+	if (count < known) {
+		reader->list.count = count;
+		return true;
+	}
 	if (!known && !go_layout_read(&go->layout, &go->program, memory)) {
 		if (!memory->is_gone)
 			give_up(go, "their structure is not one that this hrsample knows");

@@ -294,7 +294,7 @@ static void read_tasks(struct task_reader *reader, struct parked_task *tasks, si
 		names[i].address = before[i].name;
 	}
 	heap_read_heads(heap, asyncio->heads, 2 * count);
-	chains_follow(heap, asyncio->runtime, chains, count, reader->max_depth, arena);
+	awaits_follow(heap, asyncio->runtime, chains, count, reader->max_depth, arena);
 	for (size_t i = 0; i < count; i++) {
 		take_chain(&tasks[i], &chains[i]);
 		tasks[i].stamp = stamp_of(&before[i]);

@@ -269,7 +269,7 @@ static void check_links(struct follower *follower)
 	}
 }
 
-void chains_follow(struct heap *heap, const struct runtime *runtime, struct chain *chains,
+void awaits_follow(struct heap *heap, const struct runtime *runtime, struct chain *chains,
 		   size_t count, u32 max_depth, struct arena *arena)
 {
 	struct follower *follower = xmalloc(sizeof(*follower));

@@ -22,5 +22,5 @@ struct chain {
 };
 
 /* Follows at most TASKS_AT_ONCE side by side. One whose first is 0 has ended. */
-void chains_follow(struct heap *heap, const struct runtime *runtime, struct chain *chains,
+void awaits_follow(struct heap *heap, const struct runtime *runtime, struct chain *chains,
 		   size_t count, u32 max_depth, struct arena *arena);

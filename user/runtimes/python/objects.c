@@ -155,7 +155,7 @@ const char *head_text(struct heap *heap, const struct head *head, struct arena *
 	u64 room[(sizeof(struct hrs_bytes) + HRS_MAX_TEXT_BYTES) / sizeof(u64)];
 	struct hrs_bytes *bytes = (void *)room;
 	char text[MAX_UTF8_BYTES];
-	u32 width = STR_WIDTH(state);
+	u32 width = STR_WIDTH(state), end = 0;
 
 	if (head_type(heap, head)->kind != TYPE_STR || (width != 1 && width != 2 && width != 4) ||
 	    length > UINT32_MAX)
@@ -166,7 +166,9 @@ const char *head_text(struct heap *heap, const struct head *head, struct arena *
 		offset = head_word(heap, head, layout->str_data) - head->address;
 	bytes->size = min_u64(length * width, HRS_MAX_TEXT_BYTES);
 	bytes->width = width;
-	if (!head_bytes(heap, head, offset, bytes->bytes, bytes->size))
+	/* A zero follows the text, which vouches for its length. */
+	if (!head_bytes(heap, head, offset, bytes->bytes, bytes->size) ||
+	    !head_bytes(heap, head, offset + length * width, &end, width) || end)
 		return NULL;
 	bytes_to_utf8(bytes, text);
 	return arena_string(arena, text);

@@ -85,8 +85,8 @@ goroutines_check() {
 		"$(calc "$(counter offcpu task_samples) / $(counter offcpu task_ns) * 1e9")" 40 40%
 	expect_eq "--task-freq 0" "$(counter never task_samples)" 0
 	expect_eq "cpu mode" "$(counter cpu task_samples)" 0
-	expect_near "goroutines that wait for one CPU" "$(calc "$(weight queue 'main.spin;.*\[runnable\];$' --tasks) / \
-		$(weight queue '^goroutine main;' --tasks)")" 3 0.6
+	expect_near "goroutines that wait for one CPU" \
+		"$(calc "$(weight queue 'main.spin;.*\[runnable\];$' --tasks) / $(weight queue '^goroutine main;' --tasks)")" 3 0.6
 
 	expect_error "a label that none has" 1 'the recording has .*route=/cart' hrsample report -i run.data --label route=/x
 	expect_error "a label without a value" 2 "'route=\\*'" hrsample report -i run.data --label route
@@ -226,20 +226,32 @@ dump_check() {
 
 test_case by_module icount 6.12
 by_module_guest() {
-	warm_program go-parked $PYTHON
-	record go --mode wall -F 1000 -- go-parked handlers 1.5
+	warm_program $PYTHON
+	warm "$(command -v go-parked)"
+	record child --mode wall -F 1000 -- sh -c 'go-parked handlers 1.5 && true'
 	dump_both module
+	mkdir /sys/fs/cgroup/served
+	launch member go-parked handlers 600
+	echo $TARGET >/sys/fs/cgroup/served/cgroup.procs
+	record cgroup --mode wall -F 100 --cgroup served -d 0.5
+	record system --mode offcpu -F 100 -a -d 0.5
+	kill_cgroup /sys/fs/cgroup/served
 	record orders --mode wall -F 1000 -- $PYTHON "$SUSPENDED" orders 2
 }
 by_module_check() {
-	expect_handlers go
+	expect_handlers child
+	expect_near "a cgroup's goroutines, and no others" "$(info cgroup '.account | .task_ns / .elapsed_ns')" 6 10%
+	expect_match "the whole system's tasks" "$(folded system --tasks)" 'main.lockLedger'
+	expect_match "in both languages" "$(folded system --tasks)" 'on_socket'
 	expect_split orders 5 price bill
 	expect_dumps
 }
 
-# The names in the tasks' stacks. names_in NAME
+# The names in the tasks' stacks. Go's own goroutines show, truly, when their reason to wait is damaged.
+# names_in NAME
 names_in() {
-	folded "$1" --tasks | sed -E 's/^[^;]*;//; s/ [0-9]+$//' | tr ';' '\n' | grep -v '^\[' | sort -u
+	folded "$1" --tasks --ignore 'bgsweep|bgscavenge|scavengerState|forcegchelper|runfinq' |
+		sed -E 's/^[^;]*;//; s/ [0-9]+$//' | tr ';' '\n' | grep -v '^\[' | sort -u
 }
 
 # scribble NAME [VARIABLE=VALUE...]

@@ -170,7 +170,8 @@ void session_close(struct session *session)
 		return;
 	if (session->source)
 		session->source->ops->close(session->source);
-	scanner_destroy(session->scanner);
+	if (!scanner_destroy(session->scanner))
+		return;
 	pipeline_destroy(session->pipeline);
 	running_kernel_free(&session->kernel);
 	runtimes_destroy(session->runtimes);
@@ -253,7 +254,7 @@ static int start(struct session *session, int fd, struct sink *sink, struct erro
 		.keeps_tasks_apart = options->lists_tasks,
 	});
 	session->run.frames = pipeline_frames(session->pipeline);
-	if (session->scanner && !scanner_start(session->scanner))
+	if (session->scanner && !scanner_start(session->scanner, stats.start_ns))
 		return fail(err, "cannot start a thread; raise the limit on processes");
 	return 0;
 }
@@ -311,8 +312,9 @@ static void take_scans(struct session *session)
 
 	if (!session->scanner)
 		return;
-	if (is_last)
-		scanner_stop(session->scanner);
+	if (is_last && !scanner_stop(session->scanner))
+		warn(session,
+		     "the latest parked tasks are left out: a read of a target's memory hangs");
 	for (struct scan *scan; (scan = scanner_take(session->scanner, session->drained_ns));
 	     scan_free(scan))
 		pipeline_add_scan(session->pipeline, scan,

@@ -167,6 +167,9 @@ void roster_choose(struct roster *roster, struct task_reader *reader, size_t quo
 {
 	u32 most;
 
+	/* Before the list is read: a task that ends between that and its reading is missed. */
+	if (roster->addresses.count > quota)
+		visit_next(roster, reader, quota);
 	if (reader->ops->list(reader))
 		take_list(roster, &reader->list);
 	if (roster->addresses.count <= quota) {
@@ -176,7 +179,6 @@ void roster_choose(struct roster *roster, struct task_reader *reader, size_t quo
 		return;
 	}
 	visit_unseen(roster, reader);
-	visit_next(roster, reader, quota);
 	if (!roster->is_sorted || ++roster->scans_since_sorting == SORT_EVERY_SCANS)
 		sort(roster);
 	most = allowance(roster, quota);

@@ -15,13 +15,16 @@
 /* While the targets have a scheduler but have long had no task, or have none at all. */
 #define QUIET_AFTER_NS (2 * NS_PER_SEC)
 #define QUIET_GAP_NS (100 * NS_PER_MS)
+#define LONGEST_STOP_NS (5 * NS_PER_SEC)
+#define LONGEST_WHOLE_SCAN_NS (20 * NS_PER_SEC)
 #define SHORTEST_SPIKE_NS (100 * NS_PER_US)
 
 struct scanner {
 	struct scanner_setup setup;
 	struct schedulers schedulers;
 	pthread_t thread;
-	bool is_running;
+	bool is_running, is_stuck;
+	u64 start_ns;
 
 	/* The thread's own */
 	u64 seed;
@@ -60,15 +63,17 @@ void scan_free(struct scan *scan)
 	free(scan);
 }
 
-void scanner_destroy(struct scanner *scanner)
+bool scanner_destroy(struct scanner *scanner)
 {
 	if (!scanner)
-		return;
-	scanner_stop(scanner);
+		return true;
+	if (!scanner_stop(scanner))
+		return false;
 	for (struct scan *scan; (scan = scanner_take(scanner, UINT64_MAX));)
 		scan_free(scan);
 	schedulers_deinit(&scanner->schedulers);
 	free(scanner);
+	return true;
 }
 
 static void tell(struct scanner *scanner, bool *flag)
@@ -112,20 +117,19 @@ static void scan_process(struct scanner *scanner, struct scheduler *scheduler, s
 	scheduler->nr_tasks = kept - first;
 }
 
-static void begin_scan(struct scanner *scanner, u64 now_ns)
+static void begin_scan(struct scanner *scanner, u64 from_ns)
 {
 	struct scan *scan = xcalloc(1, sizeof(*scan));
 
-	scan->from_ns = now_ns;
+	scan->from_ns = from_ns;
 	map_for_each(slot, &scanner->schedulers.by_pid)
 		scan_process(scanner, slot->pointer, scan);
 	if (!scan->tasks.count) {
 		scan_free(scan);
 		return;
 	}
-	scan->read_ns = monotonic_ns();
+	scan->read_ns = scanner->active_ns = monotonic_ns();
 	scanner->latest = scan;
-	scanner->active_ns = now_ns;
 }
 
 /* How soon waits end is what tells a busy task from an idle one. */
@@ -233,13 +237,14 @@ static bool rest_until_next(struct scanner *scanner, u64 now_ns, u64 *due_ns)
 static void *run(void *context)
 {
 	struct scanner *scanner = context;
-	u64 now_ns = monotonic_ns(), due_ns;
+	u64 now_ns = scanner->start_ns, due_ns;
 	bool goes_on;
 
 	do {
 		schedulers_update(&scanner->schedulers);
-		begin_scan(scanner, now_ns);
+		begin_scan(scanner, max_u64(now_ns, earlier_by(monotonic_ns(), MOST_LATE_NS)));
 		note_cost(scanner);
+		now_ns = monotonic_ns();
 		due_ns = now_ns;
 		goes_on =
 			!scanner->setup.reads_all_once && rest_until_next(scanner, now_ns, &due_ns);
@@ -252,19 +257,26 @@ static void *run(void *context)
 	return NULL;
 }
 
-bool scanner_start(struct scanner *scanner)
+bool scanner_start(struct scanner *scanner, u64 start_ns)
 {
+	scanner->start_ns = start_ns;
 	scanner->is_running = background_start(&scanner->thread, "hrsample-tasks", run, scanner);
 	return scanner->is_running;
 }
 
-void scanner_stop(struct scanner *scanner)
+bool scanner_stop(struct scanner *scanner)
 {
-	if (!scanner->is_running)
-		return;
-	tell(scanner, &scanner->quits);
-	pthread_join(scanner->thread, NULL);
-	scanner->is_running = false;
+	struct timespec deadline = deadline_at(monotonic_ns() + (scanner->setup.reads_all_once ?
+									 LONGEST_WHOLE_SCAN_NS :
+									 LONGEST_STOP_NS));
+
+	if (scanner->is_running) {
+		tell(scanner, &scanner->quits);
+		scanner->is_stuck =
+			pthread_clockjoin_np(scanner->thread, NULL, CLOCK_MONOTONIC, &deadline);
+		scanner->is_running = false;
+	}
+	return !scanner->is_stuck;
 }
 
 struct scan *scanner_take(struct scanner *scanner, u64 until_ns)

@@ -17,7 +17,7 @@ struct scanner_setup {
 	bool reads_all_once; /* in place of those two */
 };
 
-/* The tasks as they were at from_ns, which stand for the time until the next scan. */
+/* The tasks as they were just after from_ns, which stand for the time until the next scan. */
 struct scan {
 	struct scan *next;
 	u64 from_ns, to_ns;
@@ -28,14 +28,16 @@ struct scan {
 };
 
 struct scanner *scanner_create(const struct scanner_setup *setup);
-void scanner_destroy(struct scanner *scanner);
+/* False if it is stuck: then it and all that it was given must stay as they are. */
+bool scanner_destroy(struct scanner *scanner);
 
 /* A struct process_hook's call, with the scanner as its context. */
 void scanner_note_process(void *context, u32 pid, u32 parent);
 
-bool scanner_start(struct scanner *scanner);
-/* Waits for the scan in hand. */
-void scanner_stop(struct scanner *scanner);
+/* The first scan stands for the time from the recording's start. */
+bool scanner_start(struct scanner *scanner, u64 start_ns);
+/* Waits for the scan in hand. False if that is stuck, as on a page that a hung server must supply. */
+bool scanner_stop(struct scanner *scanner);
 
 /* The oldest scan if it ended by that time, or NULL. */
 struct scan *scanner_take(struct scanner *scanner, u64 until_ns);

@@ -154,7 +154,7 @@ static bool free_if_useless(void *context, const struct map_slot *slot)
 	else if (reader->memory.is_refused)
 		warn_once(
 			context,
-			"parked tasks are left out: reading a process's memory takes the right to "
+			"any parked tasks are left out: reading a process's memory takes the right to "
 			"trace it; record with sudo, or start it as the command");
 	else if (!reader->memory.is_gone && is_target(context, scheduler->pid))
 		return false;

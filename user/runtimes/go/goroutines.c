@@ -6,6 +6,9 @@
 #include "runtimes/tasks.h"
 
 #define LARGEST_COPY (256U << 10)
+/* Only a dump of very many reaches this. The rest then get their innermost frames. */
+#define MOST_COPIED (1U << 30)
+#define SMALLEST_COPY 512
 #define LARGEST_STACK (UINT64_C(1) << 40)
 #define STATUS_BEING_SCANNED 0x1000
 #define SEMAPHORE_FRAMES 5 /* that may lie between a wait and WaitGroup.Wait */
@@ -239,7 +242,9 @@ static void read_tasks(struct task_reader *reader, struct parked_task *tasks, si
 			addresses[i] = 0;
 			continue;
 		}
-		stacks[i].size = task->stack_size = min_u64(before[i].top - task->sp, LARGEST_COPY);
+		stacks[i].size = task->stack_size =
+			min_u64(before[i].top - task->sp,
+				arena->total < MOST_COPIED ? LARGEST_COPY : SMALLEST_COPY);
 		task->stack = stacks[i].to = arena_alloc(arena, task->stack_size);
 	}
 	memory_read_pieces(&reader->memory, stacks, count);

@@ -197,7 +197,7 @@ static void read_code(struct heap *heap, u64 address, struct known_code *known, 
 	known->copies = layout->code_copies ? head_word(heap, &code, layout->code_copies) : 0;
 	known->code.first_line = (s32)head_word(heap, &code, layout->code_first_line);
 	known->code.file = (char *)head_text(heap, file, arena);
-	if (!known->code.file || head_type(heap, lines)->kind != TYPE_BYTES)
+	if (!known->code.file || !*known->code.file || head_type(heap, lines)->kind != TYPE_BYTES)
 		return;
 	known->code.lines = arena_alloc(arena, size);
 	known->code.lines_size = size;
@@ -220,7 +220,7 @@ static bool name_link(struct follower *follower, const struct link *link, struct
 		start = memory_word(heap->memory,
 				    known->copies + COPIES_ENTRIES + link->copy * sizeof(u64));
 	/* That the instruction is one of this code's vouches for both. */
-	if (!known->code.name || link->instruction - start >= known->size)
+	if (!known->code.name || !*known->code.name || link->instruction - start >= known->size)
 		return false;
 	*frame = (struct task_frame){ known->code.name, known->code.file, known->code.first_line,
 				      follower->runtime->language->line_at(

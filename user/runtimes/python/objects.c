@@ -10,6 +10,7 @@
 #define MAX_ITEMS 65536
 #define ITEMS_AT_ONCE 128
 #define LONGEST_KEY 24
+#define LAST_CODE_POINT 0x10ffff
 
 /* A string's state, from its width on. */
 #define STR_WIDTH(state) ((state)&7)
@@ -147,6 +148,23 @@ const struct type *head_type(struct heap *heap, const struct head *head)
 	return heap_type(heap, head_word(heap, head, heap->layout->object_type));
 }
 
+/* A string is as narrow as its characters allow, which vouches for what it says of its form. */
+static bool fits_form(const struct hrs_bytes *text, bool is_ascii, bool is_whole)
+{
+	u32 least = is_ascii ? 0 : text->width == 1 ? 0x80 : 1U << 4 * text->width, highest = 0;
+
+	for (u32 at = 0; at < text->size; at += text->width) {
+		u32 point = 0;
+
+		memcpy(&point, text->bytes + at, text->width);
+		if (!point)
+			return false;
+		highest = max_u64(highest, point);
+	}
+	return is_ascii ? text->width == 1 && highest < 0x80 :
+			  highest <= LAST_CODE_POINT && (highest >= least || !is_whole);
+}
+
 const char *head_text(struct heap *heap, const struct head *head, struct arena *arena)
 {
 	const struct hrs_python_layout *layout = heap->layout;
@@ -168,7 +186,8 @@ const char *head_text(struct heap *heap, const struct head *head, struct arena *
 	bytes->width = width;
 	/* A zero follows the text, which vouches for its length. */
 	if (!head_bytes(heap, head, offset, bytes->bytes, bytes->size) ||
-	    !head_bytes(heap, head, offset + length * width, &end, width) || end)
+	    !head_bytes(heap, head, offset + length * width, &end, width) || end ||
+	    !fits_form(bytes, state & STR_IS_ASCII, bytes->size == length * width))
 		return NULL;
 	bytes_to_utf8(bytes, text);
 	return arena_string(arena, text);

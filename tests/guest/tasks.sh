@@ -120,6 +120,17 @@ aiohttp_check() {
 	expect_near "idle connections" "$(tasks run '[.waits[] | select(.idle and .state == "io wait").mean_tasks] | add')" 50 20%
 }
 
+test_case net_http native
+net_http_guest() {
+	launch server go-relay
+	by_perf run --mode wall --no-inherit -p $TARGET -d 1
+}
+net_http_check() {
+	expect_match "what leads" "$(tasks run '.waits[0].where')" 'main.fetch \(relay.go'
+	expect_min "its share, %" "$(tasks run '.waits[0].percent')" 60
+	expect_min "idle connections and helpers" "$(tasks run '[.waits[] | select(.idle).mean_tasks] | add')" 190
+}
+
 test_case crowds native slow
 crowds_guest() {
 	by_perf crowd --mode wall -F 200 -- go-parked crowd 3 100000

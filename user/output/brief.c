@@ -377,7 +377,7 @@ static void print_waiting(struct part *head, const struct profile *profile)
 	}
 	print_parked(&head->dest, profile, min_u64(PARKED_LINES, end - part_lines(head)));
 	if (part_lines(head) + CAUSE_LINES / 2 <= end)
-		print_causes(&head->dest, profile, end - part_lines(head));
+		print_causes(&head->dest, profile, CAUSE_LINES / 2);
 }
 
 static void print_screen(struct destination *dest, const struct profile *profile,

@@ -141,15 +141,16 @@ static void print_idle(struct destination *dest, const struct profile *parked,
 	char *place;
 
 	if (has_room) {
-		destination_wrap(dest, STYLE_PLAIN, 0,
-				 "Idle tasks, which the shares leave out (--idle counts them in):");
+		destination_wrap(
+			dest, STYLE_PLAIN, 0,
+			"Idle tasks and libraries' helpers, which the shares leave out (--idle counts them in):");
 		print_rows(dest, parked, rows,
 			   min_u64(waits->rows.count - waits->nr_busy, IDLE_ROWS), NULL);
 		return;
 	}
 	place = where(parked, rows, 0);
 	print_line(dest, STYLE_PLAIN,
-		   xasprintf("Idle, and left out unless --idle: %s, most in %s",
+		   xasprintf("Left out unless --idle: %s idle or a library's, most in %s",
 			     format_tasks(parked, waits->idle_ns).text, place));
 	free(place);
 }

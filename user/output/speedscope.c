@@ -71,7 +71,10 @@ int write_speedscope(struct destination *dest, const struct profile *profile,
 	json_array(&json, "profiles");
 	for (size_t i = 0; i < profile->tasks.count && !ferror(dest->out); i++) {
 		const struct task *task = &profile->tasks.items[i];
-		char *name = xasprintf("%s (PID %u, TID %u)", task->name, task->pid, task->tid);
+		char *name = task->is_parked ? xasprintf("%s (PID %u%s)", task->name, task->pid,
+							 task->idle ? ", idle" : "") :
+					       xasprintf("%s (PID %u, TID %u)", task->name,
+							 task->pid, task->tid);
 
 		json_object(&json, NULL);
 		json_string(&json, "type", "sampled");

@@ -114,19 +114,44 @@ struct place {
 	bool has_own_code;
 };
 
+static bool is_held_up(const struct trace *trace)
+{
+	return trace->state == STATE_RUNNABLE || trace->state == STATE_LOCK_WAIT;
+}
+
 static bool is_idle(const struct place *place, const struct trace *trace, u64 length_ns)
 {
 	u64 longest_ns = LONGEST_WAIT_FOR_WORK_NS;
 
-	if (trace->state == STATE_RUNNING || trace->state == STATE_RUNNABLE ||
-	    trace->state == STATE_LOCK_WAIT)
+	if (is_held_up(trace))
 		return false;
-	/* A library's task that waits for the one that it has started says nothing more. */
-	if (trace->state == STATE_TASK_WAIT && !place->has_own_code)
-		return true;
 	if (trace->state == STATE_IO_WAIT || trace->state == STATE_SLEEP)
 		longest_ns = LONGEST_WAIT_NS;
 	return (double)place->ns > place->wakes * (double)min_u64(longest_ns, 2 * length_ns);
+}
+
+/*
+ * A library keeps tasks of its own beside each request, to watch its connection or await its end. They
+ * wait as long as the request does and say nothing more, unless the program is nearly all library.
+ */
+static void set_helpers_aside(struct profile *parked, const struct place *places,
+			      const u32 *place_of_trace)
+{
+	u64 ns[2] = { 0 };
+
+	for (size_t i = 0; i < parked->traces.count; i++) {
+		const struct trace *trace = &parked->traces.items[i];
+
+		ns[places[place_of_trace[i]].has_own_code] +=
+			trace->is_idle_task ? 0 : trace->tally.ns;
+	}
+	for (size_t i = 0; i < parked->traces.count && ns[true] > ns[false] / 10; i++) {
+		struct trace *trace = &parked->traces.items[i];
+
+		trace->is_idle_task |= !places[place_of_trace[i]].has_own_code &&
+				       !is_held_up(trace) &&
+				       !(trace->flags & (SAMPLE_LOST | SAMPLE_TRUNCATED));
+	}
 }
 
 static void find_idle(const struct profile *profile, struct profile *parked)
@@ -160,6 +185,7 @@ static void find_idle(const struct profile *profile, struct profile *parked)
 	for (size_t i = 0; i < parked->traces.count; i++)
 		parked->traces.items[i].is_idle_task =
 			is_idle(&places[place_of_trace[i]], &parked->traces.items[i], length_ns);
+	set_helpers_aside(parked, places, place_of_trace);
 	array_free(&path.sites);
 	map_free(&numbers);
 	free(own);

@@ -18,6 +18,7 @@
 #define SPARED_NS (200 * NS_PER_MS) /* a runtime that makes no sense at first sight is refused */
 #define EPOCH_NS (8 * NS_PER_MS)
 #define REMEMBERED 64
+#define E_ACUTE 0xe9 /* as Python keeps it, in a name of suspended.py */
 
 typeof(memory_read_pieces) __real_memory_read_pieces, __wrap_memory_read_pieces;
 
@@ -26,7 +27,7 @@ static u64 addresses[REMEMBERED], nr_addresses;
 static bool is_text(u64 word)
 {
 	for (u64 rest = word; rest; rest >>= 8) {
-		if (!isprint((u8)rest))
+		if (!isprint((u8)rest) && (u8)rest != E_ACUTE)
 			return !(u8)rest && word != rest;
 	}
 	return word;

@@ -59,10 +59,16 @@ static u64 key_of_title(const char *title)
 u32 threads_add_process(struct threads *threads, u32 pid, const char *name)
 {
 	u32 index = sink_add_thread(
-		threads->sink, &(struct thread){ pid, 0, name, titles_get(&threads->titles, pid) });
+		threads->sink,
+		&(struct thread){ pid, 0, name, .title = titles_get(&threads->titles, pid) });
 
 	sink_forget_thread(threads->sink, index);
 	return index;
+}
+
+bool threads_want(const struct threads *threads, const char *name)
+{
+	return !threads->filter || matches(threads->filter, name);
 }
 
 u32 threads_index(struct threads *threads, struct live_thread *thread)
@@ -79,8 +85,8 @@ u32 threads_index(struct threads *threads, struct live_thread *thread)
 	key = hash_bytes(name, strlen(name)) + hash_u64(thread->title_key);
 	known = map_get(&thread->index_by_name, key);
 	if (!known) {
-		known = sink_add_thread(threads->sink,
-					&(struct thread){ thread->pid, thread->tid, name, title }) +
+		known = sink_add_thread(threads->sink, &(struct thread){ thread->pid, thread->tid,
+									 name, .title = title }) +
 			1ULL;
 		if (thread->index_by_name.count == MAX_NAMES)
 			forget_names(threads, thread);
@@ -97,7 +103,7 @@ void threads_give_name(struct threads *threads, struct live_thread *thread, cons
 	free(thread->given_name);
 	thread->given_name = name ? xstrdup(name) : NULL;
 	thread->index = NO_INDEX;
-	thread->is_wanted = !threads->filter || matches(threads->filter, name_of(thread, comm));
+	thread->is_wanted = threads_want(threads, name_of(thread, comm));
 	if (thread->is_wanted)
 		threads_index(threads, thread);
 }

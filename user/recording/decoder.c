@@ -273,6 +273,15 @@ static void decode_hint(struct decoder *decoder, struct cursor *cursor)
 		decoder->recording->dsos.items[dso].hint = *hint ? hint : NULL;
 }
 
+static void decode_labels(struct decoder *decoder, struct cursor *cursor)
+{
+	u32 thread = take_below(cursor, decoder->recording->threads.count);
+	const char *labels = take_string(decoder, cursor);
+
+	if (!cursor->failed)
+		decoder->recording->threads.items[thread].labels = labels;
+}
+
 static void decode_note(struct decoder *decoder, struct cursor *cursor)
 {
 	const char *note = take_string(decoder, cursor);
@@ -335,6 +344,7 @@ record_decoder decoder_for(u32 chunk_type)
 		[CHUNK_STACKS] = decode_stack,	      [CHUNK_ACCOUNT] = decode_counter,
 		[CHUNK_STARTS] = decode_start,	      [CHUNK_OBJECTS] = decode_object,
 		[CHUNK_TITLES] = decode_title,	      [CHUNK_FIRST_LINES] = decode_first_line,
+		[CHUNK_LABELS] = decode_labels,
 	};
 
 	return chunk_type < ARRAY_SIZE(decoders) ? decoders[chunk_type] : NULL;

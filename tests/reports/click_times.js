@@ -60,7 +60,6 @@ const { errors } = await inBrowser(async (open) => {
 		result(`a click on ${name}, ms`, ms);
 		slowest = Math.max(slowest, ms);
 		costliest = Math.max(costliest, (await cpuMs()) - cpuBefore);
-		if (process.env.DBG) console.log("   cpu", (await cpuMs()) - cpuBefore);
 	}
 	result("the slowest click, ms", slowest, "at most 200");
 	result("the most CPU time that a click took in the page's thread, ms", costliest);

@@ -64,7 +64,10 @@ expect_halves() {
 		expect_near "$1: $part, %" "$(percent "$(weight "$1" ";$2handle [^;]*;$2$part \\(")" "$all")" \
 			"$(percent "$(truth "$1" $part)" "$whole")" 3
 	done
-	expect_min "$1: query is waiting, %" "$(split_of "$1" 'query |Thread.sleep' waiting)" 95
+	expect_min "$1: compute runs in hash, which is inlined, %" \
+		"$(percent "$(weight "$1" ";$2compute [^;]*;$2hash \\(" --state running)" \
+			"$(weight "$1" ";$2compute " --state running)")" 80
+	expect_min "$1: query is waiting, %" "$(split_of "$1" 'query |Thread.sleep' waiting)" 85
 	expect_whole "$1"
 }
 

@@ -78,6 +78,9 @@ static inline struct live_thread *threads_get(struct threads *threads, struct li
 /* Its number in the recording. A thread that --thread leaves out gets one only when it is needed. */
 u32 threads_index(struct threads *threads, struct live_thread *thread);
 
+/* Whether --thread lets that name through. */
+bool threads_want(const struct threads *threads, const char *name);
+
 /* A number for whichever thread of a process, for samples that follow at once. Its TID is 0. */
 u32 threads_add_process(struct threads *threads, u32 pid, const char *name);
 

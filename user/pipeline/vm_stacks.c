@@ -60,13 +60,12 @@ static u64 frame_of(struct vm_stacks *stacks, struct vm_location *location)
 	const struct vm_function *function = location->function;
 
 	if (unlikely(location->frame_epoch != frames->epoch + 1)) {
+		struct code code = { .name = (char *)function->name,
+				     .file = (char *)function->file,
+				     .first_line = (s32)function->first_line };
+
 		location->frame_epoch = frames->epoch + 1;
-		location->frame = code_frames_at(frames, &(struct location){
-								 .name = function->name,
-								 .file = function->file,
-								 .line = location->line,
-								 .first_line = function->first_line,
-							 });
+		location->frame = code_frames_at(frames, &code, location->line);
 	}
 	return READY_FRAME | location->frame;
 }

@@ -317,8 +317,10 @@ void causes_finish(struct profile *profile, const struct functions *functions)
 {
 	struct causes *causes = profile->causes;
 
-	array_for_each(trace, &profile->traces)
-		causes->origins.items[trace->origin].task = trace->task;
+	array_for_each(trace, &profile->traces) {
+		if (!trace_is_of_tasks(trace))
+			causes->origins.items[trace->origin].task = trace->task;
+	}
 	if (profile->view->causes) {
 		causes->explained.count = 0;
 		array_for_each(trace, &profile->traces) {
@@ -352,11 +354,20 @@ void causes_free(struct causes *causes)
 	free(causes);
 }
 
+static bool has_span(const struct profile *profile, const struct event *event)
+{
+	return profile->causes && !trace_is_of_tasks(&profile->traces.items[event->trace]);
+}
+
 struct cause_shares event_causes(const struct profile *profile, const struct event *event)
 {
 	const struct causes *causes = profile->causes;
-	u32 first = causes->first_run[event->span], end = causes->first_run[event->span + 1];
+	u32 first, end;
 
+	if (!has_span(profile, event))
+		return (struct cause_shares){ 0 };
+	first = causes->first_run[event->span];
+	end = causes->first_run[event->span + 1];
 	return (struct cause_shares){ .items = first < end ? causes->runs.items + first : NULL,
 				      .count = end - first };
 }
@@ -364,7 +375,7 @@ struct cause_shares event_causes(const struct profile *profile, const struct eve
 const char *event_object(const struct profile *profile, const struct event *event)
 {
 	const struct wait_object *object =
-		profile->causes ?
+		has_span(profile, event) ?
 			span_object(profile, &profile->causes->history.spans.items[event->span]) :
 			NULL;
 

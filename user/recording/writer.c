@@ -22,7 +22,7 @@ struct sample_context {
 
 struct writer {
 	struct sink sink;
-	struct records samples, stacks, frames, threads, titles, objects, dsos;
+	struct records samples, stacks, frames, threads, titles, labels, objects, dsos;
 	struct sample_context previous;
 	u64 period_ns;
 	u32 nr_stacks, nr_frames, nr_threads, nr_objects, nr_dsos;
@@ -98,6 +98,7 @@ static void destroy(struct sink *sink)
 	records_free(&writer->titles);
 	records_free(&writer->objects);
 	records_free(&writer->dsos);
+	records_free(&writer->labels);
 	records_free(&writer->notes);
 	name_writer_free(&writer->names);
 	stack_table_deinit(&writer->stack_table);
@@ -140,6 +141,12 @@ static u32 add_frame(struct sink *sink, u32 dso, u64 address)
 	return writer->nr_frames++;
 }
 
+static void add_thread_text(struct records *records, u32 thread, const char *text)
+{
+	records_reserve(records, VARINT_MAX + string_room(text));
+	records->at = put_string(put_varint(records->at, thread), text);
+}
+
 static u32 add_thread(struct sink *sink, const struct thread *thread)
 {
 	struct writer *writer = (struct writer *)sink;
@@ -148,12 +155,10 @@ static u32 add_thread(struct sink *sink, const struct thread *thread)
 	records_reserve(records, 2 * VARINT_MAX + string_room(thread->name));
 	records->at = put_string(put_varint(put_varint(records->at, thread->pid), thread->tid),
 				 thread->name);
-	if (thread->title) {
-		records = &writer->titles;
-		records_reserve(records, VARINT_MAX + string_room(thread->title));
-		records->at =
-			put_string(put_varint(records->at, writer->nr_threads), thread->title);
-	}
+	if (thread->title)
+		add_thread_text(&writer->titles, writer->nr_threads, thread->title);
+	if (thread->labels)
+		add_thread_text(&writer->labels, writer->nr_threads, thread->labels);
 	return writer->nr_threads++;
 }
 
@@ -343,6 +348,7 @@ static void add_all(struct writer *writer, const struct account *account)
 	chunk_writer_add_records(&writer->chunks, CHUNK_TITLES, &writer->titles);
 	chunk_writer_add_records(&writer->chunks, CHUNK_OBJECTS, &writer->objects);
 	chunk_writer_add_records(&writer->chunks, CHUNK_FRAMES, &writer->frames);
+	chunk_writer_add_records(&writer->chunks, CHUNK_LABELS, &writer->labels);
 	add_names(writer);
 	chunk_writer_add_records(&writer->chunks, CHUNK_STACKS, &writer->stacks);
 	chunk_writer_add_records(&writer->chunks, CHUNK_SAMPLES, &writer->samples);

@@ -24,7 +24,7 @@ by_perf_events() {
 
 # by_module NAME [WORD...]
 by_module() {
-	declare_case "$1_by_module" "$1" debian module tcg 6.12 "${@:2}"
+	declare_case "$1_by_module" "$1" debian module icount=2 6.12 "${@:2}"
 }
 
 # Starts a workload, and records it between its "ready" and its "done".
@@ -67,7 +67,7 @@ expect_halves() {
 	expect_min "$1: compute runs in hash, which is inlined, %" \
 		"$(percent "$(weight "$1" ";$2compute [^;]*;$2hash \\(" --state running)" \
 			"$(weight "$1" ";$2compute " --state running)")" 80
-	expect_min "$1: query is waiting, %" "$(split_of "$1" 'query |Thread.sleep' waiting)" 85
+	expect_min "$1: query is waiting, %" "$(split_of "$1" 'query |Thread.sleep' waiting)" 95
 	expect_whole "$1"
 }
 

@@ -82,7 +82,7 @@ static u32 frame_through(const struct mapping_report *report, const void *addres
 	struct mapping mapping = { report->start,  report->end,
 				   report->offset, 0,
 				   UINT64_MAX,	   .binary = binaries_get(test.binaries, report) };
-	struct process_image image = { report->pid, 1, "", &(struct mapping_report){} };
+	struct process_image image = { report->pid, 1, "", &(struct mapping_report){}, NULL };
 
 	return frames_user(test.frames, &image, &mapping, (uintptr_t)address, monotonic_ns()).frame;
 }

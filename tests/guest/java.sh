@@ -105,6 +105,29 @@ check_virtual() {
 		"$(weight run ';Virtual.spin ')")" 99
 }
 
+# Both profilers watch the same run. JFR takes only samples in Java code, and so does this.
+by_perf_events javac slow
+record_javac() {
+	local sources
+
+	sources=$(conda_program openjdk-21 ../lib/jvm/lib/src.zip)
+	[[ -e $sources ]] || skip "$sources is missing; make deps-all gets it"
+	unzip -q "$sources" 'java.xml/*' -x '*/module-info.java'
+	find java.xml -name '*.java' >files
+	# Java 17 lacks these two.
+	xargs sed -i 's/HashMap.newHashMap(/new HashMap<>(/; s/Locale.of(/new Locale(/' <files
+	attach run -F 1000 -- "${RUN[@]}" Javac 3 -nowarn --patch-module java.xml=java.xml -d classes @files
+	rm -r java.xml classes
+}
+check_javac() {
+	"$(dirname "$(realpath "$PROGRAM")")/jfr" print --events jdk.ExecutionSample --stack-depth 1 peer.jfr |
+		awk '/sampledThread = / { is_main = /"main"/ } /line:/ && is_main { sub(/\(.*/, ""); print 1, $1 }' >peer.counts
+	folded run --unit samples --native --user-only | grep -E ';JavaMain;.*\.java(:[0-9]+)?\) [0-9]+$' |
+		innermost '\.java(:[0-9]+)?\)' >own.counts
+	expect_whole run
+	expect_agreement
+}
+
 by_perf_events scribble
 by_module scribble slow
 record_scribble() {

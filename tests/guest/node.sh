@@ -3,6 +3,9 @@
 # shellcheck source=tests/runtimes/vm_cases.sh
 source "$TOP/tests/runtimes/vm_cases.sh"
 
+# shellcheck source=tests/lib/perf_events.sh
+source "$TOP/tests/lib/perf_events.sh"
+
 OTHER_VERSIONS=(18 20 22 24 26)
 JS=$SCRIPTS/node
 
@@ -37,8 +40,8 @@ by_perf_events shapes
 by_module shapes slow
 record_shapes() {
 	attach mixed -F 2000 -- "${RUN[@]}" "$JS/shapes.js" 1
-	attach interpreted -F 2000 -- "${RUN[@]}" --jitless --no-expose-wasm "$JS/shapes.js" 0.5
-	attach baseline -F 2000 -- "${RUN[@]}" --no-opt --no-maglev --always-sparkplug "$JS/shapes.js" 0.5
+	attach interpreted -F 2000 -- "${RUN[@]}" --jitless "$JS/shapes.js" 0.5
+	attach baseline -F 2000 -- "${RUN[@]}" --max-optimized-bytecode-size=0 --always-sparkplug "$JS/shapes.js" 0.5
 }
 check_shapes() {
 	local name
@@ -73,6 +76,25 @@ check_brief() {
 	all=$(weight run '\(brief.js\)|\(node:|;\[jit\]' --unit samples)
 	expect_min "samples in JavaScript" "$all" 100
 	expect_max "with a frame that has no name, %" "$(percent "$(weight run ';\[jit\]' --unit samples)" "$all")" 10
+}
+
+# Both profilers watch the same run. V8's counts a built-in function as its caller, and so does this.
+by_perf_events tsc slow
+record_tsc() {
+	local modules=$TOP/tests/reports/node_modules
+
+	"$TOP/tests/reports/node-tools"
+	by_perf run -F 1000 -- "${RUN[@]}" --cpu-prof --cpu-prof-name peer.json "$modules/typescript/lib/_tsc.js" \
+		--noEmit --allowJs --typeRoots none --lib es2022 "$modules/typescript/lib/_tsc.js"
+}
+check_tsc() {
+	jq -r '(.samples | group_by(.) | map({ key: .[0] | tostring, value: length }) | from_entries) as $count |
+		.nodes[] | select(.callFrame.url | endswith("_tsc.js")) |
+		"\($count[.id | tostring] // 0) \(.callFrame.functionName)"' peer.json >peer.counts
+	folded run --unit samples | grep -v '\[garbage collection\]' | sed 's/(anonymous at [^)]*)//g' |
+		innermost '\(_tsc\.js(:[0-9]+)?\)' >own.counts
+	expect_whole run
+	expect_agreement
 }
 
 by_perf_events scribble

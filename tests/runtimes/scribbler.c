@@ -125,7 +125,8 @@ static __attribute__((noinline)) void scribble(uint64_t stack, uint64_t state)
 		saved[count].address = address;
 		saved[count++].word = word;
 
-		uint64_t bad[] = { 0, ~0ULL, address, address + 1, word + 8, word ^ 1ULL << next(&state) % 64 };
+		/* A return address of 0 is how a coroutine's stack ends, and no damage. */
+		uint64_t bad[] = { address - stack < 16 * STACK_WORDS ? 8 : 0, ~0ULL, address, address + 1, word + 8, word ^ 1ULL << next(&state) % 64 };
 
 		transfer(SYS_pwrite64, address, &bad[next(&state) % (sizeof(bad) / sizeof(*bad))]);
 	}

@@ -100,6 +100,29 @@ expect_churn() {
 	expect_min "$1: with all their names, %" "$(percent "$(truth "$1" named)" "$(truth "$1" all)")" "$2"
 }
 
+# From folded stacks to lines of a weight and the name of the innermost frame that matches.
+# innermost REGEX
+innermost() {
+	PATTERN=$1 awk -F ';' '{ weight = $0; sub(/.* /, "", weight)
+		for (i = NF; i > 1 && $i !~ ENVIRON["PATTERN"]; i--);
+		if (i > 1 && sub(/ ?\([^(]*$/, "", $i)) print weight, $i }'
+}
+
+# Compares own.counts with peer.counts, on the ten functions that have most in both together. Sampling
+# error is taken as four standard deviations of the difference.
+expect_agreement() {
+	local own peer margin name
+
+	while read -r _ own peer margin name; do
+		expect_near "$name, % and the peer's" "$own" "$peer" "$margin"
+	done < <(awk '{ side = FILENAME == "own.counts"; count[side, $2] += $1; all[side] += $1; both[$2] += $1 }
+		END { for (name in both) if (name != "") {
+			p = both[name] / (all[0] + all[1])
+			printf "%d %.2f %.2f %.2f %s\n", both[name], 100 * count[1, name] / all[1], 100 * count[0, name] / all[0],
+				400 * sqrt(p * (1 - p) * (1 / all[0] + 1 / all[1])), name } }' own.counts peer.counts | sort -rn | sed -n 1,10p)
+	expect_min "the peer's samples" "$(awk '{ sum += $1 } END { print sum }' peer.counts)" 1000
+}
+
 # record_scribbles COMMAND...
 record_scribbles() {
 	local seed

@@ -84,18 +84,22 @@ static u64 compiling_frame(struct vm_stacks *stacks)
 	return READY_FRAME | (stacks->compiling - 1);
 }
 
-static bool is_in_vm(const struct vm *vm, u64 frame)
+/* The address for which a frame in the VM's file was linked. V8 maps a part of that file twice. */
+static bool find_in_vm(struct address_space *space, u64 frame, u64 time_ns, u64 *address)
 {
-	u64 offset;
+	const struct vm_build *build = vm_of(space)->build;
+	const struct code_range *range = space_find_range(space, frame, time_ns);
+	const struct mapping *mapping = range ? &range->mapping : NULL;
 
-	return segments_offset_of(&vm->build->segments, frame - vm->load_bias, &offset);
+	return mapping && mapping->binary && mapping->binary->index == build->binary &&
+	       segments_address_of(&build->segments, frame - mapping->start + mapping->offset, address);
 }
 
 /* What the thread is doing for the VM, by its native frames. Sets *depth to how many are that work's. */
-static enum thread_role role_of(const struct vm *vm, const struct raw_sample *raw,
+static enum thread_role role_of(struct address_space *space, const struct raw_sample *raw,
 				const struct user_stack *user, u32 nr_native, u32 *depth)
 {
-	const struct vm_build *build = vm->build;
+	const struct vm_build *build = vm_of(space)->build;
 	enum thread_role role = ROLE_NONE;
 	char comm[COMM_SIZE] = "";
 
@@ -103,15 +107,15 @@ static enum thread_role role_of(const struct vm *vm, const struct raw_sample *ra
 	if (build->kind->role_of && nr_native == user->depth)
 		role = build->kind->role_of(comm);
 	for (*depth = nr_native; *depth; --*depth) {
-		u64 frame = user->frames[*depth - 1];
+		u64 address;
 
-		if (!is_in_vm(vm, frame))
+		if (!find_in_vm(space, user->frames[*depth - 1], raw->time_ns, &address))
 			continue;
 		if (role)
 			return role;
-		if (extents_hold(&build->collector, frame - vm->load_bias))
+		if (extents_hold(&build->collector, address))
 			return ROLE_COLLECTOR;
-		if (extents_hold(&build->compiler, frame - vm->load_bias))
+		if (extents_hold(&build->compiler, address))
 			return ROLE_COMPILER;
 	}
 	return role == ROLE_COLLECTOR ? role : ROLE_NONE;
@@ -147,7 +151,7 @@ u16 vm_stacks_finish(struct vm_stacks *stacks, const struct raw_sample *raw,
 	stacks->walk = NULL;
 	stacks->wait = innermost ? innermost->wait : STATE_RUNNING;
 	if (!raw->wait && nr_native)
-		role = role_of(vm_of(space), raw, user, nr_native, &at);
+		role = role_of(space, raw, user, nr_native, &at);
 	if (role == ROLE_COLLECTOR)
 		return SAMPLE_GARBAGE_COLLECTION;
 	if (role == ROLE_COMPILER && user->depth < HIGHEST_MAX_DEPTH) {

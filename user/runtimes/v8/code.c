@@ -10,6 +10,7 @@
 #define PAGE_BYTES 4096
 #define STREAM_CODE 8
 #define KIND_MASK 15
+#define MAGLEV_AFTER_BASELINE 1
 #define WRAPPER_SHARED 8
 #define MAX_INLINED_CALLS 4096
 #define LARGEST_BYTECODE (1U << 20)
@@ -83,10 +84,12 @@ static struct vm_object *read_code(struct vm_walk *walk, u64 start, struct vm_ob
 	struct vm_memory *memory = walk->vm->memory;
 	u64 address = code_starting_at(walk, start), data = field_of(walk, address, release->code_data);
 	struct js_code code = { .start = start };
+	u32 kind;
 
 	if (!address)
 		return NULL;
-	code.tier = tier_of(layout, memory_int(memory, address - 1 + release->code_flags) & KIND_MASK);
+	kind = memory_int(memory, address - 1 + release->code_flags) & KIND_MASK;
+	code.tier = tier_of(layout, kind);
 	code.size = memory_int(memory, address - 1 + release->code_size);
 	code.object.identity = identity_with(code.size, code.tier);
 	if (code.tier == TIER_OPTIMISED) {
@@ -112,7 +115,7 @@ static struct vm_object *read_code(struct vm_walk *walk, u64 start, struct vm_ob
 		copy_bytecodes(walk, &code, data);
 	if (code.tier == TIER_OPTIMISED && !read_inlined_calls(walk, &code, data))
 		return NULL;
-	if (code.tier == TIER_OPTIMISED && !code.positions.size && release->major == 13)
+	if (kind == layout->constants.baseline_kind + MAGLEV_AFTER_BASELINE && release->major >= 13)
 		v8_read_checkpoints(walk, &code, data);
 	return memory->has_failed ? NULL : store_copy(&walk->vm->store, &code, sizeof(code));
 }

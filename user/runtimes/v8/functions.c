@@ -9,6 +9,9 @@
 #define SCRIPT_NAME 16
 #define SCRIPT_LINE_OFFSET 24
 #define SCRIPT_ID 64
+#define LAST_SCRIPT_FIELD 104
+#define OUTERMOST_FUNCTIONS 2
+#define MAX_CONSTANTS 256
 #define LONGEST_SOURCE (256U << 20)
 #define MAX_LINES (4U << 20)
 #define CHUNK_BYTES 65536
@@ -230,6 +233,42 @@ static u64 owner_by_live_frame(struct vm_walk *walk, u64 bytecode)
 	return shared;
 }
 
+/* A script lists its functions in order, so the one that holds all others is among the first. */
+static u64 owner_in_script(struct vm_walk *walk, u64 script, u64 bytecode)
+{
+	for (u32 at = SCRIPT_ID + 8; at <= LAST_SCRIPT_FIELD; at += 8) {
+		u64 list = field_of(walk, script, at);
+
+		for (u32 i = 0; i < OUTERMOST_FUNCTIONS; i++) {
+			if (has_bytecode(walk, v8_item(walk, list, i), bytecode))
+				return v8_item(walk, list, i);
+		}
+	}
+	return 0;
+}
+
+/*
+ * A module's top level soon ends, and its closure with it. Among its constants are the functions that
+ * it defines, which lead to the script. Fields are tried in turn, since the result proves itself.
+ */
+static u64 owner_by_constants(struct vm_walk *walk, u64 bytecode)
+{
+	const struct v8_constants *constants = &layout_of(walk)->constants;
+
+	for (u32 at = ARRAY_HEADER; at + 8 <= constants->bytecode_header; at += 8) {
+		u64 pool = field_of(walk, bytecode, at), item, shared;
+
+		for (u32 i = 0; i < MAX_CONSTANTS && (item = v8_item(walk, pool, i)); i++) {
+			if (v8_type_of(walk, item) != constants->shared_type)
+				continue;
+			shared = owner_in_script(walk, script_of(walk, item), bytecode);
+			walk->vm->memory->has_failed &= !shared;
+			return shared;
+		}
+	}
+	return 0;
+}
+
 static struct vm_object *read_bytecode(struct vm_walk *walk, u64 address, struct vm_object *object)
 {
 	const struct v8_layout *layout = layout_of(walk);
@@ -240,7 +279,7 @@ static struct vm_object *read_bytecode(struct vm_walk *walk, u64 address, struct
 	bytecode.shared = known && has_bytecode(walk, known->shared, address) ?
 				  known->shared :
 				  v8_owner_of_bytecode(walk, address);
-	bytecode.shared = bytecode.shared ?: owner_by_live_frame(walk, address);
+	bytecode.shared = bytecode.shared ?: owner_by_live_frame(walk, address) ?: owner_by_constants(walk, address);
 	if (!bytecode.shared || !v8_read_function(walk, bytecode.shared, &bytecode.function))
 		return NULL;
 	bytecode.object.identity = bytecode.function.identity;

@@ -174,6 +174,18 @@ static bool take_frames(struct own_unwinder *unwinder, struct unwinding *unwindi
 	return true;
 }
 
+/* A mapping begins at a page, which may lie before its segment. */
+static bool find_bias(const struct vm_build *build, const struct mapping *mapping, u64 *bias)
+{
+	array_for_each(segment, &build->segments) {
+		*bias = mapping->start - mapping->offset - (segment->address - segment->offset);
+		if (mapping->offset < segment->offset + segment->size &&
+		    segment->offset < mapping->offset + (mapping->end - mapping->start))
+			return true;
+	}
+	return false;
+}
+
 /* Finds the one that vms_meet() has added, if it is the same. */
 static struct vm *add_vm(struct vms *vms, u32 pid, const struct mapping *mapping)
 {
@@ -181,10 +193,8 @@ static struct vm *add_vm(struct vms *vms, u32 pid, const struct mapping *mapping
 	struct vm *vm;
 	u64 bias;
 
-	if (!build || !build->segments.count)
+	if (!build || !find_bias(build, mapping, &bias))
 		return NULL;
-	bias = mapping->start - mapping->offset -
-	       (build->segments.items->address - build->segments.items->offset);
 	array_for_each(met, &vms->all) {
 		if (!(*met)->space_serial && (*met)->pid == pid && (*met)->build == build &&
 		    (*met)->load_bias == bias)

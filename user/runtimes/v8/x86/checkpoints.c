@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * In V8 13, Maglev writes no source positions. It still has to say which interpreted frames would
- * replace its own at each call and each check, and those tell the functions and lines.
+ * In V8 13, Maglev writes no source positions, and in 14 those of some calls are a statement behind.
+ * It still has to say which interpreted frames would replace its own at each call and each check, and
+ * those tell the functions and lines.
  */
 #include "base/cursor.h"
 #include "runtimes/v8/v8.h"

@@ -132,7 +132,8 @@ static const struct site *generated_site(struct vm_walk *walk, const struct js_c
 		site->path = follow_generated(walk, code);
 	if (code->tier == TIER_BASELINE)
 		site->bytecode_offset = baseline_offset(walk, code, offset - !walk->is_exact);
-	site->locations = checkpoint_locations(code, offset, walk->is_exact);
+	if (!walk->is_exact || !code->positions.size)
+		site->locations = checkpoint_locations(code, offset, walk->is_exact);
 	if (code->tier == TIER_OPTIMISED && !site->locations.count)
 		site->locations = optimised_locations(
 			walk, code,

@@ -15,7 +15,7 @@
 #include <hrsampler/x86/syscalls.h>
 
 #include "descriptors.h"
-#include "x86/arch.h"
+#include "x86/pages.h"
 
 #define FETCH(to, from) (!copy_from_kernel_nofault(&(to), &(from), sizeof(to)))
 
@@ -31,8 +31,7 @@ int hrs_descriptor_of(const struct hrs_sample *sample)
 	case HRS_DESCRIPTOR_IN_ARGUMENT:
 		return fd;
 	case HRS_DESCRIPTOR_IN_MEMORY:
-		return hrs_arch_read_user(&fd, wait->arguments[0], sizeof(fd)) == sizeof(fd) ? fd :
-											       -1;
+		return hrs_read_user(&fd, wait->arguments[0], sizeof(fd)) ? fd : -1;
 	default:
 		return -1;
 	}
@@ -45,6 +44,14 @@ static struct file *file_at(const struct files_struct *files, unsigned int fd)
 	if (fd >= table->max_fds)
 		return NULL;
 	return rcu_dereference_raw(table->fd[array_index_nospec(fd, table->max_fds)]);
+}
+
+/* A closed file's memory may be another file's at once, without a grace period. */
+static bool is_still_at(const struct files_struct *files, unsigned int fd, const struct file *file)
+{
+	/* What was read of the file comes before the second look. */
+	smp_rmb();
+	return file_at(files, fd) == file;
 }
 
 static void add_name(struct hrs_file_section *to, const void *name, unsigned int size)
@@ -123,7 +130,8 @@ void hrs_descriptor_describe(struct hrs_ring *ring, struct hrs_sample *sample,
 	const struct file *file = files && fd >= 0 ? file_at(files, fd) : NULL;
 	struct inode *inode = file ? READ_ONCE(file->f_inode) : NULL;
 
-	if (!inode || hrs_ring_room(ring) < sample->record.size + sizeof(*to) + HRS_MAX_FILE_NAME)
+	if (!inode || !is_still_at(files, fd, file) ||
+	    hrs_ring_room(ring) < sample->record.size + sizeof(*to) + HRS_MAX_FILE_NAME)
 		return;
 	*to = (struct hrs_file_section){ .section = { sizeof(*to), HRS_SECTION_FILE },
 					 .inode = inode->i_ino,
@@ -135,9 +143,7 @@ void hrs_descriptor_describe(struct hrs_ring *ring, struct hrs_sample *sample,
 			describe_socket(to, inode);
 		else
 			describe_file(to, file);
-		/* The reads above come before the second look. */
-		smp_rmb();
-		if (file_at(files, fd) != file || READ_ONCE(file->f_inode) != inode)
+		if (!is_still_at(files, fd, file) || READ_ONCE(file->f_inode) != inode)
 			return;
 		memset(to->name + to->name_size, 0, ALIGN(to->name_size, 8) - to->name_size);
 		to->section.size += ALIGN(to->name_size, 8);

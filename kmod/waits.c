@@ -133,6 +133,10 @@ void hrs_wait_hold(struct hrs_waits *waits, const struct hrs_thread *thread,
 		wait->waker_pid = thread->waker.pid;
 		wait->waker_tid = thread->waker.tid;
 		memcpy(wait->waker_comm, thread->waker.comm, sizeof(wait->waker_comm));
+		/* A timer's signal wakes those who watch a signalfd before it is marked as pending. */
+		if (wait->flags & HRS_WAIT_WOKEN_BY_INTERRUPT &&
+		    test_tsk_thread_flag(task, TIF_SIGPENDING))
+			wait->flags |= HRS_WAIT_SIGNALLED;
 	}
 }
 

@@ -18,10 +18,10 @@ struct hrs_held_wait {
 
 /* What this CPU's softirqs work for; see wakers.c. */
 struct hrs_softirq {
-	const struct task_struct
-		*sender; /* of a packet that is yet to be received; only compared */
+	/* Of a packet that is yet to be received. It is only compared. */
+	const struct task_struct *sender;
 	u8 vector; /* of the latest */
-	bool is_senders;
+	bool is_senders, is_left_over;
 };
 
 /* Samples the waits that end on one CPU. Only that CPU changes it, with interrupts off. */

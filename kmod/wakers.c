@@ -26,6 +26,7 @@ void hrs_on_softirq_entry(void *data, unsigned int vector)
 	if (vector != NET_RX_SOFTIRQ)
 		return;
 	softirq->is_senders = softirq->sender == current;
+	softirq->is_left_over = softirq->sender && !softirq->is_senders;
 	softirq->sender = NULL;
 }
 
@@ -37,6 +38,9 @@ static u32 kind_of_interrupt(const struct hrs_softirq *softirq)
 	case NET_RX_SOFTIRQ:
 		if (softirq->is_senders)
 			return HRS_WAIT_WOKEN_BY_THREAD;
+		/* Left to ksoftirqd, local packets can't be told from a device's. */
+		if (softirq->is_left_over)
+			return 0;
 		fallthrough;
 	case NET_TX_SOFTIRQ:
 		return HRS_WAIT_WOKEN_BY_INTERRUPT | HRS_WAIT_WOKEN_BY_NETWORK;

@@ -117,13 +117,16 @@ across_processes_guest() {
 	record pieces --mode wall -F 1000 --switch-output 1s -- holdups mutex 100
 	relay tiers 100 >/dev/null &
 	pause 0.3
-	record alone --mode wall -F 1000 --no-inherit -p $! -d 0.5
+	record alone --mode wall -F 1000 --no-inherit --full-command -p $! -d 0.5
 }
 across_processes_check() {
 	check_relays 100
 	expect_min "a cause that is no target is named, %" \
 		"$(caused alone ';request;' '\[blocked by middle\];\[not recorded\]')" 90
 	expect_match "with the option that adds it" "$(hrsample report alone.data)" 'middle.*not recorded; -p [0-9]+ '
+	expect_eq "--full-command keeps a target's arguments" \
+		"$(hrsample report -f json alone.data | jq -r '.threads[0].title')" 'relay tiers 100'
+	expect_no_match "and no other's" "$(hrsample report --sort pid -v --causes alone.data | grep middle)" 'tiers 100'
 	expect_match "or the one that left it out" "$(hrsample report thread.data)" 'hog.*which --thread left out'
 	expect_min "in offcpu mode a chain ends in [running], or a wait for a CPU, %" \
 		"$(caused offcpu '^front;.*;request;' '.*\[blocked by (middle|back)\];(\[running|[^]]*\[runnable)\]')" 95
@@ -186,7 +189,7 @@ record_hangs() {
 	local way
 	local -A pids
 
-	for way in "${HANGS[@]}" deadlock full_pipe exited; do
+	for way in "${HANGS[@]}" deadlock full_pipe exited idle_pool absent_lock; do
 		hangs "$way" >"$way.ready" &
 		pids[$way]=$!
 	done
@@ -221,6 +224,9 @@ check_hangs() {
 		'waiting[^%]*% [^%]*victim [^%]*serve_request[^%]* held up by holder [^%]*hold_and_sleep'
 	expect_eq "neither is idle" "$(hrsample report -f json mutex.data | jq '[.threads[] | select(.idle)] | length')" 0
 	expect_eq "that is no deadlock" "$(hrsample report -f json mutex.data | jq '.deadlocks | length')" 0
+	expect_eq "nor is an idle pool" "$(hrsample report -f json idle_pool.data | jq '.deadlocks | length')" 0
+	expect_min "a lock that can't be read holds up no recording, %" \
+		"$(caused absent_lock '^victim;' '\[cause unknown\]')" 95
 	expect_deadlock deadlock audit
 	expect_deadlock killed audit
 	expect_deadlock full_pipe flood
@@ -267,8 +273,8 @@ test_case first_format host
 first_format_check() {
 	cp "$TOP/tests/reports/version-1.data" old.data
 	expect_same_total old
-	expect_min "redis's waits that go to its client, %" \
-		"$(caused old '^redis-server;.*;epoll_wait;' '\[blocked by [^]]*\];\[not recorded\]')" 1
+	expect_min "redis's waits for the disk that go to the journal's thread, %" \
+		"$(caused old '^redis-server;.*;fdatasync;' '\[blocked by jbd2/vda-8\];\[not recorded\]')" 90
 	expect_eq "waits that end in nothing" "$(weight old '\[(io wait|lock wait|sleep)\];$' --causes)" 0
 }
 

@@ -26,7 +26,10 @@ record_postgres() {
 	sql admin 'create table orders as select generate_series(1, 1000) id; create user batch superuser;
 		create user web superuser'
 	start_recording run --capture "$1" --mode wall -F 1000 -p "$server"
-	sql batch "lock orders; set statement_timeout = '2s';
+	sql batch "lock orders;
+		do 'begin while (select count(*) from pg_locks where not granted) < 3 loop perform pg_sleep(0.01);
+			end loop; end';
+		set statement_timeout = '2s';
 		select sum(sqrt(a.id + b.id + c.id)) from orders a, orders b, orders c" 2>batch.log &
 	sessions+=($!)
 	await is_locked

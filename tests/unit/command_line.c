@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <criterion/criterion.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "base/alloc.h"
 #include "recording/command_line.h"
 
 Test(command_line, format_1_shows_no_more_than_today)
@@ -35,5 +37,35 @@ Test(command_line, format_1_shows_no_more_than_today)
 
 		cr_expect_str_eq(shortened, cases[i][1], "%s gave %s", cases[i][0], shortened);
 		free(shortened);
+	}
+}
+
+Test(command_line, a_title_holds_no_argument)
+{
+	static const char *const cases[][2] = {
+		{ "/usr/bin/python3\n-u\n/srv/job.py\n--key=X", "python3 job.py" },
+		{ "/opt/app\nX", "app" },
+		{ "sh\n-c\nX", "sh" },
+		{ "postgres: 15/main: web shop [local] idle\n\n",
+		  "postgres: 15/main: web shop [local] idle" },
+		{ "nginx: master process /usr/sbin/nginx -g X", "nginx: master process" },
+		{ "sshd: me@pts/0", "sshd:" },
+		{ "worker: me:X@db jobs", "worker:" },
+		{ "worker: redis://X: jobs", "worker:" },
+		{ "KEY=X: worker", "" },
+		{ "/opt/app --key X", "app" },
+		{ "", "" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		char *line = xstrdup(cases[i][0]), *title;
+		size_t size = strlen(line);
+
+		for (size_t at = 0; at < size; at++)
+			line[at] = line[at] == '\n' ? '\0' : line[at];
+		title = command_line_title(line, size, false);
+		cr_expect_str_eq(title ?: "", cases[i][1]);
+		free(title);
+		free(line);
 	}
 }

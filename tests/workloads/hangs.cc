@@ -4,11 +4,17 @@
  *
  * "victim" gets stuck in serve_request(), and prints "ready 1" just before. Unless the way is a
  * deadlock, it waits for "holder", which is in hold_and_sleep(). With "mutex", a third keeps busy.
+ * With "idle_pool", two children wait for jobs on a pipe that all three processes have open. With
+ * "absent_lock", a read of the lock on which the victim sleeps never returns.
  */
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <linux/userfaultfd.h>
 #include <sys/file.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -109,10 +115,53 @@ static void be_holder()
 		hold_and_sleep();
 }
 
+static int idle_pool()
+{
+	if (pipe(ends))
+		return 1;
+	for (int i = 0; i < 2; i++) {
+		if (fork())
+			continue;
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		name("victim");
+		serve_request();
+	}
+	return pause();
+}
+
+static int absent_lock()
+{
+	void *page =
+		mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	uffdio_register range = { { reinterpret_cast<uintptr_t>(page), 4096 },
+				  UFFDIO_REGISTER_MODE_MISSING,
+				  0 };
+	int faults = static_cast<int>(syscall(SYS_userfaultfd, 0));
+	uffdio_api api = { UFFD_API, 0, 0 };
+	auto *lock = new (page) std::mutex;
+
+	lock->lock();
+	holder = std::thread([lock] {
+		name("victim");
+		lock->lock();
+	});
+	usleep(250000);
+	if (ioctl(faults, UFFDIO_API, &api) || ioctl(faults, UFFDIO_REGISTER, &range) ||
+	    madvise(page, 4096, MADV_DONTNEED))
+		return 1;
+	dprintf(STDOUT_FILENO, "ready 1\n");
+	return pause();
+}
+
 int main(int, char **argv)
 {
 	way = argv[1] ?: "";
-	if (((way == "pipe" || way == "full_pipe") && pipe(ends)) || (way == "tcp" && !connect_by_tcp()) ||
+	if (way == "idle_pool")
+		return idle_pool();
+	if (way == "absent_lock")
+		return absent_lock();
+	if (((way == "pipe" || way == "full_pipe") && pipe(ends)) ||
+	    (way == "tcp" && !connect_by_tcp()) ||
 	    (way == "unix" && socketpair(AF_UNIX, SOCK_STREAM, 0, ends)))
 		return 1;
 	if (!ends[0] && way != "child" && way != "flock") {

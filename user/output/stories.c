@@ -1,15 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "output/stories.h"
 
+#include <string.h>
+
 #include "base/text.h"
 #include "base/units.h"
 
 #define WIDEST_WHO 44
 #define WIDEST_OBJECT 50
 
+/* A title's first words say who it is, and the last what it was doing at some time. */
+static char *fit_name(const char *name)
+{
+	char *words = xstrdup(name), *space, *fitted;
+
+	while (text_width(words) > WIDEST_WHO && (space = strrchr(words, ' ')) > strchr(words, ' '))
+		*space = '\0';
+	fitted = text_fit(words, WIDEST_WHO);
+	free(words);
+	return fitted;
+}
+
 char *tell_who(const struct who *who, u32 count)
 {
-	char *name = text_fit(who->name, WIDEST_WHO), *text;
+	char *name = fit_name(who->name), *text;
 
 	if (count > 1)
 		text = xasprintf("%s and %s more", name, format_count(count - 1).text);

@@ -49,7 +49,7 @@ struct pipeline *pipeline_create(const struct pipeline_setup *setup)
 	pipeline->threads.sink = setup->sink;
 	pipeline->threads.start_ns = setup->start_ns;
 	pipeline->threads.filter = setup->thread_filter;
-	pipeline->threads.titles.is_whole = setup->full_command;
+	pipeline->threads.whole_titles = setup->full_command;
 	pipeline->reasons.threads = &pipeline->threads;
 	pipeline->objects.sink = setup->sink;
 	pipeline->objects.sockets = &pipeline->reasons.holders.sockets;

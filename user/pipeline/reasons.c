@@ -2,6 +2,7 @@
 #include "pipeline/reasons.h"
 
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "pipeline/x86/syscalls.h"
@@ -24,7 +25,9 @@ static u32 waker_of(struct threads *threads, const struct raw_wait *wait)
 /* The kernel's worker that may end such a wait only passes on what the disk has done. */
 static bool is_for_disk(const struct raw_wait *wait)
 {
-	return wait->flags & (WAIT_IO | WAIT_WOKEN_BY_DISK) ||
+	/* io_uring counts any wait as one for I/O, a socket's too. */
+	return (wait->flags & WAIT_IO && wait->call.number != SYS_io_uring_enter) ||
+	       wait->flags & WAIT_WOKEN_BY_DISK ||
 	       (wait->flags & WAIT_WOKEN_BY_INTERRUPT && wait->flags & WAIT_UNINTERRUPTIBLE &&
 		wait->file.inode && (wait->file.mode == S_IFREG || wait->file.mode == S_IFBLK));
 }
@@ -62,7 +65,8 @@ static __attribute__((noinline)) enum reason reason_of(struct raw_wait wait, s32
 	if (wait.flags & WAIT_KILLED)
 		return REASON_UNKNOWN;
 	/* A signal may be what an event loop waits for, unless that is a timer's. It is not for a lock. */
-	if (wait.flags & WAIT_SIGNALLED && sample->state != STATE_STOPPED &&
+	if (wait.flags & WAIT_SIGNALLED && !(wait.flags & WAIT_UNINTERRUPTIBLE) &&
+	    sample->state != STATE_STOPPED &&
 	    (sample->object || (kind == CALL_POLL && wait.flags & WAIT_WOKEN_BY_INTERRUPT))) {
 		sample->flags |= SAMPLE_CUT_SHORT;
 		return REASON_UNKNOWN;
@@ -93,7 +97,7 @@ static void look(struct reasons *reasons, const struct raw_sample *raw, s32 sysc
 	call.number = syscall;
 	/* Two ends that each wait with a time limit are idle, and not stuck. */
 	holder = holders_find(&reasons->holders, raw->pid, raw->tid, &call, &raw->wait->file,
-			      is_long && !syscall_is_timed(&call));
+			      raw->wait->start_ns, is_long && !syscall_is_timed(&call));
 	if (!holder.pid)
 		return;
 	open->reason = REASON_HOLDER + index_of(reasons->threads, &holder, raw->time_ns);

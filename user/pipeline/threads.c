@@ -59,7 +59,8 @@ static u64 key_of_title(const char *title)
 u32 threads_add_process(struct threads *threads, u32 pid, const char *name)
 {
 	u32 index = sink_add_thread(
-		threads->sink, &(struct thread){ pid, 0, name, titles_get(&threads->titles, pid) });
+		threads->sink,
+		&(struct thread){ pid, 0, name, titles_get(&threads->titles, pid, false) });
 
 	sink_forget_thread(threads->sink, index);
 	return index;
@@ -74,7 +75,8 @@ u32 threads_index(struct threads *threads, struct live_thread *thread)
 	if (thread->index != NO_INDEX)
 		return thread->index;
 	name = name_of(thread, comm);
-	title = titles_get(&threads->titles, thread->pid);
+	title = titles_get(&threads->titles, thread->pid,
+			   thread->is_target && threads->whole_titles);
 	thread->title_key = key_of_title(title);
 	key = hash_bytes(name, strlen(name)) + hash_u64(thread->title_key);
 	known = map_get(&thread->index_by_name, key);
@@ -102,11 +104,13 @@ void threads_give_name(struct threads *threads, struct live_thread *thread, cons
 		threads_index(threads, thread);
 }
 
-struct live_thread *threads_find_or_add(struct threads *threads, u32 pid, u32 tid, const char *comm)
+struct live_thread *threads_find_or_add(struct threads *threads, u32 pid, u32 tid, const char *comm,
+					bool is_target)
 {
 	struct live_thread *thread = map_get_pointer(&threads->by_tid, tid);
 
-	if (thread && thread->pid == pid && !memcmp(thread->comm, comm, COMM_SIZE))
+	if (thread && thread->pid == pid && thread->is_target >= is_target &&
+	    !memcmp(thread->comm, comm, COMM_SIZE))
 		return thread;
 	if (!thread) {
 		thread = xcalloc(1, sizeof(*thread));
@@ -114,6 +118,7 @@ struct live_thread *threads_find_or_add(struct threads *threads, u32 pid, u32 ti
 	}
 	if (thread->pid != pid)
 		forget_names(threads, thread);
+	thread->is_target = is_target || (thread->is_target && thread->pid == pid);
 	thread->pid = pid;
 	thread->tid = tid;
 	memcpy(thread->comm, comm, COMM_SIZE);
@@ -171,7 +176,8 @@ static void write_last_name(struct threads *threads, struct live_thread *thread)
 
 	if (!thread->is_wanted || thread->given_name ||
 	    thread->renamed_ns <= max_u64(thread->seen_ns, threads->start_ns) ||
-	    !threads_find_or_add(threads, thread->pid, thread->tid, thread->last_comm)->is_wanted)
+	    !threads_find_or_add(threads, thread->pid, thread->tid, thread->last_comm, false)
+		     ->is_wanted)
 		return;
 	sample.thread = thread->index;
 	sample.stack = sink_intern_stack(threads->sink, &thread->trail, NULL, 0);

@@ -29,6 +29,7 @@ struct live_thread {
 	char comm[COMM_SIZE];
 	u32 index; /* in the recording, under that name */
 	bool is_wanted; /* by --thread */
+	bool is_target; /* and not only a waker or a holder */
 	struct map index_by_name; /* plus 1 */
 	u64 seen_ns, exit_ns;
 	/* The latest name that the kernel gave it, which no sample may have had. */
@@ -52,13 +53,14 @@ struct threads {
 	const char *filter; /* a glob, or NULL */
 	struct map by_tid;
 	struct titles titles;
+	bool whole_titles; /* for targets */
 	struct live_thread *last, *last_waker;
 };
 
 void threads_free(struct threads *threads);
 
-struct live_thread *threads_find_or_add(struct threads *threads, u32 pid, u32 tid,
-					const char *comm);
+struct live_thread *threads_find_or_add(struct threads *threads, u32 pid, u32 tid, const char *comm,
+					bool is_target);
 
 /* It looks first at *last, which is threads->last or threads->last_waker. */
 static inline struct live_thread *threads_get(struct threads *threads, struct live_thread **last,
@@ -69,7 +71,8 @@ static inline struct live_thread *threads_get(struct threads *threads, struct li
 
 	if (unlikely(!thread || thread->tid != tid || thread->pid != pid ||
 		     memcmp(thread->comm, comm, COMM_SIZE) != 0))
-		thread = *last = threads_find_or_add(threads, pid, tid, comm);
+		thread = *last =
+			threads_find_or_add(threads, pid, tid, comm, last == &threads->last);
 	thread->seen_ns = max_u64(thread->seen_ns, time_ns);
 	return thread;
 }

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "pipeline/titles.h"
 
-#include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/alloc.h"
+#include "process/target_memory.h"
 #include "recording/command_line.h"
 
 #define LONGEST_PAUSE 64 /* rounds */
@@ -14,6 +12,7 @@
 struct title {
 	char *text; /* or NULL */
 	u32 seen_in, next_read, pause;
+	bool is_whole;
 };
 
 static void free_title(struct title *title)
@@ -51,23 +50,17 @@ static void keep_common_words(char *text, const char *before)
 
 static void read_title(struct titles *titles, u32 pid, struct title *title)
 {
-	char path[32], line[4096], *text;
-	ssize_t size;
-	int fd;
+	char line[4096], *text;
+	size_t size;
 
 	title->pause = min_u64(2 * title->pause ?: 1, LONGEST_PAUSE);
 	title->next_read = titles->round + title->pause - 1;
-	snprintf(path, sizeof(path), "/proc/%u/cmdline", pid);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return;
-	size = read(fd, line, sizeof(line) - 1);
-	close(fd);
-	if (size <= 0)
+	size = target_read_command_line(pid, line, sizeof(line) - 1);
+	if (!size)
 		return;
 	line[size] = '\0';
-	text = command_line_title(line, size, titles->is_whole);
-	if (text && title->text && !titles->is_whole)
+	text = command_line_title(line, size, title->is_whole);
+	if (text && title->text && !title->is_whole)
 		keep_common_words(text, title->text);
 	free(title->text);
 	title->text = text;
@@ -86,13 +79,15 @@ static struct title *find(struct titles *titles, u32 pid, bool *is_new)
 	return title;
 }
 
-const char *titles_get(struct titles *titles, u32 pid)
+const char *titles_get(struct titles *titles, u32 pid, bool whole)
 {
 	bool is_new;
 	struct title *title = find(titles, pid, &is_new);
 
-	if (is_new)
+	if (is_new || whole > title->is_whole) {
+		title->is_whole = whole;
 		read_title(titles, pid, title);
+	}
 	return title->text;
 }
 
@@ -101,7 +96,7 @@ const char *titles_read(struct titles *titles, u32 pid)
 	struct title *title = find(titles, pid, &(bool){ false });
 
 	free(title->text);
-	*title = (struct title){ .seen_in = titles->round };
+	*title = (struct title){ .seen_in = titles->round, .is_whole = title->is_whole };
 	read_title(titles, pid, title);
 	return title->text;
 }

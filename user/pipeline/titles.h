@@ -6,14 +6,16 @@
 /* What tells processes of one name apart: their scripts, or the titles that they give themselves. */
 struct titles {
 	struct map by_pid;
-	bool is_whole; /* whole command lines are wanted */
 	u32 round;
 };
 
 void titles_free(struct titles *titles);
 
-/* NULL if it has none. It is valid until the next call on that process. */
-const char *titles_get(struct titles *titles, u32 pid);
+/*
+ * NULL if it has none. It is valid until the next call on that process. Once its whole command line
+ * has been asked for, that is its title.
+ */
+const char *titles_get(struct titles *titles, u32 pid, bool whole);
 /* The same after an exec, or a new name. */
 const char *titles_read(struct titles *titles, u32 pid);
 

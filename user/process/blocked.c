@@ -8,12 +8,12 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "process/target_memory.h"
 #include "process/thread_stat.h"
 
 #define ARGUMENTS_IN_PROC 6
@@ -39,13 +39,6 @@ bool blocked_read_call(u32 tid, struct system_call *call, u64 *sp, u64 *pc)
 	*sp = strtoull(at, &at, 16);
 	*pc = strtoull(at, &at, 16);
 	return true;
-}
-
-bool blocked_read_memory(u32 tid, u64 address, void *to, size_t size)
-{
-	return process_vm_readv((pid_t)tid, &(struct iovec){ to, size }, 1,
-				/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-				&(struct iovec){ (void *)address, size }, 1, 0) == (ssize_t)size;
 }
 
 static bool read_link(u32 tid, s32 fd, char link[PATH_MAX])
@@ -91,7 +84,7 @@ void blocked_read_file(u32 tid, const struct system_call *call, struct open_file
 	*file = (struct open_file){ .fd = (s32)call->arguments[0] };
 	if (!place ||
 	    (place == HRS_DESCRIPTOR_IN_MEMORY &&
-	     !blocked_read_memory(tid, call->arguments[0], &file->fd, sizeof(file->fd))) ||
+	     !target_read_memory(tid, call->arguments[0], &file->fd, sizeof(file->fd))) ||
 	    !read_link(tid, file->fd, link))
 		return;
 	if (*link == '/') {

@@ -31,5 +31,3 @@ bool blocked_read_call(u32 tid, struct system_call *call, u64 *sp, u64 *pc);
 void blocked_read_file(u32 tid, const struct system_call *call, struct open_file *file);
 /* The whole path, to be freed, if the descriptor is still that file's; or NULL. */
 char *blocked_file_path(u32 tid, const struct open_file *file);
-
-bool blocked_read_memory(u32 tid, u64 address, void *to, size_t size);

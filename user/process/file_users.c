@@ -5,8 +5,10 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "process/blocked.h"
 #include "process/procfs.h"
 #include "process/thread_stat.h"
 
@@ -85,6 +87,15 @@ static bool is_among(u32 pid, const u32 *pids, size_t count)
 	return false;
 }
 
+static bool waits_for_child(u32 pid)
+{
+	struct system_call call;
+	u64 sp, pc;
+
+	return blocked_read_call(pid, &call, &sp, &pc) &&
+	       (call.number == SYS_wait4 || call.number == SYS_waitid);
+}
+
 u32 file_users_only(struct file_users *users, u64 inode, u32 access, u32 asker)
 {
 	u32 pids[MAX_SHARERS], parents[MAX_SHARERS], only = 0;
@@ -109,7 +120,7 @@ u32 file_users_only(struct file_users *users, u64 inode, u32 access, u32 asker)
 		parents[count++] = stat.parent;
 	}
 	for (size_t i = 0; i < count; i++) {
-		if (is_among(pids[i], parents, count))
+		if (is_among(pids[i], parents, count) && waits_for_child(pids[i]))
 			continue;
 		if (only)
 			return 0;

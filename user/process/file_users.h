@@ -18,6 +18,6 @@ void file_users_free(struct file_users *users);
 
 /*
  * The one process that has a pipe or a socket open for S_IRUSR or S_IWUSR, or 0. A process that
- * has only handed it down to a child does not count, nor does the one that asks.
+ * has handed it down and waits for its child does not count, nor does the one that asks.
  */
 u32 file_users_only(struct file_users *users, u64 inode, u32 access, u32 asker);

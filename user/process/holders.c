@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 
 #include "process/procfs.h"
+#include "process/target_memory.h"
 #include "process/thread_stat.h"
 
 #define MAX_THREAD_ID (4 << 20)
@@ -53,7 +54,7 @@ static u32 mutex_owner(u32 tid, u64 address)
 {
 	pthread_mutex_t mutex;
 
-	if (!blocked_read_memory(tid, address, &mutex, sizeof(mutex)) ||
+	if (!target_read_memory(tid, address, &mutex, sizeof(mutex)) ||
 	    mutex.__data.__lock != CONTENDED || !mutex.__data.__nusers ||
 	    mutex.__data.__nusers > MAX_THREAD_ID || mutex.__data.__kind & ~MUTEX_KIND_BITS ||
 	    mutex.__data.__list.__prev || mutex.__data.__list.__next)
@@ -70,7 +71,7 @@ static u32 rwlock_writer(u32 tid, u64 address)
 
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
 		if ((address - words[i]) % 8 == 0 &&
-		    blocked_read_memory(tid, address - words[i], &lock, sizeof(lock)) &&
+		    target_read_memory(tid, address - words[i], &lock, sizeof(lock)) &&
 		    (lock.__data.__readers & WRITE_LOCKED) == WRITE_LOCKED &&
 		    (lock.__data.__wrphase_futex | 2) == 3 &&
 		    (lock.__data.__writers_futex | 2) == 3 && !lock.__data.__pad3 &&
@@ -85,7 +86,7 @@ static bool is_join(u32 tid, u64 address)
 {
 	u64 self;
 
-	return blocked_read_memory(tid, address - JOINED_ID_OFFSET, &self, sizeof(self)) &&
+	return target_read_memory(tid, address - JOINED_ID_OFFSET, &self, sizeof(self)) &&
 	       self == address - JOINED_ID_OFFSET;
 }
 
@@ -96,7 +97,7 @@ static u32 futex_owner(u32 tid, const struct system_call *call)
 	u32 command = (u32)call->arguments[1] & FUTEX_CMD_MASK, expected = call->arguments[2], word;
 	pthread_mutex_t robust;
 
-	if (!blocked_read_memory(tid, address, &word, sizeof(word)))
+	if (!target_read_memory(tid, address, &word, sizeof(word)))
 		return 0;
 	if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2)
 		return word & FUTEX_TID_MASK;
@@ -108,7 +109,7 @@ static u32 futex_owner(u32 tid, const struct system_call *call)
 		return rwlock_writer(tid, address);
 	if (!(word & FUTEX_WAITERS))
 		return is_join(tid, address) ? word : 0;
-	return blocked_read_memory(tid, address, &robust, sizeof(robust)) &&
+	return target_read_memory(tid, address, &robust, sizeof(robust)) &&
 			       (u32)robust.__data.__owner == (word & FUTEX_TID_MASK) ?
 		       word & FUTEX_TID_MASK :
 		       0;
@@ -174,6 +175,7 @@ static void read_locks(struct holders *holders)
 
 	if (!file)
 		return;
+	holders->locks_ns = monotonic_ns();
 	free(holders->locks);
 	holders->locks = NULL;
 	if (getdelim(&holders->locks, &(size_t){ 0 }, '\0', file) < 0 && holders->locks)
@@ -184,13 +186,13 @@ static void read_locks(struct holders *holders)
 
 /* A lock's line is "ID: CLASS MODE TYPE PID MAJOR:MINOR:INODE ...". Its waiters follow, with "->". */
 static struct holder file_lock_holder(struct holders *holders, u32 pid,
-				      const struct open_file *file)
+				      const struct open_file *file, u64 since_ns)
 {
 	char *copy, *lines, *words;
 	long holder = 0, found = 0;
 
 	read_locks(holders);
-	copy = xstrdup(holders->locks ?: "");
+	copy = xstrdup(holders->locks && holders->locks_ns >= since_ns ? holders->locks : "");
 	for (char *line = strtok_r(copy, "\n", &lines); line && !found;
 	     line = strtok_r(NULL, "\n", &lines)) {
 		bool waits = strstr(line, "->");
@@ -232,7 +234,7 @@ static struct holder peer_holder(struct holders *holders, u32 pid, u32 tid,
 
 struct holder holders_find(struct holders *holders, u32 pid, u32 tid,
 			   const struct system_call *call, const struct open_file *file,
-			   bool wants_peer)
+			   u64 since_ns, bool wants_peer)
 {
 	struct system_call now;
 	u64 sp, pc;
@@ -248,7 +250,7 @@ struct holder holders_find(struct holders *holders, u32 pid, u32 tid,
 		return child_holder(tid, &now);
 	case SYS_flock:
 	case SYS_fcntl:
-		return file_lock_holder(holders, pid, file);
+		return file_lock_holder(holders, pid, file, since_ns);
 	default:
 		return wants_peer && file->inode ? peer_holder(holders, pid, tid, &now, *file) :
 						   (struct holder){ 0 };

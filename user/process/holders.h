@@ -9,6 +9,7 @@ struct holders {
 	struct sockets sockets;
 	struct file_users users;
 	char *locks; /* the text of /proc/locks, or NULL */
+	u64 locks_ns; /* when it was read */
 	struct ration locks_ration;
 };
 
@@ -21,7 +22,10 @@ struct holder {
 
 void holders_free(struct holders *holders);
 
-/* The thread must still be in that call. Peers cost a look at every process, and so are optional. */
+/*
+ * The thread must still be in the call that it has been in since that time. Peers cost a look at
+ * every process, and so are optional.
+ */
 struct holder holders_find(struct holders *holders, u32 pid, u32 tid,
 			   const struct system_call *call, const struct open_file *file,
-			   bool wants_peer);
+			   u64 since_ns, bool wants_peer);

@@ -12,8 +12,9 @@
 #define WIDEST_NAME 60
 #define WIDEST_CALL 26
 /* A wait for a held lock is more often the fault than one for another's work, and that than a sleep. */
-#define RANK_OF_LOCK 4
+#define RANK_OF_LOCK 10
 #define RANK_OF_WORK 2
+#define RANK_OF_IDLE_LOOP 0.1
 #define RANK_OF_POOL 1e-6
 
 struct who blame_who(const struct profile *profile, const struct trace *trace)
@@ -27,11 +28,15 @@ struct who blame_who(const struct profile *profile, const struct trace *trace)
 	return (struct who){ thread_label(name, title, is_main), thread->pid, thread->tid, false };
 }
 
+/* In a title, what follows the first word after its headings may be a passing state. */
 static u64 key_of_name(const char *name)
 {
+	const char *end = name + strlen(name);
 	u64 key = 0;
 
-	for (; *name; name++)
+	for (const char *at = name; (at = strstr(at, ": ")); at += 2)
+		end = strchrnul(at + 2, ' ');
+	for (; name < end; name++)
 		key = isdigit((u8)*name) ? key : hash_u64(key + (u8)*name);
 	return key;
 }
@@ -398,7 +403,10 @@ static double rank_of(const struct builder *builder, const struct draft *draft)
 		return RANK_OF_LOCK;
 	if (is_pool(group) && cause->end != CAUSE_DISK)
 		return RANK_OF_POOL;
-	return is_aimless ? 1 : RANK_OF_WORK;
+	/* An event loop that runs into its time limit had nothing to do. */
+	if (is_aimless && cause->end == CAUSE_TIMER && group->row.state == STATE_IO_WAIT)
+		return RANK_OF_IDLE_LOOP;
+	return is_aimless || cause->end == CAUSE_NOT_RECORDED ? 1 : RANK_OF_WORK;
 }
 
 static int compare_drafts(const void *left, const void *right)

@@ -5,6 +5,8 @@
 
 /* The most that a thread runs between two parts of a wait, as for a check for deadlock. */
 #define LONGEST_BREAK_NS (2 * NS_PER_MS)
+/* After a long part, this fraction of its length is allowed too. */
+#define BREAK_DIVISOR 32
 
 static bool was_woken_by_thread(const struct span *wait)
 {
@@ -21,7 +23,8 @@ static bool goes_on_in(const struct profile *profile, const struct span *wait,
 	u64 period_ns = profile->sources.items[wait->source].recording->header.period_ns;
 
 	if (next->state != wait->state || (one && other && one->key != other->key) ||
-	    next->from_ns > wait->to_ns + runnable_ns + LONGEST_BREAK_NS + period_ns)
+	    next->from_ns > wait->to_ns + runnable_ns + LONGEST_BREAK_NS + period_ns +
+				    (wait->to_ns - wait->from_ns) / BREAK_DIVISOR)
 		return false;
 	if (wait->source != next->source)
 		return !wait->waker &&

@@ -14,12 +14,13 @@ struct range {
 };
 
 /* Those that ran at a running sample's instant have their samples in this time. */
-static struct range instant_of(const struct recording *recording, u64 time_ns)
+static struct range instant_of(const struct recording *recording, const struct sample *sample)
 {
 	const struct recording_header *header = &recording->header;
 	const u64 *count = recording->account.count;
 	struct hrs_grid grid = { header->grid_seed, header->jitter ? UINT64_MAX : 0 };
 	u64 period_ns = header->period_ns, start_ns = header->start_monotonic_ns;
+	u64 time_ns = sample->time_ns;
 
 	if (!strcmp(header->capture, "perf")) {
 		u64 mean_ns = count[COUNT_RUNNING_NS] / max_u64(count[COUNT_RUNNING_SAMPLES], 1);
@@ -27,6 +28,10 @@ static struct range instant_of(const struct recording *recording, u64 time_ns)
 
 		return (struct range){ earlier_by(time_ns, reach_ns), time_ns + reach_ns };
 	}
+
+	/* A throttle lengthens the cells. */
+	if (!(sample->flags & (SAMPLE_MISSED | SAMPLE_LOST | SAMPLE_UNSEEN)))
+		period_ns = max_u64(period_ns, sample->weight_ns);
 
 	/* A time is kept in whole microseconds, and a timer may fire in the next cell. */
 	u64 now_ns = start_ns + time_ns + NS_PER_US, cell = now_ns - now_ns % period_ns;
@@ -48,7 +53,7 @@ static void share_running(const struct recording *recording, struct sample *samp
 	u32 *on_cpu = xcalloc(COUNTED_CPUS, sizeof(*on_cpu)), busy = 0;
 
 	for (size_t i = 0, low = 0, high = 0; i < count; i++) {
-		struct range range = instant_of(recording, order[i].key);
+		struct range range = instant_of(recording, &samples[order[i].value]);
 		u64 *weight_ns = &samples[order[i].value].weight_ns;
 
 		for (; high < count && (high <= i || order[high].key < range.to_ns); high++)
@@ -60,49 +65,50 @@ static void share_running(const struct recording *recording, struct sample *samp
 	free(on_cpu);
 }
 
-/* Of the classes that have a sample at a time, only the first gets any of it. */
-enum class {
-	CLASS_RUNNING,
-	CLASS_CAUSE, /* a wait for something other than a thread, which came */
-	CLASS_OTHER,
-	CLASSES,
+/* Of the ranks that have a sample at a time, only the first gets any of it. */
+enum rank {
+	RANK_RUNNING,
+	RANK_CAUSE, /* a wait for something other than a thread, which came */
+	RANK_OTHER,
+	RANKS,
 };
 
-static enum class class_of(const struct sample *sample) {
-	if (sample->state == STATE_RUNNING) return CLASS_RUNNING;
-		return sample->state == STATE_RUNNABLE || sample->state == STATE_THROTTLED ||
-				       sample->waker == WAKER_INTERRUPT ||
-				       (sample->reason >= REASON_TIMER &&
-					sample->reason < REASON_HOLDER) ?
-			       CLASS_CAUSE :
-			       CLASS_OTHER;
+static enum rank rank_of(const struct sample *sample)
+{
+	if (sample->state == STATE_RUNNING)
+		return RANK_RUNNING;
+	return sample->state == STATE_RUNNABLE || sample->state == STATE_THROTTLED ||
+			       sample->waker == WAKER_INTERRUPT ||
+			       (sample->reason >= REASON_TIMER && sample->reason < REASON_HOLDER) ?
+		       RANK_CAUSE :
+		       RANK_OTHER;
 }
 
 /* An edge's value is twice its sample's number, plus 1 at the end. */
 static void share_waiting(struct sample *samples, size_t count, const struct keyed *edges,
 			  size_t nr_edges)
 {
-	double *at_start = xcalloc(count, sizeof(*at_start)), each_ns[CLASSES] = { 0 };
-	u32 present[CLASSES] = { 0 };
+	double *at_start = xcalloc(count, sizeof(*at_start)), each_ns[RANKS] = { 0 };
+	u32 present[RANKS] = { 0 };
 
 	for (size_t i = 0; i < nr_edges; i++) {
 		struct sample *sample = &samples[edges[i].value / 2];
-		enum class class = class_of(sample), first = CLASS_RUNNING;
+		enum rank rank = rank_of(sample), first = RANK_RUNNING;
 
-		while (first < CLASSES && !present[first])
+		while (first < RANKS && !present[first])
 			first++;
-		if (first < CLASSES)
+		if (first < RANKS)
 			each_ns[first] +=
 				(double)(edges[i].key - edges[i - 1].key) / present[first];
 		if (edges[i].value % 2 == 0) {
-			present[class]++;
-			at_start[sample - samples] = each_ns[class];
+			present[rank]++;
+			at_start[sample - samples] = each_ns[rank];
 			continue;
 		}
-		present[class]--;
-		if (class != CLASS_RUNNING)
+		present[rank]--;
+		if (rank != RANK_RUNNING)
 			sample->weight_ns = (u64)((double)sample->weight_ns *
-						  (each_ns[class] - at_start[sample - samples]) /
+						  (each_ns[rank] - at_start[sample - samples]) /
 						  (double)max_u64(sample->duration_ns, 1));
 	}
 	free(at_start);
@@ -120,7 +126,7 @@ void latency_reweigh(const struct recording *recording, struct sample *samples, 
 			continue;
 		if (sample->state == STATE_RUNNING) {
 			array_push(&running, (struct keyed){ sample->time_ns, i });
-			range = instant_of(recording, sample->time_ns);
+			range = instant_of(recording, sample);
 		}
 		if (recording->header.mode == MODE_CPU)
 			continue;

@@ -191,6 +191,16 @@ char *command_line_shorten(const char *line)
 	return shortened;
 }
 
+/* A word with a slash is a path, unless it is a heading such as "15/main:". */
+static bool may_be_argument(const char *word, size_t size)
+{
+	const char *colon = memchr(word, ':', size);
+
+	return !size || *word == '-' || strcspn(word, "='\"$;{}&|?<>") < size ||
+	       (memchr(word, '/', size) && colon != word + size - 1) ||
+	       (colon && memchr(colon, '@', word + size - colon));
+}
+
 /* A title is "NAME: WORDS". It may go on with the command line that it replaced. */
 static char *shorten_title(const char *title)
 {
@@ -205,11 +215,13 @@ static char *shorten_title(const char *title)
 		free(program);
 		return NULL;
 	}
+	if (may_be_argument(title, length))
+		return NULL;
 	for (size_t words = 0; title[length] && words < MAX_TITLE_WORDS; words++) {
 		const char *word = title + length + 1;
 		size_t size = strcspn(word, " ");
 
-		if (!size || *word == '-' || strcspn(word, "/='\"$;{}&|?<>") < size)
+		if (may_be_argument(word, size))
 			break;
 		length += 1 + size;
 	}

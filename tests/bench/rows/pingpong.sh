@@ -9,7 +9,7 @@ row() {
 		rm -f run.out
 		record run --mode wall -F 4000 -- "${rally[@]}"
 		result "hrsample --mode wall at 4000 Hz, second half of 200,000 rounds" \
-			"$(slowdown "$(truth run second_half_ns)" "$(truth base second_half_ns)")" 'at most 10'
+			"$(slowdown "$(truth run second_half_ns)" "$(truth base second_half_ns)")" 'at most 6'
 		result "All of them, with its start-up" "$(slowdown "$(truth run wall_ns)" "$(truth base wall_ns)")"
 		result "Its weights, as % of the two threads' time" "$(percent \
 			"$(weight run ';main;(rally|answer);' --unit us)" "$(calc "$(truth run thread_ns) / 1e3")")"

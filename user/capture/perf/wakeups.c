@@ -22,6 +22,7 @@
 struct cpu_softirq {
 	u32 sender; /* of a packet that is yet to be received */
 	u32 flags; /* for the wake-ups of the latest softirq */
+	bool has_flags;
 };
 
 /* Where tracefs is not mounted, a mount that is attached nowhere serves, and nobody sees it. */
@@ -146,8 +147,9 @@ static u32 flags_of_softirq(const struct cpu_softirq *softirq, u32 vector, u32 t
 				     [NET_RX] = WAIT_WOKEN_BY_NETWORK, [4] = WAIT_WOKEN_BY_DISK,
 				     [5] = WAIT_WOKEN_BY_DISK,	       [8] = WAIT_WOKEN_BY_TIMER };
 
-	if (vector == NET_RX && tid && softirq->sender == tid)
-		return WAIT_WOKEN_BY_THREAD;
+	/* Left to ksoftirqd, local packets can't be told from a device's. */
+	if (vector == NET_RX && softirq->sender)
+		return softirq->sender == tid ? WAIT_WOKEN_BY_THREAD : 0;
 	return WAIT_WOKEN_BY_INTERRUPT | (vector < ARRAY_SIZE(kinds) ? kinds[vector] : 0);
 }
 
@@ -178,11 +180,12 @@ bool wakeups_parse(struct wakeups *wakeups, u32 cpu, const struct perf_event_hea
 		u32 vector = field_of(fields, &wakeups->softirq);
 
 		softirq->flags = flags_of_softirq(softirq, vector, wakeup->waker_tid);
+		softirq->has_flags = true;
 		softirq->sender = vector == NET_RX ? 0 : softirq->sender;
 	}
 	wakeup->tid = field_of(fields, &wakeups->waking);
-	wakeup->flags = !context				? WAIT_WOKEN_BY_THREAD :
-			context == IN_SOFTIRQ && softirq->flags ? softirq->flags :
-								  WAIT_WOKEN_BY_INTERRUPT;
+	wakeup->flags = !context				    ? WAIT_WOKEN_BY_THREAD :
+			context == IN_SOFTIRQ && softirq->has_flags ? softirq->flags :
+								      WAIT_WOKEN_BY_INTERRUPT;
 	return id == wakeups->waking.id;
 }

@@ -37,6 +37,7 @@ struct live_thread {
 	u64 renamed_ns;
 	char *given_name; /* by its program, in place of comm; or NULL */
 	u64 given_name_key;
+	u64 name_due_ns, name_pause_ns; /* when to ask its virtual machine for that name again */
 	u64 title_key; /* of the title that its index has */
 	struct open_wait open_wait;
 
@@ -79,6 +80,9 @@ static inline struct live_thread *threads_get(struct threads *threads, struct li
 
 /* Its number in the recording. A thread that --thread leaves out gets one only when it is needed. */
 u32 threads_index(struct threads *threads, struct live_thread *thread);
+
+/* Whether --thread lets that name through. */
+bool threads_want(const struct threads *threads, const char *name);
 
 /* A number for whichever thread of a process, for samples that follow at once. Its TID is 0. */
 u32 threads_add_process(struct threads *threads, u32 pid, const char *name);

@@ -5,11 +5,13 @@
 
 #include "base/clock.h"
 #include "profile/causes.h"
+#include "profile/parked.h"
 #include "profile/path.h"
 #include "profile/sources.h"
 #include "profile/tasks.h"
 
-#define TRACE_FLAGS ((u16) ~(SAMPLE_OPEN | SAMPLE_HOLDS_INTERPRETER_LOCK | SAMPLE_CUT_SHORT))
+#define TRACE_FLAGS \
+	((u16) ~(SAMPLE_OPEN | SAMPLE_HOLDS_INTERPRETER_LOCK | SAMPLE_CUT_SHORT | SAMPLE_TASK_WOKE))
 /* A span, and all that is made of it. */
 #define BYTES_A_SPAN 160
 
@@ -28,6 +30,7 @@ void profile_deinit(struct profile *profile)
 		free(source->is_stack_named);
 		free(source->thread_sites);
 	}
+	parked_free(profile);
 	causes_free(profile->causes);
 	map_free(&profile->titles);
 	array_free(&profile->sources);
@@ -167,10 +170,14 @@ static void count_sample(struct profile *profile, const struct recording *record
 	struct trace_tally *tally = &profile->traces.items[event->trace].tally;
 	bool is_point = sample->state == STATE_RUNNING && !(sample->flags & SAMPLE_LOST);
 
+	if (sample->flags & SAMPLE_TASK_WOKE && sample->duration_ns)
+		profile->traces.items[event->trace].wakes +=
+			(float)event->weight_ns / (float)sample->duration_ns;
 	tally->ns += event->weight_ns;
 	tally->samples++;
 	count(profile, recording, tally, sample->time_ns + sample->duration_ns, sample->duration_ns,
-	      is_point ? event->weight_ns : recording->header.period_ns);
+	      is_point || sample->flags & SAMPLE_TASK ? event->weight_ns :
+							recording->header.period_ns);
 }
 
 void profile_count_wait(struct profile *profile, u32 source_index, struct trace_tally *tally,
@@ -228,18 +235,22 @@ void profile_add_sample(struct profile *profile, u32 source_index, const struct 
 			       sample->cpu,
 			       0 };
 
-	while (unlikely(source->threads.count <= sample->thread))
+	while (unlikely(source->threads.count <= sample->thread)) {
+		const struct thread *next = &recording->threads.items[source->threads.count];
+
 		array_push(&source->threads,
 			   (struct source_thread){
-				   .refusals = view_check_thread(
-					   profile->view,
-					   &recording->threads.items[source->threads.count]) });
+				   .refusals = view_check_thread(profile->view, next) |
+					       parked_check_thread(profile, source, next) });
+	}
 
 	struct source_thread *thread = &source->threads.items[sample->thread];
 	u32 refused = thread->refusals | view_check_sample(profile->view, sample) |
 		      (clip(profile, &event) ? 0 : FILTER_TIME);
 
 	profile->recorded_ns += sample->weight_ns;
+	if (sample->flags & SAMPLE_TASK)
+		profile->recorded_tasks_ns += sample->weight_ns;
 	if (sample->weight_ns)
 		profile->filters_passed |= ~refused & (FILTER_FOCUS - 1);
 	/* A thread had its name at the end of a wait, but only at the start of lost time. */
@@ -252,7 +263,7 @@ void profile_add_sample(struct profile *profile, u32 source_index, const struct 
 		count_sample(profile, recording, sample, &event);
 	}
 	/* With --latency, a wait without weight may still be a link of another's chain. */
-	if (profile->causes && is_near_range(profile, &event) &&
+	if (profile->causes && !(sample->flags & SAMPLE_TASK) && is_near_range(profile, &event) &&
 	    (sample->weight_ns || sample->duration_ns))
 		add_span(profile, source_index, sample, &event);
 	if (event.trace != NO_TRACE && profile->view->keep_events)
@@ -410,11 +421,13 @@ int profile_finish(struct profile *profile, const struct functions *functions, s
 	if (profile->too_large)
 		return profile_too_large(err);
 	filter_by_stack(profile);
+	parked_set_apart(profile);
 	array_for_each(trace, &profile->traces)
 		tally_add_trace(&profile->total, &trace->tally);
 	tasks_build(profile);
 	if (profile->causes)
 		causes_finish(profile, functions);
+	parked_finish(profile);
 	if (profile->too_large)
 		return profile_too_large(err);
 	if (!events_are_sorted(profile))

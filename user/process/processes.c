@@ -2,7 +2,6 @@
 #include "process/processes.h"
 
 #include <errno.h>
-#include <search.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -14,35 +13,24 @@
 /* For how long after it was mapped a copy of code may still be filled or moved into place. */
 #define MOVE_TAKES_NS (2 * NS_PER_SEC)
 
-/* Ranges that overlap are equal, so a search for one finds any in its way. */
-static int compare_ranges(const void *left, const void *right)
+static void insert(struct processes *processes, struct address_space *space, struct mapping mapping,
+		   u64 start, u64 end)
 {
-	const struct mapping *a = left, *b = right;
-
-	return a->end <= b->start ? -1 : a->start >= b->end;
-}
-
-static struct code_range *find_overlap(struct address_space *space, u64 start, u64 end)
-{
-	struct code_range **node = tfind(&(struct mapping){ .start = start, .end = end },
-					 &space->ranges, compare_ranges);
-
-	return node ? *node : NULL;
-}
-
-static void insert(struct address_space *space, struct mapping mapping, u64 start, u64 end)
-{
-	struct code_range *range;
-
 	if (start >= end)
 		return;
 	mapping.offset += start - mapping.start;
 	mapping.start = start;
 	mapping.end = end;
 	mapping.until_ns = UINT64_MAX;
-	range = xmemdup(&(struct code_range){ .mapping = mapping }, sizeof(*range));
-	if (!tsearch(range, &space->ranges, compare_ranges))
-		free(range);
+	range_tree_insert(&space->ranges,
+			  &(struct code_range){ mapping, ++processes->last_range_id });
+}
+
+static void end_range(struct address_space *space, struct code_range range, u64 time_ns)
+{
+	range_tree_remove(&space->ranges, range.mapping.start);
+	range.mapping.until_ns = time_ns;
+	past_ranges_add(&space->replaced, range);
 }
 
 static void free_spaces(struct address_space *space)
@@ -50,7 +38,10 @@ static void free_spaces(struct address_space *space)
 	while (space) {
 		struct address_space *earlier = space->earlier;
 
-		tdestroy(space->ranges, free);
+		range_tree_release(space->ranges);
+		map_for_each(slot, &space->notes)
+			free(slot->pointer);
+		map_free(&space->notes);
 		array_free(&space->replaced);
 		free((char *)space->jitdump.path);
 		free(space);
@@ -77,14 +68,6 @@ struct address_space *processes_begin(struct processes *processes, u32 pid, u64 
 	return space;
 }
 
-static void inherit_range(const void *node, VISIT visit, void *child)
-{
-	const struct mapping *mapping = *(const struct mapping *const *)node;
-
-	if (visit == postorder || visit == leaf)
-		insert(child, *mapping, mapping->start, mapping->end);
-}
-
 static void note_jitdump(struct address_space *space, const struct mapping_report *report)
 {
 	free((char *)space->jitdump.path);
@@ -99,7 +82,7 @@ void processes_fork(struct processes *processes, u32 parent, u32 child, u64 time
 
 	if (!from)
 		return;
-	twalk_r(from->ranges, inherit_range, to);
+	to->ranges = range_tree_share(from->ranges);
 	to->moved = from->moved;
 	memcpy(to->program, from->program, sizeof(to->program));
 	if (from->jitdump.path)
@@ -136,7 +119,7 @@ void processes_map(struct processes *processes, u32 pid, const struct mapping *m
 {
 	struct address_space *space = map_get_pointer(&processes->by_pid, pid);
 	struct mapping new = *mapping;
-	struct code_range *old;
+	const struct code_range *in_the_way;
 	bool replaces_file = false;
 
 	if (new.start >= new.end)
@@ -148,25 +131,23 @@ void processes_map(struct processes *processes, u32 pid, const struct mapping *m
 			 basename(new.binary->dso.path));
 	if (new.binary && path_is_jitdump(new.binary->dso.path))
 		note_jitdump(space, binary_first_report(new.binary));
-	while ((old = find_overlap(space, new.start, new.end))) {
-		bool same = is_same_code(&old->mapping, &new);
+	while ((in_the_way = space_first_overlap(space, new.start, new.end))) {
+		struct mapping old = in_the_way->mapping;
+		bool same = is_same_code(&old, &new);
 
 		/* mprotect and a second look at /proc tell of what is known already. */
-		if (same && old->mapping.start <= new.start && old->mapping.end >= new.end)
+		if (same && old.start <= new.start &&old.end >= new.end)
 			return;
-		replaces_file |= !same && old->mapping.binary;
-		tdelete(old, &space->ranges, compare_ranges);
-		insert(space, old->mapping, old->mapping.start, new.start);
-		insert(space, old->mapping, new.end, old->mapping.end);
-		old->mapping.until_ns = new.from_ns;
-		array_push(&space->replaced, *old);
-		free(old);
+		replaces_file |= !same && old.binary;
+		end_range(space, *in_the_way, new.from_ns);
+		insert(processes, space, old, old.start, new.start);
+		insert(processes, space, old, new.end, old.end);
 		if (!same) {
 			space->replaced_ns = max_u64(space->replaced_ns, new.from_ns);
 			space->version = ++processes->last_serial;
 		}
 	}
-	insert(space, new, new.start, new.end);
+	insert(processes, space, new, new.start, new.end);
 	suspect_moved_code(space, &new, replaces_file);
 }
 
@@ -178,33 +159,43 @@ void processes_note_leader_exit(struct processes *processes, u32 pid, u64 time_n
 		space->leader_exit_ns = time_ns;
 }
 
+struct code_range *space_first_overlap(struct address_space *space, u64 start, u64 end)
+{
+	return range_tree_find(space->ranges, start, end);
+}
+
 struct code_range *space_find_range(struct address_space *space, u64 address, u64 time_ns)
 {
-	struct code_range *range =
-		address < UINT64_MAX ? find_overlap(space, address, address + 1) : NULL;
+	struct code_range *range = space_first_overlap(space, address, address + 1);
 
 	if (range && range->mapping.from_ns <= time_ns)
 		return range;
-	for (size_t i = space->replaced.count; i--;) {
-		const struct mapping *old = &space->replaced.items[i].mapping;
+	return past_ranges_find(&space->replaced, address, time_ns);
+}
 
-		if (address >= old->start && address < old->end && time_ns >= old->from_ns &&
-		    time_ns < old->until_ns)
-			return &space->replaced.items[i];
+struct range_notes *space_notes(struct address_space *space, const struct code_range *range)
+{
+	struct range_notes *notes = map_get_pointer(&space->notes, range->id);
+
+	if (unlikely(!notes)) {
+		notes = xcalloc(1, sizeof(*notes));
+		map_set_pointer(&space->notes, range->id, notes);
 	}
-	return NULL;
+	return notes;
+}
+
+static void drop_notes(void *context, const struct code_range *range)
+{
+	struct address_space *space = context;
+
+	free(map_get_pointer(&space->notes, range->id));
+	map_remove(&space->notes, range->id);
 }
 
 static void forget_the_past(struct address_space *space, u64 horizon_ns)
 {
 	for (; space; space = space->earlier) {
-		size_t kept = 0;
-
-		array_for_each(range, &space->replaced) {
-			if (range->mapping.until_ns >= horizon_ns)
-				space->replaced.items[kept++] = *range;
-		}
-		space->replaced.count = kept;
+		past_ranges_trim(&space->replaced, horizon_ns, drop_notes, space);
 		if (space->from_ns < horizon_ns) {
 			free_spaces(space->earlier);
 			space->earlier = NULL;
@@ -244,27 +235,9 @@ void processes_collect(struct processes *processes, u64 horizon_ns, u64 now_ns,
 	array_free(&over);
 }
 
-struct range_list {
-	struct code_range **items;
-	size_t count, capacity;
-};
-
-static void list_file_range(const void *node, VISIT visit, void *list)
+static bool is_of_a_file(const struct code_range *range)
 {
-	struct code_range *range = *(struct code_range *const *)node;
-
-	if ((visit == postorder || visit == leaf) && range->mapping.binary)
-		array_push((struct range_list *)list, range);
-}
-
-struct code_range *space_first_overlap(struct address_space *space, u64 start, u64 end)
-{
-	struct code_range *first = NULL;
-
-	for (struct code_range *range; start < end && (range = find_overlap(space, start, end));
-	     end = range->mapping.start)
-		first = range;
-	return first;
+	return range->mapping.binary && range->mapping.binary->dso.kind == DSO_FILE;
 }
 
 struct survey {
@@ -286,64 +259,69 @@ static void note_still_mapped(void *context, const struct mapping_report *report
 	}
 }
 
-static void end_unmapped(struct processes *processes, struct address_space *space,
-			 const struct range_list *ranges)
+static void end_unmapped(struct processes *processes, struct address_space *space)
 {
 	struct survey survey = { .space = space };
-	u64 before_ns = monotonic_ns();
-	bool is_known = procfs_read_mappings(space->pid, note_still_mapped, &survey);
+	u64 before_ns = monotonic_ns(), at = 0;
+	const struct code_range *range;
 
-	array_for_each(item, ranges) {
-		struct code_range *range = *item;
-
-		if (!is_known || map_get(&survey.mapped, range->mapping.start) ||
-		    range->mapping.binary->dso.kind != DSO_FILE)
+	if (!procfs_read_mappings(space->pid, note_still_mapped, &survey))
+		return;
+	while ((range = space_first_overlap(space, at, UINT64_MAX))) {
+		at = range->mapping.end;
+		if (!is_of_a_file(range) || map_get(&survey.mapped, range->mapping.start))
 			continue;
-		tdelete(range, &space->ranges, compare_ranges);
-		range->mapping.until_ns = space->replaced_ns = before_ns;
+		end_range(space, *range, before_ns);
+		space->replaced_ns = before_ns;
 		space->version = ++processes->last_serial;
-		array_push(&space->replaced, *range);
-		free(range);
 	}
 	map_free(&survey.mapped);
 }
 
-/* Returns false at the first file that no process is known to have yet, and this one seems to lack. */
-static bool confirm_files(const struct address_space *space, const struct range_list *ranges,
-			  struct map *confirmed)
-{
-	array_for_each(range, ranges) {
-		const struct mapping *mapping = &(*range)->mapping;
+struct confirmation {
+	u32 pid;
+	struct map confirmed; /* by the file's index */
+};
 
-		if (mapping->binary->dso.kind != DSO_FILE ||
-		    map_get(confirmed, mapping->binary->index))
-			continue;
-		if (!procfs_maps_file_at(space->pid, mapping->start, mapping->end))
-			return false;
-		map_set(confirmed, mapping->binary->index, true);
-	}
+/* False for a file that no process is known to have yet, and that this one seems to lack. */
+static bool confirm_file(void *context, const struct code_range *range)
+{
+	const struct mapping *mapping = &range->mapping;
+	struct confirmation *files = context;
+
+	if (!is_of_a_file(range) || map_get(&files->confirmed, mapping->binary->index))
+		return true;
+	if (!procfs_maps_file_at(files->pid, mapping->start, mapping->end))
+		return false;
+	map_set(&files->confirmed, mapping->binary->index, true);
+	return true;
+}
+
+static bool keep_binary(void *now_ns, const struct code_range *range)
+{
+	if (range->mapping.binary)
+		binary_keep(range->mapping.binary, *(u64 *)now_ns);
 	return true;
 }
 
 void processes_keep_binaries(struct processes *processes, u64 now_ns)
 {
-	struct range_list ranges = { 0 };
-	struct map confirmed = { 0 };
+	struct confirmation files = { 0 };
+	u32 round = ++processes->last_poll;
+	struct range_poll keep = { RANGES_ARE_KEPT, round, keep_binary, &now_ns };
+	struct range_poll confirm = { RANGES_ARE_MAPPED, round, confirm_file, &files };
 
 	map_for_each(slot, &processes->by_pid) {
-		for (struct address_space *space = slot->pointer; space; space = space->earlier) {
-			ranges.count = 0;
-			twalk_r(space->ranges, list_file_range, &ranges);
-			array_for_each(range, &ranges)
-				binary_keep((*range)->mapping.binary, now_ns);
-			array_for_each(range, &space->replaced) {
-				if (range->mapping.binary)
-					binary_keep(range->mapping.binary, now_ns);
-			}
-			if (space == slot->pointer && !confirm_files(space, &ranges, &confirmed))
-				end_unmapped(processes, space, &ranges);
+		struct address_space *newest = slot->pointer;
+
+		for (struct address_space *space = newest; space; space = space->earlier) {
+			range_tree_all(space->ranges, &keep);
+			array_for_each(past, &space->replaced)
+				keep_binary(&now_ns, &past->range);
 		}
+		files.pid = newest->pid;
+		if (!range_tree_all(newest->ranges, &confirm))
+			end_unmapped(processes, newest);
 	}
-	array_free(&ranges);
-	map_free(&confirmed);
+	map_free(&files.confirmed);
 }

@@ -3,20 +3,17 @@
 
 #include "base/array.h"
 #include "base/map.h"
-#include "process/mapping.h"
+#include "process/past_ranges.h"
 
 /*
  * Address spaces over time. Changes are applied as they come, ahead of the samples, and samples
  * ask for the state at their own time. So neither needs sorting against the other.
  */
 
-struct code_range {
-	struct mapping mapping;
-	/* The source's own notes, which start as zeroes. */
-	struct {
-		u64 next_offer_ns; /* samples from this time on may offer it to the module again */
-		bool is_examined; /* it has been searched for an interpreter */
-	} source;
+/* What the source knows of a range in one process. */
+struct range_notes {
+	u64 next_offer_ns; /* samples from this time on may offer it to the module again */
+	bool is_examined; /* it has been searched for an interpreter */
 };
 
 /* A process from its start or an exec until its next exec or its end. */
@@ -28,8 +25,9 @@ struct address_space {
 	u64 from_ns;
 	struct address_space *earlier; /* under the same PID */
 
-	void *ranges; /* a tsearch tree of those that are mapped now */
-	ARRAY(struct code_range) replaced;
+	struct range_tree *ranges; /* those that are mapped now */
+	struct map notes; /* by a range's id */
+	struct past_ranges replaced;
 	u64 replaced_ns; /* when the last of those went */
 	u64 version; /* new with every replacement, and never shared with another space */
 
@@ -51,7 +49,8 @@ struct address_space {
 
 struct processes {
 	struct map by_pid;
-	u64 last_serial;
+	u64 last_serial, last_range_id;
+	u32 last_poll;
 };
 
 void processes_free(struct processes *processes);
@@ -84,6 +83,10 @@ void processes_collect(struct processes *processes, u64 horizon_ns, u64 now_ns,
  */
 void processes_keep_binaries(struct processes *processes, u64 now_ns);
 
+/* These two write nothing, so threads may call them side by side while no space changes. */
 struct code_range *space_find_range(struct address_space *space, u64 address, u64 time_ns);
 /* The lowest of those that are mapped now. */
 struct code_range *space_first_overlap(struct address_space *space, u64 start, u64 end);
+
+/* They start as zeroes, in the child of a fork too, and stay in place for as long as the range. */
+struct range_notes *space_notes(struct address_space *space, const struct code_range *range);

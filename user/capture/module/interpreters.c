@@ -37,12 +37,15 @@ void interpreters_note_mapping(void *context, u32 pid, const struct mapping *map
 		examine(context, pid, mapping);
 }
 
-static void examine_once(struct interpreters *interpreters, u32 tid, struct code_range *range)
+static void examine_once(struct interpreters *interpreters, const struct feedback *feedback,
+			 const struct code_range *range)
 {
-	if (!range || range->source.is_examined)
+	struct range_notes *notes = range ? space_notes(feedback->space, range) : NULL;
+
+	if (!notes || notes->is_examined)
 		return;
-	range->source.is_examined = true;
-	examine(interpreters, tid, &range->mapping);
+	notes->is_examined = true;
+	examine(interpreters, feedback->sample->tid, &range->mapping);
 }
 
 void interpreters_note_stack(struct interpreters *interpreters, const struct feedback *feedback)
@@ -56,9 +59,11 @@ void interpreters_note_stack(struct interpreters *interpreters, const struct fee
 	    runtimes_find(interpreters->runtimes, sample->interpreted, &instance))
 		space->source.is_described = describe(interpreters, &instance, sample->tid) ||
 					     describe(interpreters, &instance, sample->pid);
-	for (u32 i = 0; i < feedback->unwound->depth; i++)
-		examine_once(interpreters, sample->tid, feedback->unwound->ranges[i]);
+	for (u32 i = 0; i < feedback->unwound->depth; i++) {
+		if (!i || feedback->unwound->ranges[i] != feedback->unwound->ranges[i - 1])
+			examine_once(interpreters, feedback, feedback->unwound->ranges[i]);
+	}
 	if (sample->user_stack == RAW_USER_NO_TABLE)
-		examine_once(interpreters, sample->tid,
+		examine_once(interpreters, feedback,
 			     space_find_range(space, raw_last_user_frame(sample), sample->time_ns));
 }

@@ -114,11 +114,11 @@ static u32 table_for(struct uploads *uploads, struct binary *binary, bool proces
 }
 
 /* A range that was offered before is offered again only if the walk stopped in it. */
-static void offer(struct uploads *uploads, const struct address_space *space,
-		  struct code_range *range, u64 address, bool walk_stopped_here,
-		  const struct raw_sample *sample)
+static void offer(struct uploads *uploads, struct address_space *space, struct code_range *range,
+		  u64 address, bool walk_stopped_here, const struct raw_sample *sample)
 {
 	const struct mapping *mapping = &range->mapping;
+	struct range_notes *notes = space_notes(space, range);
 	bool process_is_hot = space->source.copies >= COPIES_OF_A_HOT_PROCESS;
 	struct hrs_map_request request = {
 		.size = sizeof(request),
@@ -130,8 +130,8 @@ static void offer(struct uploads *uploads, const struct address_space *space,
 	bool failed;
 
 	if (mapping->until_ns != UINT64_MAX ||
-	    (range->source.next_offer_ns &&
-	     (!walk_stopped_here || sample->time_ns < range->source.next_offer_ns)))
+	    (notes->next_offer_ns &&
+	     (!walk_stopped_here || sample->time_ns < notes->next_offer_ns)))
 		return;
 	if (mapping->binary) {
 		request.table =
@@ -150,7 +150,7 @@ static void offer(struct uploads *uploads, const struct address_space *space,
 		request.tid = sample->pid;
 		failed = TEMP_FAILURE_RETRY(ioctl(uploads->device->fd, HRS_IOC_MAP, &request));
 	}
-	range->source.next_offer_ns = monotonic_ns() + (failed ? RETRY_AFTER_NS : 0);
+	notes->next_offer_ns = monotonic_ns() + (failed ? RETRY_AFTER_NS : 0);
 }
 
 void uploads_note_stack(struct uploads *uploads, const struct feedback *feedback)

@@ -60,10 +60,14 @@ void interpreted_processes_note_stack(struct interpreted_processes *processes,
 {
 	for (u32 i = 0; i < feedback->unwound->depth; i++) {
 		struct code_range *range = feedback->unwound->ranges[i];
+		struct range_notes *notes;
 
-		if (!range || range->source.is_examined)
+		if (!range || (i && range == feedback->unwound->ranges[i - 1]))
 			continue;
-		range->source.is_examined = true;
+		notes = space_notes(feedback->space, range);
+		if (notes->is_examined)
+			continue;
+		notes->is_examined = true;
 		examine(processes, feedback->sample->pid, &range->mapping);
 	}
 }

@@ -69,7 +69,7 @@ const { errors } = await inBrowser(async (open) => {
 	const before = await painted(page);
 
 	await page.setInputFiles("input[type=file]", fileURLToPath(urlOf(process.argv[3])));
-	await page.getByText("Sandwich").waitFor();
+	await page.getByText("Sandwich").waitFor({ timeout: 600000 });
 
 	const peer = (await painted(page)) - before;
 

@@ -21,6 +21,11 @@ async function aFunction(open) {
 	page = await open("source.html#function=parse&mine=0");
 	expect("lines with their source", (await cellsOf(page, ".lines tbody tr"))[7], ["31.8%", "1.40 s", "31.8%", "9", "line 9 </script>"]);
 	expect("the page says that it holds source", await inSight(page, "#holds"), ["This page holds source code, from 1 file"]);
+
+	page = await open("server.html", { viewport: { width: 600, height: 700 } });
+	await nameIn(page, "#rows", "parse").click();
+	expect("in a narrow window it comes into view", await inSight(page, "#subject h2"), ["parse"]);
+	await page.close();
 }
 
 async function ownCode(open) {

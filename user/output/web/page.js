@@ -169,6 +169,8 @@ function openFunction(symbol) {
 	show();
 	go({ zoom: flame.zoomToSee(symbol) });
 	flame.scrollToFunction(symbol);
+	// In a narrow window it stands below the table.
+	if (byId("panel").getBoundingClientRect().top > innerHeight) byId("panel").scrollIntoView();
 }
 
 /**

@@ -86,7 +86,10 @@ export class SampleView {
 		appendButton(line, event < 0 ? label : model.threadName(thread), "link", () => this.visited(model.eventNear(thread, ns), ns)).title = "Show its track at that moment";
 		if (before.includes(thread)) return void line.append(" again");
 		if (event < 0) return;
-		line.append(`: ${model.stateOf(event)} in ${model.placeOf(event)}`);
+
+		const object = model.causesOf(event)?.objectOf(event);
+
+		line.append(`: ${model.stateOf(event)}${object ? ` on ${object}` : ""} in ${model.placeOf(event)}`);
 
 		const stretches = model.causesOf(event)?.stretchesOf(event) ?? [];
 		const next = stretches.find((one) => one.to > ns) ?? stretches.at(-1);

@@ -112,7 +112,8 @@ static u64 add_thread(struct parked *parked, const struct parked_task *task, cha
 	struct thread thread = { .pid = task->pid,
 				 .tid = FIRST_TASKS_TID + tid % FIRST_TASKS_TID,
 				 .name = name,
-				 .title = titles_get(&parked->threads->titles, task->pid),
+				 .title = titles_get(&parked->threads->titles, task->pid,
+						     parked->threads->whole_titles),
 				 .labels = task->labels };
 	u64 number = threads_want(parked->threads, name) ?
 			     sink_add_thread(parked->stacks->sink, &thread) + 1ULL :

@@ -3,6 +3,8 @@
 
 # shellcheck source=tests/lib/perf_events.sh
 source "$TOP/tests/lib/perf_events.sh"
+# shellcheck source=tests/reports/cases.sh
+source "$TOP/tests/reports/cases.sh"
 
 SUSPENDED=$TOP/tests/tasks/suspended.py
 PYTHON=/usr/bin/python3
@@ -56,7 +58,7 @@ goroutines_guest() {
 	by_perf queue --mode wall -F 500 -- go-parked queue 0.4 4
 }
 goroutines_check() {
-	local report format
+	local report
 
 	expect_handlers run
 	expect_near "the pool, which is set aside" "$(tasks run '.waits[] | select(.idle and .function == "main.awaitWork").mean_tasks')" 200 20%
@@ -73,11 +75,6 @@ goroutines_check() {
 	expect_near "tasks alone, against the account" "$(calc "1e3 * $(weight run '' --tasks)")" "$(counter run task_ns)" 0.1%
 	expect_eq "tasks among the threads of info" "$(info run '[.threads[] | select(.tasks)] | length')" 0
 	expect_eq "tasks among the longest waits" "$(hrsample report -i run.data --longest 50 | grep -c 'goroutine created' || true)" 0
-	for format in svg html speedscope firefox perf-script; do
-		expect_match "$format" "$(hrsample report -i run.data -f $format --causes | grep -ac main.lockLedger)" '^[1-9]'
-	done
-	hrsample report -i run.data -o run.pprof
-	expect_match "pprof's labels" "$(go tool pprof -tags run.pprof 2>&1)" 'route:.*/cart.*/search'
 	expect_eq "two labels" "$(tasks run '[.labels[].name] | join(" ")' --label 'route=/s*' --label tier=gold)" "route=/search tier=gold"
 	expect_near "one kind, %" "$(share run askBackend --state channel --ignore awaitWork)" 100 0.01
 
@@ -86,12 +83,67 @@ goroutines_check() {
 	expect_eq "--task-freq 0" "$(counter never task_samples)" 0
 	expect_eq "cpu mode" "$(counter cpu task_samples)" 0
 	expect_near "goroutines that wait for one CPU" \
-		"$(calc "$(weight queue 'main.spin;.*\[runnable\];$' --tasks) / $(weight queue '^goroutine main;' --tasks)")" 3 0.6
+		"$(calc "$(weight queue 'main.spin;.*\[runnable\];$' --tasks) / $(weight queue ';goroutine main;' --tasks)")" 3 0.6
 
 	expect_error "a label that none has" 1 'the recording has .*route=/cart' hrsample report -i run.data --label route=/x
 	expect_error "a label without a value" 2 "'route=\\*'" hrsample report -i run.data --label route
 	expect_error "no tasks" 1 'mode wall' hrsample report -i cpu.data --tasks
 	expect_error "a wrong rate" 2 '0 for never' hrsample record --task-freq often -- true
+}
+
+# The total of one type of sample, in ms. pprof_total FILE [OPTION...]
+pprof_total() {
+	pprof -top -unit ms "${@:2}" "$1" 2>&1 | sed -nE 's/.* of ([0-9.]+)ms total.*/\1/p'
+}
+
+test_case formats native
+formats_guest() {
+	by_perf run --mode wall -- go-parked handlers 1 200
+	by_perf longer --mode wall -- go-parked handlers 2 200
+}
+formats_check() {
+	local threads busy idle causes
+
+	threads=$(info run '.account | (.running_ns + .wait_ns + .unseen_ns + .missed_ns + .lost_ns) / 1e6')
+	busy=$(tasks run '.total_ns / 1e6')
+	idle=$(tasks run '.idle_ns / 1e6')
+	expect_near "busy and idle tasks, against the account" "$(calc "$busy + $idle")" "$(info run '.account.task_ns / 1e6')" 0.1%
+	for causes in --unit=us --causes --inverted; do
+		expect_near "folded $causes: busy tasks" "$(calc "$(weight run '^\[parked tasks\];' $causes) / 1e3")" "$busy" 0.1%
+		expect_near "idle ones" "$(calc "$(weight run '^\[idle tasks\];' $causes) / 1e3")" "$idle" 0.1%
+		expect_near "the rest" "$(folded run $causes | awk '!/^\[(parked|idle) tasks\];/ { us += $NF } END { print us / 1e3 }')" "$threads" 0.1%
+	done
+	expect_eq "json, with --causes and without" "$(hrsample report run.data -f json --causes | jq -c '[.total_ns, .idle_ns, .tasks]' | md5sum)" \
+		"$(hrsample report run.data -f json | jq -c '[.total_ns, .idle_ns, .tasks]' | md5sum)"
+
+	hrsample report run.data -o run.pprof
+	expect_near "pprof opens with the tasks" "$(pprof_total run.pprof)" "$busy" 0.1%
+	expect_near "its idle tasks" "$(pprof_total run.pprof -sample_index idle_tasks)" "$idle" 0.1%
+	expect_near "its threads" "$(pprof_total run.pprof -sample_index wall)" "$threads" 0.1%
+	expect_match "its labels" "$(pprof -tags run.pprof 2>&1)" 'route:.*/cart.*/search'
+
+	hrsample report run.data -o run.speedscope.json
+	expect_near "speedscope: the tasks' profiles" \
+		"$(jq '[.profiles[] | select(.name | startswith("[parked tasks]")).weights[]] | add / 1e6' run.speedscope.json)" "$busy" 0.1%
+	expect_near "and the threads'" "$(jq '[.profiles[] | select(.name | contains("TID")).weights[]] | add / 1e6' run.speedscope.json)" "$threads" 0.1%
+	expect_match "firefox" "$(hrsample report run.data -f firefox | jq -r '.threads[].name')" '\[parked tasks\] goroutine created by main.handlers'
+	expect_near "perf-script has the threads" \
+		"$(hrsample report run.data -f perf-script 2>notice | awk '/cpu-clock:$/ { ns += $(NF - 1) } END { print ns / 1e6 }')" "$threads" 0.1%
+	expect_match "and says so" "$(<notice)" '--tasks gives'
+	expect_match "or else the tasks" "$(hrsample report run.data -f perf-script --tasks | grep -c main.lockLedger)" '^[1-9]'
+
+	hrsample diff run.data longer.data -f json >diff.json
+	expect_near "diff: A's threads" "$(jq '.total.a_ns / 1e6' diff.json)" "$threads" 0.1%
+	expect_near "A's tasks" "$(jq '.tasks.total.a_ns / 1e6' diff.json)" "$(calc "$busy + $idle")" 0.1%
+	expect_near "the growth of one wait, ms" "$(jq '.tasks.rows[] | select(.name == "main.lockLedger").total.change_ns / 1e6' diff.json)" \
+		"$(calc "($(truth longer lockLedger) - $(truth run lockLedger)) / 1e6")" 20%
+	expect_match "as text" "$(hrsample diff run.data longer.data)" 'Total time of parked tasks.*Total wall-clock time'
+	hrsample diff run.data longer.data -o diff.html 2>notice
+	expect_eq "its page has one of the two" "$(grep -c '"tasks":true' diff.html || true) $(grep -c -- '--tasks gives' notice)" '0 1'
+
+	hrsample report run.data -o run.html
+	hrsample report run.data -o run.svg
+	in_node page_tasks.js
 }
 
 test_case asyncio native
@@ -103,6 +155,21 @@ asyncio_check() {
 	expect_eq "what leads" "$(tasks orders '.waits[0] | "\(.function) \(.state)"')" "price sleep"
 	expect_near "the pool, which is set aside" \
 		"$(tasks orders '.waits[] | select(.idle and .function == "await_work").mean_tasks')" 100 25%
+}
+
+expect_forks() {
+	expect_split forks 5 price bill
+	expect_time "a child's own task" forks ';in_child ' 1e9 20% --tasks
+}
+
+test_case forks_and_execs native
+forks_and_execs_guest() {
+	by_perf forks --mode wall -F 200 -- $PYTHON "$SUSPENDED" forks 1
+	AGAIN=1 by_perf again --mode wall -F 200 -- $PYTHON "$SUSPENDED" orders 1
+}
+forks_and_execs_check() {
+	expect_forks
+	expect_split again 5 price bill
 }
 
 test_case aiohttp native
@@ -262,7 +329,7 @@ by_module_check() {
 # names_in NAME
 names_in() {
 	folded "$1" --tasks --ignore 'bgsweep|bgscavenge|scavengerState|forcegchelper|runfinq' |
-		sed -E 's/^[^;]*;//; s/ [0-9]+$//' | tr ';' '\n' | grep -v '^\[' | sort -u
+		sed -E 's/^[^;]*;[^;]*;//; s/ [0-9]+$//' | tr ';' '\n' | grep -v '^\[' | sort -u
 }
 
 # scribble NAME [VARIABLE=VALUE...]
@@ -333,6 +400,7 @@ go_debug_build_check() {
 
 record_python() {
 	by_perf orders --mode wall -F 200 -- "$PROGRAM" "$SUSPENDED" orders 1.5 10 500
+	by_perf forks --mode wall -F 200 -- "$PROGRAM" "$SUSPENDED" forks 1
 	launch python "$PROGRAM" "$SUSPENDED" kinds 600
 	hrsample dump --capture perf -p $TARGET --json >python.json
 	kill -STOP $TARGET
@@ -342,5 +410,5 @@ record_python() {
 for version in 3.12 3.13 3.13t 3.14 3.14t 3.15; do
 	test_case "python_${version/./_}" native slow
 	eval "python_${version/./_}_guest() { conda_program python-$version python; record_python; }"
-	eval "python_${version/./_}_check() { expect_split orders 5 price bill; expect_python_kinds python; expect_survives python; }"
+	eval "python_${version/./_}_check() { expect_split orders 5 price bill; expect_forks; expect_python_kinds python; expect_survives python; }"
 done

@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Usage: suspended.py orders|kinds|churn SECONDS [BUSY [IDLE]]
+"""Usage: suspended.py orders|kinds|churn|forks SECONDS [BUSY [IDLE]]
 
 Tasks that wait in known ways. It prints "ready", and at the end the nanoseconds that they spent in
 each function that it timed.
 """
 import asyncio
 import collections
+import multiprocessing
 import os
 import socket
 import sys
@@ -48,6 +49,19 @@ async def churn(busy):
     while not ending:
         await asyncio.gather(*(timed(price, 0.005) for _ in range(busy)))
         await asyncio.gather(*(timed(bill, 0.005) for _ in range(busy)))
+
+
+async def forks(busy):
+    """Two children have copies of the tasks. One does nothing, and the other has a loop of its own."""
+    work = asyncio.create_task(orders(busy))
+    await asyncio.sleep(0.1)
+    for target in (time.sleep, lambda seconds: asyncio.run(in_child(seconds))):
+        multiprocessing.get_context("fork").Process(target=target, args=(float(sys.argv[2]),)).start()
+    await work
+
+
+async def in_child(seconds):
+    await asyncio.sleep(seconds)
 
 
 async def await_work(queue):
@@ -154,4 +168,7 @@ async def main(mode, seconds, busy="10", idle="0"):
     os._exit(0)
 
 
+if os.environ.pop("AGAIN", None):
+    asyncio.run(asyncio.sleep(0.2))
+    os.execv(sys.executable, [sys.executable, *sys.argv])
 asyncio.run(main(*sys.argv[1:]))

@@ -40,9 +40,15 @@ enum target_kind {
 	TARGET_CGROUP,
 };
 
-/* Called on any thread when a process maps a file as code, or with its parent when it is forked. */
+enum process_news {
+	PROCESS_MAPPED = 1, /* a file, as code */
+	PROCESS_FORKED = 2,
+	PROCESS_EXECED = 4,
+};
+
+/* Called on any thread. The parent is given only for a fork. */
 struct process_hook {
-	void (*call)(void *context, u32 pid, u32 parent);
+	void (*call)(void *context, u32 pid, enum process_news news, u32 parent);
 	void *context;
 };
 

@@ -51,6 +51,12 @@ static bool is_followed(const struct watcher *watcher, u32 pid)
 	return pid && (watcher->watch == WATCH_ALL || map_get(&watcher->followed, pid));
 }
 
+static void tell_of(const struct watcher *watcher, u32 pid, enum process_news news, u32 parent)
+{
+	if (watcher->on_change.call)
+		watcher->on_change.call(watcher->on_change.context, pid, news, parent);
+}
+
 static void add_mapping(struct watcher *watcher, const struct mapping_report *report, u64 since_ns)
 {
 	struct mapping mapping = {
@@ -62,8 +68,8 @@ static void add_mapping(struct watcher *watcher, const struct mapping_report *re
 	};
 
 	watcher->hook.call(watcher->hook.context, report->pid, &mapping);
-	if (watcher->on_change.call && mapping.binary)
-		watcher->on_change.call(watcher->on_change.context, report->pid, 0);
+	if (mapping.binary)
+		tell_of(watcher, report->pid, PROCESS_MAPPED, 0);
 	array_push(&watcher->changes, (struct change){ .kind = CHANGE_MAPPING,
 						       .pid = report->pid,
 						       .time_ns = since_ns,
@@ -111,8 +117,7 @@ static void on_task(struct watcher *watcher, struct cursor *body, bool is_fork, 
 		map_set(&watcher->followed, pid, time_ns);
 		change.kind = CHANGE_FORK;
 		change.other = parent;
-		if (watcher->on_change.call)
-			watcher->on_change.call(watcher->on_change.context, pid, parent);
+		tell_of(watcher, pid, PROCESS_FORKED, parent);
 	}
 	array_push(&watcher->changes, change);
 }
@@ -126,7 +131,9 @@ static void on_comm(struct watcher *watcher, struct cursor *body, bool is_exec, 
 	change.other = cursor_fixed(body, 4);
 	if (!is_followed(watcher, change.pid))
 		return;
-	if (!is_exec)
+	if (is_exec)
+		tell_of(watcher, change.pid, PROCESS_EXECED, 0);
+	else
 		change.name = xstrdup(cursor_string(body));
 	array_push(&watcher->changes, change);
 }

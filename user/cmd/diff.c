@@ -4,6 +4,7 @@
 #include "base/progress.h"
 #include "cmd/commands.h"
 #include "cmd/view_options.h"
+#include "output/parked.h"
 #include "profile/load.h"
 #include "recording/account.h"
 
@@ -147,6 +148,10 @@ static int load(const struct request *request, struct loaded_profile loaded[2], 
 			return fail(err, "%s has no samples to compare; hrsample info says why",
 				    *paths[side]);
 	}
+	if (before->has_only_tasks != after->has_only_tasks)
+		return fail(
+			err,
+			"the filters leave threads of one side alone; add --tasks or --no-tasks");
 	if (before->header.mode != after->header.mode)
 		return fail(err, "%s is in %s mode and %s in %s mode; record both with one --mode",
 			    *paths[0], mode_name(before->header.mode), *paths[1],
@@ -183,13 +188,31 @@ static bool find_regression(const struct comparison *comparison, double limit, s
 	return name;
 }
 
+/* Threads are compared with threads, and tasks with tasks. */
+static void compare(const struct request *request, const struct profile *before,
+		    const struct profile *after, struct comparison *comparison,
+		    struct comparison *of_tasks)
+{
+	enum basis basis =
+		request->basis < 0 ? basis_for(before, after) : (enum basis)request->basis;
+
+	comparison_build(comparison, before, after, basis);
+	if (before->has_only_tasks || !before->parked || !after->parked)
+		return;
+	if (request->format == FORMAT_SVG || request->format == FORMAT_HTML) {
+		notice_tasks_left_out(after);
+		return;
+	}
+	comparison_build(of_tasks, before->parked, after->parked, basis);
+	comparison->of_tasks = of_tasks;
+}
+
 static int diff(const struct request *request)
 {
 	static diff_writer *const writers[] = { write_diff_text, write_diff_json, write_diff_svg,
 						write_diff_html };
 	struct loaded_profile loaded[2] = { 0 };
-	const struct profile *before = &loaded[0].profile, *after = &loaded[1].profile;
-	struct comparison comparison = { 0 };
+	struct comparison comparison = { 0 }, of_tasks = { 0 };
 	int status = STATUS_DONE;
 	struct error err;
 	struct destination dest;
@@ -203,9 +226,7 @@ static int diff(const struct request *request)
 
 	if (!result) {
 		progress_step("Comparing");
-		comparison_build(&comparison, before, after,
-				 request->basis < 0 ? basis_for(before, after) :
-						      (enum basis)request->basis);
+		compare(request, &loaded[0].profile, &loaded[1].profile, &comparison, &of_tasks);
 		result = writers[request->format](&dest, &comparison, &request->options, &err);
 	}
 	if (destination_close(&dest, result, &err))
@@ -214,6 +235,7 @@ static int diff(const struct request *request)
 		 find_regression(&comparison, request->fail_above, &err))
 		status = exit_with(STATUS_REGRESSION, &err);
 	comparison_free(&comparison);
+	comparison_free(&of_tasks);
 	loaded_profile_free(&loaded[0]);
 	loaded_profile_free(&loaded[1]);
 	return status;

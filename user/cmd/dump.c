@@ -135,7 +135,7 @@ static int run_dump(int argc, char **argv)
 				     .reads_often = true,
 				     .lists_tasks = true,
 				     .naming.prompt = true },
-		.view = { .keep_events = true, .include_idle = true },
+		.view = { .keep_events = true, .keeps_tasks = true, .include_idle = true },
 	};
 	struct error err;
 	int parsed = options_parse(&dump_command, &dump, argc, argv, &err), status = STATUS_DONE;

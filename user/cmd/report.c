@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "cmd/commands.h"
 #include "cmd/view_options.h"
+#include "output/parked.h"
 #include "output/report.h"
 #include "profile/load.h"
 #include "recording/account.h"
@@ -218,8 +219,9 @@ static int parse(struct request *request, int argc, char **argv, struct error *e
 		request->options.limit =
 			request->format->content == CONTENT_PROSE ? DEFAULT_ROWS : 0;
 	request->view.keep_events = request->format->keeps_events;
-	request->view.keeps_tasks = request->write == write_folded || request->write == write_svg ||
-				    request->write == write_pprof;
+	request->view.keeps_tasks = request->format->content != CONTENT_PROSE &&
+				    request->write != write_json &&
+				    request->write != write_perf_script;
 	return 0;
 }
 
@@ -243,6 +245,8 @@ static int report(const struct request *request, struct error *err)
 		if (why_empty && !profile->traces.count &&
 		    request->format->content != CONTENT_PROSE)
 			notice("%s", why_empty);
+		if (request->write == write_perf_script)
+			notice_tasks_left_out(profile);
 		progress_step("Writing");
 		result = request->write(&dest, profile, &request->options, err);
 	}

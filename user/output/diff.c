@@ -23,7 +23,9 @@ struct short_text format_change(double ns)
 char *diff_verdict(const struct comparison *comparison)
 {
 	const struct change *total = &comparison->total;
-	const char *what = mode_time_name(comparison->profiles[0]->header.mode);
+	const struct profile *before = comparison->profiles[0];
+	const char *what = before->has_only_tasks ? "time of parked tasks" :
+						    mode_time_name(before->header.mode);
 
 	if (comparison->basis == BASIS_SHARE)
 		return xasprintf(
@@ -123,17 +125,14 @@ static size_t count_changed(const struct comparison *comparison)
 	return count;
 }
 
-int write_diff_text(struct destination *dest, const struct comparison *comparison,
-		    const struct report_options *options, struct error *err)
+static void print_changes(struct destination *dest, const struct comparison *comparison,
+			  const struct report_options *options)
 {
 	size_t count = comparison->rows.count,
 	       shown = options->limit ? min_u64(options->limit, count) : count;
 	bool wide = !dest->width || dest->width >= 80;
 	char *verdict = diff_verdict(comparison);
 
-	(void)err;
-	print_side(dest, 'A', comparison->profiles[0]);
-	print_side(dest, 'B', comparison->profiles[1]);
 	destination_wrap(dest, STYLE_BOLD, 0, "%s", verdict);
 	destination_wrap(
 		dest, STYLE_PLAIN, 0,
@@ -150,6 +149,19 @@ int write_diff_text(struct destination *dest, const struct comparison *compariso
 		fprintf(dest->out, "(%s more; --limit 0 shows all)\n",
 			format_count(count - shown).text);
 	free(verdict);
+}
+
+int write_diff_text(struct destination *dest, const struct comparison *comparison,
+		    const struct report_options *options, struct error *err)
+{
+	(void)err;
+	print_side(dest, 'A', comparison->profiles[0]);
+	print_side(dest, 'B', comparison->profiles[1]);
+	if (comparison->of_tasks) {
+		print_changes(dest, comparison->of_tasks, options);
+		fputs("\nThe threads, whose time holds none of that:\n", dest->out);
+	}
+	print_changes(dest, comparison, options);
 	return 0;
 }
 
@@ -166,6 +178,27 @@ static void json_change(struct json *json, const char *key, const struct compari
 	json_end_object(json);
 }
 
+static void json_changes(struct json *json, const struct comparison *comparison,
+			 const struct report_options *options)
+{
+	json_number(json, "scale", comparison->scale);
+	json_change(json, "total", comparison, &comparison->total);
+	json_array(json, "rows");
+	for (size_t i = 0; i < comparison->rows.count && (!options->limit || i < options->limit);
+	     i++) {
+		const struct change_row *row = &comparison->rows.items[i];
+
+		json_object(json, NULL);
+		json_string(json, "name", row->name);
+		json_string(json, "module", row->dso);
+		json_string(json, "kind", symbol_kind_name(row->kind));
+		json_change(json, "self", comparison, &row->self_change);
+		json_change(json, "total", comparison, &row->total_change);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
 int write_diff_json(struct destination *dest, const struct comparison *comparison,
 		    const struct report_options *options, struct error *err)
 {
@@ -180,22 +213,12 @@ int write_diff_json(struct destination *dest, const struct comparison *compariso
 		json_end_object(&json);
 	}
 	json_string(&json, "per", bases[comparison->basis]);
-	json_number(&json, "scale", comparison->scale);
-	json_change(&json, "total", comparison, &comparison->total);
-	json_array(&json, "rows");
-	for (size_t i = 0; i < comparison->rows.count && (!options->limit || i < options->limit);
-	     i++) {
-		const struct change_row *row = &comparison->rows.items[i];
-
-		json_object(&json, NULL);
-		json_string(&json, "name", row->name);
-		json_string(&json, "module", row->dso);
-		json_string(&json, "kind", symbol_kind_name(row->kind));
-		json_change(&json, "self", comparison, &row->self_change);
-		json_change(&json, "total", comparison, &row->total_change);
+	json_changes(&json, comparison, options);
+	if (comparison->of_tasks) {
+		json_object(&json, "tasks");
+		json_changes(&json, comparison->of_tasks, options);
 		json_end_object(&json);
 	}
-	json_end_array(&json);
 	json_end_object(&json);
 	fputc('\n', dest->out);
 	return 0;

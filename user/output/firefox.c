@@ -6,6 +6,7 @@
 #include "base/progress.h"
 #include "output/report.h"
 #include "output/summary.h"
+#include "profile/parked.h"
 #include "profile/timeline.h"
 
 #define PROCESSED_VERSION 46
@@ -245,11 +246,14 @@ static void write_resources(struct json *json, const struct thread_tables *table
 static void write_thread(struct json *json, const struct profile *profile, const struct task *task,
 			 const char *process_name, struct thread_tables *tables)
 {
+	char *name = task->is_parked ? xasprintf("%s %s", parked_root_of(task), task->name) :
+				       xstrdup(task->name);
 	char pid[16];
 
 	snprintf(pid, sizeof(pid), "%u", task->pid);
 	json_object(json, NULL);
-	json_string(json, "name", task->name);
+	json_string(json, "name", name);
+	free(name);
 	json_string(json, "processName", process_name);
 	json_string(json, "processType", "default");
 	json_string(json, "pid", pid);

@@ -140,7 +140,8 @@ void flame_graph_write(FILE *out, const struct flame_graph *graph)
 	bool hangs = graph->root_on_top || height > TALLEST_STANDING;
 
 	write_heading(out, graph, height);
-	fprintf(out, "<g id=\"boxes\" data-pruned=\"%s\">\n", least_ns ? "yes" : "no");
+	fprintf(out, "<g id=\"boxes\" data-pruned=\"%s\"%s>\n", least_ns ? "yes" : "no",
+		graph->has_halves ? " data-halves=\"yes\"" : "");
 	depth = 0;
 	do {
 		u64 start_ns = starts[at];

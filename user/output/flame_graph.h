@@ -22,6 +22,7 @@ struct flame_graph {
 	const char *title, *subtitle;
 	const struct call_tree *tree; /* linked */
 	bool root_on_top, is_diff;
+	bool has_halves; /* the root's two children, each a whole of its own */
 	ARRAY(struct flame_key) legend;
 	void (*describe)(const struct flame_graph *graph, u32 node, struct flame_box *box);
 	const void *context;

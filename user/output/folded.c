@@ -77,7 +77,9 @@ int write_folded(struct destination *dest, const struct profile *profile,
 		options->unit ? options->unit == UNIT_SAMPLES : profile->header.mode == MODE_CPU;
 	struct string_table names = { 0 };
 	u32 *keys = name_sites(&profile->symbols, options->annotate, &names);
-	struct tree_options shape = { .inverted = options->inverted, .key_of_site = keys };
+	struct tree_options shape = { .inverted = options->inverted,
+				      .roots_tasks = true,
+				      .key_of_site = keys };
 	struct call_tree tree;
 
 	call_tree_init(&tree);

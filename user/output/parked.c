@@ -206,6 +206,12 @@ void print_parked(struct destination *dest, const struct profile *profile, size_
 	parked_waits_free(&waits);
 }
 
+void notice_tasks_left_out(const struct profile *profile)
+{
+	if (profile->parked && !profile->has_only_tasks)
+		notice("this format holds the threads alone; --tasks gives the parked tasks instead");
+}
+
 static void json_parts(struct json *json, const char *key, const struct parked_parts *parts,
 		       u64 whole_ns)
 {

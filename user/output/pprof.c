@@ -20,6 +20,7 @@ enum {
 	PROFILE_PERIOD_TYPE,
 	PROFILE_PERIOD,
 	PROFILE_COMMENT,
+	PROFILE_DEFAULT_SAMPLE_TYPE,
 };
 enum {
 	VALUE_TYPE = 1,
@@ -148,6 +149,12 @@ static void add_header(struct pprof *pprof)
 	string_table_add(&pprof->strings, "");
 	add_value_type(pprof, PROFILE_SAMPLE_TYPE, "samples", "count");
 	add_value_type(pprof, PROFILE_SAMPLE_TYPE, types[profile->header.mode], "nanoseconds");
+	if (profile->parked) {
+		add_value_type(pprof, PROFILE_SAMPLE_TYPE, "tasks", "nanoseconds");
+		add_value_type(pprof, PROFILE_SAMPLE_TYPE, "idle_tasks", "nanoseconds");
+		add_string(pprof, &pprof->top, PROFILE_DEFAULT_SAMPLE_TYPE,
+			   parked_has_busy(profile) ? "tasks" : types[profile->header.mode]);
+	}
 	add_value_type(pprof, PROFILE_PERIOD_TYPE, types[profile->header.mode], "nanoseconds");
 	add_number(&pprof->top, PROFILE_PERIOD, profile->header.period_ns);
 	add_number(&pprof->top, PROFILE_TIME_NANOS,
@@ -258,7 +265,6 @@ static void add_source_labels(struct pprof *pprof, const struct profile_input *s
 
 static void add_task_labels(struct pprof *pprof, const char *lines)
 {
-	add_label(pprof, "parked", "task", 0);
 	for (char *key; (key = labels_next(&lines)); free(key)) {
 		char *value = key;
 
@@ -267,12 +273,26 @@ static void add_task_labels(struct pprof *pprof, const char *lines)
 	}
 }
 
+/* Tasks have types of their own, so that no sum is of both. */
+static void add_values(struct pprof *pprof, const struct trace *trace)
+{
+	u64 period_ns = pprof->profile->header.period_ns;
+	u64 tasks_ns = trace_is_of_tasks(trace) ? trace->tally.ns : 0;
+	u64 thread_ns = trace->tally.ns - tasks_ns;
+
+	add_number(&pprof->part, SAMPLE_VALUE, (thread_ns + period_ns / 2) / period_ns);
+	add_number(&pprof->part, SAMPLE_VALUE, thread_ns);
+	if (!pprof->profile->parked)
+		return;
+	add_number(&pprof->part, SAMPLE_VALUE, trace->is_idle_task ? 0 : tasks_ns);
+	add_number(&pprof->part, SAMPLE_VALUE, trace->is_idle_task ? tasks_ns : 0);
+}
+
 static void add_sample(struct pprof *pprof, const struct trace *trace, struct path *path)
 {
 	const struct profile *profile = pprof->profile;
 	const struct site *sites = profile->symbols.sites.items;
 	const struct task *task = &profile->tasks.items[trace->task];
-	u64 period_ns = profile->header.period_ns;
 
 	profile_path(profile, trace, path);
 	pprof->locations.count = 0;
@@ -286,8 +306,7 @@ static void add_sample(struct pprof *pprof, const struct trace *trace, struct pa
 	array_for_each(id, &pprof->locations)
 		add_varint(&pprof->detail, *id);
 	add_message(&pprof->part, SAMPLE_LOCATION_ID, &pprof->detail);
-	add_number(&pprof->part, SAMPLE_VALUE, (trace->tally.ns + period_ns / 2) / period_ns);
-	add_number(&pprof->part, SAMPLE_VALUE, trace->tally.ns);
+	add_values(pprof, trace);
 	add_label(pprof, "thread", trace_thread_name(profile, trace), 0);
 	add_label(pprof, "state", state_name(trace->state), 0);
 	add_label(pprof, "pid", NULL, task->pid);

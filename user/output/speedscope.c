@@ -2,6 +2,7 @@
 #include "base/progress.h"
 #include "output/report.h"
 #include "output/summary.h"
+#include "profile/parked.h"
 #include "profile/timeline.h"
 
 static void write_frames(struct json *json, const struct symbols *symbols)
@@ -71,8 +72,8 @@ int write_speedscope(struct destination *dest, const struct profile *profile,
 	json_array(&json, "profiles");
 	for (size_t i = 0; i < profile->tasks.count && !ferror(dest->out); i++) {
 		const struct task *task = &profile->tasks.items[i];
-		char *name = task->is_parked ? xasprintf("%s (PID %u%s)", task->name, task->pid,
-							 task->idle ? ", idle" : "") :
+		char *name = task->is_parked ? xasprintf("%s %s (PID %u)", parked_root_of(task),
+							 task->name, task->pid) :
 					       xasprintf("%s (PID %u, TID %u)", task->name,
 							 task->pid, task->tid);
 

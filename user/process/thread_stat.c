@@ -10,6 +10,7 @@
 #include "base/clock.h"
 
 #define PF_EXITING 0x4
+#define PF_FORKNOEXEC 0x40
 #define PF_KTHREAD 0x200000
 /* As proc(5) numbers them. */
 #define STATE_FIELD 3
@@ -66,7 +67,8 @@ bool thread_read_stat(u32 tid, struct thread_stat *stat)
 				      .birth = number_in_field(end + 2, BIRTH_FIELD),
 				      .reaped_ns = reaped * (NS_PER_SEC / sysconf(_SC_CLK_TCK)),
 				      .is_kernel = flags & PF_KTHREAD,
-				      .is_exiting = flags & PF_EXITING };
+				      .is_exiting = flags & PF_EXITING,
+				      .is_only_forked = flags & PF_FORKNOEXEC };
 	memcpy(stat->comm, name + 1, min_u64(end - name - 1, sizeof(stat->comm) - 1));
 	return true;
 }

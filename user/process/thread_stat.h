@@ -15,6 +15,7 @@ struct thread_stat {
 	u64 birth; /* in ticks since the boot */
 	u64 reaped_ns; /* the CPU time of the children that its process has waited for */
 	bool is_kernel, is_exiting;
+	bool is_only_forked; /* it has run no exec(), as no thread but the first has */
 };
 
 bool thread_read_stat(u32 tid, struct thread_stat *stat);

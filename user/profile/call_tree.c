@@ -50,6 +50,13 @@ static u32 add_trace(struct call_tree *tree, const struct profile *profile,
 	u32 node = 0, depth = 0, thread = trace->thread_site;
 	bool with_thread = !options->without_threads && trace_has_thread(profile, trace);
 
+	if (trace_is_of_tasks(trace) ? options->roots_tasks : options->roots_threads) {
+		u32 root = !trace_is_of_tasks(trace) ? profile->threads_root :
+			   trace->is_idle_task	     ? profile->idle_tasks_root :
+						       profile->tasks_root;
+
+		node = descend(tree, node, depth++, keys ? keys[root] : sites[root].symbol);
+	}
 	profile_path(profile, trace, path);
 	if (options->inverted)
 		path_reverse(path);
@@ -73,7 +80,8 @@ int call_tree_add(struct call_tree *tree, const struct profile *profile,
 	for (size_t i = 0; i < profile->traces.count && !result; i++) {
 		const struct trace *trace = &profile->traces.items[i];
 
-		if (options->without_idle && trace_is_idle(profile, trace))
+		if ((options->without_idle && trace_is_idle(profile, trace)) ||
+		    (options->without_idle_tasks && trace->is_idle_task))
 			continue;
 
 		u32 leaf = add_trace(tree, profile, options, trace, &path);

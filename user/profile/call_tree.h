@@ -20,6 +20,9 @@ struct call_tree {
 
 struct tree_options {
 	bool inverted, without_threads, without_idle;
+	/* Tasks' stacks begin with a root of their own, even if inverted; and so do threads'. */
+	bool roots_tasks, roots_threads;
+	bool without_idle_tasks;
 	const u32 *key_of_site; /* NULL for the site's symbol */
 	u32 *leaf_of_trace; /* if not NULL, gets the node in which each trace ends */
 };

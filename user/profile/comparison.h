@@ -32,6 +32,7 @@ struct change_row {
 
 /* Both profiles must have been finished with the same functions, by which rows are matched. */
 struct comparison {
+	const struct comparison *of_tasks; /* beside one of threads; or NULL */
 	const struct profile *profiles[2];
 	enum basis basis;
 	double scale;

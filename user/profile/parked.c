@@ -88,7 +88,9 @@ static int explain_labels(const struct profile *profile, struct error *err)
 		list = longer;
 	}
 	fail(err, "--label%s matches no sample; the recording has %s",
-	     profile->view->threads.count ? " with --thread" : "", *list ? list : "no labels");
+	     profile->view->threads.count ? " with --thread" : "",
+	     *list ? list :
+		     "no labels, and a goroutine's are read only while it is parked, in wall or offcpu mode");
 	free(list);
 	string_table_free(&seen);
 	return -1;
@@ -214,36 +216,40 @@ void parked_set_apart(struct profile *profile)
 {
 	const struct view *view = profile->view;
 	struct profile *parked = xcalloc(1, sizeof(*parked));
-	size_t kept = 0, next = 0;
-	bool stays;
+	bool *keeps;
 
 	array_for_each(trace, &profile->traces) {
 		if (trace_is_of_tasks(trace))
 			array_push(&parked->traces, *trace);
 	}
 	if (!parked->traces.count) {
-		if (profile->traces.count && refuses_tasks(view))
+		if (profile->traces.count)
 			profile->recorded_ns -= profile->recorded_tasks_ns;
 		free(parked);
 		return;
 	}
 	profile->parked = parked;
 	profile->has_only_tasks = parked->traces.count == profile->traces.count;
-	stays = profile->has_only_tasks || view->keeps_tasks || view->keep_events;
 	if (!view->include_idle) {
 		find_idle(profile, parked);
 		undo_idle_if_alone(profile, parked);
 	}
-	array_for_each(trace, &profile->traces) {
-		if (stays || !trace_is_of_tasks(trace))
-			profile->traces.items[kept++] =
-				trace_is_of_tasks(trace) ? parked->traces.items[next++] : *trace;
+	keeps = xcalloc(profile->traces.count, sizeof(*keeps));
+	for (size_t i = 0, next = 0; i < profile->traces.count; i++) {
+		struct trace *trace = &profile->traces.items[i];
+
+		keeps[i] = view->keeps_tasks || !trace_is_beside_threads(profile, trace);
+		if (trace_is_of_tasks(trace))
+			trace->is_idle_task = parked->traces.items[next++].is_idle_task;
 	}
-	profile->traces.count = kept;
-	if (profile->has_only_tasks)
-		profile->recorded_ns = profile->recorded_tasks_ns;
-	else if (!stays)
-		profile->recorded_ns -= profile->recorded_tasks_ns;
+	profile_keep_traces(profile, keeps);
+	free(keeps);
+	profile->recorded_ns = profile->has_only_tasks ?
+				       profile->recorded_tasks_ns :
+				       profile->recorded_ns - profile->recorded_tasks_ns;
+	profile->threads_root = symbols_mark(&profile->symbols, SYMBOL_THREAD, "[threads]");
+	profile->tasks_root = symbols_mark(&profile->symbols, SYMBOL_THREAD, TASKS_ROOT);
+	profile->idle_tasks_root = symbols_mark(&profile->symbols, SYMBOL_THREAD, IDLE_TASKS_ROOT);
 }
 
 void parked_finish(struct profile *profile)
@@ -270,6 +276,11 @@ void parked_finish(struct profile *profile)
 	/* That may have moved these two. */
 	profile->symbols = parked->symbols;
 	profile->titles = parked->titles;
+}
+
+bool parked_has_busy(const struct profile *profile)
+{
+	return profile->parked && profile->parked->nr_idle < profile->parked->tasks.count;
 }
 
 void parked_free(struct profile *profile)

@@ -8,6 +8,14 @@
  * or runs another. So no share is ever of both.
  */
 
+#define TASKS_ROOT "[parked tasks]"
+#define IDLE_TASKS_ROOT "[idle tasks]"
+
+static inline const char *parked_root_of(const struct task *task)
+{
+	return task->idle ? IDLE_TASKS_ROOT : TASKS_ROOT;
+}
+
 /* Returns the filters that refuse a recording's thread for being tasks or not, or for its labels. */
 u32 parked_check_thread(const struct profile *profile, const struct profile_input *source,
 			const struct thread *thread);
@@ -22,6 +30,9 @@ void parked_set_apart(struct profile *profile);
 /* Once the profile itself is complete. */
 void parked_finish(struct profile *profile);
 void parked_free(struct profile *profile);
+
+/* Whether it has tasks that are not idle. */
+bool parked_has_busy(const struct profile *profile);
 
 /* The lines of KEY=VALUE that a trace's tasks had, as they are in the file; or NULL. */
 static inline const char *trace_labels(const struct profile *profile, const struct trace *trace)

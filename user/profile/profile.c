@@ -361,17 +361,13 @@ void profile_name_trace(struct profile *profile, const struct functions *functio
 	}
 }
 
-static void filter_by_stack(struct profile *profile)
+void profile_keep_traces(struct profile *profile, const bool *keeps)
 {
 	u32 *moved_to = xcalloc(profile->traces.count, sizeof(*moved_to)), kept = 0;
-	struct path path = { 0 };
 	size_t kept_events = 0;
 
 	for (size_t i = 0; i < profile->traces.count; i++) {
-		u32 refused = path_check(profile, &profile->traces.items[i], &path);
-
-		profile->filters_passed |= ~refused & ~(FILTER_FOCUS - 1);
-		if (refused)
+		if (!keeps[i])
 			continue;
 		profile->traces.items[kept++] = profile->traces.items[i];
 		moved_to[i] = kept;
@@ -384,8 +380,23 @@ static void filter_by_stack(struct profile *profile)
 	}
 	profile->traces.count = kept;
 	profile->events.count = kept_events;
-	array_free(&path.sites);
 	free(moved_to);
+}
+
+static void filter_by_stack(struct profile *profile)
+{
+	bool *keeps = xcalloc(profile->traces.count, sizeof(*keeps));
+	struct path path = { 0 };
+
+	for (size_t i = 0; i < profile->traces.count; i++) {
+		u32 refused = path_check(profile, &profile->traces.items[i], &path);
+
+		profile->filters_passed |= ~refused & ~(FILTER_FOCUS - 1);
+		keeps[i] = !refused;
+	}
+	profile_keep_traces(profile, keeps);
+	array_free(&path.sites);
+	free(keeps);
 }
 
 static int compare_events(const void *a, const void *b)
@@ -422,8 +433,10 @@ int profile_finish(struct profile *profile, const struct functions *functions, s
 		return profile_too_large(err);
 	filter_by_stack(profile);
 	parked_set_apart(profile);
-	array_for_each(trace, &profile->traces)
-		tally_add_trace(&profile->total, &trace->tally);
+	array_for_each(trace, &profile->traces) {
+		if (!trace_is_beside_threads(profile, trace))
+			tally_add_trace(&profile->total, &trace->tally);
+	}
 	tasks_build(profile);
 	if (profile->causes)
 		causes_finish(profile, functions);

@@ -105,6 +105,7 @@ struct profile {
 	 */
 	struct profile *parked;
 	bool has_only_tasks;
+	u32 threads_root, tasks_root, idle_tasks_root; /* sites that keep them apart in a tree */
 
 	u64 recorded_ns, recorded_tasks_ns; /* before any filter */
 	u32 filters_passed; /* by one sample at least */
@@ -156,6 +157,9 @@ static inline bool traces_are_alike(const struct trace *a, const struct trace *b
 /* The error for a table that has outgrown memory_limit. */
 int profile_too_large(struct error *err);
 
+/* Takes the other traces away, and their events. */
+void profile_keep_traces(struct profile *profile, const bool *keeps);
+
 /* Never empty. The path is reused from call to call, and is the caller's to free. */
 void profile_path(const struct profile *profile, const struct trace *trace, struct path *path);
 
@@ -165,9 +169,16 @@ static inline bool trace_is_of_tasks(const struct trace *trace)
 	return trace->flags & SAMPLE_TASK;
 }
 
+/* Of tasks, in a profile of threads. It counts in none of that profile's totals. */
+static inline bool trace_is_beside_threads(const struct profile *profile, const struct trace *trace)
+{
+	return trace_is_of_tasks(trace) && !profile->has_only_tasks;
+}
+
+/* Whether shares leave it out. */
 static inline bool trace_is_idle(const struct profile *profile, const struct trace *trace)
 {
-	return profile->tasks.items[trace->task].idle;
+	return profile->tasks.items[trace->task].idle || trace_is_beside_threads(profile, trace);
 }
 
 static inline const char *trace_thread_name(const struct profile *profile,

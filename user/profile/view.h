@@ -42,7 +42,7 @@ struct view {
 	bool needs_causes; /* so much that it cannot do without */
 	size_t longest; /* how many of the longest waits to find */
 	bool include_idle; /* no thread counts as idle */
-	bool keeps_tasks; /* among the threads, for formats with a root for each; as keep_events does */
+	bool keeps_tasks; /* beside the threads, for formats that keep the two apart themselves */
 	bool keep_events; /* for formats that show the order of time */
 };
 

@@ -85,11 +85,11 @@ static void tell(struct scanner *scanner, bool *flag)
 	pthread_mutex_unlock(&scanner->lock);
 }
 
-void scanner_note_process(void *context, u32 pid, u32 parent)
+void scanner_note_process(void *context, u32 pid, enum process_news news, u32 parent)
 {
 	struct scanner *scanner = context;
 
-	schedulers_suspect(&scanner->schedulers, pid, parent);
+	schedulers_suspect(&scanner->schedulers, pid, news, parent);
 	tell(scanner, &scanner->has_news);
 }
 

@@ -32,7 +32,7 @@ struct scanner *scanner_create(const struct scanner_setup *setup);
 bool scanner_destroy(struct scanner *scanner);
 
 /* A struct process_hook's call, with the scanner as its context. */
-void scanner_note_process(void *context, u32 pid, u32 parent);
+void scanner_note_process(void *context, u32 pid, enum process_news news, u32 parent);
 
 /* The first scan stands for the time from the recording's start. */
 bool scanner_start(struct scanner *scanner, u64 start_ns);

@@ -1,8 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "capture/tasks/schedulers.h"
 
+#include <linux/kcmp.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "base/clock.h"
 #include "capture/perf/targets.h"
+#include "process/thread_stat.h"
 
 #define LIST_CGROUP_EVERY_NS (500 * NS_PER_MS)
 #define MAX_WARNINGS 16
@@ -29,11 +34,11 @@ void schedulers_deinit(struct schedulers *schedulers)
 	map_free(&schedulers->said);
 }
 
-void schedulers_suspect(struct schedulers *schedulers, u32 pid, u32 parent)
+void schedulers_suspect(struct schedulers *schedulers, u32 pid, enum process_news news, u32 parent)
 {
 	pthread_mutex_lock(&schedulers->lock);
-	if (!parent || !map_get(&schedulers->suspects, pid))
-		map_set(&schedulers->suspects, pid, parent + 1ULL);
+	map_set(&schedulers->suspects, pid,
+		(parent ? (u64)parent << 32 : map_get(&schedulers->suspects, pid)) | news);
 	pthread_mutex_unlock(&schedulers->lock);
 }
 
@@ -103,11 +108,21 @@ static void offer_file(void *context, const struct mapping_report *report)
 		search->found->reader->ops->note_file(search->found->reader, binary);
 }
 
+/* Between vfork() and exec(), a child would show all its parent's tasks a second time. */
+static bool borrows_memory(u32 pid, const struct thread_stat *stat)
+{
+	return stat->is_only_forked && !syscall(SYS_kcmp, pid, stat->parent, KCMP_VM, 0, 0);
+}
+
 static void examine(struct schedulers *schedulers, u32 pid)
 {
 	struct search search = { schedulers, .known = map_get_pointer(&schedulers->by_pid, pid) };
+	struct thread_stat stat;
 
-	procfs_read_mappings(pid, examine_mapping, &search);
+	if (thread_read_stat(pid, &stat) && !borrows_memory(pid, &stat))
+		procfs_read_mappings(pid, examine_mapping, &search);
+	if (search.found && search.found != search.known && stat.is_only_forked)
+		search.found->reader->forked_as = thread_inner_id(pid) ?: pid;
 	if (search.found && search.found->reader->ops->note_file)
 		procfs_read_mappings(pid, offer_file, &search);
 	if (search.found == search.known)
@@ -138,7 +153,7 @@ static void list_cgroup(struct schedulers *schedulers)
 		map_set(&schedulers->members, thread->tid, true);
 		if (!map_get(&before, thread->tid) && procfs_status(thread->tid, &status) &&
 		    status.pid == thread->tid)
-			schedulers_suspect(schedulers, status.pid, 0);
+			schedulers_suspect(schedulers, status.pid, PROCESS_MAPPED, 0);
 	}
 	array_free(&threads);
 	map_free(&before);
@@ -174,11 +189,17 @@ void schedulers_update(struct schedulers *schedulers)
 	schedulers->suspects = (struct map){ 0 };
 	pthread_mutex_unlock(&schedulers->lock);
 	map_for_each(slot, &suspects) {
-		u32 parent = slot->value - 1;
+		u32 pid = slot->key, news = (u32)slot->value, parent = slot->value >> 32;
 
-		if (is_target(schedulers, slot->key) &&
-		    (!parent || map_get(&schedulers->by_pid, parent) || map_get(&suspects, parent)))
-			examine(schedulers, slot->key);
+		/* The same program may be at the same address again, with nothing else the same. */
+		if (news & (PROCESS_FORKED | PROCESS_EXECED)) {
+			free_scheduler(map_get_pointer(&schedulers->by_pid, pid));
+			map_remove(&schedulers->by_pid, pid);
+		}
+		if (is_target(schedulers, pid) &&
+		    (news != PROCESS_FORKED || map_get(&schedulers->by_pid, parent) ||
+		     map_get(&suspects, parent)))
+			examine(schedulers, pid);
 	}
 	map_free(&suspects);
 	map_remove_if(&schedulers->by_pid, free_if_useless, schedulers);

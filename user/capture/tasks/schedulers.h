@@ -26,15 +26,15 @@ struct schedulers {
 	u64 next_listing_ns;
 
 	pthread_mutex_t lock; /* for all that follows */
-	struct map suspects; /* PIDs, each with its parent plus 1 if it has only forked */
+	struct map suspects; /* by PID: its news, and in the upper half any parent */
 	struct map said; /* hashes of warnings */
 	ARRAY(char *) warnings;
 };
 
 void schedulers_deinit(struct schedulers *schedulers);
 
-/* Any thread. The process has mapped a file, or if parent is not 0, has been forked. */
-void schedulers_suspect(struct schedulers *schedulers, u32 pid, u32 parent);
+/* Any thread. Takes what a struct process_hook is told. */
+void schedulers_suspect(struct schedulers *schedulers, u32 pid, enum process_news news, u32 parent);
 /* Looks at the suspects, and lets go of processes that are gone or cannot be read. */
 void schedulers_update(struct schedulers *schedulers);
 /* Any thread. The next warning, for the caller to free; or NULL. */

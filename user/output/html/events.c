@@ -140,6 +140,7 @@ static void write_threads(struct page *page)
 			json_string(json, "title", task->title ?: "");
 			json_string(json, "host", task->host);
 			json_bool(json, "idle", task->idle);
+			json_bool(json, "tasks", task->is_parked);
 			json_count(json, "side", side);
 			json_end_object(json);
 		}

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 
 /**
- * @typedef {{pid: number, tid: number, name: string, title: string, host: string, idle: boolean, side: number}} Thread
+ * @typedef {{pid: number, tid: number, name: string, title: string, host: string, idle: boolean, tasks: boolean, side: number}} Thread or a group of parked tasks
  * @typedef {{title: string, name: string, occasion: string, account: string, cautions: string[], notes: string[]}} Words
  * @typedef {{verdict: string, scalePpm: number, z: number, boxZ: number, sharesOfNs: number}} Diff
  * @typedef {{file: number, isNewer: boolean, lines: [number: number, text: string][]}} Source

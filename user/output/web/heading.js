@@ -33,6 +33,7 @@ export function fillWords({ words, diff, sources, why }) {
  * @type {(threads: import("./data.js").Thread[], thread: import("./data.js").Thread, id: "tid" | "pid") => string}
  */
 export function keyOfThread(threads, thread, id) {
+	if (thread.tasks && id === "tid") return `tasks:${threads.indexOf(thread)}`;
 	return `${id}:${thread[id]}${thread.host === threads[0].host ? "" : `@${thread.host}`}`;
 }
 
@@ -40,9 +41,11 @@ export function keyOfThread(threads, thread, id) {
  * Fills the picker. The first choice is the one with which the page opens.
  * @type {(data: import("./data.js").Data) => ThreadChoices}
  */
-export function offerThreads({ threads, diff }) {
+export function offerThreads({ threads: tracks, diff }) {
 	/** @type {ThreadChoices} */
 	const choices = new Map();
+	const threads = tracks.filter((track) => !track.tasks);
+	const tasks = tracks.filter((track) => track.tasks);
 	const working = threads.filter((thread) => !thread.idle).length;
 	/** @type {(keyOf: (thread: typeof threads[0]) => string, labelOf: (members: typeof threads) => string | false) => void} */
 	const offerGroups = (keyOf, labelOf) => {
@@ -53,12 +56,15 @@ export function offerThreads({ threads, diff }) {
 		for (const [key, members] of groups) {
 			const label = labelOf(members);
 
-			if (label) choices.set(key, { label, takes: (thread) => keyOf(thread) === key });
+			if (label) choices.set(key, { label, takes: (thread) => !thread.tasks && keyOf(thread) === key });
 		}
 	};
 
-	if (working < threads.length) choices.set("working", { label: `Threads that did work (${working} of ${threads.length})`, takes: (thread) => !thread.idle });
-	choices.set("all", { label: diff ? "All threads" : `All threads (${formatCount(threads.length)})`, takes: () => true });
+	// No choice has both threads and tasks, whose times do not add up.
+	if (tasks.some(({ idle }) => !idle)) choices.set("tasks", { label: "Parked tasks", takes: (track) => track.tasks && !track.idle });
+	if (working < threads.length) choices.set("working", { label: `Threads that did work (${working} of ${threads.length})`, takes: (thread) => !thread.tasks && !thread.idle });
+	if (threads.length || !tasks.length) choices.set("all", { label: diff ? "All threads" : `All threads (${formatCount(threads.length)})`, takes: (thread) => !thread.tasks });
+	if (tasks.some(({ idle }) => idle)) choices.set("all-tasks", { label: "Parked tasks, with the idle ones", takes: (track) => track.tasks });
 	// Ids mean nothing from one run to the next.
 	offerGroups(
 		({ name }) => `name:${name}`,
@@ -66,13 +72,18 @@ export function offerThreads({ threads, diff }) {
 	);
 	if (!diff) {
 		offerGroups(
-			(thread) => keyOfThread(threads, thread, "pid"),
+			(thread) => keyOfThread(tracks, thread, "pid"),
 			(members) => members.length < threads.length && `Process ${members[0].pid} (${members[0].title || (members.find(({ pid, tid }) => pid === tid) ?? members[0]).name})`,
 		);
 		offerGroups(
-			(thread) => keyOfThread(threads, thread, "tid"),
+			(thread) => keyOfThread(tracks, thread, "tid"),
 			([{ name, tid, idle }]) => `${name} (TID ${tid}${idle ? ", idle" : ""})`,
 		);
+	}
+	for (const group of diff ? [] : tasks) {
+		const label = `${group.name} (PID ${group.pid}${group.idle ? ", idle" : ""})`;
+
+		choices.set(keyOfThread(tracks, group, "tid"), { label, takes: (track) => track === group });
 	}
 	for (const [key, { label }] of choices) append(byId("threads"), "option", label).value = key;
 	return choices;

@@ -59,6 +59,11 @@ export class Model {
 		for (let at = 0; at < this.data.stackCount; at++) this.ofStacks.addTo(this.whole, at);
 	}
 
+	/** Whether parked tasks are chosen, in place of threads. */
+	get hasTasks() {
+		return Boolean(this.data.threads[this.chosen.indexOf(true)]?.tasks);
+	}
+
 	/** What a thread's times are multiplied by: in a diff, B's are scaled to A. @param {number} thread */
 	scaleOf(thread) {
 		return this.data.diff && this.data.threads[thread].side ? this.data.diff.scalePpm / 1e6 : 1;
@@ -70,7 +75,7 @@ export class Model {
 		const { time, length, weight, stack, samples } = this.events;
 		const { ns, part, variance } = this.ofStacks;
 		const { state } = this.stacks;
-		const { side } = this.data.threads[thread];
+		const { side, tasks } = this.data.threads[thread];
 		const isDiff = Boolean(this.data.diff);
 		const scale = this.scaleOf(thread);
 		const periodSquared = (this.data.periodsNs[side] * scale) ** 2;
@@ -83,7 +88,7 @@ export class Model {
 			ns[at] += kept;
 			if ((isDiff ? side : state[at]) > 0) part[at] += kept;
 			// However long a wait is, only its ends are left to chance.
-			variance[at] += state[at] > 0 || length[event] > 0 ? samples[event] * periodSquared : (kept * kept) / samples[event];
+			variance[at] += !tasks && (state[at] > 0 || length[event] > 0) ? samples[event] * periodSquared : (kept * kept) / samples[event];
 		}
 	}
 
@@ -188,14 +193,19 @@ export class Model {
 
 	/** @param {number} thread */
 	threadName(thread) {
-		const { name, tid } = this.data.threads[thread];
+		const { name, tid, tasks, idle } = this.data.threads[thread];
 
-		return `${name} (${tid})`;
+		return tasks ? `${name} (${idle ? "idle" : "parked"})` : `${name} (${tid})`;
+	}
+
+	/** It is then no wait, but stands for so many tasks from one scan to the next. @param {number} event */
+	isOfTasks(event) {
+		return this.data.threads[this.threadOf(event)].tasks;
 	}
 
 	/** The causes, if the event is a wait and the page has any. @param {number} event */
 	causesOf(event) {
-		return this.stacks.state[this.events.stack[event]] ? this.causes : undefined;
+		return this.stacks.state[this.events.stack[event]] && !this.isOfTasks(event) ? this.causes : undefined;
 	}
 
 	/** For each symbol, whether any stack holds it. */

@@ -64,12 +64,13 @@ function selectSamples() {
 
 	const { ns, part } = model.whole;
 	const [from, to] = [view.from, view.to].map((edge) => formatInstant(edge, view.to - view.from));
+	const what = model.hasTasks ? "parked tasks" : "threads";
 
 	strip.show(view.from, view.to);
 	byId("selection").textContent = data.diff
-		? `These threads: ${reading.brief(model.whole)}`
-		: `From ${from} to ${to}: ${formatTime(ns)} in these threads` +
-			(part ? `, ${formatShare(part, ns)} of it waiting` : "") +
+		? `These ${what}: ${reading.brief(model.whole)}`
+		: `From ${from} to ${to}: ${formatTime(ns)} in these ${what}` +
+			(part && !model.hasTasks ? `, ${formatShare(part, ns)} of it waiting` : "") +
 			(data.stepNs ? `. Samples are merged in steps of ${formatTime(data.stepNs)}; report --time shows single ones.` : "");
 }
 

@@ -8,6 +8,7 @@ const LONGEST_CHAIN = 6;
 export function describeEvent(model, event) {
 	const { length, weight, samples } = model.events;
 
+	if (model.isOfTasks(event)) return `${model.stateOf(event)}, ${formatTime(weight[event])} of parked tasks' time`;
 	if (length[event]) return `${model.stateOf(event)}, ${formatTime(length[event])}`;
 	return `${model.stateOf(event)}, ${samples[event] > 1 ? `${formatCount(samples[event])} samples` : "a sample"} of ${formatTime(weight[event])}`;
 }

@@ -21,6 +21,8 @@
 	const margin = Number(root.rect.getAttribute("x"));
 	const fullWidth = Number(root.rect.getAttribute("width"));
 	const isDiff = root.group.hasAttribute("data-a");
+	/** Parked tasks and threads, of which no share is of both; or none. */
+	const halves = part("boxes").hasAttribute("data-halves") ? boxes.filter((box) => box.y === boxes[1].y) : [];
 	/** The zooms that Esc goes back through. */
 	const zooms = [root];
 	let cursor = root;
@@ -92,12 +94,16 @@
 	/** @param {number} ns */
 	const time = (ns) => (ns >= 1e9 ? `${(ns / 1e9).toFixed(2)} s` : `${(ns / 1e6).toFixed(1)} ms`);
 
+	/** @type {(ns: number, whole: typeof root) => string} */
+	const shareOf = (ns, whole) => `${((100 * ns) / (whole.end - whole.start || 1)).toFixed(1)}%`;
+
 	/** @param {string} text */
 	const search = (text) => {
 		const bound = part("boxes").getAttribute("data-pruned") === "yes" ? "at least " : "";
 		let countedUntil = 0;
 		let ns = 0;
 		let before = 0;
+		let inFirstHalf = 0;
 		let matches;
 
 		query = text.trim();
@@ -112,6 +118,7 @@
 			box.group.classList.toggle("match", match);
 			if (!match || box.start < countedUntil) continue;
 			ns += box.end - box.start;
+			if (box.start < halves[0]?.end) inFirstHalf = ns;
 			before += Number(box.group.getAttribute("data-a"));
 			countedUntil = box.end;
 		}
@@ -119,7 +126,7 @@
 		const after = Math.max(0, ns - before);
 		const found = isDiff
 			? `${time(before)} in A, ${time(after)} in B: ${after < before ? "-" : "+"}${time(Math.abs(after - before))}`
-			: `${((100 * ns) / (root.end || 1)).toFixed(1)}%`;
+			: halves.map((half, at) => `${shareOf(at ? ns - inFirstHalf : inFirstHalf, half)} of ${half.name}`).join(", ") || shareOf(ns, root);
 
 		part("matched").textContent = query && (matches ? `Matched ${bound}${found}` : `“${query}” is in no name, and is not a valid pattern`);
 	};

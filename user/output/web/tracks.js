@@ -236,7 +236,7 @@ export class Tracks {
 			context.fillStyle = style.getPropertyValue("--line");
 			if (heading) return context.fillRect(0, y + this.barPixels / 2, width, 1);
 			context.globalAlpha = model.chosen[thread] ? 1 : 0.45;
-			if (model.data.stepNs || (high - low) * PIXELS_AN_EVENT > width) this.drawDivided(context, thread, y, width, colours);
+			if (model.data.stepNs || model.data.threads[thread].tasks || (high - low) * PIXELS_AN_EVENT > width) this.drawDivided(context, thread, y, width, colours);
 			else this.drawEvents(context, thread, y, width, colours);
 			context.fillStyle = style.getPropertyValue("--found");
 			if (this.matches.length) this.drawMatches(context, thread, y, width);
@@ -298,11 +298,16 @@ export class Tracks {
 		const filled = new Float64Array(count);
 
 		this.model.spread(thread, from, to, binsOfState);
+
+		// A full bar is one thread, or the most tasks that a group has at a time.
+		const sums = this.model.data.threads[thread].tasks ? filled.map((_, bin) => binsOfState.reduce((sum, bins) => sum + bins[bin], 0)) : [];
+		const fullNs = Math.max((to - from) / count, ...sums);
+
 		binsOfState.forEach((bins, state) => {
 			context.fillStyle = colours[state];
 			context.beginPath();
 			for (let bin = 0; bin < count; bin++) {
-				const pixels = bins[bin] && Math.max(1, (this.barPixels * bins[bin] * count) / (to - from));
+				const pixels = bins[bin] && Math.max(1, (this.barPixels * bins[bin]) / fullNs);
 				const height = Math.min(this.barPixels - filled[bin], pixels);
 
 				if (height > 0) context.rect((bin * width) / count, y + this.barPixels - (filled[bin] += height), width / count, height);

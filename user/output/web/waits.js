@@ -77,8 +77,8 @@ export class Waits {
 
 					if (kept) this.count(causes, row, thread, event, kept);
 				}
-				// Lost time is many waits in one.
-				if (this.lengthOf(event) <= shortest || state[at] === lost || this.startOf(event) === listedFrom) continue;
+				// Lost time is many waits in one, and tasks' waits are not timed.
+				if (model.data.threads[thread].tasks || this.lengthOf(event) <= shortest || state[at] === lost || this.startOf(event) === listedFrom) continue;
 				listedFrom = this.startOf(event);
 				if (longest.push(event) === 4 * MOST_LONGEST) shortest = this.lengthOf(trim()[MOST_LONGEST - 1]);
 			}
@@ -169,7 +169,7 @@ export class Waits {
 		byId("waits").replaceChildren();
 		if (!places.size) append(byId("waits"), "p", "These threads did not wait in this range.");
 		this.appendCauses(causes);
-		this.appendList("places", "By place", [...reading.headings, "number:Threads", "short:Wait", "Where"], heaviest(places), (line, [, sum]) => {
+		this.appendList("places", "By place", [...reading.headings, `number:${model.hasTasks ? "Groups" : "Threads"}`, "short:Wait", "Where"], heaviest(places), (line, [, sum]) => {
 			reading.appendCells(line, sum, model.whole);
 			append(line, "td", formatCount(sum.threads), "number");
 			this.appendPlace(line, sum.event);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "process/binary.h"
 #include "runtimes/python/awaits.h"
+#include "runtimes/python/loops.h"
 #include "runtimes/python/task_lists.h"
 
 #define DEFAULT_NAME "Task-"
@@ -15,13 +16,15 @@ enum {
 	PUBLISHED_COROUTINE = 5,
 	PUBLISHED_NODE,
 	PUBLISHED_INTERPRETER_HEAD = 8,
+	PUBLISHED_THREAD_LOOP = 10,
 	PUBLISHED_THREAD_HEAD = 12,
 	PUBLISHED_WORDS,
 };
 
 /* Words of a future's own members */
 enum {
-	FUTURE_FIRST_CALLBACK = 1,
+	FUTURE_LOOP,
+	FUTURE_FIRST_CALLBACK,
 	FUTURE_MORE_CALLBACKS = 3,
 };
 
@@ -30,6 +33,7 @@ struct asyncio_reader {
 	const struct runtime *runtime;
 	struct heap heap;
 	struct task_lists lists;
+	struct loops loops;
 	/* In a task; 0 until it is known. The future comes just before it, then its name and context. */
 	u32 coroutine;
 	struct head heads[2 * TASKS_AT_ONCE];
@@ -53,6 +57,7 @@ static void read_published(struct asyncio_reader *asyncio, struct binary *binary
 		asyncio->coroutine = words[PUBLISHED_COROUTINE];
 		asyncio->lists.task_node = words[PUBLISHED_NODE];
 		asyncio->lists.interpreter_head = words[PUBLISHED_INTERPRETER_HEAD];
+		asyncio->loops.in_thread = words[PUBLISHED_THREAD_LOOP];
 		asyncio->lists.thread_head = words[PUBLISHED_THREAD_HEAD];
 	}
 	elf_end(elf);
@@ -78,7 +83,8 @@ static struct task_reader *open_reader(struct runtimes *runtimes, const struct m
 	asyncio->heap = (struct heap){ &asyncio->reader.memory,
 				       (const void *)instance.runtime->description.layout,
 				       .awaits = &details->awaits };
-	asyncio->lists.heap = &asyncio->heap;
+	asyncio->lists.heap = asyncio->loops.heap = &asyncio->heap;
+	asyncio->loops.in_thread = details->awaits.thread_size;
 	asyncio->lists.runtime = instance.runtime->description.root + instance.load_bias;
 	if (details->awaits.has_task_lists)
 		read_published(asyncio, mapping->binary);
@@ -99,12 +105,16 @@ static void deinit(struct task_reader *reader)
 	struct asyncio_reader *asyncio = (struct asyncio_reader *)reader;
 
 	task_lists_deinit(&asyncio->lists);
+	map_free(&asyncio->loops.seen);
 	heap_forget_types(&asyncio->heap);
 }
 
 static bool list(struct task_reader *reader)
 {
-	return task_lists_update(&((struct asyncio_reader *)reader)->lists, &reader->list);
+	struct asyncio_reader *asyncio = (struct asyncio_reader *)reader;
+
+	asyncio->loops.are_fresh = false;
+	return task_lists_update(&asyncio->lists, &reader->list);
 }
 
 /* Before 3.14 nothing publishes it. A task's last context follows its coroutine and its name. */
@@ -131,6 +141,11 @@ static struct task_fields fields_of(struct asyncio_reader *asyncio, const struct
 
 	if (type->kind != TYPE_TASK || (node && !head_word(heap, task, node)))
 		return (struct task_fields){ .is_unreadable = !node && type->kind == TYPE_INVALID };
+	if (asyncio->reader.forked_as &&
+	    !loop_has_run(
+		    &asyncio->loops, asyncio->lists.interpreter, asyncio->reader.forked_as,
+		    head_word(heap, task, heap_first_member(heap) + FUTURE_LOOP * sizeof(u64))))
+		return (struct task_fields){ 0 };
 	asyncio->coroutine = asyncio->coroutine ?: find_coroutine(heap, task, type->size);
 	if (!asyncio->coroutine)
 		return (struct task_fields){ .is_unreadable = true };

@@ -17,7 +17,9 @@ struct await_layout {
 	s32 created, suspended, executing; /* those between the last two are suspended too */
 	bool has_await_state; /* or else an await shows in the instruction after the yield */
 	bool has_task_lists; /* or else the tasks are in a weak set */
-	u32 published_modules; /* where _Py_DebugOffsets has the first; or 0 */
+	u32 thread_dict; /* has the running loop up to 3.12 */
+	u32 thread_size; /* 3.13 has that loop just after a thread's public state */
+	u32 published_modules, published_thread_size; /* in _Py_DebugOffsets; or 0 */
 };
 
 /* A runtime's details. */

@@ -62,4 +62,5 @@
 	.frame_stack = 64,
 	.created = -2,
 	.suspended = -1,
+	.thread_dict = 112,
 },

@@ -84,5 +84,7 @@
 	.created = -3,
 	.suspended = -2,
 	.has_await_state = 1,
+	.thread_dict = 128,
 	.published_modules = 88,
+	.published_thread_size = 152,
 },

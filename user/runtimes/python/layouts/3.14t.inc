@@ -89,5 +89,7 @@
 	.suspended = -2,
 	.has_await_state = 1,
 	.has_task_lists = 1,
+	.thread_dict = 128,
 	.published_modules = 96,
+	.published_thread_size = 176,
 },

@@ -92,5 +92,7 @@
 	.executing = 4,
 	.has_await_state = 1,
 	.has_task_lists = 1,
+	.thread_dict = 152,
 	.published_modules = 96,
+	.published_thread_size = 176,
 },

@@ -24,7 +24,7 @@ const { errors } = await inBrowser(async (open) => {
 	expect("a point on their track", await textOf(page, "#subject h2"), /^Sleep, .* of parked tasks' time$/);
 
 	page = await open("run.svg");
-	expect("svg: the tasks' half", await shapePercentWide(page, "goroutine main") < 50 * 0.2, true);
+	expect("svg: the tasks' half", await shapePercentWide(page, ".parked tasks."), 50);
 	page.once("dialog", (dialog) => dialog.accept("runtime.gopark"));
 	await page.click("#search");
 	expect("svg: a search", await textOf(page, "#matched"), /^Matched (100|9\d)\.\d% of \[parked tasks\], 0\.\d% of \[threads\]$/);

@@ -236,7 +236,7 @@ export class Tracks {
 			context.fillStyle = style.getPropertyValue("--line");
 			if (heading) return context.fillRect(0, y + this.barPixels / 2, width, 1);
 			context.globalAlpha = model.chosen[thread] ? 1 : 0.45;
-			if (model.data.stepNs || (high - low) * PIXELS_AN_EVENT > width) this.drawDivided(context, thread, y, width, colours);
+			if (model.data.stepNs || model.data.threads[thread].tasks || (high - low) * PIXELS_AN_EVENT > width) this.drawDivided(context, thread, y, width, colours);
 			else this.drawEvents(context, thread, y, width, colours);
 			context.fillStyle = style.getPropertyValue("--found");
 			if (this.matches.length) this.drawMatches(context, thread, y, width);
@@ -309,6 +309,8 @@ export class Tracks {
 		this.model.spread(thread, from, to, binsOfState);
 		for (const bins of binsOfState) for (let bin = 0; bin < count; bin++) fullNs[bin] += bins[bin];
 		for (let bin = 0; bin < count; bin++) if (fullNs[bin] < columnNs - periodsNs[0]) fullNs[bin] = columnNs;
+		// For tasks, a full one is the most that their group has at a time.
+		if (this.model.data.threads[thread].tasks) fullNs.fill(Math.max(...fullNs));
 		binsOfState.forEach((bins, state) => {
 			context.fillStyle = colours[state];
 			context.beginPath();

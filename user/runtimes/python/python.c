@@ -176,9 +176,12 @@ static struct python_details *details_of(const struct image *image, const struct
 {
 	struct python_details details = { release->awaits };
 
-	if (details.awaits.published_modules)
+	if (details.awaits.published_modules) {
 		details.awaits.interpreter_modules =
 			published_at(image, root, details.awaits.published_modules);
+		details.awaits.thread_size =
+			published_at(image, root, details.awaits.published_thread_size);
+	}
 	return xmemdup(&details, sizeof(details));
 }
 

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/capability.h>
+#include <linux/kallsyms.h>
 #include <linux/module.h>
 #include <linux/security.h>
+#include <linux/slab.h>
 
 #include "device.h"
 #include "params.h"
@@ -65,8 +67,10 @@ static int query(const struct hrs_recording *rec, void __user *arg)
 {
 	struct hrs_features features = {
 		.abi_version = HRS_ABI_VERSION,
-		.features = HRS_FEATURE_WAITS | HRS_FEATURE_ALL_TIME |
-			    (rec->ctx.kernel_stacks ? HRS_FEATURE_KERNEL_STACKS : 0),
+		.features =
+			HRS_FEATURE_WAITS | HRS_FEATURE_ALL_TIME |
+			(rec->ctx.kernel_stacks ? HRS_FEATURE_KERNEL_STACKS | HRS_FEATURE_SYMBOLS :
+						  0),
 		.table_format = HRS_TABLE_FORMAT,
 		.default_freq = READ_ONCE(hrs_freq),
 		.max_freq = hrs_max_freq,
@@ -85,6 +89,29 @@ static int answer_stats(struct hrs_recording *rec, void __user *arg)
 
 	hrs_reader_stats(&rec->reader, &stats);
 	return put_answer(arg, &stats, sizeof(stats));
+}
+
+/* The kernel takes over 100 ms to list all of its symbols, and a profile needs few. */
+static int answer_symbol(const struct hrs_recording *rec, void __user *arg)
+{
+	struct hrs_symbol *symbol;
+	int err;
+
+	BUILD_BUG_ON(sizeof(symbol->text) < KSYM_SYMBOL_LEN);
+	if (!rec->ctx.kernel_stacks || !capable(CAP_SYSLOG))
+		return -EPERM;
+	symbol = kmalloc(sizeof(*symbol), GFP_KERNEL);
+	if (!symbol)
+		return -ENOMEM;
+	err = get_argument(symbol, sizeof(*symbol), arg);
+	if (!err && symbol->reserved)
+		err = -EINVAL;
+	if (!err) {
+		sprint_symbol(symbol->text, symbol->address);
+		err = put_answer(arg, symbol, sizeof(*symbol));
+	}
+	kfree(symbol);
+	return err;
 }
 
 static int control(struct hrs_recording *rec, unsigned int command, unsigned long value)
@@ -157,6 +184,8 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 
 	if (command == HRS_IOC_QUERY)
 		return query(rec, (void __user *)value);
+	if (command == HRS_IOC_SYMBOL)
+		return answer_symbol(rec, (void __user *)value);
 	if (command == HRS_IOC_FLUSH) {
 		hrs_wakeup_flush(&rec->ctx.wakeup);
 		return 0;

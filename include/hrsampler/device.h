@@ -27,6 +27,7 @@
 #define HRS_IOC_MAP _IO(HRS_IOC_MAGIC, 0xe8) /* struct hrs_map_request */
 #define HRS_IOC_STRETCH _IO(HRS_IOC_MAGIC, 0xe9) /* the shortest period to use, in ns, itself */
 #define HRS_IOC_DESCRIBE _IO(HRS_IOC_MAGIC, 0xea) /* struct hrs_description, in interpreter.h */
+#define HRS_IOC_SYMBOL _IO(HRS_IOC_MAGIC, 0xee) /* struct hrs_symbol */
 #define HRS_IOC_FLUSH _IO(HRS_IOC_MAGIC, 0xef) /* makes what is in the rings readable now */
 
 #define HRS_MAX_PERIOD_NS 1000000000U
@@ -39,6 +40,7 @@
 #define HRS_FEATURE_KERNEL_STACKS (1U << 0) /* this opener may see kernel addresses */
 #define HRS_FEATURE_WAITS (1U << 1)
 #define HRS_FEATURE_ALL_TIME (1U << 2) /* missed and lost time come in the records too */
+#define HRS_FEATURE_SYMBOLS (1U << 3) /* this opener may use HRS_IOC_SYMBOL */
 
 struct hrs_features {
 	__u32 size;
@@ -51,6 +53,13 @@ struct hrs_features {
 	__u32 timer_resolution_ns;
 	__u64 table_bytes; /* the cap on one recording's tables */
 	__u64 now_ns; /* for a caller whose time namespace shifts its own clock */
+};
+
+struct hrs_symbol {
+	__u32 size;
+	__u32 reserved;
+	__u64 address; /* in the kernel or a module */
+	char text[1024]; /* the answer: "NAME+OFFSET/SIZE [MODULE]", or the address again */
 };
 
 enum hrs_scope {

@@ -37,11 +37,18 @@ static unsigned long word_at(unsigned long address)
 	return READ_ONCE_NOCHECK(*(unsigned long *)address);
 }
 
+/* This module outlasts the cache. */
+static __always_inline bool is_lasting_code(unsigned long ip)
+{
+	return (ip >= __START_KERNEL_map && ip < MODULES_VADDR) ||
+	       within_module_core(ip, THIS_MODULE);
+}
+
 /* Whether it is on the task's own stack, at a return address in code that stays for good. */
 static __always_inline bool is_after_call(struct unwind_state *state)
 {
 	return state->stack_info.type == STACK_TYPE_TASK && !state->regs && !state->signal &&
-	       !state->error && state->ip >= __START_KERNEL_map && state->ip < MODULES_VADDR &&
+	       !state->error && is_lasting_code(state->ip) &&
 	       state->sp > (unsigned long)state->stack_info.begin &&
 	       state->sp <= (unsigned long)task_pt_regs(state->task);
 }
@@ -181,7 +188,7 @@ static u8 unwind(struct unwinding *walk)
 		struct pt_regs *entry = unwind_get_entry_regs(state, NULL);
 		unsigned long address;
 
-		/* The cache is tried once, as soon as the frames of interrupts and modules are behind. */
+		/* The cache is tried once, as soon as the frames of interrupts and other modules are behind. */
 		if (hrs_uses(HRS_FAST_KERNEL_STEPS) && !has_tried && is_after_call(state)) {
 			has_tried = true;
 			walk->known_depth =

@@ -143,7 +143,7 @@ killed_with_little_lost_guest() {
 	warm_program hrsample bash
 	busy 1000 &
 	kill_at_random_instants 8
-	start_recording symbols --mode wall -a
+	start_recording symbols --mode wall -a --capture perf
 	kill -STOP "$RECORDER"
 	expect_eq "bytes of the kernel's symbols that are read when sampling starts" \
 		"$(offset_in /proc/kallsyms "$RECORDER")" "$(wc -c </proc/kallsyms)"

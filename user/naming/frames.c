@@ -194,7 +194,10 @@ static struct loadable_frame resolve_loadable(struct frames *frames, u64 address
 
 	result.frame = frame_in(frames, source, address, time_ns);
 	/* A module's symbols go when it does. */
-	if (is_first && range)
+	if (range && frames->running->is_asked)
+		kallsyms_find(source->kallsyms, address, source->loaded_ns, source->owner,
+			      &(struct kernel_symbol){ 0 });
+	else if (is_first && range)
 		naming_hurry(frames->naming);
 	return result;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <string.h>
+#include <zlib.h>
 
 #include "base/progress.h"
 #include "output/report.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include "base/types.h"
 
@@ -101,7 +101,7 @@ static inline u64 unzigzag(u64 value)
 
 static inline u32 chunk_checksum(const struct chunk_head *head, const u8 *stored)
 {
-	uLong sum = crc32(0, (const u8 *)head, offsetof(struct chunk_head, checksum));
+	u32 sum = libdeflate_crc32(0, head, offsetof(struct chunk_head, checksum));
 
-	return head->stored_size ? crc32(sum, stored, head->stored_size) : sum;
+	return head->stored_size ? libdeflate_crc32(sum, stored, head->stored_size) : sum;
 }

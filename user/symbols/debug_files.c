@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include "base/map.h"
 #include "process/elf_file.h"
@@ -229,7 +229,7 @@ static char *mismatch(const struct debug_query *query, struct debug_file *file)
 	}
 	if (!query->link)
 		return xstrdup("there is no build id to check it by");
-	if (crc32_z(0, file->view.bytes, file->view.size) != query->link_crc)
+	if (libdeflate_crc32(0, file->view.bytes, file->view.size) != query->link_crc)
 		return xstrdup("its checksum is not the one in the program's debug link");
 	return NULL;
 }

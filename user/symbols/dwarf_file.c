@@ -14,9 +14,9 @@
 
 #define COMPRESSED_BY_ZSTD 2
 
-static const char *const section_names[][10] = {
+static const char *const section_names[][11] = {
 	[DWARF_FOR_NAMES] = { "info", "abbrev", "str", "line", "line_str", "str_offsets", "addr",
-			      "ranges", "rnglists" },
+			      "ranges", "rnglists", "aranges" },
 	[DWARF_FOR_UNWINDING] = { "frame" },
 };
 

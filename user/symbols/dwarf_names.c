@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/arena.h"
+#include "symbols/dwarf_aranges.h"
 #include "symbols/dwarf_unit.h"
 #include "symbols/line_table.h"
 
@@ -50,6 +51,7 @@ struct dwarf_names *dwarf_names_create(struct dwarf_file *file, struct dwarf_fil
 				       struct demangler *demangler)
 {
 	struct dwarf_names *names = xcalloc(1, sizeof(*names));
+	struct aranges aranges;
 	Dwarf_Die root;
 	int result = -1;
 
@@ -63,18 +65,23 @@ struct dwarf_names *dwarf_names_create(struct dwarf_file *file, struct dwarf_fil
 	names->shared = shared ? dwarf_file_begin(shared) : NULL;
 	if (names->dwarf && names->shared)
 		dwarf_setalt(names->dwarf, names->shared);
-	/* Clang writes no .debug_aranges, so the units are asked themselves. */
+	aranges_init(&aranges, dwarf_file_section(file, "aranges"));
 	for (Dwarf_CU *unit = NULL;
 	     names->dwarf &&
 	     !(result = dwarf_get_units(names->dwarf, unit, &unit, NULL, NULL, &root, NULL));) {
 		size_t before = names->root_at.count;
+		u32 value = UINT32_MAX - names->roots.count;
 
 		touch(names, 2 * BYTES_PER_TOUCH);
-		if (root.addr)
-			dwarf_add_ranges(&root, UINT32_MAX - names->roots.count, &names->root_at);
+		/* Clang writes no .debug_aranges, so its units are asked themselves. */
+		if (root.addr &&
+		    !aranges_add(&aranges, dwarf_dieoffset(&root) - dwarf_cuoffset(&root), value,
+				 &names->root_at))
+			dwarf_add_ranges(&root, value, &names->root_at);
 		if (names->root_at.count > before)
 			array_push(&names->roots, root);
 	}
+	aranges_deinit(&aranges);
 	names->saw_damage = result < 0;
 	ranges_index(&names->root_at);
 	return names;

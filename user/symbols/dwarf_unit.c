@@ -4,8 +4,6 @@
 #include <dwarf.h>
 
 #define MAX_NESTING 512
-/* Entries may share one long list of ranges, which would otherwise multiply without bound. */
-#define MAX_RANGES (4 << 20)
 
 enum kind {
 	OTHER = 0,

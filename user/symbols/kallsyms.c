@@ -42,6 +42,7 @@ struct kallsyms {
 	struct lines loadable;
 	bool image_is_known;
 	struct map by_name; /* from its hash to an address; made when first needed */
+	struct kernel_functions asked;
 	ARRAY(char *) blocks;
 	char *unparsed, *filled, *block_end;
 };
@@ -152,8 +153,14 @@ void kallsyms_close(struct kallsyms *kallsyms)
 	array_free(&kallsyms->image);
 	array_free(&kallsyms->loadable);
 	map_free(&kallsyms->by_name);
+	kernel_functions_free(&kallsyms->asked);
 	pthread_mutex_destroy(&kallsyms->lock);
 	free(kallsyms);
+}
+
+void kallsyms_ask_by(struct kallsyms *kallsyms, struct kernel_asker asker)
+{
+	kallsyms->asked.asker = asker;
 }
 
 /* Cuts the line into strings the first time: the type's space becomes the mark of that. */
@@ -284,10 +291,15 @@ static void read_image_past(struct kallsyms *kallsyms, u64 address)
 bool kallsyms_find(struct kallsyms *kallsyms, u64 address, u64 time_ns, const char *owner,
 		   struct kernel_symbol *symbol)
 {
-	bool found;
+	bool is_loadable = kallsyms_is_loadable(kallsyms, address), found;
 
 	pthread_mutex_lock(&kallsyms->lock);
-	if (kallsyms_is_loadable(kallsyms, address)) {
+	if (kallsyms->asked.asker.ask) {
+		found = kernel_functions_find(&kallsyms->asked, address, is_loadable ? time_ns : 0,
+					      symbol) &&
+			!is_boundary(symbol->name) &&
+			(!is_loadable || !owner || !strcmp(symbol->owner, owner));
+	} else if (is_loadable) {
 		if (time_ns >= kallsyms->loadable_read_ns)
 			read_loadable(kallsyms);
 		found = search(&kallsyms->loadable, address, symbol) &&

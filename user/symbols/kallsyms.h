@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "base/types.h"
+#include "symbols/kernel_functions.h"
 
 /*
  * The running kernel's functions. The kernel takes long to print them, so the list is read only as
@@ -13,11 +13,8 @@ struct kallsyms;
 struct kallsyms *kallsyms_open(const char *path);
 void kallsyms_close(struct kallsyms *kallsyms);
 
-struct kernel_symbol {
-	u64 address;
-	const char *name; /* without a clone's suffix; it lasts until the list is closed */
-	const char *owner; /* a module's name, "bpf", or "" for the kernel itself */
-};
+/* From now on, addresses are looked up that way, and not in the list. */
+void kallsyms_ask_by(struct kallsyms *kallsyms, struct kernel_asker asker);
 
 /* Whether an address lies where modules and generated code go, outside the kernel's own image. */
 bool kallsyms_is_loadable(const struct kallsyms *kallsyms, u64 address);

@@ -3,6 +3,9 @@
 
 #include "base/array.h"
 
+/* Entries may share one long list of ranges, which would otherwise multiply without bound. */
+#define MAX_RANGES (4 << 20)
+
 struct range {
 	u64 start, end;
 	u32 value;

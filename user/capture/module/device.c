@@ -142,3 +142,23 @@ void device_throttle(const struct device *device, u64 shortest_period_ns)
 	ioctl(device->fd, HRS_IOC_STRETCH,
 	      (unsigned long)min_u64(shortest_period_ns, HRS_MAX_PERIOD_NS));
 }
+
+static bool ask_for_symbol(int fd, u64 address, char answer[KERNEL_ANSWER_SIZE])
+{
+	struct hrs_symbol symbol = { .size = sizeof(symbol), .address = address };
+
+	if (ioctl(fd, HRS_IOC_SYMBOL, &symbol))
+		return false;
+	*stpncpy(answer, symbol.text, min_u64(KERNEL_ANSWER_SIZE, sizeof(symbol.text)) - 1) = '\0';
+	return true;
+}
+
+void device_name_kernel(const struct device *device, struct running_kernel *kernel)
+{
+	int fd = device->features.features & HRS_FEATURE_SYMBOLS ?
+			 fcntl(device->fd, F_DUPFD_CLOEXEC, 0) :
+			 -1;
+
+	if (fd >= 0)
+		running_kernel_ask_by(kernel, (struct kernel_asker){ ask_for_symbol, fd });
+}

@@ -4,6 +4,7 @@
 #include <hrsampler/device.h>
 
 #include "base/error.h"
+#include "symbols/running_kernel.h"
 
 /* One open of /dev/hrsampler, which is one recording. */
 struct device {
@@ -25,3 +26,5 @@ void device_stop(const struct device *device);
 void device_flush(const struct device *device);
 void device_stats(const struct device *device, struct hrs_stats *stats);
 void device_throttle(const struct device *device, u64 shortest_period_ns);
+/* Has the kernel's addresses named through the module, which stays open until that is freed too. */
+void device_name_kernel(const struct device *device, struct running_kernel *kernel);

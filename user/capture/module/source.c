@@ -96,6 +96,7 @@ static int attach(struct source *source, const struct source_setup *setup, struc
 			module->device.features.table_format == HRS_TABLE_FORMAT;
 	source->period_ns = setup->period_ns;
 	list_warnings(module, setup->unwind);
+	device_name_kernel(&module->device, setup->kernel);
 	module->interpreters.runtimes = setup->runtimes;
 	module->watcher = watcher_start(
 		setup->binaries, setup->targets,

@@ -39,9 +39,12 @@ static u64 step_for(const struct page *page)
 	}
 }
 
+/* Of a thread: parked tasks are only counted from time to time. */
 static bool is_wait(const struct profile *profile, const struct event *event)
 {
-	return profile->traces.items[event->trace].state != STATE_RUNNING;
+	const struct trace *trace = &profile->traces.items[event->trace];
+
+	return trace->state != STATE_RUNNING && !trace_is_of_tasks(trace);
 }
 
 static bool has_few_waits(const struct profile *profile)

@@ -160,6 +160,21 @@ static int compare_entries(const void *a, const void *b)
 			   ((const struct stack_entry *)b)->key);
 }
 
+/* All tasks park in the same few functions of their runtime, so what counts is the call that led there. */
+static void end_at_own_call(const struct page *page, const struct page_side *side,
+			    struct path *path)
+{
+	const struct site *sites = side->profile->symbols.sites.items;
+
+	for (size_t i = path->sites.count; i--;) {
+		if (page->symbols.items[side->symbol_of[sites[path->sites.items[i]].symbol]]
+			    .is_own) {
+			path->sites.count = min_u64(path->sites.count, i + 2);
+			return;
+		}
+	}
+}
+
 /* In the order of their nodes, stacks are small in the file and quick to add up. */
 static void write_stacks(struct page *page, const u32 *numbers)
 {
@@ -192,6 +207,8 @@ static void write_stacks(struct page *page, const u32 *numbers)
 		if (entry->trace->state == STATE_RUNNING)
 			continue;
 		path_of_stack(profile, entry->trace, &path);
+		if (trace_is_of_tasks(entry->trace))
+			end_at_own_call(page, entry->side, &path);
 
 		char *place = wait_place(&profile->symbols, &path);
 

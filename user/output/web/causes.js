@@ -24,13 +24,14 @@ export class Causes {
 		/** @type {number[]} */
 		const numbers = [];
 		const packed = new Packed(why.waits);
-		const { stack } = model.events;
+		const { stack, first } = model.events;
 		const { state } = model.stacks;
 
 		/** For each wait, where its numbers begin. */
 		this.startOf = new Int32Array(stack.length);
-		for (let event = 0; event < stack.length; event++) {
-			if (!state[stack[event]]) continue;
+		for (let event = 0, thread = 0; event < stack.length; event++) {
+			while (event >= first[thread + 1]) thread++;
+			if (!state[stack[event]] || model.data.threads[thread].tasks) continue;
 			this.startOf[event] = numbers.length;
 			numbers.push(packed.next(), packed.next(), packed.next());
 

@@ -14,7 +14,7 @@
  * @property {{start_ns: number, ns: number, waits: ToldWait[]}[]} deadlocks
  * @property {(ToldWait & {for_work: boolean, cause: {text: string}})[]} causes
  * @property {string[]} labels
- * @property {string} waits packed, for each event that is one: its object's label, the µs of the
+ * @property {string} waits packed, for each event that is a thread's wait: its object's label, the µs of the
  *   whole wait before it and after it, a count, and so many stretches: row of causes + 1, holding
  *   thread + 1, label, and if there are several, ns
  */

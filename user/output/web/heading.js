@@ -33,7 +33,7 @@ export function fillWords({ words, diff, sources, why }) {
  * @type {(threads: import("./data.js").Thread[], thread: import("./data.js").Thread, id: "tid" | "pid") => string}
  */
 export function keyOfThread(threads, thread, id) {
-	if (thread.tasks && id === "tid") return `tasks:${threads.indexOf(thread)}`;
+	if (thread.tasks) return id === "tid" ? `tasks:${threads.indexOf(thread)}` : threads.some(({ tasks, idle }) => tasks && !idle) ? "tasks" : "all-tasks";
 	return `${id}:${thread[id]}${thread.host === threads[0].host ? "" : `@${thread.host}`}`;
 }
 

@@ -79,7 +79,8 @@ export class Model {
 	/** @type {(chosen: boolean[], from: number, to: number) => void} */
 	select(chosen, from, to) {
 		Object.assign(this, { chosen, from, to, summed: undefined, whole: emptyTally() });
-		this.hasSeveralThreads = chosen.filter(Boolean).length > this.data.periodsNs.length;
+		// The widenings are the threads', if there are any.
+		this.hasSeveralThreads = chosen.filter(Boolean).length > this.data.periodsNs.length && (!this.hasTasks || this.data.threads.every(({ tasks }) => tasks));
 		this.ofStacks.clear();
 		chosen.forEach((isChosen, thread) => isChosen && this.addThread(thread));
 		for (let at = 0; at < this.data.stackCount; at++) this.ofStacks.addTo(this.whole, at);

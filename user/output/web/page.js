@@ -187,7 +187,8 @@ function visit(event, ns = NaN) {
 function pickAlone(thread, id) {
 	const key = keyOfThread(data.threads, data.threads[thread], id);
 
-	go({ thread: key === view.thread ? opening.thread : key });
+	// The only process is no choice of its own.
+	go({ thread: key === view.thread ? opening.thread : threadChoices.has(key) ? key : "all" });
 	tracks.frame.focus();
 }
 

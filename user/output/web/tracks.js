@@ -63,11 +63,15 @@ export class Tracks {
 		/** @type {Map<string, number[]>} */
 		const processes = new Map();
 
-		threads.forEach(({ host, pid }, thread) => processes.get(`${pid} ${host}`)?.push(thread) ?? processes.set(`${pid} ${host}`, [thread]));
-		for (const members of processes.values()) {
-			const { name, title, pid, host } = threads[members.find((thread) => threads[thread].tid === threads[thread].pid) ?? members[0]];
+		threads.forEach(({ host, pid, tasks }, thread) => {
+			const key = `${tasks} ${pid} ${host}`;
 
-			this.rows.push({ thread: members[0], heading: `${title || name}, process ${pid}${hasHosts ? ` on ${host}` : ""}` });
+			if (!processes.get(key)?.push(thread)) processes.set(key, [thread]);
+		});
+		for (const members of processes.values()) {
+			const { name, title, pid, host, tasks } = threads[members.find((thread) => threads[thread].tid === threads[thread].pid) ?? members[0]];
+
+			this.rows.push({ thread: members[0], heading: `${tasks ? "Parked tasks" : title || name}, process ${pid}${hasHosts ? ` on ${host}` : ""}` });
 			for (const thread of members) this.rowOfThread[thread] = this.rows.push({ thread }) - 1;
 		}
 	}
@@ -205,6 +209,8 @@ export class Tracks {
 			const className = heading ? "process" : model.chosen[thread] ? "" : "faint";
 			const label = appendButton(labels, heading ?? model.threadName(thread), className, () => (heading ? this.pickProcess : this.pickThread)(thread));
 
+			// The creator is what tells groups of goroutines apart.
+			if (!heading && model.data.threads[thread].tasks) label.textContent = label.title.replace(/^goroutine created by /, "from ");
 			label.tabIndex = -1;
 			label.title += "\nClick to choose it alone";
 			label.style.height = `${this.trackPixels}px`;

@@ -28,14 +28,15 @@ export class Waits {
 	/** @type {(sums: Map<number, WaitSum>, key: number, thread: number, event: number, ns: number) => void} */
 	count(sums, key, thread, event, ns) {
 		const { threads, periodsNs } = this.model.data;
-		const { side } = threads[thread];
+		const { side, tasks } = threads[thread];
 		const scale = this.model.scaleOf(thread);
+		const samples = this.model.events.samples[event];
 		let sum = sums.get(key);
 
 		if (!sum) sums.set(key, (sum = { ...emptyTally(), threads: 0, lastThread: -1, event, eventNs: 0 }));
 		sum.ns += ns * scale;
 		sum.part += side * ns * scale;
-		sum.variance += this.model.events.samples[event] * (periodsNs[side] * scale) ** 2;
+		sum.variance += tasks ? (ns * scale) ** 2 / samples : samples * (periodsNs[side] * scale) ** 2;
 		sum.threads += Number(sum.lastThread !== thread);
 		sum.lastThread = thread;
 		if (ns > sum.eventNs) Object.assign(sum, { event, eventNs: ns });
@@ -72,13 +73,14 @@ export class Waits {
 
 				if (!ns) continue;
 				this.count(places, place[at] * model.data.states.length + state[at], thread, event, ns);
+				// Tasks' waits are not timed, and have no holder.
+				if (model.data.threads[thread].tasks) continue;
 				for (const { from, to, row, ns: part } of model.causes?.stretchesOf(event) ?? []) {
 					const kept = part * partInRange(from, to - from, model.from, model.to);
 
 					if (kept) this.count(causes, row, thread, event, kept);
 				}
-				// Tasks' waits are not timed.
-				if (model.data.threads[thread].tasks || this.lengthOf(event) <= shortest || isSum[at] || this.startOf(event) === listedFrom) continue;
+				if (this.lengthOf(event) <= shortest || isSum[at] || this.startOf(event) === listedFrom) continue;
 				listedFrom = this.startOf(event);
 				if (longest.push(event) === 4 * MOST_LONGEST) shortest = this.lengthOf(trim()[MOST_LONGEST - 1]);
 			}
@@ -163,15 +165,17 @@ export class Waits {
 	draw() {
 		const { model, reading } = this;
 		const { places, causes, longest } = this.gather();
+		const countsTasks = model.hasTasks && !model.data.diff;
+		const rangeNs = Math.min(model.to, model.data.toNs) - Math.max(model.from, model.data.fromNs);
 		/** @param {Map<number, WaitSum>} sums */
 		const heaviest = (sums) => [...sums].sort(([, a], [, b]) => b.ns - a.ns);
 
 		byId("waits").replaceChildren();
 		if (!places.size) append(byId("waits"), "p", "These threads did not wait in this range.");
 		this.appendCauses(causes);
-		this.appendList("places", "By place", [...reading.headings, `number:${model.hasTasks ? "Groups" : "Threads"}`, "short:Wait", "Where"], heaviest(places), (line, [, sum]) => {
+		this.appendList("places", "By place", [...reading.headings, `number:${countsTasks ? "Tasks" : model.hasTasks ? "Groups" : "Threads"}`, "short:Wait", "Where"], heaviest(places), (line, [, sum]) => {
 			reading.appendCells(line, sum, model.whole);
-			append(line, "td", formatCount(sum.threads), "number");
+			append(line, "td", countsTasks ? (sum.ns / rangeNs).toFixed(1) : formatCount(sum.threads), "number");
 			this.appendPlace(line, sum.event);
 		});
 		this.appendList("longest", "The longest", ["number:Length", "number:Start", "medium:Thread", "short:Wait", "Where", "medium:On", "medium:Held up by"], model.data.diff ? [] : longest, (line, event) => {

@@ -106,7 +106,8 @@ static const struct vm_function *make_function(struct vm *vm, const struct metho
 		*at = '.';
 	function.name = whole = xasprintf("%s.%s", holder, name);
 	for (u32 i = 0; i < method->nr_lines; i++)
-		function.first_line = min_u64(function.first_line ?: UINT32_MAX, method->lines[i].line);
+		function.first_line =
+			min_u64(function.first_line ?: UINT32_MAX, method->lines[i].line);
 	/* It sleeps on a condition variable, which would pass for a lock. */
 	if (function.is_native && text_after(whole, "java.lang.Thread.sleep"))
 		function.wait = STATE_SLEEP;

@@ -58,8 +58,8 @@ static u32 id_of(struct vm *vm, u64 thread)
 {
 	const struct hotspot_tables *tables = ((struct hotspot *)vm->state)->tables;
 
-	return memory_int(vm->memory,
-			  memory_word(vm->memory, thread + tables->thread_os) + tables->os_thread_id);
+	return memory_int(vm->memory, memory_word(vm->memory, thread + tables->thread_os) +
+					      tables->os_thread_id);
 }
 
 /* New threads are at the end of the list. Those that are passed on the way are noted. */

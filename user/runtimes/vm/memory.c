@@ -48,15 +48,16 @@ static const struct memory_line *line_at(struct vm_memory *memory, u64 address)
 	if (line->address == address && line->round == memory->round)
 		return line;
 	line->address = address;
-	line->round = memory->round - !memory_read_now(memory, address, line->bytes,
-						       MEMORY_LINE_BYTES);
+	line->round =
+		memory->round - !memory_read_now(memory, address, line->bytes, MEMORY_LINE_BYTES);
 	return line->round == memory->round ? line : NULL;
 }
 
 static bool read_by_lines(struct vm_memory *memory, u64 address, u8 *to, size_t size)
 {
 	while (size) {
-		size_t at = address % MEMORY_LINE_BYTES, part = min_u64(size, MEMORY_LINE_BYTES - at);
+		size_t at = address % MEMORY_LINE_BYTES,
+		       part = min_u64(size, MEMORY_LINE_BYTES - at);
 		const struct memory_line *line = line_at(memory, address - at);
 
 		if (!line)
@@ -83,7 +84,8 @@ const char *memory_string(struct vm_memory *memory, u64 address, char *text, siz
 {
 	size_t length = 0;
 
-	while (length + 1 < room && (text[length] = (char)memory_number(memory, address + length, 1)))
+	while (length + 1 < room &&
+	       (text[length] = (char)memory_number(memory, address + length, 1)))
 		length++;
 	text[length] = '\0';
 	return text;

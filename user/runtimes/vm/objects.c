@@ -23,7 +23,8 @@ static struct vm_object *read_object(struct vm_walk *walk, const struct object_r
 	if (object != known) {
 		object->serial = ++vm->store.last_serial;
 		object->from_ns = vm->learnt_ns = walk->epochs->looked_ns;
-		map_set_pointer(&vm->store.objects, object_key(walk, reader->number, address), object);
+		map_set_pointer(&vm->store.objects, object_key(walk, reader->number, address),
+				object);
 		/* A collection may have moved its parts while they were read. */
 		if (after != before) {
 			object->identity = 0;
@@ -35,8 +36,8 @@ static struct vm_object *read_object(struct vm_walk *walk, const struct object_r
 	return object;
 }
 
-static struct vm_object *known_object(const struct vm_walk *walk, const struct object_reader *reader,
-				      u64 address)
+static struct vm_object *known_object(const struct vm_walk *walk,
+				      const struct object_reader *reader, u64 address)
 {
 	return map_get_pointer(&walk->vm->store.objects, object_key(walk, reader->number, address));
 }

@@ -15,9 +15,9 @@ void store_free(struct vm_store *store)
 size_t store_size(const struct vm_store *store)
 {
 	return store->arena.total + store->strings.arena.total +
-	       sizeof(struct map_slot) *
-		       (store->strings.by_hash.capacity + store->functions.capacity +
-			store->locations.capacity + store->objects.capacity + store->notes.capacity);
+	       sizeof(struct map_slot) * (store->strings.by_hash.capacity +
+					  store->functions.capacity + store->locations.capacity +
+					  store->objects.capacity + store->notes.capacity);
 }
 
 void *store_alloc(struct vm_store *store, size_t size)

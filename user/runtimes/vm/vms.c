@@ -190,7 +190,11 @@ static struct vm *add_vm(struct vms *vms, u32 pid, const struct mapping *mapping
 		    (*met)->load_bias == bias)
 			return *met;
 	}
-	vm = xmemdup(&(struct vm){ { .take = take_frames }, vms, build, pid, .load_bias = bias,
+	vm = xmemdup(&(struct vm){ { .take = take_frames },
+				   vms,
+				   build,
+				   pid,
+				   .load_bias = bias,
 				   .state = xcalloc(1, build->kind->state_size),
 				   .used_ns = monotonic_ns() },
 		     sizeof(*vm));

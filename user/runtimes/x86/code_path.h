@@ -20,7 +20,11 @@ enum path_end {
 
 /* Where a value is before the first instruction. */
 struct origin {
-	enum { ORIGIN_LOST, ORIGIN_REGISTER, ORIGIN_STACK } kind;
+	enum {
+		ORIGIN_LOST,
+		ORIGIN_REGISTER,
+		ORIGIN_STACK
+	} kind;
 	s32 at; /* a DWARF number, or an offset from sp */
 };
 

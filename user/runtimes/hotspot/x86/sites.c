@@ -123,7 +123,8 @@ static void study_method(struct vm_walk *walk, const struct blob *blob, u32 offs
 }
 
 /* A stub may have pushed more before it made its frame. */
-static void set_by_bp(struct vm_walk *walk, const struct blob *blob, u64 after_leave, struct site *site)
+static void set_by_bp(struct vm_walk *walk, const struct blob *blob, u64 after_leave,
+		      struct site *site)
 {
 	struct code_path rest = { 0 };
 

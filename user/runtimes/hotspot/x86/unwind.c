@@ -46,7 +46,8 @@ static bool is_deopt_handler(const struct blob *blob, u64 pc)
 /* NULL unless it follows a call in compiled code. */
 static const struct site *compiled_call_at(struct vm_walk *walk, struct blob *blob, u64 pc)
 {
-	const struct site *site = blob && blob_is_method(blob) ? site_at(walk, blob, pc, false) : NULL;
+	const struct site *site =
+		blob && blob_is_method(blob) ? site_at(walk, blob, pc, false) : NULL;
 
 	return site && site->rule != SITE_NONE ? site : NULL;
 }
@@ -70,7 +71,8 @@ static bool is_just_above_sp(const struct vm_walk *walk, u64 address)
  */
 static bool leave_call(struct vm_walk *walk, bool has_caller_sp)
 {
-	u64 pc = walk_register(walk, DWARF_AX), sp = walk_register(walk, DWARF_R13), next = walk->sp;
+	u64 pc = walk_register(walk, DWARF_AX), sp = walk_register(walk, DWARF_R13),
+	    next = walk->sp;
 
 	if (!may_return_to(walk, pc)) {
 		/* It may have pushed bp as well. */
@@ -126,10 +128,10 @@ static bool step_by_interpreted_frame(struct vm_walk *walk, const struct method 
 	if (!runs_at(method, bytecode))
 		bytecode = walk_word(walk, walk->bp + BYTECODE);
 	if (is_proven && (runs_at(method, bytecode) || !method->code_size))
-		walk_add_location(walk, method_location(walk->vm, method,
-							method->code_size ?
-								bytecode - method->bytecodes :
-								0));
+		walk_add_location(
+			walk,
+			method_location(walk->vm, method,
+					method->code_size ? bytecode - method->bytecodes : 0));
 	/* If nothing can have changed since the sample, this is no frame. */
 	else if (walk->bp < walk->sp + FIXED_PART || is_proven ||
 		 (walk->moment.epoch == walk->epochs->latest && !walk->epochs->has_ended))
@@ -180,7 +182,8 @@ static bool leave_virtual_thread(struct vm_walk *walk)
 			name = site->locations.items[0]->function->name;
 		if (strcmp(name, "jdk.internal.vm.Continuation.run") != 0)
 			continue;
-		walk_add_location(walk, store_built_in(&walk->vm->store, "[frames in the heap]", false));
+		walk_add_location(walk,
+				  store_built_in(&walk->vm->store, "[frames in the heap]", false));
 		walk_move(walk, pc, slot + 8, bp);
 		return true;
 	}
@@ -242,7 +245,8 @@ enum step hotspot_unwind(struct vm_walk *walk)
 
 	if (has_caller && !walk->epochs)
 		walk_enter_heap(walk, vm_heap(walk->vm, 0));
-	for (u64 address = walk->frame->address; !has_caller || !walk_is_full(walk); is_first = false) {
+	for (u64 address = walk->frame->address; !has_caller || !walk_is_full(walk);
+	     is_first = false) {
 		struct blob *blob = NULL;
 
 		if (!has_caller) {

@@ -20,7 +20,8 @@ enum operation {
 	LAST_INTERPRETED_FRAME = 1,
 	BEGIN_WITHOUT_FEEDBACK = 14,
 	BEGIN_WITH_FEEDBACK = 15,
-	REPEAT = 44, /* what is at the same place in an earlier translation; those above hold their count */
+	REPEAT =
+		44, /* what is at the same place in an earlier translation; those above hold their count */
 };
 
 static const char operand_counts[REPEAT + 1] = "64332134333100331110111111111111111110111112";
@@ -46,7 +47,9 @@ static struct instruction take_instruction(struct cursor *from)
 	if (instruction.operation > REPEAT)
 		return (struct instruction){ REPEAT, { instruction.operation - REPEAT - 1 } };
 	for (int i = 0;
-	     i < (instruction.operation == REPEAT ? 1 : operand_counts[instruction.operation] - '0'); i++)
+	     i <
+	     (instruction.operation == REPEAT ? 1 : operand_counts[instruction.operation] - '0');
+	     i++)
 		instruction.operands[i] = cursor_uleb(from);
 	return instruction;
 }
@@ -155,7 +158,8 @@ static void add_calls(struct reader *reader, const struct js_code *code)
 	u32 offset_width = widths >> 4 & 7, number_width = widths >> 7 & 7;
 
 	for (u32 i = 0; widths & 1 && i < count && i < MAX_EXITS; i++) {
-		u64 exit = memory_number(memory, at + offset_width + number_width, offset_width) - 1;
+		u64 exit =
+			memory_number(memory, at + offset_width + number_width, offset_width) - 1;
 
 		add_point(reader, memory_number(memory, at, offset_width), exit);
 		/* The call returns there once the code has been deoptimised. */
@@ -179,8 +183,10 @@ void v8_read_checkpoints(struct vm_walk *walk, struct js_code *code, u64 data)
 	struct vm_store *store = &walk->vm->store;
 
 	for (u32 at = FIRST_EXIT_INDEX; at + EXIT_ITEMS <= end; at += EXIT_ITEMS) {
-		struct vm_locations found = translate(&reader, small_integer(v8_item(walk, data, at + 1)));
-		const struct vm_location *outermost = found.count ? found.items[found.count - 1] : NULL;
+		struct vm_locations found =
+			translate(&reader, small_integer(v8_item(walk, data, at + 1)));
+		const struct vm_location *outermost =
+			found.count ? found.items[found.count - 1] : NULL;
 
 		if (outermost && outermost->function == code->function.function)
 			map_set_pointer(&reader.exits, small_integer(v8_item(walk, data, at + 2)),
@@ -190,8 +196,8 @@ void v8_read_checkpoints(struct vm_walk *walk, struct js_code *code, u64 data)
 	add_calls(&reader, code);
 	array_sort(&reader.points, compare_points);
 	code->nr_checkpoints = reader.points.count;
-	code->checkpoints =
-		store_copy(store, reader.points.items, reader.points.count * sizeof(*reader.points.items));
+	code->checkpoints = store_copy(store, reader.points.items,
+				       reader.points.count * sizeof(*reader.points.items));
 	array_free(&reader.points);
 	map_free(&reader.functions);
 	map_free(&reader.exits);

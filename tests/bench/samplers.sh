@@ -10,6 +10,9 @@ declare -A SAMPLER_NAMES=(
 	[bcc]='bcc profile'
 )
 
+# Without build ids and BPF events, which change none of its stacks.
+CHEAPEST_PERF=(perf record -B -N --no-bpf-event)
+
 # Whether a sampler takes part in this run. Only a guest may load the bare timer, and bcc, whose
 # compiler takes minutes under emulation, runs once.
 wanted() {
@@ -60,7 +63,7 @@ stop_bcc() {
 
 # under SAMPLER HZ COMMAND...: the workload's output goes to run.out.
 under() {
-	local sampler=$1 hz=$2 perf=(perf record -e cpu-clock -F "$2" -o run.data)
+	local sampler=$1 hz=$2 perf=("${CHEAPEST_PERF[@]}" -e cpu-clock -F "$2" -o run.data)
 
 	shift 2
 	case $sampler in
@@ -96,13 +99,15 @@ samples_of() {
 	esac
 }
 
-# One run, with its report if $WITH_REPORT is set. Fills the three arrays at SAMPLER,LENGTH.
+# One run, after the row's before_run LENGTH if it has one, and with its report if $WITH_REPORT is set.
+# Fills the three arrays at SAMPLER,LENGTH.
 # measure SAMPLER LENGTH HZ COMMAND...
 declare -A busy=() wall=() samples=()
 measure() {
 	local key=$1,$2 before
 
 	rm -f run.data run.data.old
+	[[ $(type -t before_run) != function ]] || before_run "${@: -1}"
 	[[ $1 != bcc ]] || start_bcc profile -F "$3"
 	read_busy_time
 	before=$BUSY_NS
@@ -140,31 +145,30 @@ in_all() {
 	calc "(${busy[$1,long]} - ${busy[none,long]}) / 1e6"
 }
 
-# The cost of a sample for each sampler, on a workload that has a frame-pointer twin. Fills $cost.
-# What hrsample pays once depends on which files its samples happen to touch, so it gets longer
-# runs than its peers, in which all of them are touched.
-# compare_samplers WORKLOAD LONG SAMPLER...
+# The cost of a sample for each sampler, at $HZ or 10 kHz. Fills $cost. Those that need frame pointers
+# run the second workload. Each takes a length as its argument.
+# compare_samplers WORKLOAD WORKLOAD-WITH-FRAME-POINTERS SHORT LONG SAMPLER...
 declare -A cost=()
 compare_samplers() {
-	local workload=$1 sampler name base lengths twin
+	local sampler name base workload lengths=("$3" "$4")
 
 	cost=()
-	for sampler in "${@:3}"; do
+	for sampler in "${@:5}"; do
 		wanted "$sampler" || continue
-		name=${SAMPLER_NAMES[$sampler]} lengths=(0.5 2.5) twin=''
-		case $sampler in
-		hrsample) lengths=(5 "$2") ;;
-		perf-g | bcc) twin=-fp ;;
-		esac
-		base=none$twin-${lengths[1]}
-		[[ -v busy[$base,long] ]] || measure_both "$base" 0 "${lengths[@]}" "$workload$twin"
+		name=${SAMPLER_NAMES[$sampler]} workload=$1
+		[[ $sampler != perf-g && $sampler != bcc ]] || workload=$2
+		base=none-${workload##*/}
 		# The first run of a program pays for reading it.
-		[[ $sampler == bcc || $REPEAT != 1 ]] || under "$sampler" 10000 "$workload$twin" 0.01
+		[[ $sampler == bcc || $REPEAT != 1 ]] || measure "$sampler" short "${HZ:-10000}" "$workload" "$3"
+		[[ -v busy[$base,long] ]] || measure_both "$base" 0 "${lengths[@]}" "$workload"
 
-		measure_both "$sampler" 10000 "${lengths[@]}" "$workload$twin"
+		measure_both "$sampler" "${HZ:-10000}" "${lengths[@]}" "$workload"
 		cost[$sampler]=$(per_sample "$sampler" busy "$base")
 		result "$name: ns a sample" "${cost[$sampler]}"
 		result "$name: delay to the workload, ns a sample" "$(per_sample "$sampler" wall "$base")"
+		[[ $sampler != hrsample ]] || result "$name: whole stacks, %" "$(whole_share run)" 'at least 99'
+		[[ $sampler != hrsample ]] || result "$name: stacks that were copied, %" \
+			"$(percent "$(counter run path_copy)" "$(counter run running_samples)")"
 		[[ $sampler == bcc || $sampler == timer ]] ||
 			result "$name: fixed cost, ms" "$(calc "(${busy[$sampler,short]} - ${busy[$base,short]}" \
 				"- ${cost[$sampler]} * ${samples[$sampler,short]}) / 1e6")"
@@ -181,7 +185,8 @@ cost_ratio() {
 	result "hrsample / ${SAMPLER_NAMES[$1]}" "$(calc "${cost[hrsample]} / ${cost[$1]}")" "${2:-}"
 }
 
-# Recording and report together at 4000 Hz, against perf's only way to whole stacks.
+# Recording and report together at 4000 Hz, against perf's only way to whole stacks. The targets
+# for a sample are $MOST_NS and, if it is set, $MOST_BYTES.
 # compare_with_dwarf SHORT LONG COMMAND...
 compare_with_dwarf() {
 	local sampler
@@ -194,7 +199,10 @@ compare_with_dwarf() {
 		WITH_REPORT=yes measure $sampler short 4000 "${@:3}" "$1"
 		WITH_REPORT=yes measure_both $sampler 4000 "$@"
 		cost[$sampler]=$(per_sample $sampler busy)
-		result "${SAMPLER_NAMES[$sampler]}: ns a sample" "${cost[$sampler]}"
+		result "${SAMPLER_NAMES[$sampler]}: ns a sample" "${cost[$sampler]}" \
+			"$([[ $sampler != hrsample ]] || echo "at most $MOST_NS")"
+		result "${SAMPLER_NAMES[$sampler]}: bytes a sample" "$(calc "$(stat -c %s run.data) / ${samples[$sampler,long]}")" \
+			"$([[ $sampler != hrsample ]] || echo "${MOST_BYTES:+at most $MOST_BYTES}")"
 		result "${SAMPLER_NAMES[$sampler]}: the longer run with start-up, ms" "$(in_all $sampler)"
 	done
 	cost_ratio dwarf 'at most 0.25'

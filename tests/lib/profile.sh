@@ -240,6 +240,6 @@ replay() {
 	local script
 
 	script=$(cat)
-	REPLAY=<(make_stream "${@:2:3}" <<<"$script") hrsample-replay record -a -o "$1.data" \
+	REPLAY=<(make_stream "${@:2:3}" <<<"$script") "${REPLAYER:-hrsample-replay}" record -a -o "$1.data" ${REPLAYER:+--workers 3} \
 		--mode "$2" -F "$3" "${@:5}" >>"$1.out" 2>"$1.err"
 }

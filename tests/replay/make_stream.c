@@ -5,6 +5,8 @@
  * Samples a made-up process as the module would, on the module's own grid. The script's lines are:
  *
  *   thread NAME COUNT       so many threads take the steps that follow, each on the next CPU
+ *   process NAME COUNT      the same, but each is a fork of the first
+ *   mappings COUNT          the first process has so many more
  *   run MS STACK            a step. A stack is functions of libreplayed.c from the root, as in run;work.
  *   sleep MS STACK
  *   lock MS STACK           a wait for one mutex, which the first thread ends
@@ -29,6 +31,7 @@
 #define LONG_WAIT_NS (400 * NS_PER_MS)
 #define MAX_DEPTH 16
 #define MUTEX 0x1000
+#define MAPPINGS_APART (1 << 20)
 
 struct step {
 	char verb[16];
@@ -41,7 +44,7 @@ struct actor {
 	char name[COMM_SIZE];
 	size_t step, loop_start, end; /* indices of steps */
 	u64 since_ns, sampled_ns;
-	bool was_open;
+	bool is_process, was_open;
 };
 
 struct signal_due {
@@ -55,7 +58,7 @@ static ARRAY(struct signal_due) signals;
 static const struct hrs_grid grid = { .seed = 1, .jitter_mask = UINT64_MAX };
 static struct source_stats stats;
 static u64 lose_from_ns, lose_until_ns;
-static u32 period_ns, nr_cpus;
+static u32 period_ns, nr_cpus, nr_mappings;
 static bool records_waits;
 
 static u64 take_time(double unit_ns)
@@ -90,8 +93,9 @@ static void read_script(void *library)
 
 		if (!verb)
 			continue;
-		if (!strcmp(verb, "thread")) {
-			struct actor actor = { .step = steps.count,
+		if (!strcmp(verb, "thread") || !strcmp(verb, "process")) {
+			struct actor actor = { .is_process = *verb == 'p',
+					       .step = steps.count,
 					       .loop_start = steps.count,
 					       .end = steps.count };
 
@@ -102,6 +106,8 @@ static void read_script(void *library)
 			u32 number = take_time(1);
 
 			array_push(&signals, (struct signal_due){ number, take_time(1e9) });
+		} else if (!strcmp(verb, "mappings")) {
+			nr_mappings = take_time(1);
 		} else if (!strcmp(verb, "lose")) {
 			lose_from_ns = take_time(1e9);
 			lose_until_ns = take_time(1e9);
@@ -117,16 +123,30 @@ static void put_mapping(void *unused, const struct mapping_report *report)
 				 .mapping = { report->start, report->end, report->offset } };
 
 	(void)unused;
-	if (strstr(report->path, "libreplayed"))
+	for (u64 i = 0; i <= nr_mappings && strstr(report->path, "libreplayed"); i++) {
 		stream_write(stdout,
 			     &(struct item){ ITEM_CHANGE, .change = change, .path = report->path });
+		change.mapping.start -= MAPPINGS_APART;
+		change.mapping.end -= MAPPINGS_APART;
+	}
+}
+
+static void put_forks(void)
+{
+	for (u32 i = 1; i < actors.count; i++) {
+		if (actors.items[i].is_process)
+			stream_write(stdout,
+				     &(struct item){ ITEM_CHANGE,
+						     .change = { CHANGE_FORK, PID + i, PID },
+						     .path = "" });
+	}
 }
 
 static struct raw_sample sample_of(const struct actor *actor, const struct step *step, u64 time_ns)
 {
 	u32 index = actor - actors.items;
 	struct raw_sample sample = { .time_ns = time_ns,
-				     .pid = PID,
+				     .pid = PID + (actor->is_process ? index : 0),
 				     .tid = PID + index,
 				     .cpu = index % nr_cpus,
 				     .nr_user = step->depth,
@@ -141,8 +161,8 @@ static void put_running(struct actor *actor, struct step step, u64 until_ns)
 {
 	struct item item = { ITEM_SAMPLE, .event.sample = sample_of(actor, &step, 0) };
 	struct raw_sample *sample = &item.event.sample;
-	struct raw_loss loss = { actor->sampled_ns, until_ns, .pid = PID, .tid = sample->tid,
-				 .cpu = sample->cpu };
+	struct raw_loss loss = { actor->sampled_ns, until_ns, .pid = sample->pid,
+				 .tid = sample->tid, .cpu = sample->cpu };
 	u64 leaf = step.frames[0];
 
 	sample->weight_ns = period_ns;
@@ -227,6 +247,7 @@ int main(int argc, char **argv)
 	stream_write(stdout, &(struct item){ ITEM_CPUS, .number = nr_cpus });
 	stream_write(stdout, &(struct item){ .kind = ITEM_HORIZON });
 	procfs_read_mappings(getpid(), put_mapping, NULL);
+	put_forks();
 	for (bool goes_on = true; goes_on;) {
 		stats.end_ns += BATCH_NS;
 		array_for_each(due, &signals) {

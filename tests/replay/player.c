@@ -15,14 +15,19 @@
 
 /* The stream's time stays ahead of the real clock, so a signal always counts at the next horizon. */
 #define LEAD_NS (3600 * NS_PER_SEC)
+/* A batch is at most one read of the device. */
+#define BATCH_BYTES (1U << 20)
+#define BATCH_ITEMS 1024
 
 struct player {
 	struct source source;
 	struct source_setup setup;
 	FILE *in;
 	u64 shift_ns;
-	struct item item;
-	bool holds_item; /* it has been read and not yet played */
+	struct item batch[BATCH_ITEMS];
+	struct arena bytes; /* of the batch */
+	u32 nr_items, next_item;
+	u32 rounds, rounds_left; /* each batch's samples are played so often */
 	struct changes changes;
 	struct source_stats stats;
 	sem_t hurried;
@@ -47,13 +52,13 @@ static int start(struct source *source, struct error *err)
 {
 	struct player *player = player_of(source);
 
-	stream_read(player->in, &player->item);
-	if (player->item.kind != ITEM_HORIZON)
+	stream_read(player->in, player->batch, &player->bytes);
+	if (player->batch->kind != ITEM_HORIZON)
 		return fail(err, "the stream does not say when it starts");
 	/* By whole periods, so that each instant stays in a cell of its own. */
-	player->shift_ns = monotonic_ns() + LEAD_NS - player->item.event.horizon.time_ns;
+	player->shift_ns = monotonic_ns() + LEAD_NS - player->batch->event.horizon.time_ns;
 	player->shift_ns -= player->shift_ns % source->period_ns;
-	player->stats.start_ns = player->item.event.horizon.time_ns + player->shift_ns;
+	player->stats.start_ns = player->batch->event.horizon.time_ns + player->shift_ns;
 	player->stats.end_ns = player->stats.start_ns;
 	printf("start_realtime_us %lu\n", (clock_ns(CLOCK_REALTIME) + LEAD_NS) / NS_PER_US);
 	fflush(stdout);
@@ -90,14 +95,33 @@ static void note_change(struct player *player, struct change change, const char 
 	array_push(&player->changes, change);
 }
 
-static const struct item *peek(struct player *player)
+static const struct item *read_item(struct player *player, struct item *item)
 {
-	if (!player->holds_item) {
-		stream_read(player->in, &player->item);
-		item_shift(&player->item, player->shift_ns);
-		player->holds_item = true;
+	stream_read(player->in, item, &player->bytes);
+	item_shift(item, player->shift_ns);
+	return item;
+}
+
+static bool is_event(enum item_kind kind)
+{
+	return kind >= ITEM_SAMPLE && kind <= ITEM_HORIZON;
+}
+
+/* A recorder that is behind gets full reads, so for that the source's pauses are left out. */
+static void read_batch(struct player *player)
+{
+	enum item_kind kind = ITEM_SAMPLE;
+
+	while (kind != ITEM_HORIZON && player->nr_items < BATCH_ITEMS &&
+	       player->bytes.total < BATCH_BYTES) {
+		struct item *item = &player->batch[player->nr_items];
+
+		kind = stream_peek(player->in);
+		if (!is_event(kind) && (kind != ITEM_PAUSE || player->rounds == 1))
+			break;
+		player->nr_items += is_event(read_item(player, item)->kind);
 	}
-	return &player->item;
+	player->rounds_left = player->rounds - 1;
 }
 
 /* Changes and signals take effect between two batches. */
@@ -106,16 +130,28 @@ static int wait_for_batch(struct source *source, struct error *err)
 	struct player *player = player_of(source);
 
 	(void)err;
-	for (; !player->is_stopped; player->holds_item = false) {
-		const struct item *item = peek(player);
+	player->next_item = 0;
+	if (player->rounds_left && !player->is_stopped) {
+		player->rounds_left--;
+		return 1;
+	}
+	player->nr_items = 0;
+	while (!player->is_stopped) {
+		const struct item *item;
 
+		arena_free(&player->bytes);
+		if (is_event(stream_peek(player->in))) {
+			read_batch(player);
+			return 1;
+		}
+		item = read_item(player, player->batch);
 		if (item->kind == ITEM_CHANGE) {
 			note_change(player, item->change, item->path);
 		} else if (item->kind == ITEM_SIGNAL) {
 			kill(getpid(), (int)item->number);
 			TEMP_FAILURE_RETRY(sem_wait(&player->hurried));
 		} else if (item->kind != ITEM_PAUSE) {
-			return item->kind != ITEM_END;
+			break;
 		}
 	}
 	return 0;
@@ -124,11 +160,12 @@ static int wait_for_batch(struct source *source, struct error *err)
 static enum event_kind next(struct source *source, union raw_event *event)
 {
 	struct player *player = player_of(source);
-	const struct item *item = peek(player);
+	const struct item *item = &player->batch[player->next_item];
 
-	if (item->kind < ITEM_SAMPLE || item->kind > ITEM_HORIZON)
+	if (player->next_item == player->nr_items ||
+	    (item->kind == ITEM_HORIZON && player->rounds_left))
 		return EVENT_NONE;
-	player->holds_item = false;
+	player->next_item++;
 	*event = item->event;
 	if (item->kind != ITEM_HORIZON)
 		return item->kind == ITEM_SAMPLE ? EVENT_SAMPLE : EVENT_LOSS;
@@ -176,6 +213,7 @@ static void close_player(struct source *source)
 {
 	fclose(player_of(source)->in);
 	array_free(&player_of(source)->changes);
+	arena_free(&player_of(source)->bytes);
 	free(source);
 }
 
@@ -204,11 +242,12 @@ struct source *player_open(const char *path, struct error *err)
 	player = xcalloc(1, sizeof(*player));
 	player->in = in;
 	sem_init(&player->hurried, 0, 0);
-	stream_read(in, &player->item);
+	player->rounds = max_u64(strtoul(getenv("ROUNDS") ?: "", NULL, 10), 1);
+	stream_read(in, player->batch, &player->bytes);
 	player->source = (struct source){ .ops = &ops,
 					  .default_hz = 4000,
 					  .max_hz = 1000000,
-					  .nr_cpus = player->item.number,
+					  .nr_cpus = player->batch->number,
 					  .drain_method = "replay" };
 	return &player->source;
 }

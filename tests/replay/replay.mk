@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-REPLAY_WRAPS := source_open frames_have_names procfs_maps_file_at interpreted_merge
+REPLAY_WRAPS := source_open frames_have_names procfs_maps_file_at interpreted_merge lookahead_stack
 REPLAY_PROGRAMS := $(addprefix $(BUILD)/workloads/,hrsample-replay make_stream libreplayed.so)
 WORKLOADS += $(REPLAY_PROGRAMS)
 
@@ -14,3 +14,10 @@ $(BUILD)/workloads/libreplayed.so: tests/replay/libreplayed.c
 	$(call build_workload,-shared -fPIC -fno-ipa-icf)
 
 -include $(wildcard $(BUILD)/tests/replay/*.d)
+
+# The cases that feed the pipeline by replay, with several workers and under ThreadSanitizer.
+.PHONY: check-threads
+check-threads: deps
+	+@$(MAKE) -s BUILD=$(BUILD)/threads CFLAGS='-O1 -g -fsanitize=thread' $(BUILD)/threads/workloads/hrsample-replay
+	+@REPLAYER=$(abspath $(BUILD))/threads/workloads/hrsample-replay \
+		TSAN_OPTIONS=halt_on_error=1 tests/run -H workers pipeline rotation flight causes

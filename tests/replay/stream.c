@@ -7,7 +7,7 @@
 struct transfer {
 	FILE *file;
 	bool reads;
-	size_t used;
+	struct arena *arena;
 };
 
 static void pass(struct transfer *transfer, void *bytes, size_t size)
@@ -20,13 +20,12 @@ static void pass(struct transfer *transfer, void *bytes, size_t size)
 /* For what an item points at. Returns where the bytes are. */
 static void *pass_apart(struct transfer *transfer, const void *bytes, size_t size)
 {
-	static u64 room[MAX_ITEM_BYTES / sizeof(u64)];
-	void *place = transfer->reads ? &room[transfer->used] : (void *)bytes;
+	void *place;
 
 	pass(transfer, &size, sizeof(size));
-	transfer->used += (size + 7) / 8;
-	if (size > MAX_ITEM_BYTES || transfer->used > ARRAY_SIZE(room))
+	if (size > MAX_ITEM_BYTES)
 		errx(2, "an item of the stream is too large");
+	place = transfer->reads ? arena_alloc(transfer->arena, size ?: 1) : (void *)bytes;
 	pass(transfer, place, size);
 	return place;
 }
@@ -94,13 +93,20 @@ void stream_write(FILE *out, const struct item *item)
 	pass_body(&(struct transfer){ .file = out }, &copy);
 }
 
-void stream_read(FILE *in, struct item *item)
+void stream_read(FILE *in, struct item *item, struct arena *arena)
 {
 	int kind = getc(in);
 
 	item->kind = kind == EOF ? ITEM_END : kind;
 	if (kind != EOF)
-		pass_body(&(struct transfer){ .file = in, .reads = true }, item);
+		pass_body(&(struct transfer){ .file = in, .reads = true, .arena = arena }, item);
+}
+
+enum item_kind stream_peek(FILE *in)
+{
+	int kind = ungetc(getc(in), in);
+
+	return kind == EOF ? ITEM_END : kind;
 }
 
 void item_shift(struct item *item, u64 by_ns)

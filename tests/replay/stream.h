@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "base/arena.h"
 #include "capture/events.h"
 
 /*
@@ -34,7 +35,8 @@ struct item {
 };
 
 void stream_write(FILE *out, const struct item *item);
-/* What the item points at is valid until the next call. It exits on a damaged stream. */
-void stream_read(FILE *in, struct item *item);
+/* What the item points at is put in the arena. It exits on a damaged stream. */
+void stream_read(FILE *in, struct item *item, struct arena *arena);
+enum item_kind stream_peek(FILE *in);
 /* Adds to every time in an item that was read. */
 void item_shift(struct item *item, u64 by_ns);

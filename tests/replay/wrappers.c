@@ -2,12 +2,14 @@
 /*
  * hrsample-replay is hrsample with the calls below wrapped by the linker. With REPLAY=FILE it plays
  * that stream in place of opening the module, and with SAVE=FILE it saves what the module gives.
+ * ROUNDS=N plays each sample N times, which makes a short stream a long load.
  */
 #include <stdio.h>
 #include <unistd.h>
 
 #include "naming/frames.h"
 #include "pipeline/interpreted.h"
+#include "pipeline/lookahead.h"
 #include "player.h"
 
 #define WRAPS(function) typeof(function) __real_##function, __wrap_##function
@@ -16,12 +18,13 @@ WRAPS(source_open);
 WRAPS(frames_have_names);
 WRAPS(procfs_maps_file_at);
 WRAPS(interpreted_merge);
+WRAPS(lookahead_stack);
 
-static u64 merges;
+static u64 merges, unwound_ahead;
 
-static void tell_merges(void)
+static void tell_counts(void)
 {
-	printf("merges %lu\n", merges);
+	printf("merges %lu\nunwound_ahead %lu\n", merges, unwound_ahead);
 }
 
 struct source *__wrap_source_open(enum capture_choice choice, struct error *err)
@@ -29,7 +32,7 @@ struct source *__wrap_source_open(enum capture_choice choice, struct error *err)
 	const char *played = getenv("REPLAY"), *saved = getenv("SAVE");
 	struct source *source = played ? player_open(played, err) : __real_source_open(choice, err);
 
-	atexit(tell_merges);
+	atexit(tell_counts);
 	return source && saved ? saver_open(source, saved) : source;
 }
 
@@ -53,4 +56,13 @@ void __wrap_interpreted_merge(struct interpreted *interpreted, const struct runt
 {
 	merges++;
 	__real_interpreted_merge(interpreted, sample, space, stack);
+}
+
+const struct unwound *__wrap_lookahead_stack(struct lookahead *lookahead, struct copy_unwinder *own,
+					     const struct address_space *space)
+{
+	const struct unwound *stack = __real_lookahead_stack(lookahead, own, space);
+
+	unwound_ahead += !!stack;
+	return stack;
 }

@@ -108,7 +108,7 @@ struct source_ops {
 	int (*start)(struct source *source, struct error *err);
 	/* Waits until there are events. Returns 1, or 0 once it has stopped and none is left, or -1. */
 	int (*wait)(struct source *source, struct error *err);
-	/* Never waits. The event is valid until the next call of either. */
+	/* Never waits. A sample's wait and copy last until the next call, and all bytes until wait(). */
 	enum event_kind (*next)(struct source *source, union raw_event *event);
 	/* Replaces the list with the changes since the last call, which cover all samples so far. */
 	void (*take_changes)(struct source *source, struct changes *changes);

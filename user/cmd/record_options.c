@@ -161,6 +161,17 @@ static int set_max_depth(void *field, const char *text, struct error *err)
 	return 0;
 }
 
+static int set_workers(void *field, const char *text, struct error *err)
+{
+	u64 count;
+
+	if (!parse_count(text, &count) || !count || count > MAX_WORKERS)
+		return fail(err, "'%s' is no number that --workers takes; give 1 to %u", text,
+			    MAX_WORKERS);
+	*(u32 *)field = count;
+	return 0;
+}
+
 /* Returns the index of one of three words, or -1. */
 static int choose(const char *flag, const char *text, const char *const *words, struct error *err)
 {
@@ -311,6 +322,9 @@ const struct option_spec sampling_options[] = {
 	{ "unwind", 0, "HOW", .take = set_unwind,
 	  .field = offsetof(struct record_options, session.unwind), .choices = unwinders,
 	  .help = "auto (default), copy, or check (do both and compare)" },
+	{ "workers", 0, "N", .take = set_workers,
+	  .field = offsetof(struct record_options, session.workers),
+	  .help = "threads that unwind; default as many as the load needs" },
 	{ "as-root", 0, NULL, .take = take_flag, .field = offsetof(struct record_options, as_root),
 	  .help = "under sudo, run COMMAND as root" },
 	{ "full-command", 0, NULL, .take = take_flag,

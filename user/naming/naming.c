@@ -1,299 +1,89 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "naming/naming.h"
 
-#include <stdatomic.h>
-#include <unistd.h>
-
-#include "base/background.h"
-#include "base/clock.h"
-#include "process/target_file.h"
-
-#define BATCH_NS (250 * NS_PER_MS)
-/* On a machine with no idle time, names that have waited this long take their turn like others. */
-#define MAX_LAG_NS (10 * NS_PER_SEC)
-#define MAX_KEPT_FOR_DOWNLOAD 256
-#define STUCK_NS (10 * NS_PER_SEC)
-#define LOOK_NS (5 * NS_PER_MS)
-/* The recorder shares its machine with the programs that it records. */
-#define INFLATE_LIMIT (400 << 20)
-
-enum task {
-	TASK_ADD_SOURCE,
-	TASK_NAME_FRAME,
-	TASK_RETIRE_SOURCE,
-	TASK_TIDY_ROOTS,
-	TASK_MARK,
-};
-
-struct queued_job {
-	enum task task;
-	struct symbol_source *source;
-	struct frame_job job;
-};
-
-struct queue {
-	struct queued_job *items;
-	size_t count, capacity;
-};
+#include "naming/naming_thread.h"
 
 struct naming {
-	struct naming_context context;
-	struct map sources; /* the thread's, by their address */
-	size_t kept_for_download;
-	u64 marks_made;
-	_Atomic u64 marks_reached;
-	pthread_t thread;
-	bool started, finished, stuck;
-	atomic_bool cancelled;
-	_Atomic u64 batch_started_ns; /* 0 between batches */
-
-	pthread_mutex_t lock;
-	pthread_cond_t wake;
-	struct queue queue;
-	bool hurried, finishing;
+	u32 count;
+	struct naming_thread *threads[];
 };
 
 struct naming *naming_create(struct sink *sink, const struct naming_options *options)
 {
-	struct naming *naming = xcalloc(1, sizeof(*naming));
+	u32 count = options->threads ?: 1;
+	struct naming *naming = xmalloc(sizeof(*naming) + count * sizeof(struct naming_thread *));
 
-	naming->context.sink = sink;
-	naming->context.namer =
-		(struct namer){ .options = *options, .inflate_limit = INFLATE_LIMIT };
-	pthread_mutex_init(&naming->lock, NULL);
-	pthread_cond_init(&naming->wake, NULL);
+	naming->count = count;
+	for (u32 i = 0; i < count; i++)
+		naming->threads[i] = naming_thread_create(sink, options);
 	return naming;
 }
 
-/* What is quick comes first, so that a recording that is cut short has most of its names. */
-static void name_batch(struct naming *naming, struct queue *batch)
-{
-	ARRAY(struct symbol_source *) touched = { 0 };
-
-	array_for_each(queued, batch) {
-		if (queued->task == TASK_ADD_SOURCE)
-			map_set_pointer(&naming->sources, (uintptr_t)queued->source,
-					queued->source);
-		if (queued->task == TASK_NAME_FRAME && !naming->cancelled &&
-		    symbol_source_take_job(queued->source, queued->job))
-			array_push(&touched, queued->source);
-	}
-	array_for_each(source, &touched)
-		symbol_source_save_module_symbols(*source);
-	array_for_each(source, &touched)
-		symbol_source_name_quickly(*source, &naming->context);
-	array_for_each(source, &touched)
-		symbol_source_name_fully(*source, &naming->context);
-	array_free(&touched);
-}
-
-static void retire(struct naming *naming, struct symbol_source *source)
-{
-	source->owns_binary = true;
-	if (symbol_source_awaits_download(source) &&
-	    naming->kept_for_download < MAX_KEPT_FOR_DOWNLOAD) {
-		naming->kept_for_download++;
-		symbol_source_release_binary(source);
-		return;
-	}
-	symbol_source_write_hint(source, &naming->context);
-	if (!naming->context.abandoned)
-		sink_forget_dso(naming->context.sink, source->number);
-	map_remove(&naming->sources, (uintptr_t)source);
-	symbol_source_destroy(source);
-}
-
-/* All that had to wait for the batch's names. */
-static void follow_up(struct naming *naming, const struct queue *batch)
-{
-	array_for_each(queued, batch) {
-		if (queued->task == TASK_RETIRE_SOURCE)
-			retire(naming, queued->source);
-		if (queued->task == TASK_TIDY_ROOTS)
-			target_close_unused_roots();
-		if (queued->task == TASK_MARK) {
-			map_for_each(slot, &naming->sources)
-				symbol_source_write_hint(slot->pointer, &naming->context);
-			naming->marks_reached++;
-		}
-	}
-}
-
-/* With the lock held. */
-static void wait_for_batch(struct naming *naming)
-{
-	while (!naming->queue.count && !naming->finishing)
-		pthread_cond_wait(&naming->wake, &naming->lock);
-
-	struct timespec until = deadline_at(monotonic_ns() + BATCH_NS);
-
-	while (!naming->hurried && !naming->finishing &&
-	       !pthread_cond_clockwait(&naming->wake, &naming->lock, CLOCK_MONOTONIC, &until))
-		;
-}
-
-static void *run(void *argument)
-{
-	struct naming *naming = argument;
-	struct queue batch = { 0 };
-	bool last = false;
-
-	while (!last) {
-		pthread_mutex_lock(&naming->lock);
-		if (!naming->hurried && !naming->finishing &&
-		    !naming->context.namer.options.prompt && !geteuid())
-			background_set_idle(pthread_self(), true);
-		wait_for_batch(naming);
-
-		struct queue taken = naming->queue;
-
-		naming->queue = batch;
-		batch = taken;
-		naming->hurried = false;
-		last = naming->finishing;
-		pthread_mutex_unlock(&naming->lock);
-
-		naming->batch_started_ns = monotonic_ns();
-		name_batch(naming, &batch);
-		follow_up(naming, &batch);
-		batch.count = 0;
-		naming->batch_started_ns = 0;
-	}
-	array_free(&batch);
-	map_for_each(slot, &naming->sources) {
-		if (!naming->cancelled)
-			symbol_source_finish(slot->pointer, &naming->context);
-	}
-	return NULL;
-}
-
-static void enqueue(struct naming *naming, struct queued_job queued)
-{
-	if (!naming->started)
-		naming->started = background_start(&naming->thread, "hrsample-names", run, naming);
-	pthread_mutex_lock(&naming->lock);
-	array_push(&naming->queue, queued);
-
-	bool is_first = naming->queue.count == 1;
-
-	pthread_mutex_unlock(&naming->lock);
-	if (is_first)
-		pthread_cond_signal(&naming->wake);
-}
-
-void naming_add_source(struct naming *naming, struct symbol_source *source)
-{
-	enqueue(naming, (struct queued_job){ .task = TASK_ADD_SOURCE, .source = source });
-}
-
-void naming_retire_source(struct naming *naming, struct symbol_source *source)
-{
-	enqueue(naming, (struct queued_job){ .task = TASK_RETIRE_SOURCE, .source = source });
-	/* Until then its file system can't be unmounted, and a busy machine has no idle time. */
-	naming_hurry(naming);
-}
-
-void naming_tidy_roots(struct naming *naming)
-{
-	enqueue(naming, (struct queued_job){ .task = TASK_TIDY_ROOTS });
-}
-
-u64 naming_mark(struct naming *naming)
-{
-	enqueue(naming, (struct queued_job){ .task = TASK_MARK });
-	naming_hurry(naming);
-	return ++naming->marks_made;
-}
-
-bool naming_has_reached(const struct naming *naming, u64 mark)
-{
-	return naming->finished || naming->marks_reached >= mark;
-}
-
-void naming_add_frame(struct naming *naming, struct symbol_source *source, struct frame_job job)
-{
-	enqueue(naming, (struct queued_job){ TASK_NAME_FRAME, source, job });
-
-	u64 started = naming->batch_started_ns;
-
-	if (started && job.time_ns > started + MAX_LAG_NS) {
-		naming->batch_started_ns = 0;
-		naming_hurry(naming);
-	}
-}
-
-static void wake_with(struct naming *naming, bool *flag)
-{
-	/* Before, in case it holds the lock; and after, in case it had just gone idle again. */
-	background_set_idle(naming->thread, false);
-	pthread_mutex_lock(&naming->lock);
-	*flag = true;
-	pthread_mutex_unlock(&naming->lock);
-	background_set_idle(naming->thread, false);
-	pthread_cond_signal(&naming->wake);
-}
-
-void naming_hurry(struct naming *naming)
-{
-	if (naming->started && !naming->finished)
-		wake_with(naming, &naming->hurried);
-}
-
-/* A page fault on a hung mount never returns: such a thread uses no CPU time and makes no step. */
-static bool join_unless_stuck(struct naming *naming)
-{
-	clockid_t clock;
-	u64 used_ns = 0, moved_ns = monotonic_ns();
-
-	if (pthread_getcpuclockid(naming->thread, &clock))
-		return !pthread_join(naming->thread, NULL);
-	for (u64 now = moved_ns; now - moved_ns < STUCK_NS; now = monotonic_ns()) {
-		struct timespec until = deadline_at(now + LOOK_NS);
-
-		if (!pthread_clockjoin_np(naming->thread, NULL, CLOCK_MONOTONIC, &until))
-			return true;
-		if (clock_ns(clock) != used_ns) {
-			used_ns = clock_ns(clock);
-			moved_ns = now;
-		}
-	}
-	return false;
-}
-
+/* They catch up side by side, and end one after another, since that is when they download. */
 void naming_finish(struct naming *naming)
 {
-	if (naming->finished)
-		return;
-	naming->finished = true;
-	if (!naming->started) {
-		naming->finishing = true;
-		run(naming);
-		return;
-	}
-	wake_with(naming, &naming->finishing);
-	naming->stuck = !join_unless_stuck(naming);
-	if (naming->stuck) {
-		static const char text[] =
-			"some frames have no names: a file system did not answer";
-
-		naming->context.abandoned = true;
-		notice("%s", text);
-		sink_add_note(naming->context.sink, text);
-	}
+	for (u32 i = 1; i < naming->count; i++)
+		naming_thread_hurry(naming->threads[i]);
+	for (u32 i = 0; i < naming->count; i++)
+		naming_thread_finish(naming->threads[i]);
 }
 
 void naming_destroy(struct naming *naming)
 {
-	naming->cancelled = true;
-	naming_finish(naming);
-	if (naming->stuck)
-		return;
-	map_for_each(slot, &naming->sources)
-		symbol_source_destroy(slot->pointer);
-	map_free(&naming->sources);
-	array_free(&naming->queue);
-	naming_context_free(&naming->context);
-	pthread_mutex_destroy(&naming->lock);
-	pthread_cond_destroy(&naming->wake);
+	for (u32 i = 0; i < naming->count; i++)
+		naming_thread_destroy(naming->threads[i]);
 	free(naming);
+}
+
+static struct naming_thread *thread_of(struct naming *naming, const struct symbol_source *source)
+{
+	return naming->threads[source->number % naming->count];
+}
+
+void naming_add_source(struct naming *naming, struct symbol_source *source)
+{
+	naming_thread_add_source(thread_of(naming, source), source);
+}
+
+void naming_add_frame(struct naming *naming, struct symbol_source *source, struct frame_job job)
+{
+	naming_thread_add_frame(thread_of(naming, source), source, job);
+}
+
+void naming_hurry(struct naming *naming)
+{
+	for (u32 i = 0; i < naming->count; i++)
+		naming_thread_hurry(naming->threads[i]);
+}
+
+void naming_retire_source(struct naming *naming, struct symbol_source *source)
+{
+	naming_thread_retire_source(thread_of(naming, source), source);
+}
+
+void naming_tidy_roots(struct naming *naming)
+{
+	_Atomic u32 *left = xmalloc(sizeof(*left));
+
+	*left = naming->count;
+	for (u32 i = 0; i < naming->count; i++)
+		naming_thread_tidy_roots(naming->threads[i], left);
+}
+
+u64 naming_mark(struct naming *naming)
+{
+	u64 mark = 0;
+
+	for (u32 i = 0; i < naming->count; i++)
+		mark = naming_thread_mark(naming->threads[i]);
+	return mark;
+}
+
+bool naming_has_reached(const struct naming *naming, u64 mark)
+{
+	for (u32 i = 0; i < naming->count; i++) {
+		if (!naming_thread_has_reached(naming->threads[i], mark))
+			return false;
+	}
+	return true;
 }

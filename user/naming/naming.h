@@ -3,7 +3,7 @@
 
 #include "naming/symbol_source.h"
 
-/* The thread that names frames, in batches and on time that nothing else wants. */
+/* The threads that name frames. Each source belongs to one of them. */
 struct naming;
 
 struct naming *naming_create(struct sink *sink, const struct naming_options *options);

@@ -3,6 +3,8 @@
 
 #include "base/clock.h"
 #include "pipeline/late_frames.h"
+#include "pipeline/load.h"
+#include "pipeline/lookahead.h"
 #include "pipeline/objects.h"
 #include "pipeline/parked.h"
 #include "pipeline/reasons.h"
@@ -32,6 +34,8 @@ struct pipeline {
 	struct stacks stacks;
 	struct parked parked;
 	struct copy_unwinder copies;
+	struct load load;
+	struct lookahead *lookahead; /* NULL while one thread does all */
 	struct late_frames late;
 	struct vm_stacks vm;
 };
@@ -70,6 +74,8 @@ struct pipeline *pipeline_create(const struct pipeline_setup *setup)
 	pipeline->copies.account = setup->account;
 	pipeline->copies.source_walks = setup->source->walks;
 	pipeline->copies.max_depth = setup->max_depth;
+	pipeline->load =
+		(struct load){ setup->min_workers, setup->max_workers, monotonic_ns(), 0, 0 };
 	pipeline->wait_kinds.frames = stacks->frames;
 	vm_stacks_init(&pipeline->vm, setup->vms, setup->sink);
 	return pipeline;
@@ -84,6 +90,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 {
 	if (!pipeline)
 		return;
+	lookahead_destroy(pipeline->lookahead);
 	frames_destroy(pipeline->stacks.frames);
 	interpreted_destroy(pipeline->stacks.interpreted);
 	vm_stacks_deinit(&pipeline->vm);
@@ -138,9 +145,16 @@ static void apply_change(struct pipeline *pipeline, const struct change *change)
 	}
 }
 
+static void halt_helpers(struct pipeline *pipeline)
+{
+	if (pipeline->lookahead)
+		lookahead_halt(pipeline->lookahead);
+}
+
 /* Code is reported before it can run, so this covers every sample that has been read. */
 static void catch_up(struct pipeline *pipeline)
 {
+	halt_helpers(pipeline);
 	pipeline->setup.source->ops->take_changes(pipeline->setup.source, &pipeline->changes);
 	array_for_each(change, &pipeline->changes)
 		apply_change(pipeline, change);
@@ -167,13 +181,16 @@ static __attribute__((noinline)) struct address_space *find_space(struct pipelin
 	struct address_space *newest = map_get_pointer(&processes->by_pid, raw->pid), *space;
 
 	if (!newest) {
+		halt_helpers(pipeline);
 		/* Its exit may have gone unseen too. */
 		processes_begin(processes, raw->pid, 0)->leader_exit_ns = raw->time_ns;
 		rescan(pipeline, raw->pid, 0);
 	}
 	space = processes_find(processes, raw->pid, raw->time_ns);
-	if (space && unlikely(moved_code_is_due(space)))
+	if (space && unlikely(moved_code_is_due(space))) {
+		halt_helpers(pipeline);
 		moved_code_find(processes, space, pipeline->setup.binaries);
+	}
 	if (space == newest)
 		pipeline->last_space = space;
 	return space;
@@ -226,8 +243,14 @@ unwind_and_intern(struct pipeline *pipeline, const struct raw_sample *raw,
 {
 	struct unwound unwound = { 0 };
 
+	pipeline->load.copies++;
 	if (thread->is_wanted)
-		unwound = user_stack_finish(&pipeline->copies, raw, space, &stack->user);
+		unwound = user_stack_finish(
+			&pipeline->copies, raw, space,
+			pipeline->lookahead ?
+				lookahead_stack(pipeline->lookahead, &pipeline->copies, space) :
+				NULL,
+			&stack->user);
 	if (raw->flags & RAW_WANTS_FEEDBACK)
 		vms_note_stack(pipeline->setup.vms, space, &unwound);
 	/* Also for a thread that is left out, or its stacks would go on being copied. */
@@ -444,6 +467,8 @@ static void release_unused_binaries(struct pipeline *pipeline)
 	while (now > UNUSED_FOR_NS &&
 	       (binary = binaries_take_unused(pipeline->setup.binaries, now - UNUSED_FOR_NS))) {
 		unwinder_forget(pipeline->copies.unwinder, binary);
+		if (pipeline->lookahead)
+			lookahead_forget(pipeline->lookahead, binary);
 		variables_forget(&pipeline->objects.variables, binary);
 		tell_source(pipeline,
 			    (struct feedback){ FEEDBACK_BINARY_UNUSED, .binary = binary });
@@ -488,30 +513,72 @@ static void free_the_past(struct pipeline *pipeline, u64 now_ns)
 	pipeline->last_space = NULL;
 }
 
-bool pipeline_feed(struct pipeline *pipeline, struct raw_horizon *horizon)
+/* False at the first event that is no sample and no loss. */
+static __always_inline bool take_event(struct pipeline *pipeline, enum event_kind kind,
+				       const union raw_event *event)
+{
+	if (likely(kind == EVENT_SAMPLE) && !event->sample.wait)
+		on_sample(pipeline, &event->sample);
+	else if (kind == EVENT_SAMPLE)
+		on_wait(pipeline, &event->sample);
+	else if (kind == EVENT_LOSS)
+		on_lost(pipeline, &event->loss);
+	else
+		return false;
+	return true;
+}
+
+/* Returns the kind of the event that it stopped at. */
+static enum event_kind take_events(struct pipeline *pipeline, struct raw_horizon *horizon)
 {
 	struct source *source = pipeline->setup.source;
-	union raw_event event;
+	struct lookahead *lookahead = pipeline->lookahead;
+	const union raw_event *event;
+	union raw_event own;
+	enum event_kind kind;
+
+	do {
+		if (likely(!lookahead)) {
+			kind = source->ops->next(source, &own);
+			event = &own;
+			continue;
+		}
+		while (!(event = lookahead_next(lookahead, &kind))) {
+			lookahead_halt(lookahead);
+			lookahead_begin(lookahead, source, &pipeline->processes);
+		}
+	} while (take_event(pipeline, kind, event));
+	halt_helpers(pipeline);
+	if (kind == EVENT_HORIZON)
+		*horizon = event->horizon;
+	return kind;
+}
+
+static void fit_workers_to_load(struct pipeline *pipeline)
+{
+	u32 helpers = max_u64(pipeline->load.workers, pipeline->setup.min_workers) - 1;
+
+	if (helpers && !pipeline->lookahead)
+		pipeline->lookahead = lookahead_create(&pipeline->copies);
+	if (helpers && lookahead_set_helpers(pipeline->lookahead, helpers))
+		return;
+	lookahead_destroy(pipeline->lookahead);
+	pipeline->lookahead = NULL;
+}
+
+bool pipeline_feed(struct pipeline *pipeline, struct raw_horizon *horizon)
+{
+	enum event_kind kind;
+	u64 began_ns;
 
 	catch_up(pipeline);
-	for (;;) {
-		enum event_kind kind = source->ops->next(source, &event);
-
-		if (likely(kind == EVENT_SAMPLE)) {
-			if (event.sample.wait)
-				on_wait(pipeline, &event.sample);
-			else
-				on_sample(pipeline, &event.sample);
-		} else if (kind == EVENT_LOSS) {
-			on_lost(pipeline, &event.loss);
-		} else if (kind == EVENT_HORIZON) {
-			*horizon = event.horizon;
-			free_the_past(pipeline, horizon->time_ns);
-			return true;
-		} else {
-			return false;
-		}
-	}
+	fit_workers_to_load(pipeline);
+	began_ns = monotonic_ns();
+	kind = take_events(pipeline, horizon);
+	load_note(&pipeline->load, began_ns, monotonic_ns());
+	if (kind == EVENT_HORIZON)
+		free_the_past(pipeline, horizon->time_ns);
+	return kind == EVENT_HORIZON;
 }
 
 void pipeline_add_scan(struct pipeline *pipeline, const struct scan *scan, u64 until_ns)

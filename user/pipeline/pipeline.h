@@ -21,6 +21,7 @@ struct pipeline_setup {
 	bool full_command; /* as the titles of processes */
 	u64 start_ns;
 	u32 max_depth;
+	u32 min_workers, max_workers; /* threads that unwind, at least 1 */
 	bool keeps_tasks_apart; /* each is a thread of its own */
 };
 

@@ -3,11 +3,11 @@
 
 /* A copy that ran out of bytes can vouch only for the frames that it reached. */
 static void check_walk(struct account *account, const struct user_stack *walked,
-		       const struct unwound *unwound, bool copy_ran_out)
+		       const struct unwound *unwound)
 {
 	bool same_end = walked->depth == unwound->depth && walked->is_whole == unwound->is_whole;
 
-	if (unwound->depth > walked->depth || (!same_end && !copy_ran_out) ||
+	if (unwound->depth > walked->depth || (!same_end && !unwound->ran_out) ||
 	    memcmp(walked->frames, unwound->frames, unwound->depth * sizeof(u64)) != 0)
 		account->count[COUNT_CHECK_MISMATCHES]++;
 	else if (!same_end)
@@ -31,26 +31,36 @@ static enum counter reason_for_copy(enum raw_user_stack outcome)
 	}
 }
 
-struct unwound user_stack_finish(struct copy_unwinder *copies, const struct raw_sample *raw,
-				 struct address_space *space, struct user_stack *user)
+struct unwound user_stack_unwind(struct copy_unwinder *copies, const struct raw_sample *raw,
+				 struct address_space *space, bool by_rules_alone)
 {
-	struct unwound unwound = { copies->frames, copies->ranges, .max_depth = copies->max_depth };
-	struct unwind_state state = { 0 };
+	struct unwound unwound = { copies->frames, copies->ranges, .max_depth = copies->max_depth,
+				   .by_rules_alone = by_rules_alone };
+	struct unwind_state state;
 
 	if (raw->copy) {
 		unwind_state_init(&state, raw->copy);
 		unwind(copies->unwinder, &state, space, raw->time_ns, &unwound);
 	}
+	return unwound;
+}
+
+struct unwound user_stack_finish(struct copy_unwinder *copies, const struct raw_sample *raw,
+				 struct address_space *space, const struct unwound *ready,
+				 struct user_stack *user)
+{
+	struct unwound unwound = ready ? *ready : user_stack_unwind(copies, raw, space, false);
+
 	if (raw->user_stack <= RAW_USER_TOO_DEEP) {
 		if (unwound.depth)
-			check_walk(copies->account, user, &unwound, state.read_outside);
+			check_walk(copies->account, user, &unwound);
 		return (struct unwound){ 0 };
 	}
 	user->path = unwound.depth ? COUNT_PATH_COPY : COUNT_PATH_DROPPED;
 	user->reason = copies->source_walks ? reason_for_copy(raw->user_stack) : COUNT_COPY_ASKED;
 	/* A walk that got beyond the end of the copy is the better of the two. */
 	if (unwound.is_whole ||
-	    (unwound.depth && (unwound.depth >= user->depth || !state.read_outside))) {
+	    (unwound.depth && (unwound.depth >= user->depth || !unwound.ran_out))) {
 		user->frames = unwound.frames;
 		user->depth = unwound.depth;
 		user->is_whole = unwound.is_whole;

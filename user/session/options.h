@@ -8,6 +8,8 @@
 #define DEFAULT_TASK_HZ 100
 #define HIGHEST_TASK_HZ 10000
 
+#define MAX_WORKERS 64
+
 struct session_options {
 	enum target_kind target;
 	struct pid_list ids;
@@ -26,6 +28,7 @@ struct session_options {
 	double max_overhead; /* in percent; 0 for no limit */
 	bool reads_often; /* for a caller that acts on the time at each step */
 	u32 max_depth;
+	u32 workers; /* 0 for as many as the load needs */
 	enum unwind_choice unwind;
 	const char *thread_filter;
 	struct naming_options naming;

@@ -2,11 +2,13 @@
 #include "session/session.h"
 
 #include <math.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
 #include "base/clock.h"
+#include "base/memory_cap.h"
 #include "base/units.h"
 #include "base/version.h"
 #include "pipeline/pipeline.h"
@@ -20,6 +22,10 @@
 #define READ_EVERY_MS 300
 #define PROMPT_READ_EVERY_MS 100
 #define FLUSH_EVERY_NS (900 * NS_PER_MS)
+/* Each may hold a large file's DWARF, so only large machines get several. */
+#define MAX_NAMING_THREADS 4
+#define CPUS_A_NAMING_THREAD 8
+#define MEMORY_A_NAMING_THREAD (2ULL << 30)
 /* Of a CPU, for scans at the default rate. */
 #define SCAN_SHARE 0.02
 
@@ -222,13 +228,31 @@ static void warn(struct session *session, const char *text)
 	sink_add_note(session->sink, text);
 }
 
+static u32 usable_cpus(void)
+{
+	cpu_set_t cpus[MAX_CPUS / CPU_SETSIZE];
+
+	return sched_getaffinity(0, sizeof(cpus), cpus) ? 1 : CPU_COUNT_S(sizeof(cpus), cpus);
+}
+
+static u32 naming_threads(const struct session_options *options)
+{
+	u64 wanted = options->workers ?: usable_cpus() / CPUS_A_NAMING_THREAD;
+
+	if (wanted < 2)
+		return 1;
+	return min_u64(min_u64(wanted, MAX_NAMING_THREADS), memory_cap() / MEMORY_A_NAMING_THREAD);
+}
+
 /* Without a sink, it writes to the descriptor. */
 static int start(struct session *session, int fd, struct sink *sink, struct error *err)
 {
 	const struct session_options *options = session->options;
 	struct source *source = session->source;
+	struct naming_options naming = options->naming;
 	struct source_stats stats;
 
+	naming.threads = naming_threads(options);
 	if (options->max_overhead) {
 		budget_init(&session->budget, options->max_overhead, session->run.header.period_ns);
 		source->ops->throttle(source, session->budget.min_period_ns);
@@ -257,7 +281,9 @@ static int start(struct session *session, int fd, struct sink *sink, struct erro
 		.vms = session->vms,
 		.kernel = &session->kernel,
 		.account = &session->run.account,
-		.naming = &options->naming,
+		.naming = &naming,
+		.min_workers = options->workers ?: 1,
+		.max_workers = options->workers ?: min_u64(usable_cpus(), MAX_WORKERS),
 		.thread_filter = options->thread_filter,
 		.full_command = options->full_command,
 		.start_ns = stats.start_ns,

@@ -11,6 +11,7 @@ struct naming_options {
 	const char *debug_dirs[MAX_DEBUG_DIRS];
 	size_t nr_debug_dirs;
 	bool symbols_only; /* read no DWARF: no lines and no inlined frames */
+	u32 threads; /* that name a recording's frames; 0 is 1 */
 	bool prompt; /* someone is watching: name at normal priority */
 };
 

@@ -24,6 +24,15 @@ struct stack_copy {
 	struct hrs_goroutine goroutine;
 };
 
+/* An assignment that leaves out the unused runs. */
+static inline void stack_copy_assign(struct stack_copy *to, const struct stack_copy *from)
+{
+	size_t rest = offsetof(struct stack_copy, code);
+
+	memcpy(to, from, offsetof(struct stack_copy, runs) + from->nr_runs * sizeof(*from->runs));
+	memcpy((u8 *)to + rest, (const u8 *)from + rest, sizeof(*to) - rest);
+}
+
 /* A thread's registers in one frame of a copied stack. */
 struct unwind_state {
 	const struct abi *abi;

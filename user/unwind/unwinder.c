@@ -41,7 +41,7 @@ static bool calls_own_file(const struct frame *frame, const struct code_range *o
 static enum step follow(struct unwinding *unwinding, struct frame *frame,
 			struct unwind_state *state, struct unwound *stack, struct landing *landing)
 {
-	struct own_unwinder *own = unwinding->space->unwinder;
+	struct own_unwinder *own = stack->by_rules_alone ? NULL : unwinding->space->unwinder;
 	enum step step = STEP_CALLER;
 	bool doubts_bp = false;
 
@@ -105,6 +105,7 @@ void unwind(struct unwinder *unwinder, struct unwind_state *state, struct addres
 		step = follow(&unwinding, &frame, state, stack, &landing);
 	}
 	stack->is_whole = step == STEP_ROOT;
+	stack->ran_out = state->read_outside;
 	stack->cut = step == STEP_CUT ? why_cut(&frame, state) : CUT_TOO_DEEP;
 	stack->met_unknown_code = !stack->is_whole && (unwinding.met_unknown_code || !frame.range);
 }

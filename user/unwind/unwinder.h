@@ -19,6 +19,8 @@ struct unwound {
 	bool is_whole;
 	u8 cut; /* enum cut, unless it is whole */
 	bool met_unknown_code; /* an address lay in no known mapping */
+	bool ran_out; /* something was asked for that the copy does not hold */
+	bool by_rules_alone; /* the caller sets it to leave the process's own unwinder out */
 };
 
 void unwind(struct unwinder *unwinder, struct unwind_state *state, struct address_space *space,

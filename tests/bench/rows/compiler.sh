@@ -8,5 +8,5 @@ row() {
 
 	warm_program g++ as perf "$(g++ -print-prog-name=cc1plus)"
 	g++ -M "$TOP/tests/workloads/heavy.cc" >/dev/null
-	compare_with_dwarf 1 2 "${compile[@]}"
+	MOST_NS=23965 MOST_BYTES=25 compare_with_dwarf 1 2 "${compile[@]}"
 }

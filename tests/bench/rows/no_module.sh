@@ -46,7 +46,7 @@ row() {
 	result "hrsample, s" "$ours"
 	result "whole stacks, %" "$(info ours '.account | 100 * .complete / (.complete + .truncated)')" 'at least 99'
 	# perf's cheapest form: its default copy of 8 KiB, no build ids, and no inlined frames.
-	perf=$(own_seconds perf record -B -N --no-bpf-event -e cpu-clock -F 4000 --call-graph dwarf -o perf.data)
+	perf=$(own_seconds "${CHEAPEST_PERF[@]}" -e cpu-clock -F 4000 --call-graph dwarf -o perf.data)
 	perf=$(calc "$perf + $(seconds perf report -i perf.data --stdio --no-inline)")
 	result "perf, s" "$perf"
 	result "time, hrsample / perf" "$(calc "$ours / $perf")" 'at most 0.25'

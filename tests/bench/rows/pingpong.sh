@@ -21,7 +21,7 @@ row() {
 	base=$(truth run wall_ns)
 	for graph in perf-g:fp dwarf:dwarf; do
 		wanted "${graph%:*}" || continue
-		perf record -q -e sched:sched_switch --call-graph "${graph#*:}" -m 16M -o run.data -- \
+		"${CHEAPEST_PERF[@]}" -q -e sched:sched_switch --call-graph "${graph#*:}" -m 16M -o run.data -- \
 			"${rally[@]}" >run.out
 		result "${SAMPLER_NAMES[${graph%:*}]} on sched_switch" "$(slowdown "$(truth run wall_ns)" "$base")"
 		rm run.data*

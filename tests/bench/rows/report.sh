@@ -17,7 +17,7 @@ record_both() {
 	g++ -M "$TOP/tests/workloads/heavy.cc" >/dev/null
 	hrsample record -F 4000 -o ours.data -- "${compile[@]}"
 	busy_since_end >ours.tail
-	perf record -e cpu-clock -F 4000 --call-graph dwarf -m 16M -o perf.data -- "${compile[@]}" 2>perf.err
+	"${CHEAPEST_PERF[@]}" -e cpu-clock -F 4000 --call-graph dwarf -m 16M -o perf.data -- "${compile[@]}" 2>perf.err
 	busy_since_end >perf.tail
 	cp ours.* perf.* "$WRITABLE"
 }

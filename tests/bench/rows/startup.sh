@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-export TITLE='record -- true, start to finish'
+export TITLE='record -- true, start to finish; and what a short recording costs'
 
 # elapsed_ms COMMAND...
 elapsed_ms() {
@@ -11,7 +11,7 @@ elapsed_ms() {
 }
 
 row() {
-	local ours=(hrsample record -o ours.data -- true) theirs=(perf record -e cpu-clock -o theirs.data -- true)
+	local ours=(hrsample record -o ours.data -- true) theirs=("${CHEAPEST_PERF[@]}" -e cpu-clock -o theirs.data -- true)
 	local our_ms their_ms
 
 	if ((REPEAT == 1)); then
@@ -23,4 +23,8 @@ row() {
 	result "hrsample, ms" "$our_ms"
 	result "perf, ms" "$their_ms"
 	result "hrsample / perf" "$(calc "$our_ms / $their_ms")" 'at most 1'
+
+	measure none long 0 deep_loop 1
+	measure hrsample long 4000 deep_loop 1
+	result "CPU time added to a run of one second at 4000 Hz, ms" "$(in_all hrsample)" 'at most 200'
 }

@@ -42,6 +42,16 @@ static inline struct vm_area_struct *hrs_vma_lookup(struct mm_struct *mm, unsign
 #endif
 }
 
+/* 6.11 added this system call, with which a probed function returns. */
+#define HRS_NR_URETPROBE 335
+
+/* 6.14 takes a uretprobe's entry off its list before it frees it, and keeps a pool of them. */
+#ifdef HAVE_RETURN_INSTANCE_POOL
+#define HRS_UPROBES_UNLINK_FIRST true
+#else
+#define HRS_UPROBES_UNLINK_FIRST false
+#endif
+
 /* 5.15 gave a state of their own to waits for PREEMPT_RT's spinlocks. */
 #ifndef TASK_RTLOCK_WAIT
 #define TASK_RTLOCK_WAIT 0

@@ -26,6 +26,7 @@ struct copy {
 	const struct task_struct *task;
 	u32 bytes_left;
 	u32 holes_left;
+	const struct hrs_uprobes *uprobes; /* or NULL */
 };
 
 /* A stack_t, as it stands one word into a ucontext. */
@@ -56,7 +57,8 @@ static struct hrs_stack_bytes *copy_range(struct copy *copy, u64 from, u64 to)
 			copy->sample->record.size += run->section.size;
 			copy->bytes_left -= run->section.size;
 			last = run;
-			hrs_uprobes_mend_bytes(copy->task, run->bytes, from, got);
+			if (copy->uprobes)
+				hrs_uprobes_mend_bytes(copy->uprobes, run->bytes, from, got);
 		}
 		if (got == wanted || !copy->holes_left)
 			break;
@@ -224,8 +226,11 @@ void hrs_copy_stack(struct hrs_unwinder *unwinder, struct hrs_ring *ring, struct
 	/* The last quarter of a ring is for samples without a copy, which keep their weight. */
 	s64 room = (s64)hrs_ring_room(ring) - ring->size / 4 - sample->record.size -
 		   (s64)sizeof(*registers);
-	struct copy copy = { sample, task, clamp_t(s64, room, 0, HRS_MAX_COPY_BYTES), MAX_HOLES };
-	struct hrs_frame leaf = hrs_uprobes_mend_leaf(task, hrs_arch_user_frame(regs));
+	struct copy copy = { sample, task, clamp_t(s64, room, 0, HRS_MAX_COPY_BYTES), MAX_HOLES,
+			     hrs_has_uprobes(task) ? &unwinder->uprobes : NULL };
+	struct hrs_frame leaf =
+		copy.uprobes ? hrs_uprobes_mend_leaf(copy.uprobes, hrs_arch_user_frame(regs)) :
+			       hrs_arch_user_frame(regs);
 	u64 sp = leaf.sp;
 	u32 size_before = sample->record.size;
 

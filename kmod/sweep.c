@@ -62,10 +62,12 @@ static bool hold(const struct visit *visit, struct hrs_waits *waits, u32 *switch
 	wanted = is_ready &&
 		 hrs_wait_measure(visit->ctx, thread, task_is_running(visit->task), now, wait) &&
 		 (!visit->closing || hrs_wait_total_weight(wait) || thread->was_read);
-	if (wanted)
+	if (wanted) {
 		hrs_wait_hold(waits, thread, visit->task);
-	else if (is_ready)
+		hrs_uprobes_read(&waits->cpu->buffers->unwinder.uprobes, visit->task);
+	} else if (is_ready) {
 		mark_done(visit);
+	}
 	if (wanted && visit->closing && wait->woken_ns == wait->sample.time_ns)
 		wait->flags |= HRS_WAIT_UNFINISHED;
 	*switches = thread->switches;

@@ -6,6 +6,7 @@
 
 #include "address_spaces.h"
 #include "ring.h"
+#include "x86/return_probes.h"
 
 #define HRS_RULE_CACHE_BITS 13
 #define HRS_KERNEL_STEP_BITS 12
@@ -50,6 +51,7 @@ struct hrs_unwinder {
 		u64 sp;
 		pid_t tid;
 	} foreign_stack; /* the latest that was copied, of those that are no thread's own */
+	struct hrs_uprobes uprobes; /* of the task in hand */
 };
 
 /*
@@ -62,7 +64,8 @@ unsigned int hrs_kernel_stack(struct hrs_unwinder *unwinder, struct task_struct 
 
 /*
  * These three append to a sample. The task's memory must be loaded, and page faults off. The task may
- * exit meanwhile, so its registers come only from the caller, never from its kernel stack.
+ * exit meanwhile, so its registers come only from the caller, never from its kernel stack. Unless it
+ * is the current one, the caller has read its uprobes too.
  */
 
 /* Adds the user frames, at least the leaf. Returns false if the process has no interpreter. */

@@ -290,7 +290,8 @@ static bool find_rule(struct walk *walk, const struct walk_start *start, struct 
 {
 	if (hrs_address_space_find_rule(start->space, walk->frame.pc, rule))
 		return true;
-	if (walk->arrival == BY_INTERRUPT || !hrs_uprobes_mend_caller(start->task, &walk->frame))
+	if (walk->arrival == BY_INTERRUPT || !hrs_has_uprobes(start->task) ||
+	    !hrs_uprobes_mend_caller(&walk->unwinder->uprobes, &walk->frame))
 		return false;
 	walk->next[-1] = walk->frame.pc;
 	return hrs_address_space_find_rule(start->space, walk->frame.pc, rule);
@@ -396,12 +397,16 @@ static __always_inline enum hrs_user_stack follow_rules(struct walk *walk,
 	return result;
 }
 
-static __always_inline struct hrs_frame leaf_of(struct task_struct *task,
-						const struct pt_regs *regs)
+static __always_inline struct hrs_frame
+leaf_of(struct hrs_unwinder *unwinder, struct task_struct *task, const struct pt_regs *regs)
 {
 	struct hrs_frame frame = hrs_arch_user_frame(regs);
 
-	return unlikely(hrs_has_uprobes(task)) ? hrs_uprobes_mend_leaf(task, frame) : frame;
+	if (likely(!hrs_has_uprobes(task)))
+		return frame;
+	if (task == current)
+		hrs_uprobes_read(&unwinder->uprobes, task);
+	return hrs_uprobes_mend_leaf(&unwinder->uprobes, frame);
 }
 
 /* A step that failed has left its frame half changed, so this starts from the leaf. */
@@ -410,7 +415,7 @@ static noinline enum hrs_user_stack walk_again(struct walk *walk,
 					       struct task_struct *task, const struct pt_regs *regs,
 					       u64 *frames)
 {
-	struct hrs_frame leaf = leaf_of(task, regs);
+	struct hrs_frame leaf = leaf_of(walk->unwinder, task, regs);
 	struct hrs_page_cache pages = {};
 	enum hrs_user_stack result;
 
@@ -430,7 +435,7 @@ bool hrs_walk(struct hrs_unwinder *unwinder, struct hrs_sample *sample, struct t
 {
 	u64 *frames = hrs_sample_end(sample);
 	struct walk walk = {
-		.frame = leaf_of(task, regs),
+		.frame = leaf_of(unwinder, task, regs),
 		.arrival = BY_INTERRUPT,
 		.next = frames + 1,
 		.end = frames + unwinder->ctx->config.max_depth,

@@ -9,6 +9,8 @@
 #include <linux/sched/task_stack.h>
 #include <asm/unwind.h>
 
+#include <hrsampler/x86/code.h>
+
 #include "fast_paths.h"
 #include "unwinder.h"
 #include "x86/return_probes.h"
@@ -170,7 +172,7 @@ struct unwinding {
 };
 
 /* Returns HRS_SAMPLE_KERNEL_*. */
-static u8 unwind(struct unwinding *walk)
+static __always_inline u8 unwind(struct unwinding *walk)
 {
 	struct unwind_state *state = &walk->state;
 	const struct task_struct *task = state->task;
@@ -206,6 +208,49 @@ static u8 unwind(struct unwinding *walk)
 	return unwind_error(state) ? flags | HRS_SAMPLE_KERNEL_CUT : flags;
 }
 
+/* A retpoline calls over a trap, overwrites that return address with a register, and returns. */
+#define LONGEST_RETPOLINE 16
+
+/* How many words it has on the stack at that address, or -1 if it is in none. */
+static int words_of_retpoline(unsigned long ip)
+{
+	u8 code[2 * LONGEST_RETPOLINE];
+
+	if (copy_from_kernel_nofault(code, (void *)ip - LONGEST_RETPOLINE, sizeof(code)))
+		return -1;
+	for (int before = 0; before <= LONGEST_RETPOLINE; before++) {
+		const u8 *call = code + LONGEST_RETPOLINE - before, *move;
+		u32 trap = hrs_call_distance(call + 5);
+
+		if (*call != 0xe8 || trap > LONGEST_RETPOLINE - 9)
+			continue;
+		move = call + 5 + trap;
+		if ((move[0] & 0xfb) != 0x48 || move[1] != 0x89 || (move[2] & 0xc7) != 4 ||
+		    move[3] != 0x24)
+			continue;
+		if (!before || before == 5 + trap || before == 9 + trap)
+			return !!before;
+	}
+	return -1;
+}
+
+/* The kernel has no rule for its retpolines, so this starts again at the call that led there. */
+static noinline u8 unwind_from_retpoline(struct unwinding *walk, const struct pt_regs *regs)
+{
+	int words = words_of_retpoline(regs->ip);
+	struct pt_regs caller = *regs;
+	u8 call[HRS_LONGEST_CALL];
+
+	caller.sp += 8 * (words + 1);
+	if (words < 0 || copy_from_kernel_nofault(&caller.ip, (void *)caller.sp - 8, 8) ||
+	    copy_from_kernel_nofault(call, (void *)caller.ip - sizeof(call), sizeof(call)) ||
+	    !hrs_call_before(call + sizeof(call)))
+		return HRS_SAMPLE_KERNEL_CUT;
+	walk->frames[walk->depth++] = --caller.ip;
+	unwind_start(&walk->state, current, &caller, NULL);
+	return unwind(walk);
+}
+
 static unsigned int drop_own_frames(u64 *frames, unsigned int depth)
 {
 	unsigned int own = 0;
@@ -222,12 +267,16 @@ unsigned int hrs_kernel_stack(struct hrs_unwinder *unwinder, struct task_struct 
 	struct unwinding walk = { .known = &unwinder->kernel_steps,
 				  .frames = frames,
 				  .checks = unwinder->ctx->config.flags & HRS_CONFIG_ALWAYS_COPY };
+	u8 result;
 
 	/* The unwinder starts at the interrupted function's caller. */
 	if (regs)
 		frames[walk.depth++] = regs->ip;
 	unwind_start(&walk.state, task, regs, NULL);
-	*flags |= unwind(&walk);
+	result = unwind(&walk);
+	if (unlikely(result == HRS_SAMPLE_KERNEL_CUT) && regs && walk.depth == 1)
+		result = unwind_from_retpoline(&walk, regs);
+	*flags |= result;
 	if (walk.known_depth && (walk.depth != walk.known_depth || *flags & HRS_SAMPLE_KERNEL_CUT))
 		*flags |= HRS_SAMPLE_KERNEL_DIFFERS;
 	return !regs && task == current ? drop_own_frames(frames, walk.depth) : walk.depth;

@@ -1,20 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/*
- * A sample can interrupt the kernel as it frees these lists, or read those of a task that wakes
- * meanwhile. So every read is one that cannot fault, and an entry counts only if its slot matches.
- */
+#include <linux/sched/task_stack.h>
 #include <linux/uprobes.h>
+#include <asm/irq_regs.h>
 #ifdef CONFIG_RETHOOK
 #include <linux/rethook.h>
 #endif
 
+#include "compat.h"
 #include "x86/arch.h"
 #include "x86/pages.h"
 #include "x86/return_probes.h"
-
-#define FETCH(to, from) (!copy_from_kernel_nofault(&(to), &(from), sizeof(to)))
-
-#ifdef CONFIG_UPROBES
 
 /* The trampoline begins its page, and since 6.11 pushes three registers for a system call. */
 #define TRAMPOLINE_BYTES 32
@@ -22,30 +17,69 @@
 #define TRAMPOLINE_START 0x53415150 /* push %rax, %rcx and %r11 */
 #define LONGEST_INSTRUCTION 15
 
-struct probed_return {
-	struct return_instance *next;
-	unsigned long slot, address;
-	int left;
-};
+#ifdef CONFIG_UPROBES
 
-static struct probed_return before_first(const struct task_struct *task)
+/* The entry code calls its handler from right below the user's registers. */
+static bool may_have_hit_breakpoint(struct task_struct *task)
 {
-	struct probed_return at = { .left = MAX_URETPROBE_DEPTH };
-	struct uprobe_task *state = READ_ONCE(task->utask);
+	const unsigned long *below = (unsigned long *)task_pt_regs(task) - 1;
+	char name[sizeof("asm_exc_int3")];
 
-	if (state && !FETCH(at.next, state->return_instances))
-		at.next = NULL;
-	return at;
+	snprintf(name, sizeof(name), "%ps", (void *)READ_ONCE_NOCHECK(*below));
+	return !strstarts(name, "asm_") || strstarts(name, "asm_fred") ||
+	       !strcmp(name, "asm_exc_int3");
 }
 
-static bool next_return(struct probed_return *at)
+/*
+ * Before 6.14, entries are freed while the list still leads to them, and nothing in one tells
+ * that it was. A task does so only as it handles a probe. The target's memory could be made to say
+ * anything, so this goes by the kernel's state alone.
+ */
+static bool may_be_freeing(struct task_struct *task, const struct uprobe_task *state)
 {
-	struct return_instance *instance = at->next;
+	const struct pt_regs *user = task_pt_regs(task);
+	int syscall = user->orig_ax;
 
-	return instance && at->left-- && virt_addr_valid(instance) &&
-	       FETCH(at->slot, instance->stack) && FETCH(at->address, instance->orig_ret_vaddr) &&
-	       FETCH(at->next, instance->next) && at->address < TASK_SIZE_MAX;
+	if (HRS_UPROBES_UNLINK_FIRST || (task == current && get_irq_regs() == user))
+		return false;
+	/* The handling is yet to begin, or has got as far as the single step. */
+	if (test_tsk_thread_flag(task, TIF_UPROBE) || state->active_uprobe)
+		return false;
+	return syscall == -1 ? may_have_hit_breakpoint(task) :
+			       (syscall & ~__X32_SYSCALL_BIT) == HRS_NR_URETPROBE;
 }
+
+void hrs_uprobes_read(struct hrs_uprobes *probes, struct task_struct *task)
+{
+	const struct uprobe_task *state = task->utask;
+	const struct return_instance *instance;
+
+	probes->count = 0;
+	probes->copy = 0;
+	/* Those two free the state itself before they clear the pointer. */
+	if (!state || task->flags & PF_EXITING || task->in_execve)
+		return;
+	probes->copy = state->xol_vaddr;
+	probes->original = state->vaddr;
+	if (!state->return_instances || may_be_freeing(task, state))
+		return;
+	for (instance = state->return_instances;
+	     instance && probes->count < ARRAY_SIZE(probes->returns); instance = instance->next)
+		probes->returns[probes->count++] =
+			(struct hrs_probed_return){ instance->stack, instance->orig_ret_vaddr };
+}
+
+#else
+
+void hrs_uprobes_read(struct hrs_uprobes *probes, struct task_struct *task)
+{
+}
+
+#endif
+
+#define for_each_return(at, probes)                                  \
+	for (const struct hrs_probed_return *at = (probes)->returns; \
+	     at < (probes)->returns + (probes)->count; at++)
 
 /* Its address is not exported. An entry outlives a longjmp, and its slot then holds other data. */
 static bool may_be_trampoline(u64 word)
@@ -60,76 +94,59 @@ static bool is_in_pushing_trampoline(u64 pc)
 	return hrs_read_user(&start, pc & PAGE_MASK, sizeof(start)) && start == TRAMPOLINE_START;
 }
 
-struct hrs_frame hrs_uprobes_mend_leaf(const struct task_struct *task, struct hrs_frame leaf)
+struct hrs_frame hrs_uprobes_mend_leaf(const struct hrs_uprobes *probes, struct hrs_frame leaf)
 {
-	struct uprobe_task *state = READ_ONCE(task->utask);
-	unsigned long copy, original;
 	u64 word;
 
-	if (!state)
-		return leaf;
 	/* The probed instruction itself runs from a copy. */
-	if (FETCH(copy, state->xol_vaddr) && copy && leaf.pc - copy <= LONGEST_INSTRUCTION &&
-	    FETCH(original, state->vaddr) && original < TASK_SIZE_MAX) {
-		leaf.pc += original - copy;
+	if (probes->copy && leaf.pc - probes->copy <= LONGEST_INSTRUCTION &&
+	    probes->original < TASK_SIZE_MAX) {
+		leaf.pc += probes->original - probes->copy;
 		return leaf;
 	}
 	if (offset_in_page(leaf.pc) >= TRAMPOLINE_BYTES)
 		return leaf;
-	for (struct probed_return at = before_first(task); next_return(&at);) {
-		if (at.slot + 8 - leaf.sp > 8 * TRAMPOLINE_PUSHES ||
-		    !hrs_read_user(&word, at.slot, sizeof(word)))
+	for_each_return(at, probes)
+	{
+		if (at->slot + 8 - leaf.sp > 8 * TRAMPOLINE_PUSHES ||
+		    !hrs_read_user(&word, at->slot, sizeof(word)))
 			continue;
 		/* Otherwise the function has yet to return, or was left by a longjmp. */
 		if (word == (leaf.pc & PAGE_MASK) ||
 		    (!may_be_trampoline(word) && is_in_pushing_trampoline(leaf.pc)))
-			return (struct hrs_frame){ at.address, at.slot + 8, leaf.bp };
+			return (struct hrs_frame){ at->address, at->slot + 8, leaf.bp };
 	}
 	return leaf;
 }
 
-bool hrs_uprobes_mend_caller(const struct task_struct *task, struct hrs_frame *caller)
+bool hrs_uprobes_mend_caller(const struct hrs_uprobes *probes, struct hrs_frame *caller)
 {
 	if (!may_be_trampoline(caller->pc + 1))
 		return false;
-	for (struct probed_return at = before_first(task); next_return(&at);) {
-		if (at.slot + 8 == caller->sp) {
-			caller->pc = at.address - 1;
+	for_each_return(at, probes)
+	{
+		if (at->slot + 8 == caller->sp) {
+			caller->pc = at->address - 1;
 			return true;
 		}
 	}
 	return false;
 }
 
-void hrs_uprobes_mend_bytes(const struct task_struct *task, void *bytes, u64 address, u32 size)
+void hrs_uprobes_mend_bytes(const struct hrs_uprobes *probes, void *bytes, u64 address, u32 size)
 {
-	for (struct probed_return at = before_first(task); next_return(&at);) {
-		u64 offset = at.slot - address;
+	for_each_return(at, probes)
+	{
+		u64 offset = at->slot - address;
 
 		if (offset < size && !(offset % 8) && may_be_trampoline(*(u64 *)(bytes + offset)))
-			*(u64 *)(bytes + offset) = at.address;
+			*(u64 *)(bytes + offset) = at->address;
 	}
 }
 
-#else
-
-struct hrs_frame hrs_uprobes_mend_leaf(const struct task_struct *task, struct hrs_frame leaf)
-{
-	return leaf;
-}
-
-bool hrs_uprobes_mend_caller(const struct task_struct *task, struct hrs_frame *caller)
-{
-	return false;
-}
-
-void hrs_uprobes_mend_bytes(const struct task_struct *task, void *bytes, u64 address, u32 size)
-{
-}
-
-#endif
-
 #ifdef CONFIG_RETHOOK
+
+#define FETCH(to, from) (!copy_from_kernel_nofault(&(to), &(from), sizeof(to)))
 
 /* What a probe took from a slot of a kernel stack, or 0. */
 static unsigned long hooked_address(const struct task_struct *task, unsigned long slot)

@@ -142,6 +142,10 @@ linkers_check() {
 	gcc -o twins twins.o
 	expect_eq "aliases" "$(name_of twins overridable)" single
 	expect_eq "not folded" "$(name_of twins violet)" violet
+	# A version script makes both names local, and the weak one is no longer weak.
+	echo '{ local: *; };' >hide_all
+	gcc -shared -Wl,--version-script=hide_all,--unresolved-symbols=ignore-all -fPIC "${flags[@]}" -o hidden "$TOP/tests/names/twins.c"
+	expect_eq "hidden aliases" "$(name_of hidden overridable)" single
 
 	# mold gives each stub a symbol, which is the truth here.
 	for bits in 64 32; do

@@ -157,21 +157,30 @@ TRACING=/sys/kernel/tracing
 
 # with_return_probe uprobe|kprobe PLACE COMMAND...
 with_return_probe() {
+	local event=$1$#
+
 	mountpoint -q $TRACING || mount -t tracefs none $TRACING
 	[[ -e $TRACING/$1_events ]] || skip "this kernel has no $1 events"
-	echo "r:odd_stacks/$1 $2" >>"$TRACING/$1_events"
-	echo 1 >"$TRACING/events/odd_stacks/$1/enable"
+	echo "r:odd_stacks/$event $2" >>"$TRACING/$1_events"
+	echo 1 >"$TRACING/events/odd_stacks/$event/enable"
 	"${@:3}"
-	echo 0 >"$TRACING/events/odd_stacks/$1/enable"
-	echo "-:odd_stacks/$1" >>"$TRACING/$1_events"
+	echo 0 >"$TRACING/events/odd_stacks/$event/enable"
+	echo "-:odd_stacks/$event" >>"$TRACING/$1_events"
+}
+
+# place_of FUNCTION, for a uprobe
+place_of() {
+	local program
+
+	program=$(realpath "$(command -v odd_stacks)")
+	echo "$program:0x$(nm "$program" | awk -v name="$1" '$3 == name { print $1 }')"
 }
 
 test_case uretprobe icount clock_scaling
 uretprobe_guest() {
-	local program place
+	local place
 
-	program=$(realpath "$(command -v odd_stacks)")
-	place=$program:0x$(nm "$program" | awk '$3 == "in_coroutine" { print $1 }')
+	place=$(place_of in_coroutine)
 	with_return_probe uprobe "$place" record walk -F 10000 -- odd_stacks plain 0.3
 	with_return_probe uprobe "$place" record copy --unwind copy -- odd_stacks plain 0.1
 }
@@ -181,6 +190,43 @@ uretprobe_check() {
 	expect_under copy leaf "$ROOT;in_coroutine"
 	expect_min "whole, %" "$(whole_share walk)" 99
 	expect_walked walk 70
+}
+
+# Since 6.14 no list leads to a freed entry.
+test_case freed_uretprobe icount clock_scaling only=6.1 only=6.12 only=6.12-debug only=6.12-rt
+freed_uretprobe_guest() {
+	insmod "$TOP/build/guest-$KERNEL/reuser.ko"
+	with_return_probe uprobe "$(place_of repeat)" with_return_probe uprobe "$(place_of leaf)" \
+		record run -F 10000 -- odd_stacks plain 0.2
+	rmmod reuser
+}
+freed_uretprobe_check() {
+	expect_min "samples while an entry is freed" "$(weight run 'reuse_entry')" 100
+	expect_eq "with the address that it held then" "$(weight run 'in_coroutine;repeat;')" 0
+	expect_eq "neither true nor marked" "$(weight run 'reuse_entry')" \
+		"$(weight run "^[^;]*;($ROOT;in_coroutine|\\[truncated\\]);.*reuse_entry")"
+	expect_min "outside the probes, under their true callers" "$(weight run "^[^;]*;$ROOT;in_coroutine;leaf;\$")" 500
+}
+
+# A fault enters the kernel much as a probe does.
+test_case uretprobe_in_kernel icount clock_scaling
+uretprobe_in_kernel_guest() {
+	with_return_probe uprobe "$(place_of repeat)" record run --mode wall -- odd_stacks faults 0.2
+}
+uretprobe_in_kernel_check() {
+	expect_under run asm_exc_page_fault "$ROOT;faults"
+}
+
+test_case retpolines icount clock_scaling
+retpolines_guest() {
+	record run -F 20000 -- dd if=/dev/zero of=/dev/null bs=1 count=300000
+}
+retpolines_check() {
+	local thunk='__x86_indirect_thunk_[a-z0-9]+'
+
+	(($(weight run ";$thunk;") > 0)) || skip "this kernel runs no retpolines here"
+	expect_eq "under the system call's entry" "$(weight run ";entry_SYSCALL_64.*;$thunk;")" "$(weight run "(read|write|truncated.);.*$thunk;")"
+	expect_min "under the function that calls through a pointer" "$(weight run ";vfs_(read|write);$thunk;")" 10
 }
 
 test_case kretprobe icount clock_scaling

@@ -178,6 +178,14 @@ static FRAME void in_coroutine(void)
 	leaf(rounds);
 }
 
+static FRAME void faults(void)
+{
+	static _Alignas(4096) volatile char page[4096];
+
+	page[0] = 1;
+	CHECK(madvise((void *)page, sizeof(page), MADV_DONTNEED) == 0);
+}
+
 static FRAME void entry(void)
 {
 	repeat(in_coroutine);
@@ -211,7 +219,7 @@ int main(int argc, char **argv)
 		{ "wrong_rule", wrong_rule }, { "absent_code", absent_code },
 		{ "assembly", assembly },     { "frameless", frameless },
 		{ "traces", traces },	      { "other_stack", other_stack },
-		{ "plain", in_coroutine },
+		{ "plain", in_coroutine },    { "faults", faults },
 	};
 
 	need_arguments(argc, 2, "PLACE SECONDS");

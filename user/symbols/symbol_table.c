@@ -116,6 +116,24 @@ static bool add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section,
 	return sound;
 }
 
+/* GNU ld folds nothing. Gold leaves a note, and lld and mold put constants before the code. */
+static bool linker_may_fold(Elf *elf)
+{
+	bool has_code = false;
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		const char *name =
+			gelf_getshdr(section, &header) ? elf_section_name(elf, &header) : "";
+
+		has_code |= !strcmp(name, ".text");
+		if (!strcmp(name, ".note.gnu.gold-version") ||
+		    (!has_code && (!strcmp(name, ".rodata") || !strcmp(name, ".eh_frame"))))
+			return true;
+	}
+	return false;
+}
+
 bool symbol_table_add_elf(struct symbol_table *table, Elf *elf)
 {
 	bool has_symtab = false, has_dynsym = false, sound = true;
@@ -135,6 +153,7 @@ bool symbol_table_add_elf(struct symbol_table *table, Elf *elf)
 			sound &= add_section(table, elf, section, &header, homes);
 		*seen = true;
 	}
+	table->linker_may_fold |= !homes && linker_may_fold(elf);
 	free(homes);
 	return sound;
 }
@@ -232,8 +251,10 @@ static bool holds_stem(const char *name, const char *other)
 /*
  * Nothing in a file marks a folding. But in C an alias is weak, reserved or an old version, or has
  * the other's name in its own; and the aliases of a mangled name read the same once demangled.
+ * A compiler folds only static C functions, since any other needs an address of its own.
  */
-static bool is_twin(const struct symbol *symbol, const struct symbol *function)
+static bool is_twin(const struct symbol_table *table, const struct symbol *symbol,
+		    const struct symbol *function)
 {
 	if (symbol->is_label || symbol->size != function->size || symbol->is_old_version ||
 	    strchr(symbol->name, '@') || holds_stem(symbol->name, function->name) ||
@@ -241,6 +262,8 @@ static bool is_twin(const struct symbol *symbol, const struct symbol *function)
 		return false;
 	if (symbol_is_mangled(symbol->name) && symbol_is_mangled(function->name))
 		return true;
+	if (!table->linker_may_fold && !symbol->unit && !function->unit)
+		return false;
 	return symbol->name[0] != '_' && function->name[0] != '_' && symbol->binding != STB_WEAK &&
 	       function->binding != STB_WEAK;
 }
@@ -257,7 +280,7 @@ const struct symbol *symbol_table_next_twin(const struct symbol_table *table,
 	for (; symbol < table->symbols.items + table->symbols.count &&
 	       symbol->address == function->address;
 	     symbol++) {
-		if (is_twin(symbol, function))
+		if (is_twin(table, symbol, function))
 			return symbol;
 	}
 	return NULL;

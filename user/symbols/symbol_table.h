@@ -23,7 +23,7 @@ struct symbol_table {
 	/* Lists of the symbols that share a stem, by position plus 1. Made when first needed. */
 	struct map by_stem;
 	ARRAY(u32) same_stem;
-	bool sorted;
+	bool sorted, linker_may_fold;
 	bool is_complete; /* some file had a .symtab, and not just exports */
 };
 

@@ -167,6 +167,12 @@ static const struct option_spec options[] = {
 	{ "annotate", 0, NULL, .take = take_flag,
 	  .field = offsetof(struct request, options.annotate),
 	  .help = "_[k], _[j] and _[i] after folded frames" },
+	{ "source-dir", 0, "DIR", .take = take_folder,
+	  .field = offsetof(struct request, options.source_dir),
+	  .help = "html: where the sources are now" },
+	{ "no-source", 0, NULL, .take = take_flag,
+	  .field = offsetof(struct request, options.no_source),
+	  .help = "html: leave the text of source lines out" },
 	STDIO_OPTION,
 	{ 0 },
 };
@@ -205,9 +211,9 @@ static int parse(struct request *request, int argc, char **argv, struct error *e
 	else if (request->view.longest && request->write != write_json)
 		return fail(err, "--longest lists waits as text or json; for other formats, "
 				 "--min-wait keeps the long ones");
-	request->view.tells_causes =
-		request->format->write == write_text || request->write == write_json;
-	request->view.keeps_others = request->write == write_brief;
+	request->view.tells_causes = request->format->write == write_text ||
+				     request->write == write_json || request->write == write_html;
+	request->view.keeps_others = request->write == write_brief || request->write == write_html;
 	if (request->options.limit == LIMIT_NOT_GIVEN)
 		request->options.limit =
 			request->format->content == CONTENT_PROSE ? DEFAULT_ROWS : 0;

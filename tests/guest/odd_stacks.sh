@@ -12,7 +12,7 @@ test_case every_instruction host
 every_instruction_check() {
 	local place
 
-	for place in wrong_rule assembly frameless traces ucontext null_return exit_handler; do
+	for place in wrong_rule stale_chain assembly frameless traces ucontext null_return exit_handler; do
 		expect_every_step $place odd_stacks $place 0
 	done
 	expect_every_step traces_without_code -s odd_stacks traces 0
@@ -52,6 +52,29 @@ wrong_rules_check() {
 	expect_min "absent_code: marked by the tool" "$(weight absent_code 'truncated\];hides_push;')" 100
 	expect_eq "frames that never ran" \
 		"$(weight wrong_rule 'bystander')$(weight absent_code 'far_away')" 00
+}
+
+test_case stale_chain icount 6.12 clock_scaling
+stale_chain_guest() {
+	record run -- odd_stacks stale_chain 2
+}
+stale_chain_check() {
+	local all
+
+	all=$(weight run ';hides_room;')
+	expect_min "walks that followed the wrong rule, and were marked" "$(weight run 'truncated\];hides_room;')" 1
+	expect_max "under the call that had returned, %" "$(percent "$(weight run ';leaves_address;')" "$all")" 0.2
+	expect_min "under the true caller, %" "$(percent "$(weight run "$ROOT;stale_chain;hides_room;")" "$all")" 85
+}
+
+test_case learnt_rules icount 6.12 clock_scaling
+learnt_rules_guest() {
+	record run --unwind check -- odd_stacks no_rules 1.5
+}
+learnt_rules_check() {
+	expect_under run helper "$ROOT;no_rules;calls_helper"
+	expect_walked run 60
+	expect_eq "walks that differ" "$(counter run check_mismatches)" 0
 }
 
 # Without ASLR and with little else on the stack, the outermost frames are in the last page there is.

@@ -6,6 +6,7 @@
 
 #include "process/procfs.h"
 #include "unwind/file_rules.h"
+#include "unwind/x86/lengths.h"
 #include "unwind/x86/scan.h"
 
 #define STACK_BASE 0x7000000
@@ -203,5 +204,43 @@ Test(unwind, following_code_from_its_start_agrees_with_libdw, .init = open_libc)
 	}
 	cr_expect_gt(tally.found * 100, tally.tried * 40, "%lu of %lu", tally.found, tally.tried);
 	cr_expect_leq(tally.differed * 100, tally.found, "%lu of %lu", tally.differed, tally.found);
+	array_free(&rows);
+}
+
+/* Capstone does not know all of AVX-512, so each function is followed for as long as it does. */
+Test(unwind, lengths_agree_with_capstone, .init = open_libc)
+{
+	u64 compared = 0, differed = 0;
+	struct disassembler reader;
+	struct rows rows = { 0 };
+
+	cr_assert(rows_build(libc, &rows));
+	disassembler_init(&reader, code_of(libc));
+	for (size_t i = 0; i + 1 < rows.count; i++) {
+		u64 offset = rows.items[i].offset, next = offset;
+
+		if (hrs_rule_unpack(rows.items[i].rule).kind > HRS_RULE_BP)
+			continue;
+		for (; offset < rows.items[i + 1].offset && disassemble(&reader, &next);
+		     offset = next) {
+			compared++;
+			differed += outline_of(libc->contents + offset).length != next - offset;
+		}
+	}
+	cr_expect_gt(compared, 200000);
+	cr_expect_eq(differed, 0, "%lu of %lu", differed, compared);
+	disassembler_deinit(&reader);
+	array_free(&rows);
+}
+
+Test(unwind, hardly_any_of_libcs_rules_is_overruled, .init = open_libc)
+{
+	struct rows rows = { 0 };
+	u64 overruled = 0;
+
+	cr_assert(rows_build(libc, &rows));
+	array_for_each(row, &rows)
+		overruled += file_rules_find(reference, row->offset, true)->overrules;
+	cr_expect_leq(overruled * 2000, rows.count, "%lu of %zu", overruled, rows.count);
 	array_free(&rows);
 }

@@ -59,6 +59,27 @@ static FRAME void wrong_rule(void)
 	hides_push(rounds, NULL);
 }
 
+/* This one's rule finds what an earlier call has left, in a frame of just the size that is hidden. */
+code leaves_address, hides_room;
+__asm__(TEXT(leaves_address,
+	     ".cfi_startproc\nsub $24, %rsp\n.cfi_def_cfa_offset 32\n"
+	     "call hides_room\nadd $24, %rsp\n.cfi_def_cfa_offset 8\nret\n.cfi_endproc\n")
+		TEXT(hides_room,
+		     ".cfi_startproc\nsub $32, %rsp\n" LOOP "add $32, %rsp\nret\n.cfi_endproc\n"));
+
+static FRAME void stale_chain(void)
+{
+	static int calls;
+
+	/* At first a table is made without it, so that a walk meets it before any copy does. */
+	if (length && calls++ < length / (rounds * 128)) {
+		leaf(rounds);
+		return;
+	}
+	leaves_address(1);
+	hides_room(rounds);
+}
+
 /* No page near this code is ever in memory. */
 void far_away(void);
 __asm__(".pushsection .text\n.fill 1 << 18, 1, 0x90\n.popsection\n" TEXT(
@@ -84,6 +105,16 @@ static FRAME void assembly(void)
 {
 	realigns(rounds);
 	jumps_by_table(rounds);
+}
+
+code calls_helper;
+__asm__(TEXT(calls_helper, "push %rbp\nxor %ebp, %ebp\ncall helper\npop %rbp\nret\n"));
+
+static FRAME void no_rules(void)
+{
+	/* The walk needs the bp that the assembly has saved. */
+	__asm__ volatile("" : : "r"(__builtin_frame_address(0)));
+	calls_helper(rounds);
 }
 
 extern const char bare[], bare_end[], pushing[], pushing_end[], framed[], framed_end[];
@@ -216,10 +247,11 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*once)(void);
 	} places[] = {
-		{ "wrong_rule", wrong_rule }, { "absent_code", absent_code },
-		{ "assembly", assembly },     { "frameless", frameless },
-		{ "traces", traces },	      { "other_stack", other_stack },
-		{ "plain", in_coroutine },    { "faults", faults },
+		{ "wrong_rule", wrong_rule },	{ "absent_code", absent_code },
+		{ "assembly", assembly },	{ "frameless", frameless },
+		{ "traces", traces },		{ "other_stack", other_stack },
+		{ "plain", in_coroutine },	{ "no_rules", no_rules },
+		{ "stale_chain", stale_chain }, { "faults", faults },
 	};
 
 	need_arguments(argc, 2, "PLACE SECONDS");

@@ -77,12 +77,14 @@ struct feedback {
 		FEEDBACK_UNWOUND,
 		/* A process has had code since a time that no change told of: pid and since_ns. */
 		FEEDBACK_UNKNOWN_CODE,
+		FEEDBACK_WRONG_RULE, /* a walk has followed one: patch */
 		FEEDBACK_PROCESS_GONE, /* pid */
 		FEEDBACK_BINARY_UNUSED, /* binary, which is about to be freed */
 	} kind;
 	const struct raw_sample *sample;
 	struct address_space *space;
 	const struct unwound *unwound;
+	const struct patch *patch;
 	u32 pid;
 	u64 since_ns;
 	const struct binary *binary;

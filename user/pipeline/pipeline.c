@@ -58,6 +58,7 @@ struct pipeline *pipeline_create(const struct pipeline_setup *setup)
 	stacks->account = setup->account;
 	stacks->interpreted = interpreted_create(setup->runtimes, setup->sink);
 	stacks->max_depth = setup->max_depth;
+	stacks->checks_rules = setup->source->walks;
 	pipeline->copies.unwinder = unwinder_create();
 	stacks->unwinder = pipeline->copies.unwinder;
 	pipeline->copies.account = setup->account;
@@ -180,10 +181,14 @@ static void intern(struct pipeline *pipeline, const struct raw_sample *raw,
 			stacks_intern(&pipeline->stacks, raw, &stack->user, thread, space);
 	if (unlikely(stack->runtime) && stack->runtime->lock.holds)
 		stack->interned.flags |= SAMPLE_HOLDS_INTERPRETER_LOCK;
-	if (unlikely(stack->interned.flags & SAMPLE_TRUNCATED))
-		stack->interned.flags |=
-			user_stack_why_cut(&stack->user, raw, stack->interned.flags)
-			<< SAMPLE_CUT_SHIFT;
+	if (likely(!(stack->interned.flags & SAMPLE_TRUNCATED)))
+		return;
+	stack->interned.flags |= user_stack_why_cut(&stack->user, raw, stack->interned.flags)
+				 << SAMPLE_CUT_SHIFT;
+	if (pipeline->stacks.patch.binary)
+		tell_source(pipeline, (struct feedback){ FEEDBACK_WRONG_RULE,
+							 .patch = &pipeline->stacks.patch });
+	pipeline->stacks.patch.binary = NULL;
 }
 
 static const struct raw_sample *fit_late_frames(struct pipeline *pipeline,
@@ -216,7 +221,9 @@ unwind_and_intern(struct pipeline *pipeline, const struct raw_sample *raw,
 							 .space = space, .unwound = &unwound });
 	if (raw->flags & RAW_INTERPRETED_LATE && stack->runtime && thread->is_wanted)
 		raw = fit_late_frames(pipeline, raw, thread, space, stack);
+	pipeline->stacks.is_from_copy = stack->user.frames == unwound.frames;
 	intern(pipeline, raw, thread, space, stack);
+	pipeline->stacks.is_from_copy = false;
 	if (unwound.met_unknown_code && space == pipeline->last_space &&
 	    raw->time_ns >= space->next_rescan_ns) {
 		space->next_rescan_ns = raw->time_ns + RESCAN_EVERY_NS;

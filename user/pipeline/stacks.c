@@ -31,14 +31,24 @@ static __attribute__((noinline)) u32 look_up_user_frame(struct stacks *stacks,
 	struct process_image image = { space->pid, space->serial, space->program, &space->jitdump };
 	u32 version = version_tag(space, is_leaf);
 	struct frame_ref ref;
+	struct patch patch;
+	bool is_sound;
 
 	/* A walk cannot check a return address whose code is not in the target's memory. */
 	if (!is_leaf && range && !stacks->stray &&
 	    !unwinder_may_be_caller(stacks->unwinder, space, time_ns, &range->mapping, address,
 				    at[-1]))
 		stacks->stray = at;
+	/* Nor can it tell a wrong rule. The cache is for walks too, so such a frame stays out. */
+	is_sound =
+		!range || !stacks->checks_rules ||
+		!unwinder_rule_is_wrong(stacks->unwinder, space, time_ns, address, is_leaf, &patch);
+	if (!is_sound && !stacks->is_from_copy && !stacks->stray) {
+		stacks->stray = at + 1;
+		stacks->patch = patch;
+	}
 	ref = frames_user(stacks->frames, &image, range ? &range->mapping : NULL, address, time_ns);
-	if (range && ref.cacheable && time_ns >= space->replaced_ns && !stacks->stray)
+	if (range && is_sound && ref.cacheable && time_ns >= space->replaced_ns && !stacks->stray)
 		*cache_slot(stacks, address, version) =
 			(struct cached_frame){ address, version, ref.frame };
 	else
@@ -149,10 +159,13 @@ static struct interned_stack intern_known_merge(struct stacks *stacks, const str
 }
 
 /* Ends a stack before a frame that has turned out not to be a caller. */
-static struct user_stack without_stray(struct stacks *stacks, struct user_stack user)
+static struct user_stack intern_up_to_stray(struct stacks *stacks, struct user_stack user,
+					    struct address_space *space, u64 time_ns)
 {
 	user.depth = stacks->stray - user.frames;
 	user.is_whole = false;
+	intern_user_frames(stacks, space, user.frames, user.depth, time_ns,
+			   stacks->numbers + user.depth);
 	stacks->stray = NULL;
 	return user;
 }
@@ -174,17 +187,18 @@ struct interned_stack stacks_intern_mixed(struct stacks *stacks, const struct ra
 	struct user_stack cut;
 	bool cacheable;
 
-	if (known)
-		return intern_known_merge(stacks, raw, space, user->frames, known, flags);
+	if (known) {
+		result = intern_known_merge(stacks, raw, space, user->frames, known, flags);
+		if (likely(!stacks->stray))
+			return result;
+	}
 	cacheable = intern_user_frames(stacks, space, user->frames, user->depth, raw->time_ns,
 				       stacks->numbers + user->depth);
 	if (unlikely(stacks->stray)) {
-		cut = without_stray(stacks, *user);
+		cut = intern_up_to_stray(stacks, *user, space, raw->time_ns);
 		user = &cut;
 		stack = (struct mixed_stack){ stacks->numbers, cut.depth + raw->nr_kernel,
 					      cut.frames, .nr_native = cut.depth };
-		intern_user_frames(stacks, space, cut.frames, cut.depth, raw->time_ns,
-				   stacks->numbers + cut.depth);
 	}
 	intern_kernel_frames(stacks, raw, stacks->numbers + stack.depth);
 	interpreted_merge(stacks->interpreted, runtime, space, &stack);
@@ -209,10 +223,8 @@ static __attribute__((noinline)) struct interned_stack
 intern_cut(struct stacks *stacks, const struct raw_sample *raw, struct user_stack user,
 	   struct live_thread *thread, struct address_space *space)
 {
-	user = without_stray(stacks, user);
+	user = intern_up_to_stray(stacks, user, space, raw->time_ns);
 	thread->addresses.count = 0;
-	intern_user_frames(stacks, space, user.frames, user.depth, raw->time_ns,
-			   stacks->numbers + user.depth);
 	intern_kernel_frames(stacks, raw, stacks->numbers + user.depth + raw->nr_kernel);
 	return intern(stacks, &thread->trail, stacks->numbers, user.depth + raw->nr_kernel,
 		      SAMPLE_TRUNCATED);

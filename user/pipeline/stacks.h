@@ -19,6 +19,9 @@ struct stacks {
 	u32 max_depth;
 	const u64
 		*stray; /* the first frame of the stack in hand that cannot be a caller, or NULL */
+	bool checks_rules; /* only a source that walks needs it */
+	bool is_from_copy; /* the stack in hand, whose rules the unwinder has then checked */
+	struct patch patch; /* for a wrong rule that has cut a walk, if its binary is set */
 
 	/* Frames by address. */
 	struct cached_frame {

@@ -34,7 +34,8 @@ static enum counter reason_for_copy(enum raw_user_stack outcome)
 struct unwound user_stack_finish(struct copy_unwinder *copies, const struct raw_sample *raw,
 				 struct address_space *space, struct user_stack *user)
 {
-	struct unwound unwound = { copies->frames, copies->ranges, .max_depth = copies->max_depth };
+	struct unwound unwound = { copies->frames, copies->ranges, .max_depth = copies->max_depth,
+				   .patches = copies->source_walks ? copies->patches : NULL };
 	struct unwind_state state = { 0 };
 
 	if (raw->copy) {

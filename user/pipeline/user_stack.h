@@ -21,6 +21,7 @@ struct copy_unwinder {
 	u32 max_depth;
 	u64 frames[HIGHEST_MAX_DEPTH];
 	struct code_range *ranges[HIGHEST_MAX_DEPTH];
+	struct patch patches[MAX_STACK_PATCHES];
 };
 
 /* Returns the stack as far as the source got. Frames are of no use without an address space. */

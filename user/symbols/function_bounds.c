@@ -115,8 +115,10 @@ static void read_all(struct function_bounds *bounds)
 	bounds->entries_address = header.sh_addr;
 	for (Dwarf_Off at = 0, next; read_entry(bounds, at, &next, &entry) && next > at;
 	     at = next) {
-		if (read_function(bounds, &entry, &function))
-			array_push(&bounds->ranges, function);
+		if (!read_function(bounds, &entry, &function))
+			continue;
+		function.value = at;
+		array_push(&bounds->ranges, function);
 	}
 	ranges_index(&bounds->ranges);
 }
@@ -139,9 +141,11 @@ static bool find_by_index(struct function_bounds *bounds, u64 address, struct ra
 	if (!after)
 		return false;
 	place = bounds->index_base + s32_at(bounds->index + after * INDEX_ENTRY_SIZE - 4);
-	return read_entry(bounds, place - bounds->entries_address, &next, &entry) &&
-	       read_function(bounds, &entry, function) && address >= function->start &&
-	       address < function->end;
+	place -= bounds->entries_address;
+	if (!read_entry(bounds, place, &next, &entry) || !read_function(bounds, &entry, function))
+		return false;
+	function->value = place;
+	return address >= function->start && address < function->end;
 }
 
 bool function_bounds_find(struct function_bounds *bounds, u64 address, struct range *function)

@@ -17,6 +17,9 @@ struct function_bounds {
 	struct ranges ranges;
 };
 
-/* Addresses are those that the file was linked for. False if no entry covers this one. */
+/*
+ * Addresses are those that the file was linked for. False if no entry covers this one. The range's
+ * value is its entry's offset among the entries.
+ */
 bool function_bounds_find(struct function_bounds *bounds, u64 address, struct range *function);
 void function_bounds_free(struct function_bounds *bounds);

@@ -119,6 +119,29 @@ static int compare_functions(const void *a, const void *b)
 			   ((const struct function *)b)->offset);
 }
 
+static void free_cies(struct section *section)
+{
+	map_for_each(slot, &section->cies)
+		free(slot->pointer);
+	map_free(&section->cies);
+}
+
+void eh_frame_function_to_rows(const struct binary *binary, const struct function_bounds *bounds,
+			       const struct range *found, struct rows *table)
+{
+	struct section section = { (const u8 *)elf_getident(bounds->elf, NULL), bounds->entries,
+				   .address = bounds->entries_address };
+	struct function function;
+	Dwarf_CFI_Entry entry;
+	Dwarf_Off next;
+
+	if (!dwarf_next_cfi(section.identity, &section.data, true, found->value, &next, &entry) &&
+	    !dwarf_cfi_cie_p(&entry) && read_function(&section, binary, &entry.fde, &function))
+		cfi_run(function.cie, function.program, function.offset,
+			function.offset + function.size, table);
+	free_cies(&section);
+}
+
 void eh_frame_to_rows(const struct binary *binary, Elf *elf, struct rows *table)
 {
 	struct section section = { .identity = (const u8 *)elf_getident(elf, NULL) };
@@ -151,7 +174,5 @@ void eh_frame_to_rows(const struct binary *binary, Elf *elf, struct rows *table)
 		rows_append(table, done, (struct hrs_rule){ .kind = HRS_RULE_NONE });
 	}
 	array_free(&functions);
-	map_for_each(slot, &section.cies)
-		free(slot->pointer);
-	map_free(&section.cies);
+	free_cies(&section);
 }

@@ -20,6 +20,7 @@ struct file_rules *file_rules_create(struct binary *binary)
 	if (!file->elf)
 		return file;
 	file->eh_frame = dwarf_getcfi_elf(file->elf);
+	file->audit.bounds.elf = file->elf;
 	if (gelf_getehdr(file->elf, &header) && header.e_entry)
 		binary_offset_of(binary, header.e_entry, &file->entry_offset);
 	return file;
@@ -31,6 +32,7 @@ void file_rules_destroy(struct file_rules *file)
 		rule_destroy(rule->pointer);
 	map_free(&file->by_offset);
 	map_free(&file->callees);
+	audit_free(&file->audit);
 	array_free(&file->rows);
 	dwarf_end(file->dwarf);
 	if (file->dwarf_file)
@@ -87,6 +89,46 @@ static struct frame_rule *ask_plt(struct file_rules *file, u64 address, const st
 	return words < 0 ? NULL : rule_from_compact(rule, abi);
 }
 
+/* A wrong rule may well find the return address of an earlier call, and all its callers too. */
+static struct frame_rule *overrule(struct file_rules *file, u64 offset, bool is_exact,
+				   struct frame_rule *rule)
+{
+	struct frame_rule *inferred;
+	struct suspect suspect;
+	bool differs;
+
+	if (rule->kind != FRAME_CALLED || rule->cfa.base != DWARF_SP || rule->lands_exceptions ||
+	    !audit_find(&file->audit, file->binary, offset, &suspect))
+		return rule;
+	inferred = scan_to_return(code_of(file->binary), offset + !is_exact, !is_exact);
+	if (!inferred)
+		return rule;
+	if (inferred->cfa.base == DWARF_SP && !inferred->cfa.loads)
+		differs = inferred->cfa.offset != rule->cfa.offset;
+	else
+		differs = suspect.realigns;
+	if (!differs || inferred->is_doubtful) {
+		rule_destroy(inferred);
+		return rule;
+	}
+	rule_destroy(rule);
+	inferred->overrules = inferred->is_patch = true;
+	inferred->compact = (struct hrs_rule){ .kind = HRS_RULE_COMPLEX };
+	return inferred;
+}
+
+static struct frame_rule *ask_code(struct file_rules *file, u64 offset, bool is_exact)
+{
+	struct frame_rule *rule = gap_rule(file->binary, file->entry_offset, offset, is_exact);
+
+	if (file->binary->is_32_bit)
+		return rule;
+	if (rule->kind == FRAME_ROOT)
+		rule->compact.kind = HRS_RULE_ROOT;
+	rule->is_patch = rule->kind == FRAME_ROOT || rule_to_compact(rule, &rule->compact);
+	return rule;
+}
+
 static struct frame_rule *work_out(struct file_rules *file, u64 offset, bool is_exact)
 {
 	const struct abi *abi = file->binary->is_32_bit ? &abi_i386 : &abi_x86_64;
@@ -96,13 +138,15 @@ static struct frame_rule *work_out(struct file_rules *file, u64 offset, bool is_
 	if (!binary_address_of(file->binary, offset, &address))
 		return rule_create(FRAME_UNKNOWN, NULL, NULL, 0);
 	rule = ask_libdw(file->eh_frame, address, abi);
-	if (!rule && is_exact)
+	if (rule)
+		return overrule(file, offset, is_exact, rule);
+	if (is_exact)
 		rule = ask_plt(file, address, abi);
 	if (!rule)
 		rule = ask_rows(file, offset, is_exact);
 	if (!rule)
 		rule = ask_libdw(debug_frame(file), address, abi);
-	return rule ?: gap_rule(file->binary, file->entry_offset, offset, is_exact);
+	return rule ?: ask_code(file, offset, is_exact);
 }
 
 /* Go's table takes its entry and its trampoline for functions like any other. */
@@ -115,8 +159,10 @@ static struct frame_rule *work_out_leaf(struct file_rules *file, u64 offset)
 	if (offset == file->entry_offset)
 		return rule_create(FRAME_ROOT, NULL, NULL, 0);
 	rule = trampoline_rule(file->binary, offset, true) ?: work_out(file, offset, true);
-	if (rule->kind == FRAME_CALLED && follows_go_clone(file->binary, offset))
+	if (rule->kind == FRAME_CALLED && follows_go_clone(file->binary, offset)) {
 		rule->kind = FRAME_CLONING;
+		rule->is_patch = false;
+	}
 	return rule;
 }
 
@@ -142,6 +188,15 @@ const struct frame_rule *file_rules_find(struct file_rules *file, u64 offset, bo
 		map_set_pointer(&file->by_offset, key, rule);
 	}
 	return rule;
+}
+
+struct patch file_rules_patch(struct file_rules *file, u64 offset, const struct frame_rule *rule)
+{
+	struct suspect place = { offset, offset + 1, false };
+
+	if (rule->overrules)
+		audit_find(&file->audit, file->binary, offset, &place);
+	return (struct patch){ file->binary, place.start, place.end - place.start, rule->compact };
 }
 
 /* For a call, whose function may never return. It starts where one of the rows before does. */

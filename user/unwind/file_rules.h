@@ -2,8 +2,9 @@
 #pragma once
 
 #include "base/map.h"
-#include "unwind/rows.h"
+#include "unwind/patches.h"
 #include "unwind/rule.h"
+#include "unwind/x86/audit.h"
 
 /* One file's rules for copied stacks, each worked out when it is first needed. */
 struct file_rules {
@@ -12,6 +13,7 @@ struct file_rules {
 	struct map by_offset; /* four times the offset, plus 2 if inferred and 1 if exact */
 	struct map callees; /* enum callee, by the offset at which the call ends */
 	u64 entry_offset;
+	struct audit audit;
 
 	/* The sources, in the order in which they are tried. */
 	Dwarf_CFI *eh_frame;
@@ -35,6 +37,9 @@ static inline const struct frame_rule *file_rules_known(const struct file_rules 
 const struct frame_rule *file_rules_find(struct file_rules *file, u64 offset, bool is_exact);
 /* The rule that the instructions give, whatever the unwind information says. */
 const struct frame_rule *file_rules_infer(struct file_rules *file, u64 offset, bool is_exact);
+
+/* For the rule at an offset, which must be a patch. */
+struct patch file_rules_patch(struct file_rules *file, u64 offset, const struct frame_rule *rule);
 
 /* What may be running on top of a call, with no frame between. */
 enum callee {

@@ -121,6 +121,29 @@ struct frame_rule *rule_from_compact(struct hrs_rule compact, const struct abi *
 	return rule;
 }
 
+bool rule_to_compact(const struct frame_rule *rule, struct hrs_rule *compact)
+{
+	const struct register_rule *cfa = &rule->cfa;
+
+	if (rule->kind != FRAME_CALLED || (cfa->base != DWARF_SP && cfa->base != DWARF_BP) ||
+	    cfa->loads || cfa->offset <= 0 || cfa->offset > HRS_MAX_CFA_OFFSET || cfa->offset % 8)
+		return false;
+	*compact = (struct hrs_rule){ cfa->offset, 0,
+				      cfa->base == DWARF_SP ? HRS_RULE_SP : HRS_RULE_BP };
+	for (u32 i = 0; i < rule->nr_registers; i++) {
+		const struct register_rule *saved = &rule->registers[i];
+		s64 offset = saved->offset - (saved->base == BASE_CFA ? 0 : cfa->offset);
+
+		if (saved->number != DWARF_BP)
+			continue;
+		if (!saved->loads || (saved->base != BASE_CFA && saved->base != cfa->base) ||
+		    offset >= 0 || offset < HRS_MIN_BP_OFFSET || offset % 8)
+			return false;
+		compact->bp_offset = (s16)offset;
+	}
+	return true;
+}
+
 static __always_inline bool follow(const struct register_rule *saved, struct unwind_state *state,
 				   u64 cfa, u64 *value)
 {

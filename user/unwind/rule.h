@@ -37,6 +37,8 @@ struct frame_rule {
 	bool is_inferred; /* from the instructions */
 	bool is_doubtful; /* the way to a return took a jump or a call on trust */
 	bool lands_exceptions; /* it overwrites its return address with that of an outer frame */
+	bool overrules; /* it stands in for unwind information that the instructions gainsay */
+	bool is_patch; /* the file's table lacks it, or is wrong here; compact is what it should say */
 	u8 call; /* for a caller in a file: the enum hrs_call that it has made */
 	struct hrs_rule compact; /* if it was made from one */
 	struct register_rule cfa;
@@ -49,6 +51,8 @@ struct frame_rule *rule_create(enum frame_kind kind, const struct register_rule 
 struct frame_rule *rule_from_libdw(Dwarf_Frame *frame, const struct abi *abi);
 /* Those that only .eh_frame gives, NONE and COMPLEX give FRAME_UNKNOWN. */
 struct frame_rule *rule_from_compact(struct hrs_rule compact, const struct abi *abi);
+/* False if no compact rule says the same of sp, bp and the return address. For inferred rules. */
+bool rule_to_compact(const struct frame_rule *rule, struct hrs_rule *compact);
 void rule_destroy(struct frame_rule *rule);
 
 /* What a rule makes of a state. It can be looked at before the state is changed. */

@@ -37,6 +37,15 @@ static bool calls_own_file(const struct frame *frame, const struct code_range *o
 	       file_rules_callee(frame->file, frame_next_offset(frame)) != CALLEE_LINKED;
 }
 
+static void add_patch(struct unwound *stack, const struct frame *frame)
+{
+	u64 offset = frame_next_offset(frame) - !frame->is_exact;
+
+	if (stack->patches && stack->nr_patches < MAX_STACK_PATCHES && offset < UINT32_MAX)
+		stack->patches[stack->nr_patches++] =
+			file_rules_patch(frame->file, offset, frame->rule);
+}
+
 static enum step follow(struct unwinding *unwinding, struct frame *frame,
 			struct unwind_state *state, struct unwound *stack, struct landing *landing)
 {
@@ -48,6 +57,8 @@ static enum step follow(struct unwinding *unwinding, struct frame *frame,
 
 		stack->ranges[stack->depth] = frame->range;
 		stack->frames[stack->depth++] = frame->address;
+		if (rule && unlikely(rule->is_patch))
+			add_patch(stack, frame);
 		if (unlikely(doubts_bp) && frame->file && rule->cfa.base == state->abi->bp) {
 			doubts_bp = false;
 			if (step_by_rule(unwinding, frame_infer(unwinding, frame, state->copy),
@@ -91,7 +102,7 @@ void unwind(struct unwinder *unwinder, struct unwind_state *state, struct addres
 
 	unwinder_trim(unwinder);
 	frame_find(&unwinding, state->registers[state->abi->pc], true, &frame);
-	stack->depth = landing.depth = 0;
+	stack->depth = stack->nr_patches = landing.depth = 0;
 	step = follow(&unwinding, &frame, state, stack, &landing);
 	for (int left = MAX_LANDINGS;
 	     step == STEP_CUT && landing.depth && left && move_to_landing(&landing); left--) {
@@ -121,4 +132,27 @@ bool unwinder_may_be_caller(struct unwinder *unwinder, struct address_space *spa
 		return true;
 	frame_find(&unwinding, callee + 1, false, &frame);
 	return frame_is(&frame, FRAME_SIGNAL);
+}
+
+bool unwinder_rule_is_wrong(struct unwinder *unwinder, struct address_space *space, u64 time_ns,
+			    u64 address, bool is_leaf, struct patch *patch)
+{
+	struct unwinding unwinding = { unwinder, space, time_ns, .abi = &abi_x86_64 };
+	struct suspect suspect;
+	struct frame frame;
+	u64 offset;
+
+	unwinder_trim(unwinder);
+	frame_place(&unwinding, address + !is_leaf, is_leaf, &frame);
+	if (!frame.file)
+		return false;
+	offset = frame_next_offset(&frame) - !is_leaf;
+	/* This is far quicker than working out the rule. */
+	if (!audit_find(&frame.file->audit, frame.file->binary, offset, &suspect))
+		return false;
+	frame_find(&unwinding, address + !is_leaf, is_leaf, &frame);
+	if (!frame.rule->overrules)
+		return false;
+	*patch = file_rules_patch(frame.file, offset, frame.rule);
+	return true;
 }

@@ -167,8 +167,13 @@ static void take_feedback(struct source *source, const struct feedback *feedback
 	switch (feedback->kind) {
 	case FEEDBACK_UNWOUND:
 		interpreters_note_stack(&module->interpreters, feedback);
+		if (source->walks && feedback->unwound->is_whole)
+			uploads_learn(&module->uploads, feedback->unwound);
 		if (source->walks && feedback->sample->user_stack == RAW_USER_NO_TABLE)
 			uploads_note_stack(&module->uploads, feedback);
+		break;
+	case FEEDBACK_WRONG_RULE:
+		uploads_mend(&module->uploads, feedback->patch);
 		break;
 	case FEEDBACK_UNKNOWN_CODE:
 		watcher_follow(module->watcher, feedback->pid, feedback->since_ns);

@@ -13,6 +13,9 @@
 #define BYTES_PER_COPY (32U << 10)
 /* A process that has had fewer is likely to be gone before a table could repay itself. */
 #define COPIES_OF_A_HOT_PROCESS 3
+/* A new table costs each process a few copies, until its mapping is known again. */
+#define COPIES_OF_A_REPLACEMENT 32
+#define PATCHES_PER_COPY 64
 #define RETRY_AFTER_NS NS_PER_SEC
 /* A table that was put to use more lately than this does not make way for another. */
 #define PROTECTED_NS (10 * NS_PER_SEC)
@@ -23,12 +26,20 @@ struct file_table {
 	u64 last_copy; /* counted, so that a file counts once a sample */
 	u64 size;
 	u64 used_ns, retry_ns;
+	struct patches patches;
+	u32 needless_copies; /* that a table with all its patches would have saved */
 };
+
+static void free_file(struct file_table *file)
+{
+	patches_free(&file->patches);
+	free(file);
+}
 
 void uploads_free(struct uploads *uploads)
 {
 	map_for_each(slot, &uploads->files)
-		free(slot->pointer);
+		free_file(slot->pointer);
 	map_free(&uploads->files);
 }
 
@@ -47,7 +58,7 @@ void uploads_forget(struct uploads *uploads, const struct binary *binary)
 		return;
 	drop_table(uploads, file);
 	map_remove(&uploads->files, binary->index);
-	free(file);
+	free_file(file);
 }
 
 /* Tables that are still in use come back, since the samples that lack them fall back. */
@@ -76,7 +87,8 @@ static void upload(struct uploads *uploads, struct file_table *file, struct bina
 	int id;
 
 	file->retry_ns = UINT64_MAX;
-	if (rows_build(binary, &table) &&
+	file->needless_copies = 0;
+	if (rows_build_patched(binary, &file->patches, &table) &&
 	    table.count * sizeof(*table.items) < uploads->device->features.table_bytes) {
 		request.rows = (uintptr_t)table.items;
 		request.nr_rows = table.count;
@@ -90,8 +102,7 @@ static void upload(struct uploads *uploads, struct file_table *file, struct bina
 	binary_release_pages(binary);
 }
 
-/* Returns the table's id, or 0 if the file is not hot yet or can have none. */
-static u32 table_for(struct uploads *uploads, struct binary *binary, bool process_is_hot, u64 now)
+static struct file_table *file_of(struct uploads *uploads, struct binary *binary)
 {
 	struct file_table *file = map_get_pointer(&uploads->files, binary->index);
 
@@ -102,6 +113,49 @@ static u32 table_for(struct uploads *uploads, struct binary *binary, bool proces
 		file->retry_ns = file->size ? 0 : UINT64_MAX;
 		map_set_pointer(&uploads->files, binary->index, file);
 	}
+	return file;
+}
+
+/* The next walk that stops for want of the table brings the new one. */
+static void replace_table(struct uploads *uploads, struct file_table *file)
+{
+	drop_table(uploads, file);
+	file->needless_copies = 0;
+	file->retry_ns = 0;
+}
+
+void uploads_mend(struct uploads *uploads, const struct patch *patch)
+{
+	struct file_table *file = file_of(uploads, patch->binary);
+
+	if (patches_add(&file->patches, patch) != PATCH_APPLIED && file->id)
+		replace_table(uploads, file);
+}
+
+void uploads_learn(struct uploads *uploads, const struct unwound *unwound)
+{
+	struct file_table *behind = NULL;
+	bool is_news = false;
+
+	for (u32 i = 0; i < unwound->nr_patches; i++) {
+		struct file_table *file = file_of(uploads, unwound->patches[i].binary);
+		enum patch_state state = patches_add(&file->patches, &unwound->patches[i]);
+
+		is_news |= state == PATCH_NEW;
+		if (state == PATCH_WAITING && !behind)
+			behind = file;
+	}
+	if (behind && !is_news &&
+	    ++behind->needless_copies > COPIES_OF_A_REPLACEMENT + behind->size / BYTES_PER_COPY +
+						behind->patches.by_offset.count / PATCHES_PER_COPY)
+		replace_table(uploads, behind);
+}
+
+/* Returns the table's id, or 0 if the file is not hot yet or can have none. */
+static u32 table_for(struct uploads *uploads, struct binary *binary, bool process_is_hot, u64 now)
+{
+	struct file_table *file = file_of(uploads, binary);
+
 	if (file->copies_to_go && file->last_copy != uploads->nr_copies)
 		file->copies_to_go--;
 	file->last_copy = uploads->nr_copies;

@@ -16,3 +16,7 @@ void uploads_forget(struct uploads *uploads, const struct binary *binary);
 
 /* For FEEDBACK_UNWOUND on a sample whose walk stopped for want of a table. */
 void uploads_note_stack(struct uploads *uploads, const struct feedback *feedback);
+/* Notes the rules of a whole stack that tables lack. A table is replaced once that would pay. */
+void uploads_learn(struct uploads *uploads, const struct unwound *unwound);
+/* For FEEDBACK_WRONG_RULE. The table goes at once. */
+void uploads_mend(struct uploads *uploads, const struct patch *patch);

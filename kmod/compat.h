@@ -42,10 +42,7 @@ static inline struct vm_area_struct *hrs_vma_lookup(struct mm_struct *mm, unsign
 #endif
 }
 
-/* 6.11 added this system call, with which a probed function returns. */
-#define HRS_NR_URETPROBE 335
-
-/* 6.14 takes a uretprobe's entry off its list before it frees it, and keeps a pool of them. */
+/* 6.14 always unlinks a uretprobe's entry before it frees it, and keeps a pool of them. */
 #ifdef HAVE_RETURN_INSTANCE_POOL
 #define HRS_UPROBES_UNLINK_FIRST true
 #else

@@ -38,15 +38,14 @@ static bool may_have_hit_breakpoint(struct task_struct *task)
 static bool may_be_freeing(struct task_struct *task, const struct uprobe_task *state)
 {
 	const struct pt_regs *user = task_pt_regs(task);
-	int syscall = user->orig_ax;
 
 	if (HRS_UPROBES_UNLINK_FIRST || (task == current && get_irq_regs() == user))
 		return false;
 	/* The handling is yet to begin, or has got as far as the single step. */
 	if (test_tsk_thread_flag(task, TIF_UPROBE) || state->active_uprobe)
 		return false;
-	return syscall == -1 ? may_have_hit_breakpoint(task) :
-			       (syscall & ~__X32_SYSCALL_BIT) == HRS_NR_URETPROBE;
+	/* No system call does it: uretprobe() came in 6.11, which unlinks first at a return. */
+	return (int)user->orig_ax == -1 && may_have_hit_breakpoint(task);
 }
 
 void hrs_uprobes_read(struct hrs_uprobes *probes, struct task_struct *task)

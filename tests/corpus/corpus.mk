@@ -7,7 +7,7 @@ corpus: deps
 	@packages/install packages/corpus.txt
 	+@tests/corpus/run $(PROGRAMS)
 
-$(BUILD)/corpus/judge: $(BUILD)/tests/corpus/judge.o $(TOOL_LIBRARY)
+$(BUILD)/corpus/judge: $(BUILD)/tests/corpus/judge.o $(BUILD)/tests/corpus/witness.o $(TOOL_LIBRARY)
 	$(call link,-lunwind-ptrace -lunwind-generic)
 
--include $(BUILD)/tests/corpus/judge.d
+-include $(BUILD)/tests/corpus/judge.d $(BUILD)/tests/corpus/witness.d

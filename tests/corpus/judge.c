@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Usage: judge PID STOPS
+ * Usage: judge PID STOPS [frame-pointers]
  *
- * Stops a running thread of the process or its descendants so many times. Each time, libunwind
- * unwinds it through ptrace, and our unwinder a copy of its stack. The counts go to standard output
- * as JSON, and the stacks that differ to standard error.
+ * Stops a running thread of the process or its descendants. Each time, our unwinder takes a copy of
+ * its stack, and is compared with the witness. That goes on until both have reached the root so many
+ * times, or for three times as many stops. The counts go to standard output as JSON, and the stacks
+ * that differ to standard error. The last word says that code without rules keeps frame pointers.
  */
 #include <err.h>
 #include <glob.h>
-#include <libunwind-ptrace.h>
 #include <stdio.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
@@ -20,25 +20,21 @@
 #include "process/binary.h"
 #include "process/procfs.h"
 #include "unwind/unwinder.h"
+#include "witness.h"
 
-#define MAX_DEPTH 2048
+#define MAX_STACKS 8
+#define CODE_BEFORE 128
+#define CODE_BYTES 512
 #define PAGE 4096
 #define COPIED_PAGES 64
 #define RED_ZONE 128
-#define PATIENCE_NS (120 * NS_PER_SEC)
-
-/* As in a sample, a caller is 1 less than its return address. */
-struct stack {
-	u64 frames[MAX_DEPTH];
-	u32 depth;
-	bool has_ended; /* at what its unwinder takes for the root */
-	bool is_guessed; /* libunwind had no rule for some frame, and tried the frame pointer */
-};
+#define PATIENCE_NS (300 * NS_PER_SEC)
 
 static struct binaries *binaries;
 static struct processes processes;
 static struct unwinder *unwinder;
-static u32 stops, whole, agree, differ, guessed;
+static u32 stops, whole, agree, agree_in_part, differ;
+static bool keeps_frame_pointers;
 
 static bool is_running(const char *stat_path)
 {
@@ -81,30 +77,6 @@ static pid_t pick_running_thread(u32 root)
 	return picked;
 }
 
-static void ask_libunwind(pid_t tid, struct stack *stack)
-{
-	unw_addr_space_t space = unw_create_addr_space(&_UPT_accessors, 0);
-	void *thread = _UPT_create(tid);
-	unw_cursor_t cursor;
-	int step = unw_init_remote(&cursor, space, thread) ? -1 : 1;
-
-	*stack = (struct stack){ 0 };
-	for (bool is_exact = true; step > 0 && stack->depth < MAX_DEPTH; step = unw_step(&cursor)) {
-		unw_proc_info_t function;
-		unw_word_t pc;
-
-		unw_get_reg(&cursor, UNW_REG_IP, &pc);
-		is_exact |= stack->depth && unw_is_signal_frame(&cursor) > 0;
-		stack->frames[stack->depth++] = pc - !is_exact;
-		stack->is_guessed |=
-			unw_get_proc_info_by_ip(space, pc - !is_exact, &function, thread) != 0;
-		is_exact = false;
-	}
-	stack->has_ended = !step;
-	_UPT_destroy(thread);
-	unw_destroy_addr_space(space);
-}
-
 static void add_mapping(void *unused, const struct mapping_report *report)
 {
 	(void)unused;
@@ -114,26 +86,29 @@ static void add_mapping(void *unused, const struct mapping_report *report)
 }
 
 /* A read ends at the first page that is not there. */
-static struct stack_run copy_stack(pid_t tid, u64 from)
+static struct stack_run copy_bytes(pid_t tid, u64 from, struct iovec to)
 {
-	static u8 bytes[COPIED_PAGES * PAGE];
-	struct iovec to = { bytes, sizeof(bytes) }, pages[COPIED_PAGES];
+	struct iovec pages[COPIED_PAGES];
 
 	for (u64 i = 0, at = from; i < COPIED_PAGES; at += pages[i++].iov_len)
 		pages[i] = (struct iovec){ (void *)at, PAGE - at % PAGE };
 
 	ssize_t size = process_vm_readv(tid, &to, 1, pages, COPIED_PAGES, 0);
 
-	return (struct stack_run){ from, size > 0 ? size : 0, bytes };
+	return (struct stack_run){ from, size > 0 ? size : 0, to.iov_base };
 }
 
 static void ask_ours(pid_t tid, const struct user_regs_struct *r, struct stack *stack)
 {
+	static u8 stacks[MAX_STACKS][COPIED_PAGES * PAGE], code[CODE_BYTES];
 	static struct code_range *ranges[MAX_DEPTH];
 	const u64 registers[NR_REGISTERS] = { r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi,
 					      r->rbp, r->rsp, r->r8,  r->r9,  r->r10, r->r11,
 					      r->r12, r->r13, r->r14, r->r15, r->rip };
-	struct stack_copy copy = { registers, .runs = { copy_stack(tid, r->rsp - RED_ZONE) } };
+	u64 from = r->rsp - RED_ZONE, code_from = max_u64(r->rip - CODE_BEFORE, r->rip & -PAGE);
+	struct stack_copy copy = {
+		registers, .code = copy_bytes(tid, code_from, (struct iovec){ code, sizeof(code) })
+	};
 	struct unwound unwound = { stack->frames, ranges, .max_depth = MAX_DEPTH };
 	struct address_space *space;
 	struct unwind_state state;
@@ -141,9 +116,18 @@ static void ask_ours(pid_t tid, const struct user_regs_struct *r, struct stack *
 	processes_free(&processes);
 	space = processes_begin(&processes, tid, 0);
 	procfs_read_mappings(tid, add_mapping, NULL);
-	copy.nr_runs = copy.runs[0].size >= sizeof(u64);
-	unwind_state_init(&state, &copy);
-	unwind(unwinder, &state, space, 1, &unwound);
+	/* It gets any other stack that its rules lead to. */
+	do {
+		struct stack_run run = copy_bytes(
+			tid, from, (struct iovec){ stacks[copy.nr_runs], sizeof(*stacks) });
+
+		if (run.size < sizeof(u64))
+			break;
+		copy.runs[copy.nr_runs++] = run;
+		unwind_state_init(&state, &copy);
+		unwind(unwinder, &state, space, 1, &unwound);
+		from = state.latest_outside & -PAGE;
+	} while (!unwound.is_whole && state.read_outside && copy.nr_runs < MAX_STACKS);
 	stack->depth = unwound.depth;
 	stack->has_ended = unwound.is_whole;
 }
@@ -164,45 +148,59 @@ static void print_stack(const char *label, pid_t tid, const struct stack *stack)
 	fputc('\n', stderr);
 }
 
+/* By a wrong rule, libunwind may end outside all code. */
+static void drop_stray_frame(pid_t tid, struct stack *stack)
+{
+	if (!stack->depth || space_find_range(processes_find(&processes, tid, 1),
+					      stack->frames[stack->depth - 1], 1))
+		return;
+	stack->depth--;
+	stack->has_ended = false;
+}
+
 static void compare(pid_t tid, const struct stack *ours, const struct stack *theirs)
 {
+	u32 common = min_u64(ours->depth, theirs->depth);
+	bool is_same = !memcmp(ours->frames, theirs->frames, common * sizeof(u64));
+
 	stops++;
 	whole += ours->has_ended;
-	if (!ours->has_ended || !theirs->depth)
+	if (!ours->has_ended || common < 2)
 		return;
-	/* Where it guesses, libunwind ends anywhere, or goes on beyond the root. */
-	if (theirs->frames[theirs->depth - 1] != ours->frames[ours->depth - 1] &&
-	    (theirs->is_guessed || !theirs->has_ended))
-		return;
-	if (ours->depth == theirs->depth &&
-	    !memcmp(ours->frames, theirs->frames, ours->depth * sizeof(u64))) {
+	/* Nothing in a chain of frame pointers tells where its root is. */
+	if (is_same && (ours->depth == theirs->depth ||
+			(ours->depth < theirs->depth && keeps_frame_pointers))) {
 		agree++;
-		return;
+	} else if (is_same && theirs->depth < ours->depth && !theirs->has_ended) {
+		agree_in_part++;
+	} else {
+		differ++;
+		fprintf(stderr, "Stop %u differs:\n", stops);
+		print_stack("ours", tid, ours);
+		print_stack("the witness", tid, theirs);
 	}
-	*(theirs->is_guessed ? &guessed : &differ) += 1;
-	fprintf(stderr, "Stop %u differs%s:\n", stops, theirs->is_guessed ? " from a guess" : "");
-	print_stack("ours", tid, ours);
-	print_stack("libunwind", tid, theirs);
 }
 
 static void judge(pid_t tid)
 {
 	static struct stack ours, theirs;
 	struct user_regs_struct registers;
-	int status;
+	int status, signal;
 
 	if (ptrace(PTRACE_SEIZE, tid, 0, 0))
 		return;
 	ptrace(PTRACE_INTERRUPT, tid, 0, 0);
 	if (waitpid(tid, &status, __WALL) != tid || !WIFSTOPPED(status))
 		return;
-	if (!ptrace(PTRACE_GETREGS, tid, 0, &registers)) {
-		ask_libunwind(tid, &theirs);
+	/* If a signal stopped it first, that is still to be delivered. */
+	signal = status >> 16 ? 0 : WSTOPSIG(status);
+	if (!signal && !ptrace(PTRACE_GETREGS, tid, 0, &registers)) {
 		ask_ours(tid, &registers, &ours);
+		signal = witness_stack(tid, keeps_frame_pointers, &theirs);
+		drop_stray_frame(tid, &theirs);
 		compare(tid, &ours, &theirs);
 	}
-	/* If a signal stopped it first, that is still to be delivered. */
-	if (!ptrace(PTRACE_DETACH, tid, 0, status >> 16 ? 0 : WSTOPSIG(status)))
+	if (!ptrace(PTRACE_DETACH, tid, 0, signal))
 		return;
 	/* It was killed meanwhile, and its process cannot end until we have seen that. */
 	waitpid(tid, &status, __WALL);
@@ -210,14 +208,16 @@ static void judge(pid_t tid)
 
 int main(int argc, char **argv)
 {
-	if (argc != 3)
-		errx(2, "arguments: PID STOPS");
+	if (argc != 3 && argc != 4)
+		errx(2, "arguments: PID STOPS [frame-pointers]");
 
 	u32 root = strtoul(argv[1], NULL, 10), wanted = strtoul(argv[2], NULL, 10);
 
+	keeps_frame_pointers = argc == 4;
 	binaries = binaries_create();
 	unwinder = unwinder_create();
-	for (u64 end_ns = monotonic_ns() + PATIENCE_NS; stops < wanted;) {
+	for (u64 end_ns = monotonic_ns() + PATIENCE_NS;
+	     agree + differ < wanted && stops < 3 * wanted;) {
 		pid_t tid = pick_running_thread(root);
 
 		if (monotonic_ns() > end_ns)
@@ -227,7 +227,7 @@ int main(int argc, char **argv)
 			judge(tid);
 		usleep(1000 + random() % 4000);
 	}
-	printf("{\"stops\":%u,\"whole\":%u,\"agree\":%u,\"differ\":%u,\"guessed\":%u}\n", stops,
-	       whole, agree, differ, guessed);
+	printf("{\"stops\":%u,\"whole\":%u,\"agree\":%u,\"agree_in_part\":%u,\"differ\":%u}\n",
+	       stops, whole, agree, agree_in_part, differ);
 	return 0;
 }

@@ -6,12 +6,12 @@ source "$TOP/packages/download.sh"
 
 export RESULTS=$TOP/build/corpus
 declare -a PROGRAMS
-declare -A WHAT SOURCE COMMAND
+declare -A WHAT SOURCE COMMAND FRAME_POINTERS
 
 # shellcheck disable=SC2034 # run reads them.
 program() {
 	PROGRAMS+=("$1")
-	WHAT[$1]=$2 SOURCE[$1]=$3 COMMAND[$1]=$4
+	WHAT[$1]=$2 SOURCE[$1]=$3 COMMAND[$1]=$4 FRAME_POINTERS[$1]=${5:-}
 }
 
 # shellcheck source=tests/corpus/programs.sh

@@ -6,6 +6,8 @@
 #   NAME_run       runs in a copy of that folder until it is killed, and is what is measured
 #   NAME_client    optional: one round of load on it, repeated
 #
+# The line ends in "frame-pointers" if its code that has no unwind rules keeps them.
+#
 # Measuring begins when the client, or else the program, has printed something. Servers listen on a
 # socket in their folder, and on nothing else.
 
@@ -117,7 +119,7 @@ ocaml_run() {
 	OCAMLLIB=$PREFIX/lib/ocaml rounds ocamlopt.opt -w -a -stop-after scheduling -c input.ml
 }
 
-program gofmt 'Go, gofmt' debian gofmt
+program gofmt 'Go, gofmt' debian gofmt frame-pointers
 gofmt_prepare() {
 	cp -rL "$(go env GOROOT)/src/net/http" sources
 }
@@ -125,7 +127,7 @@ gofmt_run() {
 	rounds gofmt -l sources
 }
 
-program esbuild 'Go, stripped: esbuild minifying' debian esbuild
+program esbuild 'Go, stripped: esbuild minifying' debian esbuild frame-pointers
 esbuild_prepare() {
 	for _ in {1..40}; do
 		echo '(() => {' && sed '/^import/d; s/^export //' "$TOP"/user/output/web/{model,flame,table,strip}.js && echo '})();'
@@ -248,7 +250,7 @@ luajit_run() {
 	end'
 }
 
-program node 'Node.js, JSON and zlib' debian node
+program node 'Node.js, JSON and zlib' debian node frame-pointers
 node_run() {
 	exec node -e 'for (;;) {
 		const rows = Array.from({ length: 5000 }, (_, id) => ({ id, name: (id * 7919).toString(36) }));
@@ -257,12 +259,12 @@ node_run() {
 	}'
 }
 
-program java 'Java with frame pointers, javac' debian javac
+program java 'Java with frame pointers, javac' debian javac frame-pointers
 java_run() {
 	rounds javac -J-XX:{+PreserveFramePointer,-UsePerfData} -d . "$TOP/tests/names/Spin.java"
 }
 
-program chromium 'Chromium, layout and script' debian chromium
+program chromium 'Chromium, layout and script' debian chromium frame-pointers
 chromium_prepare() {
 	cat >page.html <<-'END'
 		<body><script>
@@ -283,7 +285,8 @@ chromium_run() {
 
 program musl "zlib's enough.c, static with musl" debian musl-gcc
 musl_prepare() {
-	musl-gcc -O2 -static -o enough /usr/share/doc/zlib1g-dev/examples/enough.c
+	# libunwind finds no rule without that index.
+	musl-gcc -O2 -static -Wl,--eh-frame-hdr -o enough /usr/share/doc/zlib1g-dev/examples/enough.c
 }
 musl_run() {
 	rounds ./enough 120 9 15

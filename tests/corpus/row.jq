@@ -13,12 +13,12 @@ def cuts:
 	| map("`\(.function)` \(.reason) \(.samples)") | join(", ");
 
 def verdict:
-	"\(.agree) of \(.agree + .differ + .guessed)" + if .guessed > 0 then " (\(.guessed) guessed)" else "" end;
+	"\(.agree) and \(.agree_in_part) of \(.stops)" + if .differ > 0 then "; \(.differ) differ" else "" end;
 
 "| " + ([
 	$name,
 	$what,
-	($by_module | cell("\(stacks)" + if .asked_hz < 1000 then " at \(.asked_hz) Hz" else "" end)),
+	($by_module | cell(stacks)),
 	($by_module | cell(whole | percent)),
 	($by_module | cell(walked | percent)),
 	($by_capture | cell(whole | percent)),

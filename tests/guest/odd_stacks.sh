@@ -48,8 +48,8 @@ wrong_rules_guest() {
 }
 wrong_rules_check() {
 	expect_under wrong_rule hides_push "$ROOT;wrong_rule"
-	expect_under absent_code hides_push "($ROOT;absent_code|\\[truncated\\])"
-	expect_min "absent_code: marked by the tool" "$(weight absent_code 'truncated\];hides_push;')" 100
+	expect_under absent_code hides_move "($ROOT;absent_code|\\[truncated\\])"
+	expect_min "absent_code: marked by the tool" "$(weight absent_code 'truncated\];hides_move;')" 100
 	expect_eq "frames that never ran" \
 		"$(weight wrong_rule 'bystander')$(weight absent_code 'far_away')" 00
 }
@@ -215,20 +215,20 @@ uretprobe_check() {
 	expect_walked walk 70
 }
 
-# Since 6.14 no list leads to a freed entry.
+# The next call frees the entry that a longjmp has left. Since 6.14 no list leads to a freed entry.
 test_case freed_uretprobe icount clock_scaling only=6.1 only=6.12 only=6.12-debug only=6.12-rt
 freed_uretprobe_guest() {
 	insmod "$TOP/build/guest-$KERNEL/reuser.ko"
-	with_return_probe uprobe "$(place_of repeat)" with_return_probe uprobe "$(place_of leaf)" \
-		record run -F 10000 -- odd_stacks plain 0.2
+	with_return_probe uprobe "$(place_of repeat)" with_return_probe uprobe "$(place_of jumps_out)" \
+		record run -F 10000 -- odd_stacks long_jumps 0.2
 	rmmod reuser
 }
 freed_uretprobe_check() {
 	expect_min "samples while an entry is freed" "$(weight run 'reuse_entry')" 100
-	expect_eq "with the address that it held then" "$(weight run 'in_coroutine;repeat;')" 0
-	expect_eq "neither true nor marked" "$(weight run 'reuse_entry')" \
-		"$(weight run "^[^;]*;($ROOT;in_coroutine|\\[truncated\\]);.*reuse_entry")"
-	expect_min "outside the probes, under their true callers" "$(weight run "^[^;]*;$ROOT;in_coroutine;leaf;\$")" 500
+	expect_eq "with the address that it held then" "$(weight run 'long_jumps;repeat;')" 0
+	expect_eq "whole, and not true" "$(weight run '^[^;]*;_start;.*;jumps_out;')" \
+		"$(weight run "^[^;]*;$ROOT;long_jumps;jumps_out;")"
+	expect_under run leaf "$ROOT;long_jumps;jumps_out"
 }
 
 # A fault enters the kernel much as a probe does.

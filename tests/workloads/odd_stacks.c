@@ -3,6 +3,7 @@
  * Spends its time in code whose unwind information is wrong, missing, or leads to another stack.
  * With 0 seconds it goes through the place twice, between two stops for a tracer.
  */
+#include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <ucontext.h>
@@ -85,9 +86,15 @@ void far_away(void);
 __asm__(".pushsection .text\n.fill 1 << 18, 1, 0x90\n.popsection\n" TEXT(
 	far_away, ".cfi_startproc\n.fill 1 << 18, 1, 0x90\nret\n.cfi_endproc\n"));
 
+/* No instruction of this one changes sp by an amount, so nothing casts doubt on its rule. */
+void hides_move(long count, const void *word);
+__asm__(TEXT(hides_move,
+	     ".cfi_startproc\nlea -8(%rsp), %rax\nmov %rax, %rsp\nmov %rsi, (%rsp)\n" LOOP
+	     "lea 8(%rsp), %rax\nmov %rax, %rsp\nret\n.cfi_endproc\n"));
+
 static FRAME void absent_code(void)
 {
-	hides_push(rounds, (const char *)far_away + 1);
+	hides_move(rounds, (const char *)far_away + 1);
 }
 
 /* As in video codecs: no rules, the old sp in the frame, and a helper called out of alignment. */
@@ -209,6 +216,20 @@ static FRAME void in_coroutine(void)
 	leaf(rounds);
 }
 
+static jmp_buf way_out;
+
+static FRAME void jumps_out(void)
+{
+	leaf(rounds);
+	longjmp(way_out, 1);
+}
+
+static FRAME void long_jumps(void)
+{
+	if (!setjmp(way_out))
+		jumps_out();
+}
+
 static FRAME void faults(void)
 {
 	static _Alignas(4096) volatile char page[4096];
@@ -247,11 +268,12 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*once)(void);
 	} places[] = {
-		{ "wrong_rule", wrong_rule },	{ "absent_code", absent_code },
-		{ "assembly", assembly },	{ "frameless", frameless },
-		{ "traces", traces },		{ "other_stack", other_stack },
-		{ "plain", in_coroutine },	{ "no_rules", no_rules },
-		{ "stale_chain", stale_chain }, { "faults", faults },
+		{ "wrong_rule", wrong_rule }, { "absent_code", absent_code },
+		{ "assembly", assembly },     { "frameless", frameless },
+		{ "traces", traces },	      { "other_stack", other_stack },
+		{ "plain", in_coroutine },    { "long_jumps", long_jumps },
+		{ "no_rules", no_rules },     { "stale_chain", stale_chain },
+		{ "faults", faults },
 	};
 
 	need_arguments(argc, 2, "PLACE SECONDS");

@@ -60,6 +60,9 @@ static void add_mapping(struct watcher *watcher, const struct mapping_report *re
 		.binary = binaries_get(watcher->binaries, report),
 	};
 
+	/* It would pass for generated code, whose callers are looked for on the stack. */
+	if (!strcmp(report->path, "[uprobes]"))
+		return;
 	watcher->hook.call(watcher->hook.context, report->pid, &mapping);
 	array_push(&watcher->changes, (struct change){ .kind = CHANGE_MAPPING,
 						       .pid = report->pid,

@@ -32,5 +32,6 @@ bool unwind_state_read(struct unwind_state *state, u64 address, u64 *word)
 		return true;
 	}
 	state->read_outside = true;
+	state->latest_outside = address;
 	return false;
 }

@@ -33,6 +33,7 @@ struct unwind_state {
 	u64 first_run_reach; /* at how many of its bytes a 64-bit program can read a word */
 	struct hrs_goroutine goroutine;
 	bool read_outside; /* something was asked for that the copy does not hold */
+	u64 latest_outside; /* its address */
 };
 
 void unwind_state_init(struct unwind_state *state, const struct stack_copy *copy);

@@ -10,6 +10,22 @@
 #define LARGEST_DEBUG_FRAME (64U << 20)
 #define MAX_ROWS_BACK 64
 
+/*
+ * libdw overlooks an index whose section comes after .eh_frame, as gold has it, and then reads all
+ * entries. In an image that is cut short of its section headers, it goes by the segments.
+ */
+static void open_eh_frame(struct file_rules *file, const GElf_Ehdr *header)
+{
+	GElf_Shdr entries, index;
+
+	if (elf_find_section(file->elf, ".eh_frame", &entries) &&
+	    elf_find_section(file->elf, ".eh_frame_hdr", &index) &&
+	    entries.sh_offset < index.sh_offset && index.sh_offset < header->e_shoff &&
+	    header->e_shoff < file->binary->size)
+		file->segments = elf_open_bytes(file->binary->contents, header->e_shoff);
+	file->eh_frame = dwarf_getcfi_elf(file->segments) ?: dwarf_getcfi_elf(file->elf);
+}
+
 struct file_rules *file_rules_create(struct binary *binary)
 {
 	struct file_rules *file = xcalloc(1, sizeof(*file));
@@ -17,11 +33,11 @@ struct file_rules *file_rules_create(struct binary *binary)
 
 	file->binary = binary;
 	file->elf = binary_open_elf(binary);
-	if (!file->elf)
+	if (!file->elf || !gelf_getehdr(file->elf, &header))
 		return file;
-	file->eh_frame = dwarf_getcfi_elf(file->elf);
+	open_eh_frame(file, &header);
 	file->audit.bounds.elf = file->elf;
-	if (gelf_getehdr(file->elf, &header) && header.e_entry)
+	if (header.e_entry)
 		binary_offset_of(binary, header.e_entry, &file->entry_offset);
 	return file;
 }
@@ -38,6 +54,7 @@ void file_rules_destroy(struct file_rules *file)
 	if (file->dwarf_file)
 		dwarf_file_close(file->dwarf_file);
 	dwarf_cfi_end(file->eh_frame);
+	elf_end(file->segments);
 	elf_end(file->elf);
 	free(file);
 }

@@ -17,6 +17,7 @@ struct file_rules {
 
 	/* The sources, in the order in which they are tried. */
 	Dwarf_CFI *eh_frame;
+	Elf *segments; /* the file without its sections, if eh_frame was opened from that */
 	bool has_tried_rows, has_tried_debug_frame;
 	struct rows rows;
 	struct dwarf_file *dwarf_file;

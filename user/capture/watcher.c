@@ -25,6 +25,7 @@ enum watch {
 struct watcher {
 	struct binaries *binaries;
 	struct mapping_hook hook;
+	struct process_hook on_change;
 	enum watch watch;
 	int epoll_fd, wake_fd;
 	bool has_thread;
@@ -50,6 +51,12 @@ static bool is_followed(const struct watcher *watcher, u32 pid)
 	return pid && (watcher->watch == WATCH_ALL || map_get(&watcher->followed, pid));
 }
 
+static void tell_of(const struct watcher *watcher, u32 pid, enum process_news news, u32 parent)
+{
+	if (watcher->on_change.call)
+		watcher->on_change.call(watcher->on_change.context, pid, news, parent);
+}
+
 static void add_mapping(struct watcher *watcher, const struct mapping_report *report, u64 since_ns)
 {
 	struct mapping mapping = {
@@ -64,6 +71,8 @@ static void add_mapping(struct watcher *watcher, const struct mapping_report *re
 	if (!strcmp(report->path, "[uprobes]"))
 		return;
 	watcher->hook.call(watcher->hook.context, report->pid, &mapping);
+	if (mapping.binary)
+		tell_of(watcher, report->pid, PROCESS_MAPPED, 0);
 	array_push(&watcher->changes, (struct change){ .kind = CHANGE_MAPPING,
 						       .pid = report->pid,
 						       .time_ns = since_ns,
@@ -111,6 +120,7 @@ static void on_task(struct watcher *watcher, struct cursor *body, bool is_fork, 
 		map_set(&watcher->followed, pid, time_ns);
 		change.kind = CHANGE_FORK;
 		change.other = parent;
+		tell_of(watcher, pid, PROCESS_FORKED, parent);
 	}
 	array_push(&watcher->changes, change);
 }
@@ -124,7 +134,9 @@ static void on_comm(struct watcher *watcher, struct cursor *body, bool is_exec, 
 	change.other = cursor_fixed(body, 4);
 	if (!is_followed(watcher, change.pid))
 		return;
-	if (!is_exec)
+	if (is_exec)
+		tell_of(watcher, change.pid, PROCESS_EXECED, 0);
+	else
 		change.name = xstrdup(cursor_string(body));
 	array_push(&watcher->changes, change);
 }
@@ -299,6 +311,7 @@ struct watcher *watcher_start(struct binaries *binaries, const struct source_tar
 
 	watcher->binaries = binaries;
 	watcher->hook = hook;
+	watcher->on_change = targets->on_change;
 	watcher->watch = watch_for(targets);
 	watcher->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	watcher->wake_fd = eventfd(0, EFD_CLOEXEC);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "output/causes.h"
+#include "output/parked.h"
 #include "output/report.h"
 #include "output/summary.h"
 #include "profile/charges.h"
@@ -11,6 +12,8 @@
 #define SCREEN_LINES 40
 #define SCREEN_COLUMNS 100
 #define OPENING_LINES 12
+#define PARKED_LINES 13
+#define LINES_AFTER_WAITING 18 /* the fewest that the rest can do with */
 #define CAUSE_LINES 12
 #define FEWEST_ROWS 5
 #define OUTSIDE_ROWS 5 /* or more, where the functions leave room */
@@ -101,9 +104,9 @@ static void print_cautions(struct part *head, const struct cautions *cautions)
 			   xasprintf("! %zu more; -v shows every caution.", left_out));
 }
 
-static void print_uses(struct destination *dest, const struct charges *charges)
+static void print_uses(struct destination *dest, const struct charges *charges, bool follows_tasks)
 {
-	static const char heading[] = "Time went on:";
+	const char *heading = follows_tasks ? "The threads' time went on:" : "Time went on:";
 	size_t column = strlen(heading);
 	bool done[USE_COUNT] = { 0 };
 
@@ -363,6 +366,20 @@ static void print_unnamed(struct destination *dest, const struct cautions *cauti
 	free(name);
 }
 
+/* Tasks come first, and the causes of the threads' waits get what they leave. */
+static void print_waiting(struct part *head, const struct profile *profile)
+{
+	size_t end = SCREEN_LINES - LINES_AFTER_WAITING;
+
+	if (!profile->parked) {
+		print_causes(&head->dest, profile, CAUSE_LINES);
+		return;
+	}
+	print_parked(&head->dest, profile, min_u64(PARKED_LINES, end - part_lines(head)));
+	if (part_lines(head) + CAUSE_LINES / 2 <= end)
+		print_causes(&head->dest, profile, CAUSE_LINES / 2);
+}
+
 static void print_screen(struct destination *dest, const struct profile *profile,
 			 const struct cautions *cautions)
 {
@@ -372,11 +389,12 @@ static void print_screen(struct destination *dest, const struct profile *profile
 	charges_build(&charges, profile);
 	print_title(part_open(&head, dest), profile);
 	print_cautions(&head, cautions);
-	print_causes(&head.dest, profile, CAUSE_LINES);
-	print_uses(&head.dest, &charges);
+	print_waiting(&head, profile);
+	print_uses(&head.dest, &charges, profile->parked && !profile->has_only_tasks);
 
 	fputc('\n', part_open(&foot, dest)->out);
-	print_busiest(&foot.dest, profile);
+	if (!profile->has_only_tasks)
+		print_busiest(&foot.dest, profile);
 	print_unnamed(&foot.dest, cautions);
 	destination_wrap(
 		&foot.dest, STYLE_FAINT, 0,

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "output/causes.h"
+#include "output/parked.h"
 #include "output/report.h"
 #include "output/split.h"
 #include "output/summary.h"
@@ -96,6 +97,7 @@ int write_json(struct destination *dest, const struct profile *profile,
 	write_waits(&json, profile, &cautions.total);
 	json_causes(&json, profile, options->limit);
 	json_threads(&json, profile);
+	json_parked(&json, profile);
 	write_cautions(&json, &cautions);
 	json_end_object(&json);
 	fputc('\n', dest->out);

@@ -24,6 +24,8 @@ struct pattern {
 struct view {
 	struct number_list pids, tids, cpus;
 	ARRAY(const char *) threads; /* globs */
+	ARRAY(const char *) labels; /* globs of KEY=VALUE, which must all match */
+	bool only_tasks, no_tasks;
 	u32 states; /* a bit for each enum state */
 	u64 min_wait_ns;
 	struct moment from, to;
@@ -40,6 +42,7 @@ struct view {
 	bool needs_causes; /* so much that it cannot do without */
 	size_t longest; /* how many of the longest waits to find */
 	bool include_idle; /* no thread counts as idle */
+	bool keeps_tasks; /* beside the threads, for formats that keep the two apart themselves */
 	bool keep_events; /* for formats that show the order of time */
 };
 

@@ -2,6 +2,7 @@
 #include "unwind/unwinder.h"
 
 #include "unwind/generated.h"
+#include "unwind/own_unwinder.h"
 #include "unwind/x86/scan.h"
 
 #define MAX_LANDINGS 4
@@ -49,12 +50,15 @@ static void add_patch(struct unwound *stack, const struct frame *frame)
 static enum step follow(struct unwinding *unwinding, struct frame *frame,
 			struct unwind_state *state, struct unwound *stack, struct landing *landing)
 {
+	struct own_unwinder *own = unwinding->space->unwinder;
 	enum step step = STEP_CALLER;
 	bool doubts_bp = false;
 
 	while (step == STEP_CALLER && stack->depth < stack->max_depth) {
 		const struct frame_rule *rule = frame->rule;
 
+		if (unlikely(own) && own->take(own, unwinding, frame, state, stack, &step))
+			continue;
 		stack->ranges[stack->depth] = frame->range;
 		stack->frames[stack->depth++] = frame->address;
 		if (rule && unlikely(rule->is_patch))

@@ -53,7 +53,7 @@ struct pipeline *pipeline_create(const struct pipeline_setup *setup)
 	pipeline->threads.sink = setup->sink;
 	pipeline->threads.start_ns = setup->start_ns;
 	pipeline->threads.filter = setup->thread_filter;
-	pipeline->threads.titles.is_whole = setup->full_command;
+	pipeline->threads.whole_titles = setup->full_command;
 	pipeline->reasons.threads = &pipeline->threads;
 	pipeline->objects.sink = setup->sink;
 	pipeline->objects.sockets = &pipeline->reasons.holders.sockets;
@@ -111,7 +111,8 @@ static void apply_change(struct pipeline *pipeline, const struct change *change)
 	case CHANGE_MAPPING:
 		processes_map(processes, change->pid, &change->mapping);
 		vms_note_mapping(pipeline->setup.vms,
-				 processes_find(processes, change->pid, UINT64_MAX), &change->mapping);
+				 processes_find(processes, change->pid, UINT64_MAX),
+				 &change->mapping);
 		break;
 	case CHANGE_FORK:
 		processes_fork(processes, change->other, change->pid, change->time_ns);

@@ -39,7 +39,8 @@ static __attribute__((noinline)) u32 look_up_user_frame(struct stacks *stacks,
 
 	if (space->unwinder && address == NAMELESS_FRAME) {
 		*cacheable = false;
-		return frames_user(stacks->frames, &image, &(struct mapping){ 0 }, 0, time_ns).frame;
+		return frames_user(stacks->frames, &image, &(struct mapping){ 0 }, 0, time_ns)
+			.frame;
 	}
 	if (space->unwinder && is_ready_frame(address)) {
 		*cache_slot(stacks, address, version) =

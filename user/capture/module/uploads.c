@@ -85,7 +85,8 @@ static bool build_table(struct binary *binary, struct patches *patches, struct r
 	if (!rows_build_patched(binary, patches, table))
 		return false;
 	array_for_each(row, table) {
-		if (binary->has_own_unwinder && hrs_rule_unpack(row->rule).kind == HRS_RULE_ASSUMED_BP)
+		if (binary->has_own_unwinder &&
+		    hrs_rule_unpack(row->rule).kind == HRS_RULE_ASSUMED_BP)
 			row->rule = hrs_rule_pack((struct hrs_rule){ .kind = HRS_RULE_COMPLEX });
 	}
 	return true;

@@ -33,7 +33,8 @@ static u64 find_start(struct vm *vm, u64 pc)
 			if (back == FREE_SEGMENT || back > segment || vm->memory->has_failed)
 				break;
 			if (!back)
-				return memory_number(vm->memory, block + jvm->tables->block_used, 1) ?
+				return memory_number(vm->memory, block + jvm->tables->block_used,
+						     1) ?
 					       block + jvm->tables->block_size :
 					       0;
 			segment -= back;
@@ -48,9 +49,12 @@ static enum blob_kind kind_named(const char *name)
 		const char *part;
 		enum blob_kind kind;
 	} kinds[] = {
-		{ "native nmethod", BLOB_NATIVE_WRAPPER }, { "Interpreter", BLOB_INTERPRETER },
-		{ "vtable chunks", BLOB_DISPATCH },	   { "InlineCacheBuffer", BLOB_DISPATCH },
-		{ "adapters", BLOB_ADAPTER },		   { "SafepointBlob", BLOB_SAFEPOINT },
+		{ "native nmethod", BLOB_NATIVE_WRAPPER },
+		{ "Interpreter", BLOB_INTERPRETER },
+		{ "vtable chunks", BLOB_DISPATCH },
+		{ "InlineCacheBuffer", BLOB_DISPATCH },
+		{ "adapters", BLOB_ADAPTER },
+		{ "SafepointBlob", BLOB_SAFEPOINT },
 		{ "continuation", BLOB_CONTINUATION },
 	};
 
@@ -101,8 +105,8 @@ static void read_nmethod(struct vm *vm, struct blob *blob)
 		blob->nr_pcs = (end - blob->pcs) / tables->pc_size;
 	if (blob->kind != BLOB_COMPILED || blob->stubs <= blob->code || blob->stubs > blob->size)
 		blob->stubs = blob->size;
-	blob->object.identity = identity_with(
-		blob->method, (u32)memory_int(memory, start + tables->nmethod_id));
+	blob->object.identity =
+		identity_with(blob->method, (u32)memory_int(memory, start + tables->nmethod_id));
 }
 
 static struct vm_object *read_blob(struct vm_walk *walk, u64 start, struct vm_object *known)
@@ -115,7 +119,8 @@ static struct vm_object *read_blob(struct vm_walk *walk, u64 start, struct vm_ob
 	s32 complete = memory_int(memory, start + tables->blob_frame_complete);
 	struct blob blob = { .start = start,
 			     .size = memory_int(memory, start + tables->blob_size),
-			     .frame_size = words > 0 && (u32)words < LARGEST_FRAME_WORDS ? 8 * words : 0,
+			     .frame_size =
+				     words > 0 && (u32)words < LARGEST_FRAME_WORDS ? 8 * words : 0,
 			     .code = offset_at(vm, start, tables->blob_code) };
 	char name[128];
 
@@ -176,7 +181,8 @@ struct blob *blob_around(struct vm_walk *walk, u64 pc)
 
 static struct vm_locations keep(struct vm *vm, struct vm_location **items, u32 count)
 {
-	return (struct vm_locations){ count, store_copy(&vm->store, items, count * sizeof(*items)) };
+	return (struct vm_locations){ count,
+				      store_copy(&vm->store, items, count * sizeof(*items)) };
 }
 
 struct vm_locations blob_method(struct vm_walk *walk, const struct blob *blob)
@@ -196,8 +202,8 @@ static u64 find_description(struct vm *vm, const struct blob *blob, s32 offset)
 	while (low < high) {
 		u32 middle = low + (high - low) / 2;
 
-		if (memory_int(vm->memory, blob->pcs + middle * tables->pc_size + tables->pc_offset) <
-		    offset)
+		if (memory_int(vm->memory,
+			       blob->pcs + middle * tables->pc_size + tables->pc_offset) < offset)
 			low = middle + 1;
 		else
 			high = middle;
@@ -228,7 +234,8 @@ struct vm_locations blob_scopes(struct vm_walk *walk, const struct blob *blob, u
 		scope = packed_next(&stream);
 		address = memory_word(vm->memory, blob->metadata + 8ULL * packed_next(&stream) - 8);
 		index = packed_next(&stream);
-		method = vm->memory->has_failed ? NULL : object_now_at(walk, &method_reader, address);
+		method = vm->memory->has_failed ? NULL :
+						  object_now_at(walk, &method_reader, address);
 		if (!method)
 			return (struct vm_locations){ 0 };
 		items[count++] = method_location(vm, method, index ? index - 1 : 0);
@@ -279,7 +286,8 @@ static void read_codelets(struct vm *vm)
 		if (text_after(name, "method entry"))
 			kind = CODELET_ENTRY;
 		else if ((strstr(name, "return") && !strstr(name, "entry points")) ||
-			 text_after(name, "throw exception") || text_after(name, "exception handling"))
+			 text_after(name, "throw exception") ||
+			 text_after(name, "exception handling"))
 			kind = CODELET_EXIT;
 		at += (u32)memory_int(memory, at + tables->codelet_size);
 		array_push(&jvm->codelets, (struct codelet){ at, kind });

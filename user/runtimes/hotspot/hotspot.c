@@ -111,12 +111,23 @@ static bool owns(struct vm *vm, const struct frame *frame)
 
 static enum thread_role role_of(const char *comm)
 {
-	static const char *const collectors[] = { "GC Thread#",	 "G1 Main Marker", "G1 Conc#",
-						  "G1 Refine#",	 "G1 Service",	   "ZWorker",
-						  "ZDriver",	 "ZDirector",	   "ZUncommitter",
-						  "ZUnmapper",	 "XWorker",	   "XDriver",
-						  "XDirector",	 "XUncommitter",   "XUnmapper",
-						  "Shenandoah ", NULL };
+	static const char *const collectors[] = { "GC Thread#",
+						  "G1 Main Marker",
+						  "G1 Conc#",
+						  "G1 Refine#",
+						  "G1 Service",
+						  "ZWorker",
+						  "ZDriver",
+						  "ZDirector",
+						  "ZUncommitter",
+						  "ZUnmapper",
+						  "XWorker",
+						  "XDriver",
+						  "XDirector",
+						  "XUncommitter",
+						  "XUnmapper",
+						  "Shenandoah ",
+						  NULL };
 	static const char *const compilers[] = { "C1 CompilerThre", "C2 CompilerThre",
 						 "JVMCI CompilerT", "JVMCI-native Co", NULL };
 

@@ -71,7 +71,7 @@ struct method {
 	u32 code_size, nr_lines;
 	struct line_start {
 		u16 index, line;
-	} *lines;
+	} * lines;
 };
 
 extern const struct object_reader method_reader;

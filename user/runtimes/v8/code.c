@@ -63,7 +63,8 @@ static void copy_bytecodes(struct vm_walk *walk, struct js_code *code, u64 bytec
 	    size > LARGEST_BYTECODE || !layout->nr_bytecodes)
 		return;
 	bytes = store_alloc(&walk->vm->store, size);
-	memory_read(walk->vm->memory, bytecode - 1 + layout->constants.bytecode_header, bytes, size);
+	memory_read(walk->vm->memory, bytecode - 1 + layout->constants.bytecode_header, bytes,
+		    size);
 	code->bytecodes = (struct bytes){ bytes, size };
 }
 
@@ -81,12 +82,14 @@ static struct vm_object *read_code(struct vm_walk *walk, u64 start, struct vm_ob
 	const struct v8_layout *layout = layout_of(walk);
 	const struct v8_release *release = layout->release;
 	struct vm_memory *memory = walk->vm->memory;
-	u64 address = code_starting_at(walk, start), data = field_of(walk, address, release->code_data);
+	u64 address = code_starting_at(walk, start),
+	    data = field_of(walk, address, release->code_data);
 	struct js_code code = { .start = start };
 
 	if (!address)
 		return NULL;
-	code.tier = tier_of(layout, memory_int(memory, address - 1 + release->code_flags) & KIND_MASK);
+	code.tier =
+		tier_of(layout, memory_int(memory, address - 1 + release->code_flags) & KIND_MASK);
 	code.size = memory_int(memory, address - 1 + release->code_size);
 	code.object.identity = identity_with(code.size, code.tier);
 	if (code.tier == TIER_OPTIMISED) {
@@ -107,7 +110,8 @@ static struct vm_object *read_code(struct vm_walk *walk, u64 start, struct vm_ob
 		return known;
 	}
 	if (code.tier >= TIER_BASELINE)
-		code.positions = v8_copy_bytes(walk, field_of(walk, address, release->code_positions));
+		code.positions =
+			v8_copy_bytes(walk, field_of(walk, address, release->code_positions));
 	if (code.tier == TIER_BASELINE)
 		copy_bytecodes(walk, &code, data);
 	if (code.tier == TIER_OPTIMISED && !read_inlined_calls(walk, &code, data))
@@ -137,7 +141,8 @@ static u64 find_start(struct vm_walk *walk, u64 pc)
 	     memory_read_now(walk->vm->memory, page, words, sizeof(words));
 	     page -= PAGE_BYTES) {
 		for (; at >= page; at -= CODE_ALIGNMENT) {
-			if (is_reference(words[(at - page) / 8]) && code_starting_at(walk, at + header))
+			if (is_reference(words[(at - page) / 8]) &&
+			    code_starting_at(walk, at + header))
 				return at + header;
 		}
 	}

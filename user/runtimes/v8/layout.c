@@ -45,9 +45,9 @@ static void note_constant(struct search *search, const char *name, u64 address)
 	for (size_t i = 0; i < ARRAY_SIZE(constants); i++) {
 		if (search->is_found[i] || !text_after(name, constants[i].symbol))
 			continue;
-		search->is_found[i] = image_read(search->image, address,
-						 (u8 *)&layout->constants + constants[i].at,
-						 sizeof(u32));
+		search->is_found[i] =
+			image_read(search->image, address,
+				   (u8 *)&layout->constants + constants[i].at, sizeof(u32));
 		search->nr_found += search->is_found[i];
 	}
 }
@@ -109,11 +109,13 @@ static struct extent find_builtins(const struct image *image, const struct binar
 
 	for (u32 i = 0; i + 1 < image->nr_starts; i++) {
 		const u8 *row = image->starts + 8 * (size_t)i;
-		u64 start = image->starts_base + s32_at(row), next = image->starts_base + s32_at(row + 8);
+		u64 start = image->starts_base + s32_at(row),
+		    next = image->starts_base + s32_at(row + 8);
 		u32 entry[4]; /* its length, its CIE, and its function's start and size */
 
 		if (next - start < max_u64(SMALLEST_BUILTINS, best.end - best.start) ||
-		    !image_read(image, image->starts_base + s32_at(row + 4), entry, sizeof(entry)) ||
+		    !image_read(image, image->starts_base + s32_at(row + 4), entry,
+				sizeof(entry)) ||
 		    start + entry[3] + SMALLEST_BUILTINS > next)
 			continue;
 		if (binary_offset_of(binary, start + entry[3], &start) &&
@@ -149,7 +151,8 @@ static const char *find_problem(const struct search *search, struct v8_layout *l
 {
 	const struct v8_release *release = releases, *end = releases + ARRAY_SIZE(releases);
 
-	while (release < end && (release->major != search->major || release->minor != search->minor))
+	while (release < end &&
+	       (release->major != search->major || release->minor != search->minor))
 		release++;
 	if (release == end)
 		return "only the V8 of Node 18, 20, 22, 24 and 26 is known";

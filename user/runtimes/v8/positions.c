@@ -82,7 +82,8 @@ static u32 take_bytecode(const struct v8_layout *layout, struct cursor *bytecode
 			   layout->bytecode_sizes[scale * layout->nr_bytecodes + number] :
 			   0;
 
-	return size && cursor_take(bytecodes, size - 1) && !bytecodes->failed ? has_prefix + size : 0;
+	return size && cursor_take(bytecodes, size - 1) && !bytecodes->failed ? has_prefix + size :
+										0;
 }
 
 s32 baseline_offset(struct vm_walk *walk, const struct js_code *code, u32 offset)
@@ -114,9 +115,9 @@ struct vm_locations optimised_locations(struct vm_walk *walk, const struct js_co
 
 		if (number > code->nr_calls || count + 1 == MAX_INLINED)
 			return (struct vm_locations){ 0 };
-		items[count++] = call->function.function ?
-					 v8_location(walk, &call->function, script_position(position)) :
-					 NULL;
+		items[count++] = call->function.function ? v8_location(walk, &call->function,
+								       script_position(position)) :
+							   NULL;
 		position = call->position;
 	}
 	items[count++] = v8_location(walk, &code->function, script_position(position));

@@ -21,9 +21,9 @@ void image_visit_symbols(const struct image *image,
 
 			memcpy(&symbol, symbols + at, sizeof(symbol));
 			if (symbol.st_shndx != SHN_UNDEF && symbol.st_name < strings.sh_size)
-				visit(context, &(struct image_symbol){
-						       (const char *)names + symbol.st_name,
-						       symbol.st_value, symbol.st_size });
+				visit(context,
+				      &(struct image_symbol){ (const char *)names + symbol.st_name,
+							      symbol.st_value, symbol.st_size });
 		}
 	}
 }

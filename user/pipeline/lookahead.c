@@ -98,6 +98,7 @@ static bool do_next_job(struct lookahead *lookahead, struct copy_unwinder *copie
 	stack = user_stack_unwind(copies, job->raw, job->space, true);
 	stack.frames = keep(stacks, stack.frames, stack.depth * sizeof(*stack.frames));
 	stack.ranges = keep(stacks, stack.ranges, stack.depth * sizeof(struct code_range *));
+	stack.patches = keep(stacks, stack.patches, stack.nr_patches * sizeof(*stack.patches));
 	job->stack = stack;
 	atomic_store_explicit(&job->is_done, true, memory_order_release);
 	return true;

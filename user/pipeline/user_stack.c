@@ -35,7 +35,8 @@ struct unwound user_stack_unwind(struct copy_unwinder *copies, const struct raw_
 				 struct address_space *space, bool by_rules_alone)
 {
 	struct unwound unwound = { copies->frames, copies->ranges, .max_depth = copies->max_depth,
-				   .by_rules_alone = by_rules_alone };
+				   .by_rules_alone = by_rules_alone,
+				   .patches = copies->source_walks ? copies->patches : NULL };
 	struct unwind_state state;
 
 	if (raw->copy) {

@@ -10,6 +10,22 @@
 #define LARGEST_DEBUG_FRAME (64U << 20)
 #define MAX_ROWS_BACK 64
 
+/*
+ * libdw overlooks an index whose section comes after .eh_frame, as gold has it, and then reads all
+ * entries. In an image that is cut short of its section headers, it goes by the segments.
+ */
+static void open_eh_frame(struct file_rules *file, const GElf_Ehdr *header)
+{
+	GElf_Shdr entries, index;
+
+	if (elf_find_section(file->elf, ".eh_frame", &entries) &&
+	    elf_find_section(file->elf, ".eh_frame_hdr", &index) &&
+	    entries.sh_offset < index.sh_offset && index.sh_offset < header->e_shoff &&
+	    header->e_shoff < file->binary->size)
+		file->segments = elf_open_bytes(file->binary->contents, header->e_shoff);
+	file->eh_frame = dwarf_getcfi_elf(file->segments) ?: dwarf_getcfi_elf(file->elf);
+}
+
 struct file_rules *file_rules_create(struct binary *binary)
 {
 	struct file_rules *file = xcalloc(1, sizeof(*file));
@@ -17,10 +33,11 @@ struct file_rules *file_rules_create(struct binary *binary)
 
 	file->binary = binary;
 	file->elf = binary_open_elf(binary);
-	if (!file->elf)
+	if (!file->elf || !gelf_getehdr(file->elf, &header))
 		return file;
-	file->eh_frame = dwarf_getcfi_elf(file->elf);
-	if (gelf_getehdr(file->elf, &header) && header.e_entry)
+	open_eh_frame(file, &header);
+	file->audit.bounds.elf = file->elf;
+	if (header.e_entry)
 		binary_offset_of(binary, header.e_entry, &file->entry_offset);
 	return file;
 }
@@ -31,11 +48,13 @@ void file_rules_destroy(struct file_rules *file)
 		rule_destroy(rule->pointer);
 	map_free(&file->by_offset);
 	map_free(&file->callees);
+	audit_free(&file->audit);
 	array_free(&file->rows);
 	dwarf_end(file->dwarf);
 	if (file->dwarf_file)
 		dwarf_file_close(file->dwarf_file);
 	dwarf_cfi_end(file->eh_frame);
+	elf_end(file->segments);
 	elf_end(file->elf);
 	free(file);
 }
@@ -87,6 +106,46 @@ static struct frame_rule *ask_plt(struct file_rules *file, u64 address, const st
 	return words < 0 ? NULL : rule_from_compact(rule, abi);
 }
 
+/* A wrong rule may well find the return address of an earlier call, and all its callers too. */
+static struct frame_rule *overrule(struct file_rules *file, u64 offset, bool is_exact,
+				   struct frame_rule *rule)
+{
+	struct frame_rule *inferred;
+	struct suspect suspect;
+	bool differs;
+
+	if (rule->kind != FRAME_CALLED || rule->cfa.base != DWARF_SP || rule->lands_exceptions ||
+	    !audit_find(&file->audit, file->binary, offset, &suspect))
+		return rule;
+	inferred = scan_to_return(code_of(file->binary), offset + !is_exact, !is_exact);
+	if (!inferred)
+		return rule;
+	if (inferred->cfa.base == DWARF_SP && !inferred->cfa.loads)
+		differs = inferred->cfa.offset != rule->cfa.offset;
+	else
+		differs = suspect.realigns;
+	if (!differs || inferred->is_doubtful) {
+		rule_destroy(inferred);
+		return rule;
+	}
+	rule_destroy(rule);
+	inferred->overrules = inferred->is_patch = true;
+	inferred->compact = (struct hrs_rule){ .kind = HRS_RULE_COMPLEX };
+	return inferred;
+}
+
+static struct frame_rule *ask_code(struct file_rules *file, u64 offset, bool is_exact)
+{
+	struct frame_rule *rule = gap_rule(file->binary, file->entry_offset, offset, is_exact);
+
+	if (file->binary->is_32_bit)
+		return rule;
+	if (rule->kind == FRAME_ROOT)
+		rule->compact.kind = HRS_RULE_ROOT;
+	rule->is_patch = rule->kind == FRAME_ROOT || rule_to_compact(rule, &rule->compact);
+	return rule;
+}
+
 static struct frame_rule *work_out(struct file_rules *file, u64 offset, bool is_exact)
 {
 	const struct abi *abi = file->binary->is_32_bit ? &abi_i386 : &abi_x86_64;
@@ -96,13 +155,15 @@ static struct frame_rule *work_out(struct file_rules *file, u64 offset, bool is_
 	if (!binary_address_of(file->binary, offset, &address))
 		return rule_create(FRAME_UNKNOWN, NULL, NULL, 0);
 	rule = ask_libdw(file->eh_frame, address, abi);
-	if (!rule && is_exact)
+	if (rule)
+		return overrule(file, offset, is_exact, rule);
+	if (is_exact)
 		rule = ask_plt(file, address, abi);
 	if (!rule)
 		rule = ask_rows(file, offset, is_exact);
 	if (!rule)
 		rule = ask_libdw(debug_frame(file), address, abi);
-	return rule ?: gap_rule(file->binary, file->entry_offset, offset, is_exact);
+	return rule ?: ask_code(file, offset, is_exact);
 }
 
 /* Go's table takes its entry and its trampoline for functions like any other. */
@@ -115,8 +176,10 @@ static struct frame_rule *work_out_leaf(struct file_rules *file, u64 offset)
 	if (offset == file->entry_offset)
 		return rule_create(FRAME_ROOT, NULL, NULL, 0);
 	rule = trampoline_rule(file->binary, offset, true) ?: work_out(file, offset, true);
-	if (rule->kind == FRAME_CALLED && follows_go_clone(file->binary, offset))
+	if (rule->kind == FRAME_CALLED && follows_go_clone(file->binary, offset)) {
 		rule->kind = FRAME_CLONING;
+		rule->is_patch = false;
+	}
 	return rule;
 }
 
@@ -142,6 +205,15 @@ const struct frame_rule *file_rules_find(struct file_rules *file, u64 offset, bo
 		map_set_pointer(&file->by_offset, key, rule);
 	}
 	return rule;
+}
+
+struct patch file_rules_patch(struct file_rules *file, u64 offset, const struct frame_rule *rule)
+{
+	struct suspect place = { offset, offset + 1, false };
+
+	if (rule->overrules)
+		audit_find(&file->audit, file->binary, offset, &place);
+	return (struct patch){ file->binary, place.start, place.end - place.start, rule->compact };
 }
 
 /* For a call, whose function may never return. It starts where one of the rows before does. */

@@ -19,5 +19,5 @@ $(BUILD)/workloads/libreplayed.so: tests/replay/libreplayed.c
 .PHONY: check-threads
 check-threads: deps
 	+@$(MAKE) -s BUILD=$(BUILD)/threads CFLAGS='-O1 -g -fsanitize=thread' $(BUILD)/threads/workloads/hrsample-replay
-	+@REPLAYER=$(abspath $(BUILD))/threads/workloads/hrsample-replay \
-		TSAN_OPTIONS=halt_on_error=1 tests/run -H workers pipeline rotation flight causes
+	+@export REPLAYER=$(abspath $(BUILD))/threads/workloads/hrsample-replay TSAN_OPTIONS=halt_on_error=1; \
+		tests/run workers && tests/run -H pipeline rotation flight causes

@@ -116,7 +116,7 @@ record_javac() {
 	find java.xml -name '*.java' >files
 	# Java 17 lacks these two.
 	xargs sed -i 's/HashMap.newHashMap(/new HashMap<>(/; s/Locale.of(/new Locale(/' <files
-	attach run -F 1000 -- "${RUN[@]}" Javac 3 -nowarn --patch-module java.xml=java.xml -d classes @files
+	attach run -F 1000 -- "${RUN[@]}" Javac 2 -nowarn --patch-module java.xml=java.xml -d classes @files
 	rm -r java.xml classes
 }
 check_javac() {

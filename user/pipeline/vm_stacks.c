@@ -158,7 +158,8 @@ u16 vm_stacks_finish(struct vm_stacks *stacks, const struct raw_sample *raw,
 		memmove(frames + at + 1, frames + at, (user->depth++ - at) * sizeof(*frames));
 		frames[at] = compiling_frame(stacks);
 	}
-	return innermost && (innermost->is_native || walk->has_native_leaf) ? SAMPLE_NATIVE_CALL : 0;
+	return innermost && (innermost->is_native || walk->has_native_leaf) ? SAMPLE_NATIVE_CALL :
+									      0;
 }
 
 void vm_stacks_collect(struct vm_stacks *stacks, const struct processes *processes, u64 horizon_ns)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 
 /**
- * @typedef {{pid: number, tid: number, name: string, title: string, host: string, idle: boolean, side: number}} Thread
+ * @typedef {{pid: number, tid: number, name: string, title: string, host: string, idle: boolean, tasks: boolean, side: number}} Thread or a group of parked tasks
  * @typedef {{title: string, name: string, occasion: string, account: string, cautions: string[], notes: string[]}} Words
  * @typedef {{verdict: string, scalePpm: number, z: number, boxZ: number, sharesOfNs: number}} Diff
  * @typedef {{file: number, isNewer: boolean, lines: [number: number, text: string][]}} Source
@@ -14,7 +14,7 @@
  * @property {{start_ns: number, ns: number, waits: ToldWait[]}[]} deadlocks
  * @property {(ToldWait & {for_work: boolean, cause: {text: string}})[]} causes
  * @property {string[]} labels
- * @property {string} waits packed, for each event that is one: its object's label, the µs of the
+ * @property {string} waits packed, for each event that is a thread's wait: its object's label, the µs of the
  *   whole wait before it and after it, a count, and so many stretches: row of causes + 1, holding
  *   thread + 1, label, and if there are several, ns
  */

@@ -64,12 +64,13 @@ function selectSamples() {
 
 	const { ns, part } = model.whole;
 	const [from, to] = [view.from, view.to].map((edge) => formatInstant(edge, view.to - view.from));
+	const what = model.hasTasks ? "parked tasks" : "threads";
 
 	strip.show(view.from, view.to);
 	byId("selection").textContent = data.diff
-		? `These threads: ${reading.brief(model.whole)}`
-		: `From ${from} to ${to}: ${formatTime(ns)} in these threads` +
-			(part ? `, ${formatShare(part, ns)} of it waiting` : "") +
+		? `These ${what}: ${reading.brief(model.whole)}`
+		: `From ${from} to ${to}: ${formatTime(ns)} in these ${what}` +
+			(part && !model.hasTasks ? `, ${formatShare(part, ns)} of it waiting` : "") +
 			(data.stepNs ? `. Samples are merged in steps of ${formatTime(data.stepNs)}; report --time shows single ones.` : "");
 }
 
@@ -169,6 +170,8 @@ function openFunction(symbol) {
 	show();
 	go({ zoom: flame.zoomToSee(symbol) });
 	flame.scrollToFunction(symbol);
+	// In a narrow window it stands below the table.
+	if (byId("panel").getBoundingClientRect().top > innerHeight) byId("panel").scrollIntoView();
 }
 
 /**
@@ -184,7 +187,8 @@ function visit(event, ns = NaN) {
 function pickAlone(thread, id) {
 	const key = keyOfThread(data.threads, data.threads[thread], id);
 
-	go({ thread: key === view.thread ? opening.thread : key });
+	// The only process is no choice of its own.
+	go({ thread: key === view.thread ? opening.thread : threadChoices.has(key) ? key : "all" });
 	tracks.frame.focus();
 }
 

@@ -8,6 +8,7 @@ const LONGEST_CHAIN = 6;
 export function describeEvent(model, event) {
 	const { length, weight, samples } = model.events;
 
+	if (model.isOfTasks(event)) return `${model.stateOf(event)}, ${formatTime(weight[event])} of parked tasks' time`;
 	if (length[event] && model.isSum(event)) return `${model.stateOf(event)}, ${formatTime(weight[event])} within ${formatTime(length[event])}`;
 	if (length[event]) return `${model.stateOf(event)}, ${formatTime(length[event])}`;
 	return `${model.stateOf(event)}, ${samples[event] > 1 ? `${formatCount(samples[event])} samples` : "a sample"} of ${formatTime(weight[event])}`;
@@ -86,7 +87,10 @@ export class SampleView {
 		appendButton(line, event < 0 ? label : model.threadName(thread), "link", () => this.visited(model.eventNear(thread, ns), ns)).title = "Show its track at that moment";
 		if (before.includes(thread)) return void line.append(" again");
 		if (event < 0) return;
-		line.append(`: ${model.stateOf(event)} in ${model.placeOf(event)}`);
+
+		const object = model.causesOf(event)?.objectOf(event);
+
+		line.append(`: ${model.stateOf(event)}${object ? ` on ${object}` : ""} in ${model.placeOf(event)}`);
 
 		const stretches = model.causesOf(event)?.stretchesOf(event) ?? [];
 		const next = stretches.find((one) => one.to > ns) ?? stretches.at(-1);

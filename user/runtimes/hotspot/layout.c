@@ -91,10 +91,12 @@ static u64 variable(struct vm *vm, u64 address)
 static void read_table(struct vm *vm, const struct table_symbols *symbols,
 		       struct hotspot_tables *tables)
 {
-	struct table_symbols table = { variable(vm, symbols->rows),	 variable(vm, symbols->stride),
-				       variable(vm, symbols->type),	 variable(vm, symbols->field),
-				       variable(vm, symbols->is_static), variable(vm, symbols->offset),
-				       variable(vm, symbols->address) };
+	struct table_symbols table = {
+		variable(vm, symbols->rows),	  variable(vm, symbols->stride),
+		variable(vm, symbols->type),	  variable(vm, symbols->field),
+		variable(vm, symbols->is_static), variable(vm, symbols->offset),
+		variable(vm, symbols->address)
+	};
 	struct vm_memory *memory = vm->memory;
 	char type[64], field[96] = "";
 

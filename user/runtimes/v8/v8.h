@@ -121,13 +121,13 @@ struct js_code {
 	struct inlined_call {
 		struct js_function function;
 		u64 position; /* in its caller */
-	} *calls;
+	} * calls;
 	/* For want of positions: where its checks and calls end, in order. */
 	u32 nr_checkpoints;
 	struct checkpoint {
 		u32 offset;
 		struct vm_locations locations;
-	} *checkpoints;
+	} * checkpoints;
 };
 
 /* A function that V8 or its embedder has implemented, by its closure. */

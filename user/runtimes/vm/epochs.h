@@ -20,7 +20,7 @@ struct epochs {
 		struct epoch {
 			u64 value;
 			u64 from_ns, until_ns; /* for which it is sure to have lasted */
-		} *items;
+		} * items;
 		size_t count, capacity;
 	} recent;
 };

@@ -75,8 +75,9 @@ static struct site *builtin_site(struct vm_walk *walk, const struct frame *frame
 	if (frame->is_exact)
 		site->path = code_path_follow(
 			walk->disassembler,
-			&(struct path_request){ read_file, frame->file->binary, layout->builtins.start,
-						layout->builtins.end, .stops_at_calls = true,
+			&(struct path_request){ read_file, frame->file->binary,
+						layout->builtins.start, layout->builtins.end,
+						.stops_at_calls = true,
 						.patience = PATIENCE_IN_A_BUILTIN },
 			offset);
 	map_set_pointer(&layout->builtin_sites, key, site);
@@ -137,7 +138,8 @@ static const struct site *generated_site(struct vm_walk *walk, const struct js_c
 	if (code->tier == TIER_OPTIMISED && !site->locations.count)
 		site->locations = optimised_locations(
 			walk, code,
-			!walk->is_exact && is_deoptimisation_exit(walk) ? 0 : offset - !walk->is_exact);
+			!walk->is_exact && is_deoptimisation_exit(walk) ? 0 :
+									  offset - !walk->is_exact);
 	/* Its instructions are read after the rest, when they may have been another's. */
 	if (walk->moment.epoch && epochs_look(walk->epochs, walk->vm->memory) == walk->moment.epoch)
 		map_set_pointer(&store->notes, key, site);
@@ -274,13 +276,15 @@ static bool add_builtin(struct vm_walk *walk, u64 closure)
 /* The frame has the offset of the latest call. Between calls, a handler has the present one. */
 static s32 interpreted_offset(struct vm_walk *walk, bool is_under_leaf)
 {
-	u64 saved = slot_of(walk, BYTECODE_OFFSET), live = walk_register(walk, DWARF_BYTECODE_OFFSET);
+	u64 saved = slot_of(walk, BYTECODE_OFFSET),
+	    live = walk_register(walk, DWARF_BYTECODE_OFFSET);
 	s32 first = (s32)layout_of(walk)->constants.bytecode_header - 1;
 
 	if (is_under_leaf && live < INT32_MAX && (s32)live >= first &&
 	    walk_register(walk, DWARF_BYTECODE) == slot_of(walk, BYTECODE))
 		return (s32)live - first;
-	return is_reference(saved) || small_integer(saved) < first ? -1 : small_integer(saved) - first;
+	return is_reference(saved) || small_integer(saved) < first ? -1 :
+								     small_integer(saved) - first;
 }
 
 /* For a built-in function, or a copy of one, that has the frame at bp. */
@@ -330,16 +334,18 @@ static void add_generated_frame(struct vm_walk *walk, const struct frame *frame,
 
 		/* Nothing is inlined at its two ends. */
 		if (!has_frame)
-			locations = (struct vm_locations){ 1, locations.items + locations.count - 1 };
+			locations =
+				(struct vm_locations){ 1, locations.items + locations.count - 1 };
 		walk_add_locations(walk, locations);
 	} else if (is_named && code->tier == TIER_REGEXP) {
 		walk_add_location(walk, store_built_in(&walk->vm->store, "RegExp", true));
 	} else if (code && code->tier == TIER_BASELINE &&
 		   (!has_frame || walk->bp + BYTECODE < walk->sp)) {
 		/* While a frame is being pushed, the time is its caller's. */
-	} else if (code && code->tier == TIER_BASELINE && (bytecode = bytecode_at_bp(walk, is_named))) {
-		walk_add_location(walk,
-				  bytecode_location(walk, bytecode, site ? site->bytecode_offset : -1));
+	} else if (code && code->tier == TIER_BASELINE &&
+		   (bytecode = bytecode_at_bp(walk, is_named))) {
+		walk_add_location(
+			walk, bytecode_location(walk, bytecode, site ? site->bytecode_offset : -1));
 	} else if (is_named && code->tier == TIER_OTHER && has_frame) {
 		add_builtin_frame(walk, frame, (struct site *)site, is_under_leaf);
 	} else {
@@ -351,7 +357,8 @@ static void add_generated_frame(struct vm_walk *walk, const struct frame *frame,
 static bool step(struct vm_walk *walk, const struct frame *frame, bool is_under_leaf)
 {
 	struct site *site = frame->file ? builtin_site(walk, frame) : NULL;
-	struct js_code *code = !site && enter_isolate(walk) ? v8_code_around(walk, frame->address) : NULL;
+	struct js_code *code =
+		!site && enter_isolate(walk) ? v8_code_around(walk, frame->address) : NULL;
 	enum leaf_frame leaf = LEAF_HAS_FRAME;
 	u64 pc = 0, sp = 0;
 

@@ -31,6 +31,7 @@ struct line_counter {
 	struct vm_memory *memory;
 	ARRAY(u32) starts;
 	u32 position, previous;
+	bool is_too_long;
 };
 
 static void count_character(struct line_counter *counter, u32 character)
@@ -48,12 +49,12 @@ static bool count_lines(void *context, u64 address, u32 length, u32 width)
 	struct line_counter *counter = context;
 	u8 bytes[CHUNK_BYTES];
 
-	if (length > LONGEST_SOURCE - counter->position)
-		return false;
-	for (u64 left = (u64)length * width, size; left; left -= size, address += size) {
+	/* Such a script gets no lines, but still its name. */
+	counter->is_too_long |= length > LONGEST_SOURCE - counter->position;
+	for (u64 left = (u64)length * width, size; left && !counter->is_too_long; left -= size, address += size) {
 		size = min_u64(left, sizeof(bytes));
-		if (counter->starts.count > MAX_LINES ||
-		    !memory_read_now(counter->memory, address, bytes, size))
+		counter->is_too_long = counter->starts.count > MAX_LINES;
+		if (!memory_read_now(counter->memory, address, bytes, size))
 			return false;
 		for (const u8 *at = bytes; at < bytes + size; at += width)
 			count_character(counter, width == 2 ? at[0] | at[1] << 8 : at[0]);
@@ -72,13 +73,13 @@ static const struct script *read_script(struct vm_walk *walk, u64 address)
 
 	if (script)
 		return script;
-	v8_text(walk, field_of(walk, address, SCRIPT_NAME), name);
+	v8_text(walk, address, SCRIPT_NAME, name);
 	script = store_alloc(store, sizeof(*script));
 	script->id = id;
 	script->has_name = *name;
 	script->file = string_table_intern(&store->strings,
 					   *name ? text_after(name, "file://") ?: name : "<eval>");
-	if (v8_visit_string(walk, field_of(walk, address, SCRIPT_SOURCE), count_lines, &counter)) {
+	if (v8_visit_string(walk, address, SCRIPT_SOURCE, count_lines, &counter) && !counter.is_too_long) {
 		script->first_line = 1 + small_integer(field_of(walk, address, SCRIPT_LINE_OFFSET));
 		script->nr_lines = counter.starts.count;
 		script->line_starts =
@@ -136,8 +137,8 @@ static u32 read_scope(struct vm_walk *walk, u64 scope, char name[VM_NAME_BYTES])
 	u32 at = 8 * (1 + fixed_words + (nr_locals < MANY_LOCALS ? nr_locals : 1) + nr_locals);
 	u64 third = field_of(walk, scope, at + 16);
 
-	if (!*v8_text(walk, field_of(walk, scope, at), name))
-		v8_text(walk, third, name);
+	if (!*v8_text(walk, scope, at, name))
+		v8_text(walk, scope, at + 16, name);
 	if (fixed_words >= FIXED_WORDS_WITH_START)
 		return small_integer(field_of(walk, scope, SCOPE_START));
 	return small_integer(is_reference(third) ? field_of(walk, scope, at + 24) : third);
@@ -322,7 +323,7 @@ static struct vm_object *read_builtin(struct vm_walk *walk, u64 closure, struct 
 	struct builtin builtin = { 0 };
 	char name[VM_NAME_BYTES];
 
-	if (!*v8_text(walk, field_of(walk, shared, layout_of(walk)->constants.shared_name), name))
+	if (!*v8_text(walk, shared, layout_of(walk)->constants.shared_name, name))
 		return NULL;
 	builtin.object.identity = identity_with(0, hash_bytes(name, strlen(name)));
 	if (known && known->identity == builtin.object.identity)

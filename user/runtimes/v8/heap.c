@@ -93,7 +93,7 @@ static u64 characters_of(struct vm_walk *walk, u64 string, u32 type)
 			   field_of(walk, string, STRING_BODY) + RESOURCE_CHARACTERS);
 }
 
-bool v8_visit_string(struct vm_walk *walk, u64 string, piece_visitor *visit, void *context)
+static bool visit_pieces(struct vm_walk *walk, u64 string, piece_visitor *visit, void *context)
 {
 	u64 pending[MAX_PIECES];
 	u32 count = 0, skipped = 0, sliced_length = 0;
@@ -129,6 +129,22 @@ bool v8_visit_string(struct vm_walk *walk, u64 string, piece_visitor *visit, voi
 	return !count;
 }
 
+/* A young string moves with every scavenge, which no epoch tells of. Its holder then points elsewhere. */
+bool v8_visit_string(struct vm_walk *walk, u64 holder, u32 offset, piece_visitor *visit, void *context)
+{
+	struct vm_memory *memory = walk->vm->memory;
+	u64 string = field_of(walk, holder, offset), again = 0;
+	u32 type = v8_type_of(walk, string);
+
+	if (!is_reference(string) || (type != NO_TYPE && type >= layout_of(walk)->constants.first_non_string))
+		return false;
+	if (visit_pieces(walk, string, visit, context) &&
+	    memory_read_now(memory, holder - 1 + offset, &again, sizeof(again)) && again == string)
+		return true;
+	memory->has_failed = true;
+	return false;
+}
+
 struct text_reader {
 	struct vm_memory *memory;
 	struct wide_text text;
@@ -141,15 +157,11 @@ static bool add_piece(void *context, u64 address, u32 length, u32 width)
 	return wide_text_read(&reader->text, reader->memory, address, length, width);
 }
 
-const char *v8_text(struct vm_walk *walk, u64 string, char text[VM_NAME_BYTES])
+const char *v8_text(struct vm_walk *walk, u64 holder, u32 offset, char text[VM_NAME_BYTES])
 {
 	struct text_reader reader = { .memory = walk->vm->memory };
 
-	if (!v8_visit_string(walk, string, add_piece, &reader)) {
-		/* Half a name would be another's. */
-		reader.memory->has_failed |=
-			v8_type_of(walk, string) < layout_of(walk)->constants.first_non_string;
+	if (!v8_visit_string(walk, holder, offset, add_piece, &reader))
 		reader.text.length = 0;
-	}
 	return wide_text_to_utf8(&reader.text, text);
 }

@@ -61,11 +61,14 @@ struct bytes {
 /* A copy in the store of an array of bytes. It is empty for anything else. */
 struct bytes v8_copy_bytes(struct vm_walk *walk, u64 array);
 
-/* Visits the pieces of a string in order, until one says no. False if it is none, or unreadable. */
+/*
+ * Visits in order the pieces of the string in an object's field. False if that holds something else;
+ * or if it cannot be read or the visitor says no, which count as failed reads.
+ */
 typedef bool piece_visitor(void *context, u64 address, u32 length, u32 width);
-bool v8_visit_string(struct vm_walk *walk, u64 string, piece_visitor *visit, void *context);
-/* "" for what is no string. */
-const char *v8_text(struct vm_walk *walk, u64 string, char text[VM_NAME_BYTES]);
+bool v8_visit_string(struct vm_walk *walk, u64 holder, u32 offset, piece_visitor *visit, void *context);
+/* "" where that is false. */
+const char *v8_text(struct vm_walk *walk, u64 holder, u32 offset, char text[VM_NAME_BYTES]);
 
 struct script {
 	const char *file;

@@ -12,7 +12,7 @@ test_case every_instruction host
 every_instruction_check() {
 	local place
 
-	for place in wrong_rule stale_chain assembly frameless traces ucontext null_return exit_handler; do
+	for place in wrong_rule stale_chain assembly unaligned frameless traces ucontext null_return exit_handler; do
 		expect_every_step $place odd_stacks $place 0
 	done
 	expect_every_step traces_without_code -s odd_stacks traces 0

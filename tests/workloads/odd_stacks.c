@@ -262,6 +262,11 @@ static void start_by_hand(void (*returns_to)(void))
 			 : "r"(stack + STACK_BYTES - 64), "r"(returns_to), "r"(entry));
 }
 
+/* As in code compiled for size, without rules: it is not aligned, and it never returns. */
+void unaligned(void (*function)(void));
+__asm__(".pushsection .text\n.balign 16\nnop\nnop\nret\n.popsection\n" TEXT(
+	unaligned, "push %rax\ncall *%rdi\nud2\n"));
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -289,6 +294,8 @@ int main(int argc, char **argv)
 		if (!strcmp(argv[1], places[i].name))
 			repeat(places[i].once);
 	}
+	if (!strcmp(argv[1], "unaligned"))
+		unaligned(entry);
 	if (!strcmp(argv[1], "ucontext"))
 		start_ucontext();
 	if (!strcmp(argv[1], "null_return"))

@@ -4,12 +4,15 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "unwind/x86/lengths.h"
 #include "unwind/x86/path.h"
 
 /* Ciphers and hashes unroll all their rounds. */
 #define MAX_INSTRUCTIONS 16000
 #define FUNCTION_ALIGNMENT 16
 #define MAX_STARTS 32
+#define FURTHEST_START 4096
+#define BYTES_TO_FALL_IN_STEP 64
 #define MAX_GUESSES 16
 #define WITNESSES 8
 #define FURTHEST_WITNESS (256 << 10)
@@ -44,6 +47,7 @@ struct search {
 	ARRAY(struct way) branches, guesses;
 	struct way way;
 	struct frame_rule *rule; /* for the goals that are returns */
+	bool doubts_calls; /* a way goes on only after a call that is shown to return */
 	bool lost_track;
 	bool has_frame; /* some way has used the bp with which it began as a frame pointer */
 	bool unlinks_frame; /* and has loaded bp from where that points */
@@ -136,6 +140,8 @@ static enum progress on_indirect_jump(struct search *search)
 	return DEAD_END;
 }
 
+static bool call_returns(struct machine_code code, u64 end);
+
 static enum progress on_call(struct search *search)
 {
 	const cs_x86_op *target = search->reader.operands;
@@ -148,6 +154,9 @@ static enum progress on_call(struct search *search)
 	/* It also calls a helper for that, before it has aligned its stack. */
 	if (search->goal == TO_OFFSET && search->reader.word == 4)
 		return GOES_ON;
+	if (search->doubts_calls && way->path.offset != search->offset &&
+	    !call_returns(search->reader.code, way->path.offset))
+		return DEAD_END;
 	if (search->goal != TO_INDIRECT_JUMP && !is_aligned_like_calls(way, 0))
 		return put_off(search);
 	way->sp_at_call = way->path.registers[DWARF_SP];
@@ -345,7 +354,8 @@ static bool opens_frame(const struct binary *binary, u64 offset)
 		code[2] == 0xec); /* sub from %rsp */
 }
 
-struct frame_rule *scan_between(const struct binary *binary, u64 start, u64 return_offset)
+static struct frame_rule *follow_between(const struct binary *binary, u64 start, u64 return_offset,
+					 bool doubts_calls)
 {
 	const struct abi *abi = binary->is_32_bit ? &abi_i386 : &abi_x86_64;
 	struct frame_rule *rule = NULL;
@@ -354,12 +364,18 @@ struct frame_rule *scan_between(const struct binary *binary, u64 start, u64 retu
 
 	search_init(&search, code_of(binary), TO_OFFSET, start);
 	search.offset = return_offset;
+	search.doubts_calls = doubts_calls;
 	/* From anywhere but its function's start, a path has made too little room to align a call. */
 	if (explore_once(&search) && sp->symbol == DWARF_SP && sp->offset < 0 &&
 	    sp->offset >= -(1 << 20) && !((sp->offset - abi->word) & 15))
 		rule = path_rule_from_start(&search.way.path, abi);
 	search_deinit(&search);
 	return rule;
+}
+
+struct frame_rule *scan_between(const struct binary *binary, u64 start, u64 return_offset)
+{
+	return follow_between(binary, start, return_offset, false);
 }
 
 /* Whether the functions just before an offset were all compiled to keep a frame pointer. */
@@ -380,6 +396,33 @@ static bool keeps_frame_pointers(const struct binary *binary, u64 offset)
 	return witnesses == WITNESSES;
 }
 
+/*
+ * Code that is compiled for size aligns no function, and may push any register to make room. Read
+ * from some way before, the bytes fall into the true instructions, and only those can be a start.
+ */
+static struct frame_rule *scan_from_unaligned_start(const struct binary *binary, u64 return_offset)
+{
+	u64 from = return_offset - min_u64(return_offset, FURTHEST_START), at = from,
+	    starts[MAX_STARTS];
+	struct frame_rule *rule = NULL;
+	u32 count = 0;
+
+	while (at < return_offset && return_offset + INSTRUCTION_REACH <= binary->size) {
+		const u8 *code = binary->contents + at;
+		struct outline outline = outline_of(code);
+
+		at += outline.length ?: 1;
+		if ((outline.effect == SP_LEFT || *code == 0xe8) &&
+		    at - from > BYTES_TO_FALL_IN_STEP && at < return_offset &&
+		    (opens_frame(binary, at) || (u8)(binary->contents[at] - 0x50) <= 2))
+			starts[count++ % MAX_STARTS] = at;
+	}
+	for (u32 i = 1; !rule && at == return_offset && i <= min_u64(count, MAX_STARTS); i++)
+		rule = follow_between(binary, starts[(count - i) % MAX_STARTS], return_offset,
+				      true);
+	return rule;
+}
+
 struct frame_rule *scan_from_start(const struct binary *binary, u64 return_offset)
 {
 	u64 start = (return_offset - 1) & -(u64)FUNCTION_ALIGNMENT;
@@ -392,7 +435,7 @@ struct frame_rule *scan_from_start(const struct binary *binary, u64 return_offse
 	}
 	if (!rule && return_offset < binary->size && keeps_frame_pointers(binary, return_offset))
 		rule = inferred_frame_pointer_rule();
-	return rule;
+	return rule ?: scan_from_unaligned_start(binary, return_offset);
 }
 
 enum hrs_call scan_call_before(const struct binary *binary, u64 offset)

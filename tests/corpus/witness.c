@@ -14,6 +14,7 @@
 
 #define MAX_STEPS 1000
 #define MAX_CALLS 32
+#define WRAPPER_STEPS 4
 #define FIRST_RESTART 512 /* the kernel's ERESTARTSYS */
 /* Anything further from sp may be on another stack, and code that switches has no frame. */
 #define LARGEST_FRAME 4096
@@ -144,6 +145,26 @@ static enum event step(struct witness *witness)
 	return now->rsp - before.rsp + LARGEST_FRAME > 2UL * LARGEST_FRAME ? WAS_LOST : WENT_ON;
 }
 
+/* A small wrapper may have no frame around its call, but then it returns right after. */
+static void leave_wrappers(struct witness *witness, struct stack *stack)
+{
+	struct user_regs_struct after_call = witness->registers;
+
+	for (int left = WRAPPER_STEPS;
+	     left && stack->depth < MAX_CALLS && !has_rule(witness, after_call.rip); left--) {
+		enum event event = step(witness);
+
+		if (event == RETURNED) {
+			after_call = witness->registers;
+			stack->frames[stack->depth++] = after_call.rip - 1;
+			left = WRAPPER_STEPS;
+		} else if (event != WENT_ON) {
+			break;
+		}
+	}
+	witness->registers = after_call;
+}
+
 /*
  * Runs until the innermost function has a rule, and adds the callers to which it returns meanwhile.
  * A function that keeps a frame pointer is sure to have set it where a call returns to.
@@ -169,8 +190,10 @@ static bool run_to_known_frame(struct witness *witness, struct stack *stack)
 			stack->frames[stack->depth++] = pc - 1;
 		else if (calls[--nr_calls] != pc)
 			return false;
-		if (!nr_calls && (witness->keeps_frame_pointers || has_rule(witness, pc)))
+		if (!nr_calls && (witness->keeps_frame_pointers || has_rule(witness, pc))) {
+			leave_wrappers(witness, stack);
 			return true;
+		}
 	}
 	return !nr_calls && has_rule(witness, witness->registers.rip);
 }

@@ -108,8 +108,14 @@ __asm__(TEXT(helper, LOOP "ret\n")
 			TEXT(jumps_by_table, "push %rbp\npush %r12\nlea 2f(%rip), %r12\n" LOOP
 					     "jmp *%r12\n2: pop %r12\npop %rbp\nret\n"));
 
+/* Clang's trap comes first, and the function after it has another frame. */
+code traps;
+__asm__(TEXT(traps,
+	     "push %rbx\n" LOOP "jz 2f\nud1 0x12(%eax), %eax\nnop\nnop\nret\n2: pop %rbx\nret\n"));
+
 static FRAME void assembly(void)
 {
+	traps(rounds);
 	realigns(rounds);
 	jumps_by_table(rounds);
 }

@@ -161,6 +161,13 @@ static bool may_lack_frame(struct unwinding *unwinding, const struct unwind_stat
 	return false;
 }
 
+/* Code without unwind information that keeps a frame pointer, and calls what jumps on to anywhere. */
+static bool is_runtimes_stub(const struct frame *frame)
+{
+	return frame->rule->is_inferred && frame->rule->cfa.base == DWARF_BP &&
+	       callee_of(frame) == CALLEE_JUMPS;
+}
+
 enum step step_in_generated(struct unwinding *unwinding, struct frame *frame,
 			    struct unwind_state *state)
 {
@@ -179,7 +186,7 @@ enum step step_in_generated(struct unwinding *unwinding, struct frame *frame,
 		return STEP_CUT;
 	}
 	/* A file cannot call generated code directly, so then the frame pointer is some caller's. */
-	is_native = caller.file && !frame_is(&caller, FRAME_ASSUMED);
+	is_native = caller.file && !frame_is(&caller, FRAME_ASSUMED) && !is_runtimes_stub(&caller);
 	if ((is_native && caller.rule->call == HRS_DIRECT_CALL) ||
 	    (frame->is_exact && may_lack_frame(unwinding, state, is_native)))
 		return search_stack(unwinding, frame, state);

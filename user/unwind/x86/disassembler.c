@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "unwind/x86/disassembler.h"
 
-#include <hrsampler/x86/code.h>
+#include "unwind/x86/lengths.h"
 
 #define VEX_2 0xc5
 #define VEX_3 0xc4
 #define EVEX 0x62
-#define LONGEST_INSTRUCTION 15
 
 void disassembler_init(struct disassembler *reader, struct machine_code code)
 {
@@ -28,19 +27,6 @@ void disassembler_deinit(struct disassembler *reader)
 	cs_close(&reader->handle);
 }
 
-/* Capstone 4 lacks many vector instructions. They leave the stack alone, so a length will do. */
-static u32 vector_length(const u8 *bytes)
-{
-	u32 prefix = bytes[0] == VEX_2 ? 2 : bytes[0] == VEX_3 ? 3 : 4;
-	u8 map = bytes[0] == VEX_2 ? 1 : bytes[1] & 7, opcode = bytes[prefix];
-	bool has_immediate = map == 3 || (map == 1 && ((opcode & 0xfc) == 0x70 || opcode == 0xc2 ||
-						       (opcode >= 0xc4 && opcode <= 0xc6)));
-
-	/* An indirect call is also an opcode and a ModRM operand. */
-	return prefix + hrs_indirect_call_length(bytes + prefix + 1, HRS_LONGEST_CALL) +
-	       has_immediate;
-}
-
 bool disassemble(struct disassembler *reader, u64 *offset)
 {
 	const struct machine_code *code = &reader->code;
@@ -54,14 +40,15 @@ bool disassemble(struct disassembler *reader, u64 *offset)
 		return false;
 	bytes = code->bytes + *offset;
 	left = code->size - *offset;
-	is_vector = reader->word == 8 && left >= LONGEST_INSTRUCTION &&
+	is_vector = reader->word == 8 && left >= INSTRUCTION_REACH &&
 		    (*bytes == VEX_2 || *bytes == VEX_3 || *bytes == EVEX);
 	if (!(is_vector && *bytes == EVEX) &&
 	    cs_disasm_iter(reader->handle, &bytes, &left, offset, reader->instruction))
 		return true;
-	if (!is_vector)
+	/* Capstone 4 lacks many vector instructions. They leave the stack alone, so a length will do. */
+	length = is_vector ? outline_of(bytes).length : 0;
+	if (!length)
 		return false;
-	length = vector_length(bytes);
 	bytes = nop;
 	*offset += length;
 	return cs_disasm_iter(reader->handle, &bytes, &(size_t){ 1 }, &(u64){ 0 },

@@ -172,13 +172,23 @@ static void note_frame_pointer(struct search *search)
 
 	if (bp.symbol != DWARF_BP || bp.offset || search->reader.word != 8)
 		return;
-	search->has_frame |= instruction->id == X86_INS_LEAVE;
+	search->has_frame |= instruction->id == X86_INS_LEAVE ||
+			     (instruction->id == X86_INS_MOV && target->type == X86_OP_REG &&
+			      target->reg == X86_REG_RSP && source->type == X86_OP_REG &&
+			      source->reg == X86_REG_RBP);
 	if (instruction->id != X86_INS_MOV || source->type != X86_OP_MEM ||
 	    source->mem.base != X86_REG_RBP || source->mem.index)
 		return;
 	/* What was spilled before a call is loaded right after it. */
 	search->has_frame |= instruction->address == search->start && source->mem.disp < 0;
 	search->unlinks_frame |= target->reg == X86_REG_RBP && !source->mem.disp;
+}
+
+/* Clang's checks end in ud1, whose name depends on Capstone's version. */
+static bool is_trap(const cs_insn *instruction)
+{
+	return instruction->id == X86_INS_HLT || instruction->id == X86_INS_INT3 ||
+	       !strncmp(instruction->mnemonic, "ud", 2);
 }
 
 /* The path's offset is already past the instruction. */
@@ -188,6 +198,8 @@ static enum progress execute(struct search *search)
 	struct path *path = &search->way.path;
 	const struct value *sp = &path->registers[DWARF_SP], old_sp = *sp;
 
+	if (is_trap(reader->instruction))
+		return DEAD_END;
 	switch (reader->instruction->id) {
 	case X86_INS_RET:
 		return on_return(search);
@@ -196,10 +208,6 @@ static enum progress execute(struct search *search)
 			return on_indirect_jump(search);
 		path->offset = reader->operands->imm;
 		return GOES_ON;
-	case X86_INS_HLT:
-	case X86_INS_INT3:
-	case X86_INS_UD2:
-		return DEAD_END;
 	case X86_INS_CALL:
 		return on_call(search);
 	default:

@@ -148,7 +148,7 @@ formats_check() {
 
 test_case asyncio native
 asyncio_guest() {
-	by_perf orders --mode wall -F 200 -- $PYTHON "$SUSPENDED" orders 1.5 10 100
+	by_perf orders --mode wall -F 200 -- $PYTHON "$SUSPENDED" orders 4 10 100
 }
 asyncio_check() {
 	expect_split orders 5 price bill
@@ -157,15 +157,16 @@ asyncio_check() {
 		"$(tasks orders '.waits[] | select(.idle and .function == "await_work").mean_tasks')" 100 25%
 }
 
+# A fork holds all the tasks up, and in step they are too few for shares.
 expect_forks() {
-	expect_split forks 5 price bill
+	expect_time "the parent's tasks, once" forks ';(price|bill) ' "$(calc "$(truth forks price) + $(truth forks bill)")" 10% --tasks
 	expect_time "a child's own task" forks ';in_child ' 1e9 20% --tasks
 }
 
 test_case forks_and_execs native
 forks_and_execs_guest() {
 	by_perf forks --mode wall -F 200 -- $PYTHON "$SUSPENDED" forks 1
-	AGAIN=1 by_perf again --mode wall -F 200 -- $PYTHON "$SUSPENDED" orders 1
+	AGAIN=1 by_perf again --mode wall -F 200 -- $PYTHON "$SUSPENDED" orders 3
 }
 forks_and_execs_check() {
 	expect_forks
@@ -200,9 +201,9 @@ net_http_check() {
 
 test_case crowds native slow
 crowds_guest() {
-	by_perf crowd --mode wall -F 200 -- go-parked crowd 3 100000
+	by_perf crowd --mode wall -F 200 -- go-parked crowd 8 100000
 	by_perf pool --mode wall -F 200 -- go-parked handlers 4 100000
-	by_perf tasks --mode wall -F 200 -- $PYTHON "$SUSPENDED" orders 3 10000
+	by_perf tasks --mode wall -F 200 -- $PYTHON "$SUSPENDED" orders 8 10000
 	by_perf churn --mode wall -F 200 -- $PYTHON "$SUSPENDED" churn 12 10 10000
 }
 crowds_check() {
@@ -399,7 +400,7 @@ go_debug_build_check() {
 }
 
 record_python() {
-	by_perf orders --mode wall -F 200 -- "$PROGRAM" "$SUSPENDED" orders 1.5 10 500
+	by_perf orders --mode wall -F 200 -- "$PROGRAM" "$SUSPENDED" orders 4 10 500
 	by_perf forks --mode wall -F 200 -- "$PROGRAM" "$SUSPENDED" forks 1
 	launch python "$PROGRAM" "$SUSPENDED" kinds 600
 	hrsample dump --capture perf -p $TARGET --json >python.json

@@ -11,6 +11,7 @@
 #define COPIES_ENTRIES 8
 #define INSTRUCTION_SIZE 2
 #define FIRST_RESUME_AFTER_AWAIT 2 /* RESUME's argument */
+#define YIELD_OF_AWAIT 1 /* YIELD_VALUE's, from 3.13 on */
 #define MAX_WRAPPERS 4 /* in a row */
 
 /* One coroutine or generator of a chain. */
@@ -43,18 +44,17 @@ static bool is_suspended(const struct await_layout *at, s32 state)
 	return state >= at->suspended && state < at->executing;
 }
 
+/* By its code. A generator's yield may be of either kind, and a coroutine's is always an await. */
 static bool is_awaiting(struct heap *heap, enum type_kind kind, const struct link *link)
 {
-	u8 next[INSTRUCTION_SIZE];
+	bool is_past_yield = heap->awaits->has_await_state;
+	u64 at = is_past_yield ? link->instruction - INSTRUCTION_SIZE :
+				 link->instruction + INSTRUCTION_SIZE;
+	u8 instruction[INSTRUCTION_SIZE];
 
-	if (!is_suspended(heap->awaits, link->state))
-		return false;
-	if (heap->awaits->has_await_state)
-		return link->state != heap->awaits->suspended;
 	return kind == TYPE_COROUTINE ||
-	       (memory_read(heap->memory, link->instruction + INSTRUCTION_SIZE, next,
-			    sizeof(next)) &&
-		next[1] >= FIRST_RESUME_AFTER_AWAIT);
+	       (memory_read(heap->memory, at, instruction, sizeof(instruction)) &&
+		instruction[1] >= (is_past_yield ? YIELD_OF_AWAIT : FIRST_RESUME_AFTER_AWAIT));
 }
 
 /* From 3.15 on, an index or nothing lies on top of it. 0 if the stack makes no sense. */
@@ -73,13 +73,14 @@ static u64 top_of_stack(struct heap *heap, const struct head *head)
 	return word;
 }
 
-/* False if it awaits something that cannot be found. */
+/* False if its state belies its code, or it awaits something that cannot be found. */
 static bool read_link(struct heap *heap, const struct head *head, enum type_kind kind,
 		      struct link *link)
 {
 	const struct hrs_python_layout *layout = heap->layout;
 	u32 frame = heap->awaits->generator_frame;
 	u32 state = (u8)head_word(heap, head, heap->awaits->generator_state);
+	bool awaits;
 
 	link->address = head->address;
 	link->state = (s32)state - (s32)(state & 0x80) * 2;
@@ -87,7 +88,12 @@ static bool read_link(struct heap *heap, const struct head *head, enum type_kind
 	link->instruction = head_word(heap, head, frame + layout->frame_instruction);
 	link->copy = layout->frame_index ? head_word(heap, head, frame + layout->frame_index) : 0;
 	link->awaited = 0;
-	if (!is_awaiting(heap, kind, link))
+	if (!is_suspended(heap->awaits, link->state))
+		return true;
+	awaits = is_awaiting(heap, kind, link);
+	if (heap->awaits->has_await_state && awaits != (link->state != heap->awaits->suspended))
+		return false;
+	if (!awaits)
 		return true;
 	link->awaited = top_of_stack(heap, head);
 	return link->awaited;

@@ -217,8 +217,10 @@ test_case continuous native
 continuous_guest() {
 	launch target go-parked handlers 600
 	hrsample record --capture perf --mode wall -p $TARGET -d 2.2 --switch-output 1s -o piece.data 2>piece.err &
+	local recorder=$!
+
 	by_perf flight --mode wall -p $TARGET -d 2.2 --keep 1s --dump-on wait=5s
-	wait $!
+	wait $recorder
 }
 continuous_check() {
 	local file pieces=(piece.data.*)
@@ -278,9 +280,10 @@ dump_both() {
 	kill -STOP $TARGET
 	hrsample dump --capture "$1" -p $TARGET --json >python.json
 	split 600 &
-	await has_line /proc/$!/comm split
-	hrsample dump --capture "$1" -p $! --json >busy.json
-	kill $!
+	TARGET=$!
+	await has_line /proc/$TARGET/comm split
+	hrsample dump --capture "$1" -p $TARGET --json >busy.json
+	kill $TARGET
 }
 
 expect_dumps() {

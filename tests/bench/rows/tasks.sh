@@ -10,13 +10,15 @@ own_share() {
 
 # measure LABEL COMMAND...
 measure() {
-	local with without
+	local with without target
 
 	"${@:2}" >crowd.out &
+	target=$!
 	await_line crowd.out ^ready
-	without=$(own_share $! --task-freq 0)
-	with=$(own_share $!)
-	kill $!
+	without=$(own_share $target --task-freq 0)
+	with=$(own_share $target)
+	kill $target
+	rm crowd.out
 	result "$1: the recorder, % of a CPU" "$with" 'at most 5'
 	result "$1: of that for tasks" "$(calc "$with - $without")"
 }

@@ -66,7 +66,8 @@ static void find_anonymous_memory(void)
 		fclose(maps);
 }
 
-static inline __attribute__((always_inline)) long transfer(long call, uint64_t address, uint64_t *word)
+static inline __attribute__((always_inline)) long transfer(long call, uint64_t address,
+							   uint64_t *word)
 {
 	register long offset __asm__("r10") = (long)address;
 
@@ -99,7 +100,8 @@ static uint64_t choose(uint64_t stack, uint64_t *state)
 		address = (word & ~7ULL) + next(state) % 16 * 8 - (next(state) % 4 ? 0 : 256);
 	}
 	/* It spares its own frames, its own data, and what the kernel keeps beside the thread pointer. */
-	if (is_near(address, stack - 32768, 32768) || is_near(address, (uint64_t)ranges, 2 * sizeof(ranges)) ||
+	if (is_near(address, stack - 32768, 32768) ||
+	    is_near(address, (uint64_t)ranges, 2 * sizeof(ranges)) ||
 	    is_near(address, (uint64_t)__builtin_thread_pointer(), 4096))
 		return 0;
 	for (int i = 0; i < nr_ranges; i++) {
@@ -125,7 +127,8 @@ static __attribute__((noinline)) void scribble(uint64_t stack, uint64_t state)
 		saved[count].address = address;
 		saved[count++].word = word;
 
-		uint64_t bad[] = { 0, ~0ULL, address, address + 1, word + 8, word ^ 1ULL << next(&state) % 64 };
+		uint64_t bad[] = { 0,		~0ULL,	  address,
+				   address + 1, word + 8, word ^ 1ULL << next(&state) % 64 };
 
 		transfer(SYS_pwrite64, address, &bad[next(&state) % (sizeof(bad) / sizeof(*bad))]);
 	}

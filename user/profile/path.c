@@ -66,8 +66,9 @@ static void expand(const struct profile *profile, const struct trace *trace, str
 /* How a program or a thread starts, as opposed to a program that embeds the interpreter. */
 static bool is_start_up(const struct symbols *symbols, const u32 *sites, size_t count)
 {
-	static const char *const names[] = { "_start", "__libc_start", "libc_start",  "main",
-					     "clone",  "__clone",      "start_thread", "ThreadJavaMain", "JavaMain" };
+	static const char *const names[] = { "_start",	     "__libc_start",   "libc_start",
+					     "main",	     "clone",	       "__clone",
+					     "start_thread", "ThreadJavaMain", "JavaMain" };
 	size_t unnamed = 0;
 
 	for (size_t i = 0; i < count; i++) {

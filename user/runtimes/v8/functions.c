@@ -84,7 +84,8 @@ static const struct script *read_script(struct vm_walk *walk, u64 address)
 	array_free(&counter.starts);
 	script->met_ns = monotonic_ns();
 	/* A collection may have been moving it. */
-	if (walk->vm->memory->has_failed || small_integer(field_of(walk, address, SCRIPT_ID)) != (s32)id)
+	if (walk->vm->memory->has_failed ||
+	    small_integer(field_of(walk, address, SCRIPT_ID)) != (s32)id)
 		return NULL;
 	map_set_pointer(&store->objects, key, script);
 	return script;
@@ -178,9 +179,10 @@ bool v8_read_function(struct vm_walk *walk, u64 shared, struct js_function *func
 		name_by_place(function->script, start, name);
 	function->function = store_function(
 		&walk->vm->store,
-		(struct vm_function){ name, function->script->file, .first_line = line_at(function->script, start) });
-	function->identity = identity_with((u64)function->script->id << 32 | start,
-					   function->function->serial);
+		(struct vm_function){ name, function->script->file,
+				      .first_line = line_at(function->script, start) });
+	function->identity =
+		identity_with((u64)function->script->id << 32 | start, function->function->serial);
 	return true;
 }
 
@@ -249,8 +251,9 @@ static struct vm_object *read_bytecode(struct vm_walk *walk, u64 address, struct
 		return object;
 	}
 	bytecode_read_positions(walk, &bytecode, address);
-	return walk->vm->memory->has_failed ? NULL :
-					      store_copy(&walk->vm->store, &bytecode, sizeof(bytecode));
+	return walk->vm->memory->has_failed ?
+		       NULL :
+		       store_copy(&walk->vm->store, &bytecode, sizeof(bytecode));
 }
 
 const struct object_reader bytecode_reader = { OBJECT_BYTECODE, read_bytecode };

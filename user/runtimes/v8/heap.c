@@ -89,7 +89,8 @@ static u64 characters_of(struct vm_walk *walk, u64 string, u32 type)
 		return 0;
 	if (!(type & STRING_IS_UNCACHED))
 		return field_of(walk, string, STRING_MORE);
-	return memory_word(walk->vm->memory, field_of(walk, string, STRING_BODY) + RESOURCE_CHARACTERS);
+	return memory_word(walk->vm->memory,
+			   field_of(walk, string, STRING_BODY) + RESOURCE_CHARACTERS);
 }
 
 bool v8_visit_string(struct vm_walk *walk, u64 string, piece_visitor *visit, void *context)

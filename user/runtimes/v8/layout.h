@@ -4,24 +4,24 @@
 #include "runtimes/vm/vm.h"
 
 /* The constants that V8 exports for debuggers, by how their names begin after "v8dbg_". */
-#define V8_CONSTANTS(X)                                                     \
-	X(tagged_shift, "TaggedSizeLog2")                                    \
-	X(first_non_string, "FirstNonstringType")                           \
-	X(baseline_kind, "CodeKindBaseline")                                \
-	X(builtin_exit, "frametype_BuiltinExitFrame")                       \
-	X(map_type, "type_Map__")                                           \
-	X(bytes_type, "type_ByteArray__") \
-	X(code_type, "type_Code__")                                         \
-	X(bytecode_type, "type_BytecodeArray__")                            \
-	X(shared_type, "type_SharedFunctionInfo__")                         \
-	X(scope_type, "type_ScopeInfo__")                                   \
-	X(script_type, "type_Script__")                                     \
-	X(debug_info_type, "type_DebugInfo__")                              \
-	X(interpreter_data_type, "type_InterpreterData__")                  \
-	X(function_shared, "class_JSFunction__shared__")                    \
-	X(shared_name, "class_SharedFunctionInfo__name_or_scope_info__")    \
-	X(shared_script, "class_SharedFunctionInfo__script")                \
-	X(bytecode_header, "class_BytecodeArray__data__")                   \
+#define V8_CONSTANTS(X)                                                  \
+	X(tagged_shift, "TaggedSizeLog2")                                \
+	X(first_non_string, "FirstNonstringType")                        \
+	X(baseline_kind, "CodeKindBaseline")                             \
+	X(builtin_exit, "frametype_BuiltinExitFrame")                    \
+	X(map_type, "type_Map__")                                        \
+	X(bytes_type, "type_ByteArray__")                                \
+	X(code_type, "type_Code__")                                      \
+	X(bytecode_type, "type_BytecodeArray__")                         \
+	X(shared_type, "type_SharedFunctionInfo__")                      \
+	X(scope_type, "type_ScopeInfo__")                                \
+	X(script_type, "type_Script__")                                  \
+	X(debug_info_type, "type_DebugInfo__")                           \
+	X(interpreter_data_type, "type_InterpreterData__")               \
+	X(function_shared, "class_JSFunction__shared__")                 \
+	X(shared_name, "class_SharedFunctionInfo__name_or_scope_info__") \
+	X(shared_script, "class_SharedFunctionInfo__script")             \
+	X(bytecode_header, "class_BytecodeArray__data__")                \
 	X(scope_variables, "scopeinfo_idx_first_vars")
 
 #define V8_MEMBER(name, symbol) u32 name;

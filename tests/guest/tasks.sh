@@ -146,6 +146,16 @@ formats_check() {
 	in_node page_tasks.js
 }
 
+# The loop is so far behind that every task is runnable for a while before it runs.
+test_case late_loop native
+late_loop_guest() {
+	by_perf late --mode wall -F 200 -- $PYTHON "$SUSPENDED" late 2
+}
+late_loop_check() {
+	expect_eq "both parts of the wait, and neither idle" \
+		"$(tasks late '[.waits[] | select(.function == "price") | "\(.state) \(.idle)"] | sort | join(", ")')" "runnable false, sleep false"
+}
+
 test_case asyncio native
 asyncio_guest() {
 	by_perf orders --mode wall -F 200 -- $PYTHON "$SUSPENDED" orders 4 10 100
@@ -210,6 +220,7 @@ crowds_check() {
 	expect_split crowd 5 rest nap
 	expect_split pool 5 lockLedger holdLedger askBackend
 	expect_split tasks 5 price bill
+	expect_eq "busy tasks that are taken for idle" "$(tasks tasks '[.waits[] | select(.idle and .function == "price")] | length')" 0
 	expect_split churn 8 price bill
 }
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Usage: suspended.py orders|kinds|churn|forks SECONDS [BUSY [IDLE]]
+"""Usage: suspended.py orders|kinds|churn|forks|late SECONDS [BUSY [IDLE]]
 
 Tasks that wait in known ways. It prints "ready", and at the end the nanoseconds that they spent in
 each function that it timed.
@@ -49,6 +49,15 @@ async def churn(busy):
     while not ending:
         await asyncio.gather(*(timed(price, 0.005) for _ in range(busy)))
         await asyncio.gather(*(timed(bill, 0.005) for _ in range(busy)))
+
+
+async def late(_):
+    """The loop is blocked between the end of each sleep and its task's next step."""
+    loop = asyncio.get_running_loop()
+    while not ending:
+        loop.call_later(0.3, loop.call_soon, time.sleep, 0.2)
+        loop.call_later(0.25, time.sleep, 0.1)
+        await price(0.1)
 
 
 async def forks(busy):

@@ -109,7 +109,7 @@ int parked_explain_filters(const struct profile *profile, struct error *err)
 	return 0;
 }
 
-/* All waits of one group of tasks with one stack, in whichever recording. */
+/* All waits of one group of tasks with one stack, in whichever state and recording. */
 struct place {
 	u64 ns;
 	double wakes;
@@ -174,6 +174,9 @@ static void find_idle(const struct profile *profile, struct profile *parked)
 		array_for_each(number, &path.sites) {
 			const struct site *site = &profile->symbols.sites.items[*number];
 
+			/* A wait is often seen to end only once its task is runnable. */
+			if (!symbol_is_code(symbol_at(&profile->symbols, *number)))
+				continue;
 			key = hash_u64(key) + ((u64)site->symbol << 32 | site->line);
 			has_own_code |= own[site->symbol];
 		}

@@ -7,6 +7,7 @@
 #include <linux/module.h>
 #include <linux/sched.h>
 #include <linux/uprobes.h>
+#include <linux/slab.h>
 #include <trace/events/kmem.h>
 
 #define REUSE_NS 50000

@@ -142,6 +142,7 @@ static noinline bool follow(struct hrs_unwinder *unwinder, struct hrs_sample *sa
 		.limit = TASK_SIZE_MAX - sizeof(u64),
 		.thread_pointer = hrs_arch_thread_pointer(task),
 		.sp = sp,
+		.loop_register = task == current ? hrs_arch_loop_register() : 0,
 		.seed = seed,
 		.process = hrs_fold(hrs_fold(seed + task->self_exec_id, task->tgid),
 				    task->group_leader->start_time),

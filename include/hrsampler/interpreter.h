@@ -12,8 +12,8 @@
 #define HRS_INTERPRETER_FORMAT 4
 
 /* The one list of the languages. Each has a folder in kmod/runtimes/ and in user/runtimes/. */
-#define HRS_FOR_EACH_RUNTIME(X) X(python) X(ruby)
-#define HRS_RUNTIME_TITLES(separator) "Python" separator "Ruby"
+#define HRS_FOR_EACH_RUNTIME(X) X(python) X(ruby) X(php)
+#define HRS_RUNTIME_TITLES(separator) "Python" separator "Ruby" separator "PHP"
 
 #define HRS_RUNTIME_KIND(name) HRS_RUNTIME_##name,
 enum hrs_runtime_kind {

@@ -22,6 +22,7 @@ struct hrs_walker {
 	struct hrs_interp_frame *last;
 	u32 max_depth, frames_left, faults;
 	u64 limit, thread_pointer, sp;
+	u64 loop_register; /* the one in which PHP's loop keeps its place, or 0 */
 	u64 seed, epoch;
 	u64 process; /* differs between any two runs of a program, and between forks */
 	u64 *seen; /* codes that this CPU has defined, in sets of two */

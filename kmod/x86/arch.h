@@ -5,6 +5,7 @@
 #include <linux/mm_types.h>
 #include <linux/ptrace.h>
 #include <linux/sched.h>
+#include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
 #include <asm/tsc.h>
 
@@ -21,6 +22,12 @@ static inline void hrs_arch_user_registers(const struct pt_regs *regs, const str
 	};
 
 	memcpy(values, by_dwarf_number, sizeof(by_dwarf_number));
+}
+
+/* Of the current task, in user space. */
+static inline u64 hrs_arch_loop_register(void)
+{
+	return current_pt_regs()->r15;
 }
 
 #define HRS_NR_CALLEE_SAVED 5

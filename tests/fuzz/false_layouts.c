@@ -23,9 +23,10 @@ static long outcomes[HRS_INTERP_NOT_RUNNING + 1], frames;
 
 static void rebuild_maze(void)
 {
-	/* Flags of Ruby's objects and frames, a state of Python's strings, and wild addresses. */
-	static const uint64_t others[] = { 0,	       5,	   0x24,       0x601a,	0x701a,
-					   0x11110023, 0x55550083, 1ULL << 47, -4096ULL };
+	/* Flags of Ruby's objects and frames, a state of Python's strings, PHP's types, and wild addresses. */
+	static const uint64_t others[] = { 0,	       5,	   0x24,       0x601a,
+					   0x701a,     0x11110023, 0x55550083, 2,
+					   6ULL << 32, 1ULL << 47, -4096ULL };
 
 	for (int i = 0; i < MAZE_WORDS; i++) {
 		long kind = random() % 16;
@@ -43,7 +44,7 @@ static struct hrs_description random_description(void)
 	struct hrs_description description = {
 		.size = sizeof(description),
 		.format = HRS_INTERPRETER_FORMAT,
-		.kind = HRS_RUNTIME_python + random() % 2,
+		.kind = HRS_RUNTIME_python + random() % 3,
 		.tid = own.tid,
 		.address = own.address,
 		.offset = own.offset,

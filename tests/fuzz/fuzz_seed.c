@@ -30,10 +30,10 @@ static void uncompress_recording(void)
 	}
 }
 
-static void write_snapshot(const char *language)
+static void write_snapshot(const char *program)
 {
 	size_t size;
-	u8 *snapshot = walks_snapshot(language, runtimes_create(), &size);
+	u8 *snapshot = walks_snapshot(program, runtimes_create(), &size);
 
 	fwrite(snapshot, 1, size, stdout);
 	free(snapshot);

@@ -3,14 +3,16 @@
 # shellcheck source=tests/runtimes/cases.sh
 source "$TOP/tests/runtimes/cases.sh"
 
-OTHER_VERSIONS=(3.11 3.12 3.13 3.14)
+OTHER_VERSIONS=(3.8 3.9 3.9-debian 3.10 3.11 3.12 3.13 3.13t 3.13-jit 3.14 3.14t 3.14-jit 3.15 3.15-jit)
+SUFFIX=py
 
 use_version() {
-	if [[ $1 == debian ]]; then
-		use_program /usr/bin/python3 -S
-	else
-		use_program "$(conda_program "python-$1" python3)" -S
-	fi
+	case $1 in
+	debian) use_program /usr/bin/python3 -S ;;
+	3.9-debian) use_program "$(debian_program 11 python3)" -S ;;
+	*) use_program "$(conda_program "python-${1%-jit}" python3)" -S ;;
+	esac
+	[[ $1 != *-jit ]] || export PYTHON_JIT=1
 }
 
 for_versions thirds icount 6.12 clock_scaling
@@ -36,9 +38,12 @@ check_thirds() {
 	expect_match "the start is explained" "$(hrsample info -i fast.data)" 'Python 3[0-9.]* shows native frames only while'
 }
 
+for_versions attached icount 6.12 clock_scaling slow
+
 for_versions shapes icount 6.1 clock_scaling
 record_shapes() {
-	record_script run shapes.py -F 1000
+	# Up to 3.10, each of its 500 calls takes several native frames.
+	record_script run shapes.py -F 1000 --max-depth 4096
 }
 check_shapes() {
 	sed -n 's/^stack //p' run.out | sort -u >expected
@@ -107,6 +112,16 @@ gunicorn_check() {
 	expect_every_worker ';Arbiter.spawn_worker \(arbiter.py\);.*;application \(wsgi_app.py\);'
 }
 
+for_sources django
+record_django() {
+	/usr/bin/python3 -B -m gunicorn --workers 2 --timeout 0 --bind unix:web.sock --pythonpath "$SCRIPTS" \
+		django_app >server.log 2>&1 &
+	record_requests $! 'Booting worker'
+}
+check_django() {
+	expect_handler_leads 'slow_view \(django_app.py\)' ';BaseHandler._get_response \(base.py\)'
+}
+
 test_case false_layouts icount clock_scaling
 false_layouts_guest() {
 	false_layouts >run.out
@@ -116,11 +131,19 @@ false_layouts_guest() {
 
 test_case layouts host slow
 layouts_check() {
-	local version
+	local tools=$TOP/user/runtimes/python version
 
-	for version in "${OTHER_VERSIONS[@]}" debian; do
-		use_version "$version"
-		expect "the layout of $version is what its headers give" diff <("$TOP/user/runtimes/python/make-layout" "$PROGRAM") \
-			"$TOP/user/runtimes/python/layouts/${version/debian/3.11}.inc"
+	for version in "$tools"/layouts/*; do
+		version=$(basename "$version" .inc)
+		[[ $version != 3.15t ]] || continue
+		use_version "${version/3.11/debian}"
+		expect "the layout of $version is what its headers give" \
+			diff <("$tools/make-layout" "$PROGRAM") "$tools/layouts/$version.inc"
+	done
+	# Of 3.15 there is no free-threaded build to be had, so 3.14 has to prove this way.
+	for version in 3.14 3.15; do
+		use_version $version
+		expect "the layout of ${version}t is what the usual build's headers give" \
+			diff <("$tools/make-layout" "$PROGRAM" -DPy_GIL_DISABLED) "$tools/layouts/${version}t.inc"
 	done
 }

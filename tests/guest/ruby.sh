@@ -3,18 +3,20 @@
 # shellcheck source=tests/runtimes/cases.sh
 source "$TOP/tests/runtimes/cases.sh"
 
-OTHER_VERSIONS=(4.0 static)
+OTHER_VERSIONS=(3.1-jit 3.2 3.3 3.3-debian 3.3-jit 3.4 3.4-jit 4.0.2 4.0 4.0-jit static)
+SUFFIX=rb
+YJIT=(--yjit --yjit-call-threshold=1 --yjit-exec-mem-size=16)
 LIBRARY=/usr/lib/x86_64-linux-gnu/libruby-3.1.so.3.1
 PUMA=(/usr/bin/ruby /usr/bin/puma --environment production --bind unix://web.sock "$SCRIPTS/config.ru")
 
 use_version() {
-	if [[ $1 == debian ]]; then
-		use_program /usr/bin/ruby --disable-gems
-	elif [[ $1 == static ]]; then
-		use_program "$(<"$TOP/build/conda-home")/../ruby-static/bin/ruby" --disable-gems
-	else
-		use_program "$(conda_program "ruby-$1" ruby)"
-	fi
+	case $1 in
+	debian | 3.1-jit) use_program /usr/bin/ruby --disable-gems ;;
+	3.3-debian) use_program "$(debian_program 13 ruby)" --disable-gems ;;
+	static) use_program "$(<"$TOP/build/conda-home")/../ruby-static/bin/ruby" --disable-gems ;;
+	*) use_program "$(conda_program "ruby-${1%-jit}" ruby)" ;;
+	esac
+	[[ $1 != *-jit ]] || RUN+=("${YJIT[@]}")
 }
 
 for_versions thirds icount 6.1 clock_scaling
@@ -52,6 +54,8 @@ comparable() {
 	}' | sort -u
 }
 
+for_versions attached icount 6.12 clock_scaling slow
+
 for_versions shapes icount 6.12 clock_scaling
 record_shapes() {
 	record_script run shapes.rb -F 1000
@@ -87,21 +91,21 @@ record_scribble() {
 
 test_case unknown_version icount 6.12 slow clock_scaling
 unknown_version_guest() {
-	use_version 3.2
-	record run -- "${RUN[@]}" --disable-gems "$SCRIPTS/thirds.rb" 0.05
+	use_version 2.7
+	record run -- "${RUN[@]}" --disable-gems -e '3_000_000.times { |number| number * 2 }'
 }
 unknown_version_check() {
-	expect_unknown run 'Ruby 3.2' ';rb_vm_exec;'
+	expect_unknown run 'Ruby 2.7' ';rb_vm_exec;'
 }
 
-test_case jit icount 6.12 slow clock_scaling
-jit_guest() {
-	use_version 4.0
-	record run -- "${RUN[@]}" --yjit --yjit-call-threshold=1 "$SCRIPTS/thirds.rb" 0.1
+for_sources sinatra
+record_sinatra() {
+	/usr/bin/ruby "${YJIT[@]}" /usr/bin/puma --environment production --bind unix://web.sock --threads 2:2 \
+		"$SCRIPTS/sinatra.ru" >server.log 2>&1 &
+	record_requests $! 'Use Ctrl-C'
 }
-jit_check() {
-	expect_near "compiled code has its frames, samples" \
-		"$(weight run '<main> \(thirds.rb\);Object#main .*;Object#interpret ')" 400 5%
+check_sinatra() {
+	expect_handler_leads 'Store#slow_page \(sinatra.ru\)' ';Sinatra::Base#dispatch! \(base.rb\)'
 }
 
 test_case puma icount 6.12
@@ -151,14 +155,19 @@ puma_cluster_check() {
 
 test_case layouts host slow
 layouts_check() {
-	local tools=$TOP/user/runtimes/ruby
+	local tools=$TOP/user/runtimes/ruby version
 
 	expect "the layout of 3.1 is what its header gives" diff "$tools/layouts/3.1.inc" \
 		<("$tools/make-layout" /usr/bin/ruby /usr/include/*/ruby-3.1.0/rb_mjit_min_header-*.h)
 	/usr/bin/ruby "$tools/measure.rb" | awk '$2 { printf "\t.%s = %s,\n", $1, $2 }' >measured
 	expect_min "fields measured in 3.1" "$(wc -l <measured)" 27
 	expect_eq "of which its header contradicts" "$(grep -vxFf "$tools/layouts/3.1.inc" measured)" ''
-	use_version 4.0
-	expect "the layout of 4.0 is what the script gives" diff "$tools/layouts/4.0.inc" \
-		<("$tools/make-layout" "$PROGRAM")
+	use_version 3.2
+	expect "the layout of 3.2 is what its header gives" diff "$tools/layouts/3.2.inc" \
+		<("$tools/make-layout" "$PROGRAM" "${PROGRAM%/bin/*}"/include/*/*/rb_mjit_min_header-*.h)
+	for version in 3.3 3.4 4.0; do
+		use_version $version
+		expect "the layout of $version is what the script gives" diff "$tools/layouts/$version.inc" \
+			<("$tools/make-layout" "$PROGRAM")
+	done
 }

@@ -125,6 +125,12 @@ static const char ruby_program[] =
 	"  puts Fiddle::Function.new(Fiddle::Handle::DEFAULT['pthread_self'], [], Fiddle::TYPE_LONG).call; $stdout.flush; $stdin.read\n"
 	"end\n"
 	"Thread.new { Thread.current.name = 'parked'; outer }.join\n";
+static const char php_program[] =
+	"class Parked { static function outer() { foreach (delegates() as $_); } }\n"
+	"function delegates() { yield from inner(); }\n"
+	"function inner() { echo 1, PHP_EOL;\n"
+	"  yield fread(STDIN, 1); }\n"
+	"Parked::outer();\n";
 
 static bool all_threads_sleep(pid_t pid)
 {
@@ -145,10 +151,8 @@ static bool all_threads_sleep(pid_t pid)
 }
 
 /* It lives until its standard input, which is left open, closes. */
-static pid_t start_interpreter(const char *language, u64 *thread_pointer)
+static pid_t start_interpreter(const char *program, u64 *thread_pointer)
 {
-	bool is_python = !strcmp(language, "python");
-	const char *program = is_python ? "/usr/bin/python3" : "/usr/bin/ruby";
 	int input[2], output[2];
 	char line[32] = "";
 	pid_t pid;
@@ -158,8 +162,12 @@ static pid_t start_interpreter(const char *language, u64 *thread_pointer)
 	if (!pid) {
 		dup2(input[0], STDIN_FILENO);
 		dup2(output[1], STDOUT_FILENO);
-		execl(program, program, is_python ? "-c" : "-e",
-		      is_python ? python_program : ruby_program, NULL);
+		if (strstr(program, "bin/python"))
+			execl(program, program, "-c", python_program, NULL);
+		else if (strstr(program, "bin/ruby"))
+			execl(program, program, "-e", ruby_program, NULL);
+		else
+			execl(program, program, "-n", "-r", php_program, NULL);
 		_exit(127);
 	}
 	close(output[1]);
@@ -188,10 +196,10 @@ static void examine(void *context, const struct mapping_report *report)
 		*search->description = runtime_describe(&instance, report->pid);
 }
 
-u8 *walks_snapshot(const char *language, struct runtimes *runtimes, size_t *size)
+u8 *walks_snapshot(const char *program, struct runtimes *runtimes, size_t *size)
 {
 	struct snapshot_head head = { 0 };
-	pid_t pid = start_interpreter(language, &head.thread_pointer);
+	pid_t pid = start_interpreter(program, &head.thread_pointer);
 	struct search search = { binaries_create(), runtimes, &head.description };
 	char *path = xasprintf("/proc/%d/mem", pid);
 	struct memory memory = { .live_fd = open(path, O_RDONLY) };

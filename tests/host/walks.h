@@ -19,10 +19,10 @@ struct snapshot_word {
 #define WALK_LIMIT ((UINT64_C(1) << 47) - 4096 - sizeof(u64))
 
 /*
- * Starts Debian's interpreter of a language, whose thread "parked" blocks under outer() and inner(),
+ * Starts an interpreter, whose thread "parked" blocks under outer() and inner(),
  * and takes a snapshot, for the caller to free. The interpreter's file is added to the runtimes.
  */
-u8 *walks_snapshot(const char *language, struct runtimes *runtimes, size_t *size);
+u8 *walks_snapshot(const char *program, struct runtimes *runtimes, size_t *size);
 
 /*
  * Returns the interpreter stack, valid until the next call, or NULL for a description that the

@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# What the tests of Python and of Ruby share. A test is a pair of functions that take a version;
+# What the tests of the interpreters share. A test is a pair of functions that take a version;
 # the file that uses this defines use_version, which sets $PROGRAM and $RUN.
 
 SCRIPTS=$TOP/tests/runtimes
+# What the thirds script calls for its native work.
+NATIVE_CALL=deflate
 
 # A case for Debian's version, and a slow one for each of the others.
 # for_versions NAME MACHINE [KERNEL [WORD...]]
@@ -11,7 +13,7 @@ for_versions() {
 
 	for version in debian "${OTHER_VERSIONS[@]}"; do
 		name=$1
-		[[ $version == debian ]] || name+=_${version/./_} speed=slow
+		[[ $version == debian ]] || name+=_${version//[.-]/_} speed=slow
 		test_case "$name" "$2" "${3:-6.12}" "${@:4}" $speed
 		eval "${name}_guest() { use_version $version; warm_program \"\$PROGRAM\"; record_$1; }"
 		eval "${name}_check() { use_version $version; check_$1; }"
@@ -21,6 +23,11 @@ for_versions() {
 # conda_program PACKAGE PROGRAM
 conda_program() {
 	echo "$(<"$TOP/build/conda-home")/$1/bin/$2"
+}
+
+# debian_program RELEASE PROGRAM
+debian_program() {
+	echo "$(<"$TOP/build/conda-home")/../debian-$1/bin/$2"
 }
 
 # use_program PATH OPTION...
@@ -70,7 +77,7 @@ expect_thirds() {
 		expect_near "$1: $part, %" "$(percent "$(weight "$1" "[;#]$part \\(" "${own[@]}")" "$all")" 33.33 3
 	done
 	expect_min "$1: compress runs on into deflate, %" \
-		"$(percent "$(weight "$1" '[;#]compress \(.*;deflate;' "${own[@]}")" \
+		"$(percent "$(weight "$1" "[;#]compress \\(.*;$NATIVE_CALL;" "${own[@]}")" \
 			"$(weight "$1" '[;#]compress \(' "${own[@]}")")" 90
 	expect_min "$1: rest runs on into the kernel, %" \
 		"$(percent "$(weight "$1" '[;#]rest \(.*;do_syscall_64;.*;\[sleep\];$')" \
@@ -80,15 +87,40 @@ expect_thirds() {
 	expect_min "$1: rest is waiting, %" "$(split_of "$1" 'rest ' waiting "${own[@]}")" 98
 }
 
+# Attaches to the thirds script with each source in turn.
+record_attached() {
+	local source target fifo
+
+	mkfifo go
+	for source in module perf; do
+		"${RUN[@]}" "$SCRIPTS/thirds.$SUFFIX" 0.15 go &
+		target=$!
+		exec {fifo}>go
+		start_recording $source --capture $source --mode wall -F 2000 -p $target {fifo}>&-
+		exec {fifo}>&-
+		wait $target $RECORDER
+	done
+	rm go
+}
+check_attached() {
+	local source
+
+	for source in module perf; do
+		expect_thirds $source
+		expect_whole $source
+		expect_eq "$source: compiled code that has a row of its own" "$(weight $source '\[jit\];$')" 0
+	done
+}
+
 # The distinct stacks under which spin ran: the thread, and the interpreted frames with lines. A mark
 # before a thread's root is about the kernel's frames, which end early in a retpoline.
 # While the kernel copies a page on write, that page is unmapped, and the mark is the right answer.
 spin_stacks() {
 	folded "$1" --lines --native | sed -E '/;\[truncated\];.*;(do_wp_page|wp_page_copy)[ ;]/d' |
-		sed -E 's/;\[truncated\](;(_start|(__GI_)?_*clone3?)[ ;])/\1/' | awk -F ';' '/[;#]spin \(/ {
-		stack = $1 ~ /^(python[0-9.]*|ruby)$/ ? "main" : $1
-		for (i = 2; $i !~ /(^|#)spin \(/; i++)
-			if ($i ~ /\.(py|rb):[0-9]+\)$|\(<[^>]*>(:[0-9]+)?\)$|^\[truncated/)
+		sed -E 's/;\[truncated\](;(_start|(__GI_)?_*clone3?)[ ;])/\1/' | awk -F ';' '/[;#\\]spin \(/ {
+		stack = $1 ~ /^(python[0-9.]*|ruby|php[0-9.]*)$/ ? "main" : $1
+		for (i = 2; $i !~ /(^|[#\\])spin \(/; i++)
+			if ($i ~ /\.(py|rb|php).*:[0-9]+\)$|\(<[^>]*>(:[0-9]+)?\)$|^\[truncated/)
 				stack = stack ";" $i
 		print stack
 	}' | sort -u
@@ -155,7 +187,7 @@ patch_symbol() {
 # expect_unknown NAME TITLE NATIVE-REGEX
 expect_unknown() {
 	expect_eq "lines that say why" "$(grep -c "$2 .* native frames only: that version is not known" "$1.err")" 1
-	expect_eq "interpreted frames" "$(weight "$1" '\.(py|rb)\)')" 0
+	expect_eq "interpreted frames" "$(weight "$1" '\.(py|rb|php)\)')" 0
 	expect_min "the native loop, %" "$(share "$1" "$3")" 30
 }
 
@@ -191,6 +223,40 @@ has_children() {
 # load CLIENTS REQUESTS
 load() {
 	/usr/bin/python3 -S "$SCRIPTS/load.py" "$@" >load.out
+}
+
+# Declares a server's case for perf events, on this machine, and its slow twin for the module.
+# for_sources NAME
+for_sources() {
+	local name
+
+	test_case "$1" native
+	test_case "$1_module" icount 6.12 slow
+	for name in "$1" "$1_module"; do
+		eval "${name}_guest() { record_$1; }"
+		eval "${name}_check() { check_$1; }"
+	done
+}
+
+# Records a server while it gets many quick requests and a few slow ones, and then ends it.
+# record_requests PID READY-REGEX [fastcgi]
+record_requests() {
+	await_server "$1" "$2"
+	/usr/bin/python3 -S "$SCRIPTS/client.py" 1 "${@:3}" >warm-up.out
+	start_recording run --mode wall -F 1000 -p "$1"
+	/usr/bin/python3 -S "$SCRIPTS/client.py" 4 "${@:3}" >load.out
+	stop_recording
+	kill "$1"
+	wait "$1" || true
+}
+
+# The handler tells how long it took. expect_handler_leads HANDLER-REGEX CALLER-REGEX
+expect_handler_leads() {
+	expect_eq "requests served" "$(truth load served)" 16
+	expect_match "the first function with source" \
+		"$(hrsample report -i run.data -f json | jq -r '[.split[] | select(.self | add > .waiting_ns)][0].name')" "$1"
+	expect_match "the default report's first row" "$(hrsample report -i run.data | grep -m 1 -E '^ +[0-9.]+% ')" "$1"
+	expect_time "the handler, under the framework" run "$2.*;$1" "$(truth load slow_ns)" 10%
 }
 
 # expect_every_worker REGEX

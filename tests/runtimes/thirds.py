@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Usage: thirds.py SECONDS. Spends them in each of a loop, zlib and a sleep."""
+"""Usage: thirds.py SECONDS [FIFO]. Spends them in each of a loop, zlib and a sleep, once FIFO closes."""
 import os
 import sys
 import time
@@ -28,6 +28,8 @@ def rest(seconds):
 
 def main():
     share = float(sys.argv[1]) / ROUNDS
+    for fifo in sys.argv[2:]:
+        os.read(os.open(fifo, os.O_RDONLY), 1)
     for _ in range(ROUNDS):
         for part in (interpret, compress, rest):
             part(share)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Usage: thirds.rb SECONDS. Spends them in each of a loop, zlib and a sleep.
+# Usage: thirds.rb SECONDS [FIFO]. Spends them in each of a loop, zlib and a sleep, once FIFO closes.
 require 'zlib'
 
 DATA_BLOCK = Random.bytes(20_000)
@@ -30,6 +30,7 @@ def rest(seconds)
 end
 
 def main
+  File.read(ARGV[1]) if ARGV[1]
   ROUNDS.times do
     %i[interpret compress rest].each { |part| send(part, ARGV[0].to_f / ROUNDS) }
   end

@@ -68,10 +68,10 @@ Test(properties, a_damaged_program_is_survived)
 	fclose(file);
 }
 
-static void check_interpreter(const char *language)
+static void check_interpreter(const char *program)
 {
 	size_t size;
-	u8 *snapshot = walks_snapshot(language, runtimes_create(), &size);
+	u8 *snapshot = walks_snapshot(program, runtimes_create(), &size);
 
 	check_changes("interpreter", snapshot, size, 3000);
 	free(snapshot);
@@ -79,10 +79,15 @@ static void check_interpreter(const char *language)
 
 Test(properties, a_damaged_python_is_walked_within_bounds)
 {
-	check_interpreter("python");
+	check_interpreter("/usr/bin/python3");
 }
 
 Test(properties, a_damaged_ruby_is_walked_within_bounds)
 {
-	check_interpreter("ruby");
+	check_interpreter("/usr/bin/ruby");
+}
+
+Test(properties, a_damaged_php_is_walked_within_bounds)
+{
+	check_interpreter("/usr/bin/php8.2");
 }

@@ -15,10 +15,10 @@ static struct interp_stack stack;
 static u8 *snapshot;
 static size_t size;
 
-static void park(const char *language)
+static void park(const char *program)
 {
 	runtimes = runtimes_create();
-	snapshot = walks_snapshot(language, runtimes, &size);
+	snapshot = walks_snapshot(program, runtimes, &size);
 }
 
 /* Returns the frames from the root, as "name:line;" each. */
@@ -45,15 +45,11 @@ static const char *walk(u32 max_depth)
 
 static void expect_stack(const char *wanted)
 {
-	char name[MAX_UTF8_BYTES];
 	const char *frames = walk(100);
 
 	cr_assert(strstr(frames, wanted), "%s", frames);
 	cr_assert_eq(stack.section->outcome, HRS_INTERP_WHOLE);
 	cr_assert(stack.section->flags & HRS_INTERP_DEFINES);
-	cr_assert(stack.thread_name);
-	bytes_to_utf8(stack.thread_name, name);
-	cr_assert_str_eq(name, "parked");
 
 	/* A code is defined once, and keeps its key. */
 	cr_assert(strstr(walk(100), wanted));
@@ -62,6 +58,17 @@ static void expect_stack(const char *wanted)
 	walk(2);
 	cr_assert_eq(stack.section->outcome, HRS_INTERP_CUT);
 	cr_assert_eq(stack.nr_frames, 2);
+}
+
+static void expect_parked_thread(void)
+{
+	char name[MAX_UTF8_BYTES];
+
+	walk(100);
+	cr_assert(stack.thread_name);
+	bytes_to_utf8(stack.thread_name, name);
+	cr_assert_str_eq(name, "parked");
+	cr_assert_not(stack.section->flags & (HRS_INTERP_HOLDS_LOCK | HRS_INTERP_AWAITS_LOCK));
 
 	((struct snapshot_head *)snapshot)->thread_pointer += 4096;
 	cr_assert_str_eq(walk(100), "");
@@ -70,12 +77,20 @@ static void expect_stack(const char *wanted)
 
 Test(walks, python)
 {
-	park("python");
+	park("/usr/bin/python3");
 	expect_stack(";outer:3;inner:5;");
+	expect_parked_thread();
 }
 
 Test(walks, ruby)
 {
-	park("ruby");
+	park("/usr/bin/ruby");
 	expect_stack("block in <main>:8;Object#outer:3;Object#inner:6;");
+	expect_parked_thread();
+}
+
+Test(walks, php)
+{
+	park("/usr/bin/php8.2");
+	expect_stack("{main}:5;Parked::outer:1;delegates:2;inner:4;fread:0;");
 }

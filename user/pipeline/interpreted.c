@@ -3,9 +3,12 @@
 
 #include "naming/code_frames.h"
 #include "process/binary.h"
+#include "runtimes/version.h"
 
 /* A loop pushes fewer words than this for a call, and more lie between two calls of it. */
 #define LOOP_SLACK 6
+/* After so many samples in a loop without any frame, the layout is taken not to fit. */
+#define SETTLED 100
 
 enum leaf_kind {
 	LEAF_IN_LOOP,
@@ -22,6 +25,7 @@ struct interpreted {
 	struct codes codes;
 	struct code_frames frames;
 	struct map noted; /* runtimes that were seen starting or exiting */
+	struct map misses; /* by runtime: samples in its loop without frames, until one has some */
 	struct map
 		nearest_loops; /* by runtime: twice its least loop_distance, plus 1 if met again */
 
@@ -50,6 +54,7 @@ void interpreted_destroy(struct interpreted *interpreted)
 	codes_free(&interpreted->codes);
 	code_frames_deinit(&interpreted->frames);
 	map_free(&interpreted->noted);
+	map_free(&interpreted->misses);
 	map_free(&interpreted->condition_calls.verdicts);
 	map_free(&interpreted->nearest_loops);
 	array_free(&interpreted->latest.stack.gathered);
@@ -83,6 +88,8 @@ const struct runtime_frames *interpreted_read(struct interpreted *interpreted,
 	if (!runtimes_find(interpreted->runtimes, raw->interpreted, &sample->instance) ||
 	    !codes_read_stack(&interpreted->codes, sample->instance.runtime->language, raw->time_ns,
 			      &sample->stack))
+		return NULL;
+	if (sample->instance.runtime->language->has_one_thread && raw->tid != raw->pid)
 		return NULL;
 	if (sample->stack.thread_name)
 		name_thread(threads, thread, sample->stack.thread_name);
@@ -363,19 +370,35 @@ static void note_absence(struct interpreted *interpreted, const struct runtime_f
 	free(note);
 }
 
+/* A build can differ from its version's layout in ways that its file does not show. */
+static void note_outcome(struct interpreted *interpreted, const struct runtime_frames *sample)
+{
+	const struct hrs_interp_stack *section = sample->stack.section;
+	u64 key = (uintptr_t)sample->instance.runtime, misses = map_get(&interpreted->misses, key);
+
+	if (likely(misses == SETTLED) || !interpreted->loops.count)
+		return;
+	if (section->nr_frames)
+		misses = SETTLED;
+	else if (section->outcome != HRS_INTERP_CUT && ++misses == SETTLED)
+		runtimes_warn(interpreted->runtimes, sample->instance.runtime, UNKNOWN_BUILD);
+	map_set(&interpreted->misses, key, misses);
+}
+
 void interpreted_merge(struct interpreted *interpreted, const struct runtime_frames *sample,
 		       struct address_space *space, struct mixed_stack *stack)
 {
 	bool is_whole;
 	u32 entries;
 
+	find_loops(interpreted, sample, stack);
+	note_outcome(interpreted, sample);
 	if (unlikely(sample->stack.section->outcome > HRS_INTERP_CUT)) {
 		note_absence(interpreted, sample);
 		return;
 	}
 	is_whole = sample->stack.section->outcome == HRS_INTERP_WHOLE;
 	entries = intern_frames(interpreted, sample, &is_whole);
-	find_loops(interpreted, sample, stack);
 	if (is_collecting(sample, stack))
 		stack->flags |= SAMPLE_GARBAGE_COLLECTION;
 	else if (is_in_native_code(interpreted, sample, space, stack))

@@ -30,15 +30,6 @@ static struct loops find_loops(const struct runtime_instance *instance,
 	return loops;
 }
 
-static u32 count_entries(const struct interp_stack *stack)
-{
-	u32 entries = 0;
-
-	for (u32 i = 0; i < stack->nr_frames; i++)
-		entries += stack->frames[i].flags & HRS_FRAME_ENTRY;
-	return entries;
-}
-
 /* The registers of a frame, counted from the leaf. */
 static void unwind_to(struct copy_unwinder *copies, const struct raw_sample *raw,
 		      struct address_space *space, u32 frame, struct unwind_state *state)
@@ -128,16 +119,19 @@ static bool vote(struct late_frames *late, u64 site, bool registers_agree)
 }
 
 static bool is_vouched_for(struct late_frames *late, struct copy_unwinder *copies,
-			   const struct interp_stack *stack, struct address_space *space,
+			   const struct runtime_frames *frames, struct address_space *space,
 			   struct loops loops, u64 site)
 {
+	const struct interp_stack *stack = &frames->stack;
 	const struct late_read *code = &late->sample.late;
 	s64 read, sampled;
 
 	if (!code->code_size || code->code_frame >= stack->nr_frames || !late->sample.copy ||
-	    count_entries(stack) != loops.count)
+	    interp_stack_entries(stack) != loops.count)
 		return false;
-	read = stack->frames[code->code_frame].position;
+	read = frames->instance.runtime->language->has_lines_for_positions ?
+		       0 :
+		       stack->frames[code->code_frame].position;
 	sampled = position_by_registers(copies, &late->sample, space, loops.innermost,
 					read < 0 ? 0 : read);
 	if (sampled == read)
@@ -164,8 +158,7 @@ const struct raw_sample *late_frames_fit(struct late_frames *late, struct copy_u
 	if (!loops.count)
 		late->sample.interpreted = NULL;
 	if (!loops.count || !frames->stack.nr_frames ||
-	    is_vouched_for(late, copies, &frames->stack, space, loops,
-			   user->frames[loops.innermost]))
+	    is_vouched_for(late, copies, frames, space, loops, user->frames[loops.innermost]))
 		return &late->sample;
 	late->sample.frames += raw->nr_kernel;
 	late->sample.nr_kernel = 0;

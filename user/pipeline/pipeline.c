@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "pipeline/late_frames.h"
+#include "pipeline/runtime_jit.h"
 #include "pipeline/stacks.h"
 #include "pipeline/wait_kind.h"
 #include "process/moved_code.h"
@@ -200,6 +201,8 @@ unwind_and_intern(struct pipeline *pipeline, const struct raw_sample *raw,
 	if (raw->flags & RAW_WANTS_FEEDBACK)
 		tell_source(pipeline, (struct feedback){ FEEDBACK_UNWOUND, .sample = raw,
 							 .space = space, .unwound = &unwound });
+	if (stack->runtime && thread->is_wanted)
+		runtime_jit_mend(&pipeline->copies, raw, stack->runtime, space, &stack->user);
 	if (raw->flags & RAW_INTERPRETED_LATE && stack->runtime && thread->is_wanted)
 		raw = fit_late_frames(pipeline, raw, thread, space, stack);
 	intern(pipeline, raw, thread, space, stack);
@@ -226,10 +229,13 @@ static __always_inline void resolve(struct pipeline *pipeline, const struct raw_
 				 NULL;
 	if (unlikely(raw->copy || raw->user_stack > RAW_USER_TOO_DEEP ||
 		     raw->flags & RAW_WANTS_FEEDBACK) &&
-	    stack->user.depth)
+	    stack->user.depth) {
 		unwind_and_intern(pipeline, raw, thread, space, stack);
-	else
-		intern(pipeline, raw, thread, space, stack);
+		return;
+	}
+	if (unlikely(stack->runtime))
+		runtime_jit_mend(&pipeline->copies, raw, stack->runtime, space, &stack->user);
+	intern(pipeline, raw, thread, space, stack);
 }
 
 static inline void write_sample(struct pipeline *pipeline, struct sample *sample,

@@ -80,12 +80,13 @@ static bool is_start_up(const struct symbols *symbols, const u32 *sites, size_t 
 
 /*
  * The interpreter is the file whose code calls the first interpreted frame. All of its frames
- * are left out, so that its work counts as the interpreted function's own.
+ * are left out, with the code that it compiles, so that its work is the interpreted function's own.
  */
 static void hide_interpreter(const struct symbols *symbols, struct path *path)
 {
 	u32 *sites = path->sites.items, interpreter = 0;
 	size_t kept = 0, first = 0;
+	bool is_called_by_own = false;
 
 	for (size_t i = 1; i < path->sites.count && !interpreter; i++) {
 		if (symbol_at(symbols, sites[i])->kind != SYMBOL_INTERPRETED)
@@ -100,7 +101,12 @@ static void hide_interpreter(const struct symbols *symbols, struct path *path)
 		if (i == first && symbol_at(symbols, sites[0])->kind != SYMBOL_INTERPRETED &&
 		    is_start_up(symbols, sites, kept))
 			kept = kept && !symbol_is_code(symbol_at(symbols, sites[0]));
-		if (symbols->sites.items[sites[i]].file != interpreter)
+		const struct symbol *symbol = symbol_at(symbols, sites[i]);
+		bool is_own = symbols->sites.items[sites[i]].file == interpreter ||
+			      (is_called_by_own && symbol->kind == SYMBOL_JIT && symbol->unnamed);
+
+		is_called_by_own = is_own || symbol->kind == SYMBOL_INTERPRETED;
+		if (!is_own)
 			sites[kept++] = sites[i];
 	}
 	path->sites.count = kept;

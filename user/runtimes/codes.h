@@ -19,6 +19,16 @@ struct interp_stack {
 	const struct hrs_bytes *thread_name; /* or NULL */
 };
 
+/* How many calls of the loop its frames stand for. */
+static inline u32 interp_stack_entries(const struct interp_stack *stack)
+{
+	u32 entries = 0;
+
+	for (u32 i = 0; i < stack->nr_frames; i++)
+		entries += stack->frames[i].flags & HRS_FRAME_ENTRY;
+	return entries;
+}
+
 void codes_free(struct codes *codes);
 
 /* Lists the section's frames and learns the codes that it defines. False if it is damaged. */

@@ -46,6 +46,8 @@ void image_add_function(const struct image *image, u64 address, struct extents *
 void image_add_private_callees(const struct image *image, u64 address, u32 depth,
 			       struct extents *extents);
 
+/* The last byte of a function's first direct call, or 0. */
+u64 image_first_call(const struct image *image, u64 address);
 /* The function that another ends by calling or jumping to, or 0. */
 u64 image_last_callee(const struct image *image, u64 address);
 
@@ -59,6 +61,9 @@ size_t image_constants(const struct image *image, u64 address, u64 *constants, s
 
 /* The first thread-local variable that a function reads, from the thread pointer; 0 in a library. */
 s32 image_thread_local(const struct image *image, u64 address);
+
+/* The offsets, other than 0, at which a function goes through pointers. Returns their count. */
+size_t image_members_used(const struct image *image, u64 address, s32 *offsets, size_t room);
 
 /* The variables that a function uses, in the order of its code. */
 struct data_use {

@@ -19,6 +19,14 @@ struct code {
 
 struct runtime;
 
+/* How an interpreter enters the code that its JIT compiler makes, if that code has no rules. */
+enum jit_entry {
+	JIT_NONE,
+	JIT_CALLED, /* through a pointer; its frames hold nothing that is left over */
+	JIT_CALLED_BY_LOOP,
+	JIT_JUMPED_TO, /* by the loop, in whose frame it runs */
+};
+
 /*
  * A runtime has three lifetimes. A language recognises files, and lasts for ever. A runtime is what
  * is known of one such file. An instance is that file in one process.
@@ -28,6 +36,9 @@ struct language {
 	const char *jit_hint; /* how to get names for the code that it generates; or NULL */
 	const char *lock_name; /* of the lock that a thread needs to run its code; or NULL */
 	bool has_one_condition; /* it waits on a condition variable for that lock alone */
+	bool has_one_thread; /* its frames are those of the process's first thread */
+	bool has_lines_for_positions; /* so its walk notes one instruction as the frame's code */
+	enum jit_entry jit;
 	bool loop_has_core; /* its loop leaves the instructions to the function that it calls */
 	bool has_far_roots; /* a copy of the stack cannot reach a thread's outermost native frames */
 	/* False if the file is no interpreter of this language. It may set the runtime's problem. */
@@ -45,6 +56,7 @@ struct runtime {
 	const char *problem; /* why its frames cannot be read, as a clause; or NULL */
 	struct hrs_description description;
 	struct extents loop; /* the function of which each call runs some frames */
+	u64 loop_call; /* an address in it that may stand for a caller; for JIT_JUMPED_TO */
 	struct extents collector; /* functions of which one is on the stack during a collection */
 	const char *calls; /* opcodes that call what may be native code */
 	struct code_segments segments;

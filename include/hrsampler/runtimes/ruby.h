@@ -6,8 +6,8 @@
 
 /* The layout in a description of CRuby. */
 struct hrs_ruby_layout {
-	__s32 vm_ractors, vm_heap, heap_flags, heap_collecting_mask;
-	__s32 ractor_node, ractor_threads, ractor_running;
+	__s32 vm_ractors, vm_main_ractor, vm_heap, heap_flags, heap_collecting_mask;
+	__s32 ractor_threads;
 	__s32 ractor_holder; /* the thread that has the lock */
 	__s32 ractor_timer; /* the thread that times the lock's holder; 0 if none does */
 	__s32 thread_node, thread_context, thread_name;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <hrsampler/runtimes/python.h>
 
-#include "runtimes/walker.h"
+#include "runtimes/chain.h"
 
 #define MAX_INTERPRETERS 64
 #define MAX_ATTRIBUTES 64
@@ -330,30 +330,18 @@ static __always_inline void put_loop_distance(struct hrs_walker *walk, u64 state
 		walk->section->loop_distance = words < 255 ? words + 1 : 255;
 }
 
-/* Brent's method finds a cycle. The first frames, as many as the cycle is long, hold no repeat. */
 static __always_inline enum hrs_interp_outcome follow_frames(struct python *py, u64 frame, u64 base)
 {
 	const struct hrs_python_layout *layout = py->layout;
 	struct hrs_walker *walk = py->walk;
-	u32 marked_depth = 0, lap = 1, steps_left = 1;
-	u64 mark = 0, root = 0;
+	struct hrs_chain chain = HRS_CHAIN_START;
+	u64 root = 0;
 
 	while (frame && frame != base) {
 		struct hrs_object object = hrs_object_at(walk, frame);
 
-		if (unlikely(frame == mark)) {
-			walk->section->nr_frames = hrs_walker_depth(walk) - marked_depth;
+		if (unlikely(!hrs_chain_goes_on(walk, &chain, frame)))
 			return HRS_INTERP_CUT;
-		}
-		if (unlikely(!--steps_left)) {
-			/* There is at most one marker for each frame. */
-			if (lap > 2 * walk->max_depth + 2)
-				return HRS_INTERP_CUT;
-			mark = frame;
-			marked_depth = hrs_walker_depth(walk);
-			steps_left = lap;
-			lap *= 2;
-		}
 		if (layout->first_marker_owner &&
 		    (u8)NEAR(py, object, frame_owner) >= layout->first_marker_owner) {
 			if (unlikely(walk->failed))

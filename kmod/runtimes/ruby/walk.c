@@ -272,15 +272,19 @@ static __always_inline bool put_frame(struct ruby *rb, struct hrs_object frame)
 	if (unlikely(magic != MAGIC_METHOD) && unlikely(!is_magic(magic)))
 		return false;
 	if (likely(magic != MAGIC_C_METHOD)) {
-		u64 pc = NEAR(rb, frame, frame_pc);
+		u64 pc = NEAR(rb, frame, frame_pc), start;
 
-		if (flags & ENVIRONMENT_IS_C || magic == MAGIC_DUMMY || !pc)
+		if (flags & ENVIRONMENT_IS_C || magic == MAGIC_DUMMY || (!pc && walk->last))
 			return !walk->failed;
 		code = NEAR(rb, frame, frame_code);
 		body = NEAR(rb, hrs_object_at(walk, code), code_body);
-		position = pc - NEAR(rb, hrs_object_at(walk, body), body_instructions);
+		start = NEAR(rb, hrs_object_at(walk, body), body_instructions);
+		position = pc - start;
+		/* Until compiled code makes a call, its frame has the pc of whichever was there before. */
+		if (!walk->last && position > 8ULL * (u32)MEMBER(rb, body, body_length))
+			position = -1;
 		entry = flags & ENVIRONMENT_IS_ENTRY ? HRS_FRAME_ENTRY : 0;
-		hrs_note_code(walk, hrs_walker_depth(walk), pc - position,
+		hrs_note_code(walk, hrs_walker_depth(walk), start,
 			      8ULL * (u32)MEMBER(rb, body, body_length));
 	} else if (unlikely(!rb->symbols)) {
 		return true;
@@ -334,14 +338,16 @@ static __always_inline u64 find_thread(struct ruby *rb, u64 vm, u64 *ractor)
 	const struct hrs_ruby_layout *layout = rb->layout;
 	u64 ractors = vm + layout->vm_ractors;
 	struct hrs_walker *walk = rb->walk;
+	/* The main ractor comes first, which tells where a ractor has its node in this patch release. */
+	u64 node_offset = hrs_peek(walk, ractors) - MEMBER(rb, vm, vm_main_ractor);
 	int left = HRS_MAX_THREADS;
 
 	for (u64 outer = hrs_peek(walk, ractors);
 	     outer && outer != ractors && !walk->failed && left-- > 0;
 	     outer = hrs_peek(walk, outer)) {
-		u64 threads = outer - layout->ractor_node + layout->ractor_threads;
+		u64 threads = outer - node_offset + layout->ractor_threads;
 
-		*ractor = outer - layout->ractor_node;
+		*ractor = outer - node_offset;
 		for (u64 node = hrs_peek(walk, threads);
 		     node && node != threads && !walk->failed && left-- > 0;
 		     node = hrs_peek(walk, node)) {
@@ -370,6 +376,7 @@ static __always_inline enum hrs_interp_outcome follow(struct ruby *rb, u64 root)
 	u64 vm = hrs_peek(rb->walk, root), ractor, thread, context;
 	struct hrs_interp_stack *section = rb->walk->section;
 	enum hrs_interp_outcome outcome;
+	bool is_holder;
 
 	if (!vm)
 		return HRS_INTERP_NOT_RUNNING;
@@ -378,15 +385,14 @@ static __always_inline enum hrs_interp_outcome follow(struct ruby *rb, u64 root)
 	context = thread ? MEMBER(rb, thread, thread_context) : 0;
 	if (!context)
 		return HRS_INTERP_NO_THREAD;
-	if (MEMBER(rb, MEMBER(rb, vm, vm_heap), heap_flags) & layout->heap_collecting_mask &&
-	    MEMBER(rb, ractor, ractor_running) == context)
+	is_holder = MEMBER(rb, ractor, ractor_holder) == thread;
+	if (is_holder &&
+	    MEMBER(rb, MEMBER(rb, vm, vm_heap), heap_flags) & layout->heap_collecting_mask)
 		section->flags |= HRS_INTERP_COLLECTING;
 	if (layout->ractor_timer && MEMBER(rb, ractor, ractor_timer) == thread)
 		section->flags |= HRS_INTERP_AWAITS_LOCK;
 	if (!is_asleep(rb, thread, context))
-		section->flags |= MEMBER(rb, ractor, ractor_holder) == thread ?
-					  HRS_INTERP_WANTS_LOCK | HRS_INTERP_HOLDS_LOCK :
-					  HRS_INTERP_WANTS_LOCK;
+		section->flags |= HRS_INTERP_WANTS_LOCK | (is_holder ? HRS_INTERP_HOLDS_LOCK : 0);
 	outcome = follow_frames(rb, context);
 	rb->walk->failed = false;
 	hrs_put_thread_name(rb->walk, text_of(rb, MEMBER(rb, thread, thread_name)));

@@ -23,6 +23,7 @@ struct walks {
 	u64 seen[HRS_SEEN_CODES], none_seen[HRS_SEEN_CODES];
 	struct frame_list frames[2];
 	const u8 *watched;
+	u64 loop_register; /* of the same sample */
 	u8 windows[2][LATE_WINDOW_BYTES];
 	u64 sections[2][HRS_MAX_INTERP_BYTES / sizeof(u64)];
 };
@@ -89,6 +90,7 @@ static struct hrs_interp_stack *run(struct walks *walks, struct thread_walk *wal
 		.max_depth = walks->max_depth,
 		.limit = HIGHEST_ADDRESS,
 		.thread_pointer = walk->thread_pointer,
+		.loop_register = kind == WALK_RUNNING ? walks->loop_register : 0,
 		.seed = walks->seed,
 		.process = walk->process_key,
 		.epoch = monotonic_ns() >> HRS_CODE_EPOCH_SHIFT,
@@ -143,6 +145,7 @@ void walks_watch_stack(struct walks *walks, struct thread_walk *walk,
 		       const struct taken_stack *stack)
 {
 	walks->watched = stack->bytes;
+	walks->loop_register = stack->registers[DWARF_R15];
 	walk->memory.window =
 		(struct remote_window){ .address = stack->registers[DWARF_SP],
 					.size = min_u64(stack->size, LATE_WINDOW_BYTES),

@@ -1,32 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <ctype.h>
 #include <hrsampler/runtimes/python.h>
 
 #include "base/cursor.h"
 #include "runtimes/runtime.h"
+#include "runtimes/version.h"
 
 #define DEBUG_COOKIE "xdebugpy"
 #define INSTRUCTION_SIZE 2
-#define MAX_CONSTANTS 32
 /* From PyGC_Collect(), whose callees may or may not have been inlined. */
 #define COLLECTOR_DEPTH 2
 
 /* Of _Py_DebugOffsets, after its cookie and the version. */
 #define FREE_THREADED_AT 16
-/* Layouts are settled from the first release candidate on. */
-#define FIRST_SETTLED_LEVEL 0xc0
+#define CANDIDATE_LEVEL 0xc0
 
 /* These can move between the patch releases of a version. */
-#define FOR_EACH_MOVABLE(X)                                                            \
-	X(runtime_interpreters)                                                        \
-	X(interpreter_next)                                                            \
-	X(interpreter_threads) X(interpreter_gil) X(thread_next) X(thread_interpreter) \
-		X(thread_id) X(thread_frame) X(thread_base_frame) X(thread_awaits_gil)
+#define FOR_EACH_MOVABLE(X)                                                                  \
+	X(runtime_interpreters)                                                              \
+	X(interpreter_next)                                                                  \
+	X(interpreter_threads)                                                               \
+	X(interpreter_gil) X(thread_next) X(thread_interpreter) X(thread_id) X(thread_frame) \
+		X(thread_base_frame) X(thread_awaits_gil)
 /* A build in which these have moved differs in ways that it does not publish, too. */
-#define FOR_EACH_FIXED(X)                                                                         \
-	X(frame_previous)                                                                         \
-	X(frame_instruction)                                                                      \
-	X(frame_owner) X(frame_locals) X(code_name) X(code_file) X(code_lines) X(code_first_line) \
+#define FOR_EACH_FIXED(X)                                                          \
+	X(frame_previous)                                                          \
+	X(frame_instruction)                                                       \
+	X(frame_owner)                                                             \
+	X(frame_locals) X(code_name) X(code_file) X(code_lines) X(code_first_line) \
 		X(code_instructions) X(str_state)
 
 #define DECLARE(field) u32 field;
@@ -79,10 +79,6 @@ static const struct release {
 	},
 };
 
-struct version {
-	u8 level, micro, minor, major;
-};
-
 static s32 published_at(const struct image *image, u64 table, u32 at)
 {
 	s32 value = 0;
@@ -118,47 +114,23 @@ static void apply_published(const struct image *image, const struct published *a
 	layout->interpreter_collecting = (s32)((u32)published_at(image, table, at->interpreter_gc) +
 					       published_at(image, table, at->gc_collecting));
 	if (!agrees)
-		runtime->problem = "this build's frames are not laid out as its version's are";
+		runtime->problem = UNKNOWN_BUILD;
 }
 
-/* Before 3.11 there is only the text that Py_GetVersion() puts together, such as "3.10.0rc1". */
-static bool parse_version(const char *text, struct version *version)
-{
-	u8 *parts[] = { &version->major, &version->minor, &version->micro };
-	char *end = NULL;
-
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++, text = end + 1) {
-		if (!isdigit((u8)*text) || (i && *end != '.'))
-			return false;
-		*parts[i] = strtoul(text, &end, 10);
-		if (!*end && i + 1 < ARRAY_SIZE(parts))
-			return false;
-	}
-	version->level = *end == 'a' || *end == 'b' ? 0 : FIRST_SETTLED_LEVEL;
-	return true;
-}
-
+/* Before 3.11 there is only a text. */
 static bool find_version(const struct image *image, struct version *version)
 {
-	u64 constants[MAX_CONSTANTS];
-	char text[16] = "";
-	size_t count;
+	u8 parts[4];
 
-	if (image_read(image, image_export(image, "Py_Version"), version, sizeof(*version)))
-		return true;
-	count = image_constants(image, image_export(image, "Py_GetVersion"), constants,
-				ARRAY_SIZE(constants));
-	for (size_t i = 0; i < count; i++) {
-		if (image_read(image, constants[i], text, sizeof(text) - 1) &&
-		    parse_version(text, version))
-			return true;
-	}
-	return false;
+	if (!image_read(image, image_export(image, "Py_Version"), parts, sizeof(parts)))
+		return version_used_by(image, image_export(image, "Py_GetVersion"), version);
+	*version = (struct version){ parts[3], parts[2], parts[1], parts[0] >= CANDIDATE_LEVEL };
+	return true;
 }
 
 static const struct release *find_release(struct version version, bool is_free_threaded)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(releases) && version.level >= FIRST_SETTLED_LEVEL; i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(releases) && version.is_settled; i++) {
 		if (releases[i].major == version.major && releases[i].minor == version.minor &&
 		    releases[i].layout.is_free_threaded == is_free_threaded)
 			return &releases[i];
@@ -186,7 +158,7 @@ static bool recognise(const struct image *image, struct runtime *runtime)
 		runtime->title = xstrdup("Python");
 	}
 	if (!release) {
-		runtime->problem = "that version is not known to this hrsample";
+		runtime->problem = UNKNOWN_VERSION;
 		return true;
 	}
 	memcpy(runtime->description.layout, &release->layout, sizeof(release->layout));
@@ -295,6 +267,7 @@ const struct language python_language = {
 	.lock_name = "[GIL]",
 	/* Its other locks are semaphores. */
 	.has_one_condition = true,
+	.jit = JIT_CALLED_BY_LOOP,
 	.recognise = recognise,
 	.finish_code = finish_code,
 	.line_at = line_at,

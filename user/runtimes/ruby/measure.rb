@@ -77,9 +77,10 @@ def measure_lists(main, first, last)
   node = find(:thread_node, among: offsets(512)) { |at| word(main + at) == first + at }
   puts "ractor_threads #{word(last + node) - ractor}"
   vm = words(main, 64).find { |data| words(data, 64).any? { |next_node| (next_node - ractor).between?(1, 1023) } }
-  find(:vm_ractors, :ractor_node, among: pairs(64, 1024)) do |head, at|
-    word(vm + head) == ractor + at && word(ractor + at) == vm + head
+  find(:vm_ractors, among: offsets(64)) do |head|
+    (word(vm + head) - ractor).between?(1, 1023) && word(word(vm + head)) == vm + head
   end
+  find_word(:vm_main_ractor, vm, 64, ractor)
 end
 
 # Reading a file would give up the lock.
@@ -114,11 +115,7 @@ def measure_running_thread
   id = call("pthread_self")
   find_word(:native_id, thread, 512, id) ||
     find(:thread_native, :native_id, among: pairs(64, 64)) { |at, inner| word(word(thread + at) + inner) == id }
-  context = find(:thread_context, among: offsets(64)) { |at| words(word(thread + at), 64).any? { stack_size?(_1) } }
-  # In a fiber, the running context differs from the one that the thread began with.
-  running = Fiber.new { [word(thread + context), words(structure_of(Ractor.current), 1024)] }.resume
-  find(:ractor_running, among: offsets(1024)) { |at| running[1][at / 8] == running[0] }
-  context
+  find(:thread_context, among: offsets(64)) { |at| words(word(thread + at), 64).any? { stack_size?(_1) } }
 end
 
 # Returns each context's innermost frame in Ruby, and the size of a frame. The second is one deeper.

@@ -3,11 +3,14 @@
 
 #include "base/cursor.h"
 #include "runtimes/runtime.h"
+#include "runtimes/version.h"
 
 #define MAX_DATA_USES 64
+#define LARGEST_SHIFT 64
 
 static const struct release {
 	u32 major, minor;
+	s32 thread_region; /* the member that ruby_thread_has_gvl_p() tests */
 	struct hrs_ruby_layout layout;
 } releases[] = {
 	{
@@ -75,6 +78,33 @@ static u64 find_loop(const struct image *image)
 		       image_last_callee(image, image_export(image, "rb_iseq_eval"));
 }
 
+/* Patch releases and build options move these. rb_during_gc() reads the one and then the other. */
+static void find_heap_flags(const struct image *image, struct hrs_ruby_layout *layout)
+{
+	s32 offsets[3];
+
+	if (image_members_used(image, image_export(image, "rb_during_gc"), offsets,
+			       ARRAY_SIZE(offsets)) != 2)
+		return;
+	layout->vm_heap = offsets[0];
+	layout->heap_flags = offsets[1];
+}
+
+/* Where a patch release has added to the start of a thread, its later members have moved alike. */
+static void shift_thread(const struct image *image, const struct release *release,
+			 struct hrs_ruby_layout *layout)
+{
+	s32 offsets[4];
+	size_t count = image_members_used(image, image_export(image, "ruby_thread_has_gvl_p"),
+					  offsets, ARRAY_SIZE(offsets));
+	s32 shift = count ? offsets[count - 1] - release->thread_region : 0;
+
+	if (shift % 8 || abs(shift) > LARGEST_SHIFT)
+		return;
+	layout->thread_unblock += shift;
+	layout->thread_name += shift;
+}
+
 static bool recognise(const struct image *image, struct runtime *runtime)
 {
 	const struct release *release;
@@ -85,10 +115,12 @@ static bool recognise(const struct image *image, struct runtime *runtime)
 	runtime->title = xasprintf("Ruby %u.%u", version[0], version[1]);
 	release = find_release(version[0], version[1]);
 	if (!release) {
-		runtime->problem = "that version is not known to this hrsample";
+		runtime->problem = UNKNOWN_VERSION;
 		return true;
 	}
 	memcpy(runtime->description.layout, &release->layout, sizeof(release->layout));
+	find_heap_flags(image, (void *)runtime->description.layout);
+	shift_thread(image, release, (void *)runtime->description.layout);
 	runtime->description.root = find_vm(image);
 	runtime->description.symbols = find_symbols(image, release->layout.symbols_names);
 	image_add_function(image, find_loop(image), &runtime->loop);
@@ -183,7 +215,7 @@ static u32 line_at(const struct runtime *runtime, const struct code *code, u32 p
 	const struct hrs_ruby_layout *layout = (const void *)runtime->description.layout;
 	u32 line_size = layout->line_size, word = position / sizeof(u64);
 	u64 rank = code->lines_size == line_size ? 1 : rank_of(code, word - !!word);
-	s32 line = rank ? (s32)word_at(&lines, (rank - 1) * line_size, 4) : 0;
+	s32 line = rank && (s32)position >= 0 ? (s32)word_at(&lines, (rank - 1) * line_size, 4) : 0;
 
 	return line > 0 ? line : 0;
 }
@@ -195,6 +227,7 @@ const struct language ruby_language = {
 	.loop_has_core = true,
 	/* A fiber has no native root, and a thread's lies beyond its megabyte of interpreter stack. */
 	.has_far_roots = true,
+	.jit = JIT_CALLED,
 	.recognise = recognise,
 	.finish_code = finish_code,
 	.line_at = line_at,

@@ -85,6 +85,20 @@ void image_add_private_callees(const struct image *image, u64 address, u32 depth
 	}
 }
 
+u64 image_first_call(const struct image *image, u64 address)
+{
+	struct extent function = image_function(image, address);
+	const u8 *code = code_of(image, function);
+
+	for (u64 at = 0; code && at + 5 <= function.end - function.start; at++) {
+		u64 end = function.start + at + 5, target = end + s32_at(code + at + 1);
+
+		if (code[at] == OPCODE_CALL && image_function(image, target).start == target)
+			return end - 1;
+	}
+	return 0;
+}
+
 typedef void instruction_visitor(void *context, const cs_insn *instruction);
 
 static void decode(const struct image *image, u64 address, instruction_visitor *visit,
@@ -190,6 +204,33 @@ size_t image_constants(const struct image *image, u64 address, u64 *constants, s
 	struct constant_list list = { constants, 0, room };
 
 	decode(image, address, note_constant, &list);
+	return list.count;
+}
+
+struct member_list {
+	s32 *offsets;
+	size_t count, room;
+};
+
+static void note_members(void *context, const cs_insn *instruction)
+{
+	const cs_x86 *detail = &instruction->detail->x86;
+	struct member_list *list = context;
+
+	for (u8 i = 0; i < detail->op_count && list->count < list->room; i++) {
+		const x86_op_mem *memory = &detail->operands[i].mem;
+
+		if (detail->operands[i].type == X86_OP_MEM && memory->disp > 0 && memory->base &&
+		    memory->base != X86_REG_RIP && memory->base != X86_REG_RSP)
+			list->offsets[list->count++] = (s32)memory->disp;
+	}
+}
+
+size_t image_members_used(const struct image *image, u64 address, s32 *offsets, size_t room)
+{
+	struct member_list list = { offsets, 0, room };
+
+	decode(image, address, note_members, &list);
 	return list.count;
 }
 

@@ -2,11 +2,11 @@
 /* Written by make-layout. */
 .major = 3,
 .minor = 2,
+.thread_region = 120,
 .layout = {
 	.vm_ractors = 8,
-	.ractor_node = 568,
+	.vm_main_ractor = 32,
 	.ractor_threads = 304,
-	.ractor_running = 520,
 	.ractor_holder = 336,
 	.ractor_timer = 400,
 	.thread_context = 48,

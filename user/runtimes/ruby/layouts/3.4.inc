@@ -2,11 +2,11 @@
 /* Written by make-layout. */
 .major = 3,
 .minor = 4,
+.thread_region = 248,
 .layout = {
 	.vm_ractors = 8,
-	.ractor_node = 432,
+	.vm_main_ractor = 32,
 	.ractor_threads = 256,
-	.ractor_running = 384,
 	.ractor_holder = 328,
 	.thread_context = 48,
 	.thread_name = 448,

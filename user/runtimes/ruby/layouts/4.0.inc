@@ -2,11 +2,11 @@
 /* Written by make-layout. */
 .major = 4,
 .minor = 0,
+.thread_region = 264,
 .layout = {
 	.vm_ractors = 8,
-	.ractor_node = 368,
+	.vm_main_ractor = 32,
 	.ractor_threads = 184,
-	.ractor_running = 320,
 	.ractor_holder = 256,
 	.thread_context = 48,
 	.thread_name = 456,

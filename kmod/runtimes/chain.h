@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef HRS_CHAIN_H
+#define HRS_CHAIN_H
+
+#include "runtimes/walker.h"
+
+/* Bounds a walk along linked frames, of which at most every other one is left out. */
+struct hrs_chain {
+	u64 mark;
+	u32 marked_depth, lap, steps_left;
+};
+
+#define HRS_CHAIN_START                   \
+	{                                 \
+		.lap = 1, .steps_left = 1 \
+	}
+
+/* Brent's method finds a cycle. The first frames, as many as the cycle is long, hold no repeat. */
+static __always_inline bool hrs_chain_goes_on(struct hrs_walker *walk, struct hrs_chain *chain,
+					      u64 frame)
+{
+	if (unlikely(frame == chain->mark)) {
+		walk->section->nr_frames = hrs_walker_depth(walk) - chain->marked_depth;
+		return false;
+	}
+	if (likely(--chain->steps_left))
+		return true;
+	if (chain->lap > 2 * walk->max_depth + 2)
+		return false;
+	chain->mark = frame;
+	chain->marked_depth = hrs_walker_depth(walk);
+	chain->steps_left = chain->lap;
+	chain->lap *= 2;
+	return true;
+}
+
+#endif

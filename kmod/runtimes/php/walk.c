@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Each instruction of PHP has its own line, so a frame's position is a line, and no table is sent. */
+#include <hrsampler/runtimes/php.h>
+
+#include "runtimes/chain.h"
+
+/* Generators that wait in a row of "yield from". */
+#define MAX_DELEGATORS 32
+
+/* A function's first byte. */
+#define FUNCTION_IN_C 1
+#define FUNCTION_OF_USER 2
+#define FUNCTION_EVALUATED 4
+/* A counted value's first word has its count, and then its type. */
+#define TYPE_OF(word) ((word) >> 32 & 0xf)
+#define TYPE_STRING 6
+
+struct php {
+	const struct hrs_php_layout *layout;
+	struct hrs_walker *walk;
+	bool is_beyond_fiber; /* the calls of the loop that ran these frames are on another stack */
+};
+
+#define MEMBER(php, object, member) hrs_peek((php)->walk, (object) + (php)->layout->member)
+#define NEAR(php, object, member) hrs_member((php)->walk, object, (php)->layout->member)
+
+static __always_inline struct hrs_span text_of(struct php *php, u64 string)
+{
+	if (!string)
+		return (struct hrs_span){};
+	return hrs_span_of(string + php->layout->string_text, MEMBER(php, string, string_length),
+			   HRS_MAX_TEXT_BYTES, 0);
+}
+
+/* PHP's own hash of a text is weak, but will do together with the address. Not every text has one. */
+static __always_inline u64 fold_string(struct php *php, u64 key, u64 string)
+{
+	struct hrs_object object = hrs_object_at(php->walk, string);
+	u64 hash;
+
+	if (!string)
+		return key + 1;
+	if (unlikely(TYPE_OF(hrs_member(php->walk, object, 0)) != TYPE_STRING))
+		php->walk->failed = true;
+	hash = NEAR(php, object, string_hash);
+	if (unlikely(!hash))
+		return hrs_hash_text(php->walk, key, text_of(php, string));
+	return hrs_fold(hrs_fold(key, string), hash);
+}
+
+/* An instruction of 0 is not known. */
+static __always_inline u32 line_of(struct php *php, u64 instruction)
+{
+	u64 line;
+
+	hrs_note_code(php->walk, hrs_walker_depth(php->walk), instruction, 1);
+	return instruction && hrs_try_peek(php->walk, instruction + php->layout->instruction_line,
+					   &line) ?
+		       line :
+		       0;
+}
+
+/* The loop keeps its place in a register, and stores it in the frame only before it may be needed. */
+static __always_inline u64 place_in_leaf(struct php *php, struct hrs_object function, u64 stored)
+{
+	u64 into = php->walk->loop_register - NEAR(php, function, function_instructions);
+	u32 size = php->layout->instruction_size;
+
+	if (into < (u64)(u32)NEAR(php, function, function_length) * size && !(into & (size - 1)))
+		return php->walk->loop_register;
+	return stored;
+}
+
+/* A frame that has yielded is past its instruction. False if it is damaged or has no room. */
+static __always_inline bool put_frame(struct php *php, struct hrs_object frame, bool has_yielded)
+{
+	struct hrs_walker *walk = php->walk;
+	struct hrs_object function = hrs_object_at(walk, NEAR(php, frame, frame_function));
+	u64 name = NEAR(php, function, function_name), class = NEAR(php, function, function_class);
+	u8 kind = hrs_member(walk, function, 0);
+	u32 line = 0, first_line = 0, flags = 0;
+	u64 file = 0, key;
+
+	if (likely(kind == FUNCTION_OF_USER || kind == FUNCTION_EVALUATED)) {
+		u64 instruction = NEAR(php, frame, frame_instruction);
+
+		if (has_yielded)
+			instruction -= php->layout->instruction_size;
+		else if (NEAR(php, frame, frame_flags) & php->layout->entry_mask &&
+			 !php->is_beyond_fiber)
+			flags = HRS_FRAME_ENTRY;
+		if (!walk->last)
+			instruction = place_in_leaf(php, function, instruction);
+		line = line_of(php, instruction);
+		file = NEAR(php, function, function_file);
+		first_line = NEAR(php, function, function_first_line);
+		if (unlikely(!file))
+			return false;
+	} else if (unlikely(kind != FUNCTION_IN_C)) {
+		return false;
+	} else if (!name) {
+		/* As the leaf it stands for a missing constructor, and otherwise for a fiber's start. */
+		php->is_beyond_fiber |= !!walk->last;
+		return !walk->failed;
+	}
+	/* An included file has the class of the method that included it. */
+	class = class && name ? MEMBER(php, class, class_name) : 0;
+	key = fold_string(php, walk->seed + first_line, name);
+	key = fold_string(php, fold_string(php, key, class), file);
+	if (unlikely(walk->failed) || !hrs_put_frame(walk, key, line, flags))
+		return false;
+	if (unlikely(hrs_code_is_new(walk, key))) {
+		struct hrs_code_parts parts = { .code = { first_line, file ? 0 : HRS_CODE_IN_C } };
+
+		parts.part[HRS_CODE_NAME] = text_of(php, name);
+		parts.part[HRS_CODE_FILE] = text_of(php, file);
+		parts.part[HRS_CODE_OWNER] = text_of(php, class);
+		if (!walk->failed)
+			hrs_define_code(walk, &parts);
+	}
+	return !walk->failed;
+}
+
+/*
+ * A placeholder stands for the generators that wait for the running one. Their links lead inwards,
+ * from the one that holds the placeholder. Any other frame without a function stands for nothing.
+ */
+static __always_inline bool put_delegators(struct php *php, u64 placeholder, u64 running)
+{
+	u64 generator = placeholder - php->layout->generator_placeholder;
+	u64 frames[MAX_DELEGATORS], *next = frames;
+
+	if (MEMBER(php, placeholder, frame_object) != generator)
+		return !php->walk->failed;
+	for (;; generator = MEMBER(php, generator, generator_delegate)) {
+		u64 frame = generator ? MEMBER(php, generator, generator_frame) : 0;
+
+		if (frame && frame == running)
+			break;
+		if (!frame || next == frames + MAX_DELEGATORS)
+			return false;
+		*next++ = frame;
+	}
+	while (next != frames) {
+		if (!put_frame(php, hrs_object_at(php->walk, *--next), true))
+			return false;
+	}
+	return true;
+}
+
+static __always_inline enum hrs_interp_outcome follow(struct php *php,
+						      const struct hrs_description *description)
+{
+	u64 frame = MEMBER(php, description->root, globals_frame), callee = 0, is_collecting;
+	struct hrs_chain chain = HRS_CHAIN_START;
+	struct hrs_walker *walk = php->walk;
+
+	if (description->symbols && hrs_try_peek(walk, description->symbols, &is_collecting) &&
+	    (u8)is_collecting)
+		walk->section->flags |= HRS_INTERP_COLLECTING;
+	while (frame) {
+		struct hrs_object object = hrs_object_at(walk, frame);
+
+		if (unlikely(!hrs_chain_goes_on(walk, &chain, frame)))
+			return HRS_INTERP_CUT;
+		if (likely(NEAR(php, object, frame_function)) ? !put_frame(php, object, false) :
+								!put_delegators(php, frame, callee))
+			return HRS_INTERP_CUT;
+		callee = frame;
+		frame = NEAR(php, object, frame_previous);
+	}
+	return walk->failed ? HRS_INTERP_CUT : HRS_INTERP_WHOLE;
+}
+
+static enum hrs_interp_outcome walk_stack(const struct hrs_description *description,
+					  struct hrs_walker *walk)
+{
+	struct php php = { .layout = (const void *)description->layout, .walk = walk };
+	enum hrs_interp_outcome outcome;
+
+	if (!hrs_memory_open(walk))
+		return HRS_INTERP_CUT;
+	outcome = follow(&php, description);
+	hrs_memory_close();
+	return outcome;
+}
+
+static bool is_valid(const void *layout)
+{
+	return hrs_offsets_are_sane(layout, offsetof(struct hrs_php_layout, frame_instruction));
+}
+
+const struct hrs_runtime HRS_RUNTIME(php) = { is_valid, walk_stack };

@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "pipeline/runtime_jit.h"
+
+#include <hrsampler/x86/code.h>
+
+#include "base/clock.h"
+#include "process/binary.h"
+#include "unwind/x86/scan.h"
+
+/* Of compiled code with its entry stub, and of the loop. */
+#define LARGEST_FRAMES 2048
+
+struct resumption {
+	struct copy_unwinder *copies;
+	const struct runtime_instance *instance;
+	struct address_space *space;
+	u64 time_ns;
+};
+
+static bool is_in_runtime(const struct runtime_instance *instance, u64 address)
+{
+	u64 offset;
+
+	return segments_offset_of(&instance->runtime->segments, address - instance->load_bias,
+				  &offset);
+}
+
+static bool is_in_loop(const struct runtime_instance *instance, u64 address)
+{
+	return extents_hold(&instance->runtime->loop, address - instance->load_bias);
+}
+
+/* Unwinds on from a frame, whose state this is, and no further than the given depth. */
+static struct unwound unwind_from(const struct resumption *job, struct unwind_state *state,
+				  u32 from, u32 depth)
+{
+	struct unwound rest = { job->copies->frames + from, job->copies->ranges + from,
+				.max_depth = depth - from };
+
+	unwind(job->copies->unwinder, state, job->space, job->time_ns, &rest);
+	return rest;
+}
+
+/*
+ * Such code is called through a pointer. What earlier calls have left in its frame are return addresses
+ * into the loop's callees, since a second call of the loop would have lain deeper.
+ */
+static bool may_have_called(const struct resumption *job, u64 address)
+{
+	const struct code_range *range;
+
+	if (job->instance->runtime->language->jit == JIT_CALLED_BY_LOOP ?
+		    !is_in_loop(job->instance, address - 1) :
+		    !is_in_runtime(job->instance, address - 1))
+		return false;
+	range = space_find_range(job->space, address - 1, job->time_ns);
+	return range && range->mapping.binary &&
+	       scan_call_before(range->mapping.binary,
+				address - range->mapping.start + range->mapping.offset) ==
+		       HRS_INDIRECT_CALL;
+}
+
+/* Turns the state of generated code into its caller's, whose address is put inside the call. */
+static bool find_caller(const struct resumption *job, struct unwind_state *state)
+{
+	const struct runtime *runtime = job->instance->runtime;
+	u64 sp = state->registers[DWARF_SP], word;
+
+	if (runtime->language->jit == JIT_JUMPED_TO) {
+		state->registers[DWARF_PC] = runtime->loop_call + job->instance->load_bias;
+		return true;
+	}
+	for (u64 slot = sp; slot < sp + LARGEST_FRAMES && unwind_state_read(state, slot, &word);
+	     slot += sizeof(word)) {
+		if (!may_have_called(job, word))
+			continue;
+		state->registers[DWARF_PC] = word - 1;
+		state->registers[DWARF_SP] = slot + sizeof(word);
+		state->known &= 1U << DWARF_PC | 1U << DWARF_SP | 1U << DWARF_BP;
+		return true;
+	}
+	return false;
+}
+
+static bool got_somewhere(const struct unwound *rest)
+{
+	return rest->is_whole || (rest->depth > 2 && rest->cut != CUT_BAD_CALLER);
+}
+
+/* The lowest of the words from sp up to a caller's frame that point at or above a floor; or 0. */
+static u64 next_frame_pointer(struct unwind_state *caller, u64 sp, u64 floor)
+{
+	u64 lowest = UINT64_MAX, word;
+
+	for (; sp < caller->registers[DWARF_SP] && unwind_state_read(caller, sp, &word);
+	     sp += sizeof(word)) {
+		if (word >= floor && word < lowest)
+			lowest = word;
+	}
+	return lowest - caller->registers[DWARF_SP] < LARGEST_FRAMES ? lowest : 0;
+}
+
+/* The code has either left bp alone, or saved it above sp. The state ends as the first frame's. */
+static bool unwind_caller(const struct resumption *job, struct unwind_state *caller, u64 sp,
+			  u32 from, struct unwound *rest)
+{
+	u64 *bp = &caller->registers[DWARF_BP], floor = caller->registers[DWARF_SP];
+
+	do {
+		struct unwind_state state = *caller;
+
+		*rest = unwind_from(job, &state, from, job->copies->max_depth);
+		if (got_somewhere(rest))
+			return true;
+		*bp = next_frame_pointer(caller, sp, floor);
+		caller->known |= 1U << DWARF_BP;
+		floor = *bp + 1;
+	} while (*bp);
+	return false;
+}
+
+static void unwind_on(const struct resumption *job, const struct stack_copy *copy,
+		      struct user_stack *user)
+{
+	struct unwind_state state;
+	struct unwound rest;
+	u32 from = 0;
+
+	unwind_state_init(&state, copy);
+	while (!user->is_whole && user->cut == CUT_GENERATED_CODE &&
+	       user->depth < job->copies->max_depth) {
+		u64 sp;
+
+		unwind_from(job, &state, from, user->depth - 1);
+		from = user->depth;
+		sp = state.registers[DWARF_SP];
+		if (!find_caller(job, &state) || !unwind_caller(job, &state, sp, from, &rest))
+			return;
+		user->depth += rest.depth;
+		user->is_whole = rest.is_whole;
+		user->cut = rest.cut;
+	}
+}
+
+static bool is_generated(const struct resumption *job, u64 address)
+{
+	const struct code_range *range = space_find_range(job->space, address, job->time_ns);
+
+	return range && (!range->mapping.binary || binary_is_generated_code(range->mapping.binary));
+}
+
+static void restore_loops(const struct resumption *job, const struct interp_stack *stack,
+			  struct user_stack *user)
+{
+	const struct runtime_instance *instance = job->instance;
+	u32 missing = interp_stack_entries(stack), loops = 0;
+	u64 *frames = job->copies->frames;
+
+	for (u32 i = 0; i < user->depth; i++)
+		loops += is_in_loop(instance, user->frames[i]);
+	missing = earlier_by(missing, loops);
+	/* From the root, since other generated code, such as a regular expression's, is a leaf. */
+	for (u32 caller = user->depth;
+	     missing && caller-- > 1 && user->depth < job->copies->max_depth;) {
+		const u64 *at = user->frames + caller;
+
+		if (is_in_runtime(instance, at[-1]) || !is_in_runtime(instance, *at) ||
+		    is_in_loop(instance, *at) || !is_generated(job, at[-1]))
+			continue;
+		memmove(frames + caller + 1, at, (user->depth - caller) * sizeof(*at));
+		memmove(frames, user->frames, caller * sizeof(*at));
+		frames[caller] = instance->runtime->loop_call + instance->load_bias;
+		user->frames = frames;
+		user->depth++;
+		missing--;
+	}
+}
+
+void runtime_jit_mend(struct copy_unwinder *copies, const struct raw_sample *raw,
+		      const struct runtime_frames *frames, struct address_space *space,
+		      struct user_stack *user)
+{
+	struct resumption job = { copies, &frames->instance, space, raw->time_ns };
+	enum jit_entry jit = frames->instance.runtime->language->jit;
+
+	if (jit && !user->is_whole && raw->copy && user->frames == copies->frames)
+		unwind_on(&job, raw->copy, user);
+	if (jit == JIT_JUMPED_TO)
+		restore_loops(&job, &frames->stack, user);
+}

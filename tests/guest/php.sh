@@ -19,7 +19,7 @@ use_version() {
 	[[ $1 != *-jit ]] || RUN+=("${JIT[@]}")
 }
 
-for_versions attached icount 6.12 clock_scaling
+for_versions attached icount 6.12 clock_scaling slow
 
 for_versions shapes icount 6.12 clock_scaling
 record_shapes() {

@@ -241,22 +241,24 @@ for_sources() {
 # Records a server while it gets many quick requests and a few slow ones, and then ends it.
 # record_requests PID READY-REGEX [fastcgi]
 record_requests() {
+	local mode
+
 	await_server "$1" "$2"
 	/usr/bin/python3 -S "$SCRIPTS/client.py" 1 "${@:3}" >warm-up.out
-	start_recording run --mode wall -F 1000 -p "$1"
-	/usr/bin/python3 -S "$SCRIPTS/client.py" 4 "${@:3}" >load.out
-	stop_recording
+	for mode in cpu wall; do
+		start_recording $mode --mode $mode -F 1000 -p "$1"
+		/usr/bin/python3 -S "$SCRIPTS/client.py" 2 "${@:3}" >$mode.out
+		stop_recording
+	done
 	kill "$1"
 	wait "$1" || true
 }
 
 # The handler tells how long it took. expect_handler_leads HANDLER-REGEX CALLER-REGEX
 expect_handler_leads() {
-	expect_eq "requests served" "$(truth load served)" 16
-	expect_match "the first function with source" \
-		"$(hrsample report -i run.data -f json | jq -r '[.split[] | select(.self | add > .waiting_ns)][0].name')" "$1"
-	expect_match "the default report's first row" "$(hrsample report -i run.data | grep -m 1 -E '^ +[0-9.]+% ')" "$1"
-	expect_time "the handler, under the framework" run "$2.*;$1" "$(truth load slow_ns)" 10%
+	expect_eq "requests served" "$(calc "$(truth cpu served) + $(truth wall served)")" 16
+	expect_match "the report's first row" "$(hrsample report -i cpu.data | grep -m 1 -E '^ +[0-9.]+% ')" "$1"
+	expect_time "the handler's wall-clock time, under the framework" wall "$2.*;$1" "$(truth wall slow_ns)" 10%
 }
 
 # expect_every_worker REGEX

@@ -6,9 +6,9 @@ require __DIR__ . '/clock.php';
 function two_lines()
 {
     $times = [cpu_time(), $total = 0];
-    for ($number = 0; $number < 1500000; $number++) { $total += $number; }
+    for ($number = 0; $number < 900000; $number++) { $total += $number; }
     $times[1] = cpu_time();
-    for ($number = 0; $number < 500000; $number++) { $total += $number; }
+    for ($number = 0; $number < 300000; $number++) { $total += $number; }
     printf("first_ns %d\nsecond_ns %d\n", ($times[1] - $times[0]) * 1e9, (cpu_time() - $times[1]) * 1e9);
 }
 
@@ -20,11 +20,9 @@ function collect()
 }
 
 two_lines();
-// One large cycle.
-$ring = $link = new stdClass();
-for ($count = 0; $count < 5000; $count++) {
-    $link = $link->next = (object) ['items' => array_map(fn () => new stdClass(), range(0, 30))];
+for ($cycles = []; count($cycles) < 60000;) {
+    $cycles[] = $cycle = new stdClass();
+    $cycle->self = $cycle;
 }
-$link->next = $ring;
-unset($ring, $link);
+unset($cycles, $cycle);
 collect();

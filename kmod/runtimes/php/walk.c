@@ -155,6 +155,9 @@ static __always_inline enum hrs_interp_outcome follow(struct php *php,
 	struct hrs_chain chain = HRS_CHAIN_START;
 	struct hrs_walker *walk = php->walk;
 
+	/* The page of the globals has not been touched yet. */
+	if (walk->failed)
+		return HRS_INTERP_NOT_RUNNING;
 	if (description->symbols && hrs_try_peek(walk, description->symbols, &is_collecting) &&
 	    (u8)is_collecting)
 		walk->section->flags |= HRS_INTERP_COLLECTING;

@@ -135,8 +135,6 @@ const struct language php_language = {
 	.file_prefix = "php",
 	.has_one_thread = true,
 	.has_lines_for_positions = true,
-	/* A fiber has no native root. */
-	.has_far_roots = true,
 	.jit = JIT_JUMPED_TO,
 	.recognise = recognise,
 	.finish_code = finish_code,

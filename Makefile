@@ -37,7 +37,7 @@ deps:
 
 deps-all:
 	@packages/install packages/demo.txt packages/test.txt packages/bench.txt packages/deb.txt packages/safety.txt
-	@tests/runtimes/install $(addprefix python=3.,8 9 10 11 12 13 13t 14 14t 15) \
+	@tests/runtimes/install $(addprefix python=3.,7 8 9 10 11 12 13 13t 14 14t 15) \
 		$(addprefix ruby=,2.7 3.2 3.3 3.4 4.0.2 4.0) $(addprefix php=,7.4 8.0 8.1 8.5) austin py-spy rbspy samply
 	@tests/runtimes/other-debians
 	@tests/runtimes/install go-nocgo=1.26

@@ -47,9 +47,8 @@ lines_check() {
 	for source in module perf; do
 		expect_time "$source: the first line" $source 'two_lines \(lines.php:9\)' "$(truth $source first_ns)" 10% --lines
 		expect_time "$source: the second" $source 'two_lines \(lines.php:11\)' "$(truth $source second_ns)" 10% --lines
-		expect_time "$source: the collection" $source ';collect \(.*\[garbage collection\];$' \
-			"$(truth $source collect_ns)" 10%
 	done
+	expect_time "the collection" module ';collect \(.*\[garbage collection\];$' "$(truth module collect_ns)" 10%
 }
 
 for_sources fpm

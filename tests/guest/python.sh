@@ -112,6 +112,15 @@ gunicorn_check() {
 	expect_every_worker ';Arbiter.spawn_worker \(arbiter.py\);.*;application \(wsgi_app.py\);'
 }
 
+test_case old_version native slow
+old_version_guest() {
+	use_version 3.7
+	record run -- "${RUN[@]}" "$SCRIPTS/thirds.py" 0.1
+}
+old_version_check() {
+	expect_unknown run 'Python 3.7.[0-9]*' ';_PyEval_EvalFrameDefault;'
+}
+
 for_sources django
 record_django() {
 	/usr/bin/python3 -B -m gunicorn --workers 2 --timeout 0 --bind unix:web.sock --pythonpath "$SCRIPTS" \

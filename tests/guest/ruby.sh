@@ -89,13 +89,25 @@ record_scribble() {
 	record_script run scribble.rb
 }
 
-test_case unknown_version icount 6.12 slow clock_scaling
+test_case unknown_version native slow
 unknown_version_guest() {
 	use_version 2.7
 	record run -- "${RUN[@]}" --disable-gems -e '3_000_000.times { |number| number * 2 }'
 }
 unknown_version_check() {
 	expect_unknown run 'Ruby 2.7' ';rb_vm_exec;'
+}
+
+# Stands for a build whose structures differ in a way that its file does not show.
+test_case wrong_layout native
+wrong_layout_guest() {
+	patch_symbol $LIBRARY ${LIBRARY##*/} ruby_api_version '\3\0\0\0\4'
+	LD_LIBRARY_PATH=$PWD record run -- /usr/bin/ruby --disable-gems "$SCRIPTS/thirds.rb" 0.3
+	rm ${LIBRARY##*/}
+}
+wrong_layout_check() {
+	expect_eq "lines that say why" "$(grep -c 'Ruby 3.4 shows native frames only: this build' run.err)" 1
+	expect_eq "interpreted frames" "$(weight run '\.rb\)|<cfunc>')" 0
 }
 
 for_sources sinatra

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# What the benchmark's rows for Python and Ruby share. A row defines with_peer and peer_samples.
+# What the benchmark's rows for interpreters share. A row defines with_peer and peer_samples.
 #
 # A workload times the second half of its rounds. The guest has one CPU, so that time holds all that
 # the sampler's own threads do meanwhile. hrsample reads debug files once, at idle priority, and gets
@@ -30,12 +30,13 @@ compare_with_peers() {
 		"$alone" 'at most 1'
 	own=$SAMPLE_NS
 
+	[[ $1 ]] || return 0
 	under none 0 "${@:4}" "$3" 0
 	alone=$(truth run wall_ns)
 	for peer in $1; do
 		wanted "$peer" || continue
 		with_peer "$peer" "${@:4}" "$3" 0 >run.out 2>run.err || { cat run.err >&2 && return 1; }
-		report_sampler "$peer" "$(calc "1e9 * $(peer_samples) / (2 * $alone)")" "$alone"
+		report_sampler "$peer" "$(calc "1e9 * $(peer_samples "$peer") / (2 * $alone)")" "$alone"
 		result "hrsample / $peer, a sample" "$(calc "$own / $SAMPLE_NS")" 'at most 1'
 	done
 }

@@ -70,12 +70,22 @@ split_of() {
 
 # The thirds script's split, in a recording of wall-clock time. expect_thirds NAME
 expect_thirds() {
+	expect_shares "$1"
+	expect_activities "$1"
+}
+
+expect_shares() {
 	local all part own=(--state 'running,sleep')
 
 	all=$(weight "$1" '[;#](interpret|compress|rest) \(' "${own[@]}")
 	for part in interpret compress rest; do
 		expect_near "$1: $part, %" "$(percent "$(weight "$1" "[;#]$part \\(" "${own[@]}")" "$all")" 33.33 3
 	done
+}
+
+expect_activities() {
+	local own=(--state 'running,sleep')
+
 	expect_min "$1: compress runs on into deflate, %" \
 		"$(percent "$(weight "$1" "[;#]compress \\(.*;$NATIVE_CALL;" "${own[@]}")" \
 			"$(weight "$1" '[;#]compress \(' "${own[@]}")")" 90
@@ -106,10 +116,12 @@ check_attached() {
 	local source
 
 	for source in module perf; do
-		expect_thirds $source
+		expect_shares $source
 		expect_whole $source
 		expect_eq "$source: compiled code that has a row of its own" "$(weight $source '\[jit\];$')" 0
 	done
+	# With perf events, native frames that the sample cannot vouch for count as interpreted time.
+	expect_activities module
 }
 
 # The distinct stacks under which spin ran: the thread, and the interpreted frames with lines. A mark

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Usage: orders.rb ROUNDS REST-SECONDS. A fixed amount of a service's work, about 20 frames deep.
 # With STACKPROF_MODE set, stackprof samples it every millisecond.
-require 'stackprof'
+require 'stackprof' if ENV['STACKPROF_MODE']
 
 class Order
   def initialize(number)

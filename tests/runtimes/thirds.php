@@ -40,6 +40,8 @@ function main($seconds)
 }
 
 if (isset($argv[2])) {
+    // This gives a JIT compiler its work.
+    main(0.005);
     file_get_contents($argv[2]);
 }
 main((float) $argv[1]);

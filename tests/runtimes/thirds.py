@@ -29,6 +29,8 @@ def rest(seconds):
 def main():
     share = float(sys.argv[1]) / ROUNDS
     for fifo in sys.argv[2:]:
+        interpret(0.005)
+        compress(0.002)
         os.read(os.open(fifo, os.O_RDONLY), 1)
     for _ in range(ROUNDS):
         for part in (interpret, compress, rest):

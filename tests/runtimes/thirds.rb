@@ -13,7 +13,7 @@ def interpret(seconds)
   finish = now + seconds
   while now < finish
     total = number = 0
-    total += number * number while (number += 1) < 2000
+    total += number while (number += 1) < 2000
   end
 end
 
@@ -30,9 +30,11 @@ def rest(seconds)
 end
 
 def main
-  File.read(ARGV[1]) if ARGV[1]
-  ROUNDS.times do
-    %i[interpret compress rest].each { |part| send(part, ARGV[0].to_f / ROUNDS) }
+  # The first turn gives a JIT compiler its work.
+  turns = ARGV[1] ? [0.002, ARGV[0].to_f] : [ARGV[0].to_f]
+  turns.each_with_index do |seconds, turn|
+    File.read(ARGV[1]) if turn == 1
+    ROUNDS.times { %i[interpret compress rest].each { |part| send(part, seconds / ROUNDS) } }
   end
 end
 

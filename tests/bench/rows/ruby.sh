@@ -1,16 +1,25 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-export TITLE='Ruby 3.1 at 1000 Hz, against stackprof'
+export TITLE='Ruby 3.1 at 1000 Hz, against stackprof and rbspy'
 
 with_peer() {
-	STACKPROF_MODE=${1#stackprof-} "${@:2}"
+	if [[ $1 == rbspy ]]; then
+		"$(<"$TOP/build/conda-home")/rbspy/bin/rbspy" record --rate 1000 --silent --format collapsed \
+			--file run.data --raw-file run.raw -- "${@:2}"
+	else
+		STACKPROF_MODE=${1#stackprof-} "${@:2}"
+	fi
 }
 
 peer_samples() {
-	truth run samples
+	if [[ $1 == rbspy ]]; then
+		awk '/;main - / { sum += $NF } END { print sum }' run.data
+	else
+		truth run samples
+	fi
 }
 
 row() {
 	# shellcheck source=tests/runtimes/bench.sh
 	source "$TOP/tests/runtimes/bench.sh"
-	compare_with_peers 'stackprof-cpu stackprof-wall' 4000 1000 /usr/bin/ruby "$TOP/tests/runtimes/orders.rb"
+	compare_with_peers 'stackprof-cpu stackprof-wall rbspy' 4000 1000 /usr/bin/ruby "$TOP/tests/runtimes/orders.rb"
 }

@@ -91,6 +91,13 @@ static u64 known_top(const struct task_struct *task, u64 sp)
 	return is_top_of(first, sp) ? first + sizeof(u64) : 0;
 }
 
+u32 hrs_copy_estimate(const struct task_struct *task, u64 sp)
+{
+	u64 top = known_top(task, sp);
+
+	return top ? min_t(u64, top - sp, HRS_MAX_COPY_BYTES) : BLIND_COPY_BYTES + OWN_STACK_BYTES;
+}
+
 static bool is_on_signal_stack(const struct task_struct *task, u64 sp)
 {
 	return sp > task->sas_ss_sp && sp - task->sas_ss_sp <= task->sas_ss_size;

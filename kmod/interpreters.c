@@ -10,6 +10,11 @@
 
 #define MAX_ANCESTORS 4
 
+/* A sample's work, less what each one costs anyway. It grows with max_depth beyond this depth. */
+#define WORK_OF_A_SAMPLE 91000
+#define USUAL_DEPTH 2048U
+#define WORK_OF_A_NATIVE_FRAME 18
+
 #define BOTH_WALKS(language) \
 	[HRS_RUNTIME_##language] = { &hrs_##language, &hrs_##language##_paged },
 static const struct hrs_runtime *const runtimes[][2] = { HRS_FOR_EACH_RUNTIME(BOTH_WALKS) };
@@ -115,23 +120,39 @@ static const struct hrs_interpreter *inherited(struct hrs_address_spaces *spaces
 	return NULL;
 }
 
-/* The section is about to be overwritten, so the reader will never see its definitions. */
-static void forget_definitions(const struct hrs_walker *walk)
+static void forget_section(struct hrs_unwinder *unwinder, const struct hrs_interp_stack *section,
+			   u64 now)
 {
-	const struct hrs_interp_frame *frame = (const void *)(walk->section + 1);
+	const struct hrs_interp_frame *frame = (const void *)(section + 1);
+	u32 left = section->flags & HRS_INTERP_DEFINES ? section->nr_written : 0;
 
-	for (u32 left = hrs_walker_depth(walk); left; left--, frame = hrs_frame_after(frame)) {
-		u64 *set = hrs_seen_set(walk, frame->code);
-
+	for (; left; left--, frame = hrs_frame_after(frame)) {
 		if (frame->flags & HRS_FRAME_DEFINES)
-			set[set[0] != frame->code + walk->epoch] = 0;
+			hrs_code_forget(&unwinder->codes, frame->code, now);
 	}
+}
+
+void hrs_forget_definitions(struct hrs_unwinder *unwinder, const struct hrs_sample *sample)
+{
+	const u64 *frames = (const void *)sample + sample->record.fixed_size;
+
+	if (sample->flags & HRS_SAMPLE_INTERPRETED)
+		forget_section(unwinder, (const void *)(frames + sample->nr_kernel + sample->nr_user),
+			       sample->time_ns);
+}
+
+/* What the native stack leaves for the interpreter's. */
+static s32 work_left(const struct hrs_unwinder *unwinder, const struct hrs_sample *sample,
+		     u32 copy_bytes)
+{
+	return WORK_OF_A_SAMPLE * max_t(u32, unwinder->ctx->config.max_depth, USUAL_DEPTH) / USUAL_DEPTH -
+	       WORK_OF_A_NATIVE_FRAME * sample->nr_user - copy_bytes / HRS_BYTES_A_UNIT_OF_WORK;
 }
 
 /* Without the pages, it adds nothing and returns false if a read met a fault. */
 static noinline bool follow(struct hrs_unwinder *unwinder, struct hrs_sample *sample,
 			    struct task_struct *task, u64 sp,
-			    const struct hrs_description *description, u8 flags, u32 room,
+			    const struct hrs_description *description, u8 flags, u32 room, s32 work,
 			    struct hrs_page_cache *pages)
 {
 	u64 seed = unwinder->spaces->code_seed;
@@ -139,6 +160,7 @@ static noinline bool follow(struct hrs_unwinder *unwinder, struct hrs_sample *sa
 		.section = hrs_sample_end(sample),
 		.end = hrs_sample_end(sample) + min(room, HRS_MAX_INTERP_BYTES),
 		.max_depth = unwinder->ctx->config.max_depth,
+		.work = work,
 		.limit = TASK_SIZE_MAX - sizeof(u64),
 		.thread_pointer = hrs_arch_thread_pointer(task),
 		.sp = sp,
@@ -146,27 +168,30 @@ static noinline bool follow(struct hrs_unwinder *unwinder, struct hrs_sample *sa
 		.seed = seed,
 		.process = hrs_fold(hrs_fold(seed + task->self_exec_id, task->tgid),
 				    task->group_leader->start_time),
-		.epoch = sample->time_ns >> HRS_CODE_EPOCH_SHIFT,
-		.seen = unwinder->seen_codes,
+		.now = sample->time_ns,
+		.codes = &unwinder->codes,
 		.memory = pages,
-		/* The sweep drops its sample if the thread has run meanwhile. */
-		.will_commit = task == current,
+		.will_commit = true,
 	};
 
 	*walk.section = (struct hrs_interp_stack){ .type = HRS_SECTION_CHAIN, .flags = flags };
 	hrs_run_walker(&walk, runtimes[description->kind][!!pages], description);
 	if (unlikely(walk.faults) && !pages) {
-		forget_definitions(&walk);
+		forget_section(unwinder, walk.section, walk.now);
 		return false;
 	}
+	unwinder->has_more_to_define =
+		walk.section->flags & HRS_INTERP_DEFINES &&
+		(walk.lacked_room || (walk.work <= 0 && walk.section->outcome == HRS_INTERP_CUT));
 	sample->record.size += walk.section->size;
 	sample->flags |= HRS_SAMPLE_INTERPRETED;
 	return true;
 }
 
 void hrs_walk_interpreter(struct hrs_unwinder *unwinder, struct hrs_sample *sample,
-			  struct task_struct *task, u64 sp, u32 room)
+			  struct task_struct *task, u64 sp, u32 room, u32 copy_bytes)
 {
+	s32 work = work_left(unwinder, sample, copy_bytes);
 	const struct hrs_interpreter *own, *found;
 	u8 flags;
 
@@ -177,8 +202,8 @@ void hrs_walk_interpreter(struct hrs_unwinder *unwinder, struct hrs_sample *samp
 	found = own ?: inherited(unwinder->spaces, task);
 	flags = own ? 0 : HRS_INTERP_INHERITED;
 	if (found && !(hrs_uses(HRS_FAST_DIRECT_READS) &&
-		       follow(unwinder, sample, task, sp, &found->description, flags, room, NULL)))
-		follow(unwinder, sample, task, sp, &found->description, flags, room,
+		       follow(unwinder, sample, task, sp, &found->description, flags, room, work, NULL)))
+		follow(unwinder, sample, task, sp, &found->description, flags, room, work,
 		       &(struct hrs_page_cache){});
 	rcu_read_unlock();
 }

@@ -40,6 +40,20 @@ noinline void hrs_sample_lose(struct hrs_cpu *cpu, struct task_struct *task, u64
 	cpu->count.lost_ns += lost.running_ns + lost.runnable_ns + lost.blocked_ns;
 }
 
+static __always_inline bool needs_copy(const struct hrs_cpu *cpu, const struct hrs_sample *sample)
+{
+	return sample->user_stack > HRS_USER_TOO_DEEP ||
+	       cpu->ctx->config.flags & HRS_CONFIG_ALWAYS_COPY;
+}
+
+static noinline void add_interpreter_stack(struct hrs_cpu *cpu, struct hrs_sample *sample,
+					   struct task_struct *task, u64 sp)
+{
+	hrs_walk_interpreter(&cpu->buffers->unwinder, sample, task, sp,
+			     hrs_ring_room(&cpu->buffers->ring) - sample->record.size,
+			     needs_copy(cpu, sample) ? hrs_copy_estimate(task, sp) : 0);
+}
+
 /* The three steps are inlined into hrs_sample_current(), and the waits call them. */
 __always_inline struct hrs_sample *hrs_sample_begin(struct hrs_cpu *cpu, struct task_struct *task,
 						    u64 now, u64 running_ns,
@@ -87,10 +101,8 @@ __always_inline void hrs_sample_add_user_stack(struct hrs_cpu *cpu, struct hrs_s
 	pagefault_disable();
 	signals = hrs_set_signal_on_fault(false);
 	if (unlikely(hrs_walk(&buffers->unwinder, sample, task, regs)))
-		hrs_walk_interpreter(&buffers->unwinder, sample, task, user_stack_pointer(regs),
-				     hrs_ring_room(&buffers->ring) - sample->record.size);
-	if (unlikely(sample->user_stack > HRS_USER_TOO_DEEP ||
-		     cpu->ctx->config.flags & HRS_CONFIG_ALWAYS_COPY))
+		add_interpreter_stack(cpu, sample, task, user_stack_pointer(regs));
+	if (unlikely(needs_copy(cpu, sample)))
 		hrs_copy_stack(&buffers->unwinder, &buffers->ring, sample, task, regs);
 	hrs_set_signal_on_fault(signals);
 	pagefault_enable();

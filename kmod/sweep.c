@@ -5,6 +5,9 @@
 #include "sample.h"
 #include "sweep.h"
 
+/* Enough for all the functions of the deepest stack that a sample can hold. */
+#define MAX_DRAFTS 32
+
 struct visit {
 	struct hrs_waits __percpu *all;
 	const struct hrs_context *ctx;
@@ -13,6 +16,12 @@ struct visit {
 	struct task_struct *task;
 	bool closing;
 	bool is_urgent; /* the reader is so far behind that a ring may never be nearly empty */
+};
+
+enum read_result {
+	READ_DONE,
+	READ_AGAIN,
+	READ_NO_ROOM,
 };
 
 /* Without the thread's lock this is a hint, which saves taking hold of most threads. */
@@ -101,12 +110,38 @@ static bool confirm(const struct visit *visit, u32 switches, struct hrs_ring *ri
 	return unmoved;
 }
 
+/*
+ * A sleeper may get no other sample, and one read defines only so many interpreted functions. So
+ * it is read again, after the first read has gone out as a sample that stands for no time.
+ */
+static bool is_draft(struct hrs_waits *waits, const struct hrs_sample *sample)
+{
+	if (sample && sample->flags & HRS_SAMPLE_INTERPRETED &&
+	    waits->cpu->buffers->unwinder.has_more_to_define && waits->drafts++ < MAX_DRAFTS)
+		return true;
+	waits->drafts = 0;
+	return false;
+}
+
+static bool confirm_draft(const struct visit *visit, u32 switches, struct hrs_sample *sample)
+{
+	bool unmoved;
+
+	sample->record.type = HRS_RECORD_SAMPLE;
+	memset((void *)sample + sizeof(*sample), 0, sample->record.fixed_size - sizeof(*sample));
+	hrs_thread_lock(visit->thread);
+	unmoved = visit->thread->switches == switches;
+	hrs_thread_unlock(visit->thread);
+	return unmoved;
+}
+
 /* The user stack is read without the lock, which would keep a CPU spinning in its scheduler. */
-static bool read_wait(const struct visit *visit)
+static enum read_result read_wait(const struct visit *visit)
 {
 	struct hrs_waits *waits = this_cpu_ptr(visit->all);
 	struct hrs_buffers *buffers = waits->cpu->buffers;
 	struct hrs_sample *sample;
+	bool again, unmoved;
 	u32 switches;
 	u64 begin;
 
@@ -115,33 +150,41 @@ static bool read_wait(const struct visit *visit)
 	if (!buffers ||
 	    hrs_ring_room(&buffers->ring) <
 		    (visit->is_urgent ? visit->ctx->room_needed : buffers->ring.size / 4 * 3))
-		return false;
+		return READ_NO_ROOM;
 	begin = hrs_now();
-	if (hold(visit, waits, &switches)) {
-		sample = hrs_wait_build(waits, true);
-		if (confirm(visit, switches, &buffers->ring, sample) && sample)
-			hrs_sample_commit(waits->cpu, sample, waits->held.width_ns);
-		hrs_cpu_add_cost(waits->cpu, begin, hrs_now());
-	}
-	return true;
+	if (!hold(visit, waits, &switches))
+		return READ_DONE;
+	sample = hrs_wait_build(waits, true);
+	again = is_draft(waits, sample);
+	unmoved = again ? confirm_draft(visit, switches, sample) :
+			  confirm(visit, switches, &buffers->ring, sample);
+	if (sample && unmoved)
+		hrs_sample_commit(waits->cpu, sample, waits->held.width_ns);
+	else if (sample)
+		hrs_forget_definitions(&buffers->unwinder, sample);
+	hrs_cpu_add_cost(waits->cpu, begin, hrs_now());
+	return again && unmoved ? READ_AGAIN : READ_DONE;
 }
 
 /* Borrowing the memory lets the timer's no-fault reads serve here, and takes none of its locks. */
 static bool read_in_its_memory(const struct visit *visit)
 {
 	struct mm_struct *mm = get_task_mm(visit->task);
-	bool had_room;
+	enum read_result result;
 
 	if (mm)
 		kthread_use_mm(mm);
-	local_irq_disable();
-	had_room = read_wait(visit);
-	local_irq_enable();
+	do {
+		local_irq_disable();
+		result = read_wait(visit);
+		local_irq_enable();
+		cond_resched();
+	} while (result == READ_AGAIN);
 	if (mm) {
 		kthread_unuse_mm(mm);
 		mmput(mm);
 	}
-	return had_room;
+	return result != READ_NO_ROOM;
 }
 
 static bool visit_slot(struct visit visit, unsigned int at, u64 now)
@@ -161,7 +204,6 @@ static bool visit_slot(struct visit visit, unsigned int at, u64 now)
 		return true;
 	had_room = read_in_its_memory(&visit);
 	put_task_struct(visit.task);
-	cond_resched();
 	return had_room;
 }
 

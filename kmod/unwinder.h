@@ -6,6 +6,7 @@
 
 #include "address_spaces.h"
 #include "ring.h"
+#include "runtimes/code_cache.h"
 
 #define HRS_RULE_CACHE_BITS 13
 #define HRS_KERNEL_STEP_BITS 12
@@ -42,10 +43,11 @@ struct hrs_copy_hints {
 struct hrs_unwinder {
 	struct hrs_rule_cache rules;
 	struct hrs_kernel_steps kernel_steps;
-	u64 seen_codes[HRS_SEEN_CODES]; /* interpreted functions that this CPU has defined */
+	struct hrs_code_cache codes;
 	const struct hrs_context *ctx;
 	struct hrs_address_spaces *spaces;
 	struct hrs_copy_hints hints;
+	bool has_more_to_define; /* the latest interpreter stack defined some of its codes, but not all */
 	struct {
 		u64 sp;
 		pid_t tid;
@@ -68,12 +70,17 @@ unsigned int hrs_kernel_stack(struct hrs_unwinder *unwinder, struct task_struct 
 /* Adds the user frames, at least the leaf. Returns false if the process has no interpreter. */
 bool hrs_walk(struct hrs_unwinder *unwinder, struct hrs_sample *sample, struct task_struct *task,
 	      struct pt_regs *regs);
-/* Adds the interpreter stack, if there is one, in at most that many bytes. */
+/* Adds the interpreter stack, if there is one, in at most that many bytes. A copy may follow. */
 void hrs_walk_interpreter(struct hrs_unwinder *unwinder, struct hrs_sample *sample,
-			  struct task_struct *task, u64 sp, u32 room);
+			  struct task_struct *task, u64 sp, u32 room, u32 copy_bytes);
 /* Adds the registers and the used part of the stack, or sets HRS_SAMPLE_NO_ROOM. */
 void hrs_copy_stack(struct hrs_unwinder *unwinder, struct hrs_ring *ring, struct hrs_sample *sample,
 		    struct task_struct *task, const struct pt_regs *regs);
+
+/* Roughly how many bytes that would copy. */
+u32 hrs_copy_estimate(const struct task_struct *task, u64 sp);
+/* For a sample that will not be committed, so that the reader never sees its definitions. */
+void hrs_forget_definitions(struct hrs_unwinder *unwinder, const struct hrs_sample *sample);
 
 /* HRS_IOC_DESCRIBE. Call it in process context, with the lock of the address spaces. */
 int hrs_describe_interpreter(struct hrs_address_spaces *spaces, const struct hrs_context *ctx,

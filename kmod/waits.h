@@ -33,6 +33,7 @@ struct hrs_waits {
 	bool must_search; /* a task can enter the table while it runs */
 	bool needs_slow_path; /* with must_search, and for one switch after a refresh */
 	bool is_holding;
+	u8 drafts; /* that the sweep has written here since it last finished a read */
 	u64 due_ns; /* the next instant, as waits that begin here see it */
 	u64 departure; /* for those waits; see struct hrs_thread */
 	u64 cost_at_switch_ns; /* the CPU's count at the switch that held a wait */

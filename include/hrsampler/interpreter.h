@@ -43,7 +43,7 @@ struct hrs_description {
 
 enum hrs_interp_outcome {
 	HRS_INTERP_WHOLE,
-	HRS_INTERP_CUT, /* unreadable, looped, too deep or out of room: the inner frames are there */
+	HRS_INTERP_CUT, /* unreadable, looped, or past a limit: the inner frames are there */
 	HRS_INTERP_NO_THREAD, /* the interpreter does not know this thread */
 	HRS_INTERP_NOT_RUNNING, /* it is starting or exiting */
 };
@@ -81,11 +81,10 @@ struct hrs_interp_frame {
 };
 
 /*
- * Each CPU defines a code before or with its first use in each such span of time. So a reader
+ * Each CPU defines a code with a use of it, or at most one such span of time before. So a reader
  * needs no access to the target, and may forget what was defined two spans ago.
  */
 #define HRS_CODE_EPOCH_SHIFT 34
-#define HRS_SEEN_CODES 4096 /* that one CPU remembers having defined */
 
 enum hrs_code_part {
 	HRS_CODE_NAME,

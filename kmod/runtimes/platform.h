@@ -8,7 +8,6 @@
  * to read by the page tables. That is slower, and is for a walk that has met a fault.
  */
 #include <linux/hash.h>
-#include <linux/nospec.h>
 
 #include "x86/arch.h"
 #include "x86/pages.h"
@@ -23,12 +22,15 @@
 #define hrs_memory_close() barrier()
 #define hrs_memory_read(walk, word, from) \
 	hrs_pages_read_word((walk)->memory, (__force u64)(from), word)
+#define hrs_memory_copy(walk, to, from, words) \
+	(hrs_pages_read(to, (__force u64)(from), 8 * (words)) / 8)
 #else
 #define HRS_RUNTIME(language) hrs_##language
 #define hrs_memory_open(walk) \
 	user_access_begin((const void __user *)NULL, (walk)->limit + sizeof(u64))
 #define hrs_memory_close() user_access_end()
 #define hrs_memory_read(walk, word, from) ((void)(walk), hrs_arch_read_user_word(from, word))
+#define hrs_memory_copy(walk, to, from, words) hrs_arch_read_user_words(to, from, words)
 #endif
 
 #endif

@@ -2,15 +2,24 @@
 #ifndef HRS_INTERP_H
 #define HRS_INTERP_H
 
-#include <hrsampler/interpreter.h>
-
 #include "fast_paths.h"
-#include "runtimes/platform.h"
+#include "runtimes/code_cache.h"
 
 /* An absent page is slow to find out about, and absent lines do not end the stack by themselves. */
 #define HRS_MAX_FAULTS 32
 /* The search for the current thread gives up after this many. */
 #define HRS_MAX_THREADS 4096
+
+/*
+ * Work is counted in instructions, as the benchmark row deep_stacks measures them. A clock would
+ * cut other stacks on a slow or busy machine.
+ */
+#define HRS_ANY_WORK (1 << 30)
+#define HRS_WORK_OF_A_TEXT_WORD 9
+#define HRS_WORK_OF_A_DEFINITION 330
+#define HRS_BYTES_A_UNIT_OF_WORK 6
+/* Frames are paid for in advance, this many at a time. */
+#define HRS_FRAMES_A_RUN 32
 
 /*
  * One walk of an interpreter's stack. Neither the description nor the target is trusted: every
@@ -19,16 +28,21 @@
 struct hrs_walker {
 	struct hrs_interp_stack *section;
 	void *next, *end;
+	void *stop; /* no frame may begin here or later */
+	void *base; /* where the frames would begin if nothing lay among them */
 	struct hrs_interp_frame *last;
-	u32 max_depth, frames_left, faults;
+	u32 max_depth, faults;
+	s32 work; /* that is left */
 	u64 limit, thread_pointer, sp;
 	u64 loop_register; /* the one in which PHP's loop keeps its place, or 0 */
-	u64 seed, epoch;
+	u64 seed, now;
+	u64 salt; /* of this walk's tags */
 	u64 process; /* differs between any two runs of a program, and between forks */
-	u64 *seen; /* codes that this CPU has defined, in sets of two */
+	struct hrs_code_cache *codes;
 	void *memory; /* for hrs_memory_read() */
 	bool will_commit;
 	bool failed; /* a read has failed, or a check of what was read */
+	bool lacked_room; /* for a definition */
 };
 
 struct hrs_span {
@@ -44,6 +58,7 @@ struct hrs_code_parts {
 /* Each language defines one, as HRS_RUNTIME(language). */
 struct hrs_runtime {
 	bool (*is_valid)(const void *layout);
+	/* It works on a copy of the walker, which the compiler can keep in registers. */
 	enum hrs_interp_outcome (*walk)(const struct hrs_description *description,
 					struct hrs_walker *walk);
 };
@@ -64,7 +79,24 @@ static inline bool hrs_offsets_are_sane(const s32 *offsets, size_t size)
 
 static __always_inline u32 hrs_walker_depth(const struct hrs_walker *walk)
 {
-	return walk->max_depth - walk->frames_left;
+	return (size_t)(walk->next - walk->base) / sizeof(struct hrs_interp_frame);
+}
+
+/* Returns whether any work is left. */
+static __always_inline bool hrs_spend(struct hrs_walker *walk, s32 work)
+{
+	walk->work -= work;
+	return walk->work > 0;
+}
+
+/* Call it after so many bytes that are no frames have been put. */
+static __always_inline void hrs_walker_skip(struct hrs_walker *walk, size_t size)
+{
+	void *deepest = walk->base + size + walk->max_depth * sizeof(*walk->last);
+	void *last_room = walk->end - (sizeof(*walk->last) - 1);
+
+	walk->base += size;
+	walk->stop = deepest < last_room ? deepest : last_room;
 }
 
 /* A checked address: the page that follows it holds none of the kernel's memory. */
@@ -72,11 +104,10 @@ struct hrs_object {
 	const void __user *start;
 };
 
-/* An address beyond the limit becomes 0, under speculation too. */
+/* An address beyond the limit becomes the limit, under speculation too. */
 static __always_inline struct hrs_object hrs_object_at(const struct hrs_walker *walk, u64 address)
 {
-	address &= array_index_mask_nospec(address, walk->limit);
-	return (struct hrs_object){ (const void __user *)address };
+	return (struct hrs_object){ (const void __user *)hrs_arch_at_most(address, walk->limit) };
 }
 
 static __always_inline bool hrs_try_member(struct hrs_walker *walk, struct hrs_object object,
@@ -121,21 +152,24 @@ static __always_inline u64 hrs_first_bytes(u64 word, u32 count)
 	return word & ((1ULL << 8 * count) - 1);
 }
 
-/* One check covers it all, since a text is shorter than the unmapped page that follows the limit. */
+/*
+ * One check covers it all, since a text is shorter than the unmapped page that follows the limit.
+ * The rest of its last word is padding, which lasts as long as the text.
+ */
 static __always_inline u64 hrs_hash_text(struct hrs_walker *walk, u64 hash, struct hrs_span text)
 {
-	const u64 __user *at = hrs_object_at(walk, text.address).start, *end = at + text.size / 8;
-	u64 word = 0;
+	u32 words = DIV_ROUND_UP(text.size, 8);
+	const u64 __user *at = hrs_object_at(walk, text.address).start, *end = at + words;
+	u64 word;
 
 	BUILD_BUG_ON(HRS_MAX_TEXT_BYTES + sizeof(u64) > PAGE_SIZE);
+	hrs_spend(walk, words * HRS_WORK_OF_A_TEXT_WORD);
 	for (; at != end; at++) {
 		if (unlikely(!hrs_memory_read(walk, &word, at)))
 			goto fault;
 		hash = hrs_fold(hash, word);
 	}
-	if (text.size % 8 && unlikely(!hrs_memory_read(walk, &word, at)))
-		goto fault;
-	return hrs_fold(hash + text.size, hrs_first_bytes(word, text.size % 8));
+	return hash + text.size;
 fault:
 	walk->faults++;
 	walk->failed = true;
@@ -166,23 +200,30 @@ static __always_inline u32 hrs_room_for(struct hrs_span span)
 static __always_inline void hrs_put_span(struct hrs_walker *walk, struct hrs_span span)
 {
 	struct hrs_bytes *bytes = walk->next;
-	u64 *to = (u64 *)bytes->bytes, word;
-	u32 done;
+	const void __user *from = hrs_object_at(walk, span.address).start;
+	u64 *to = (u64 *)bytes->bytes, words = DIV_ROUND_UP(span.size, 8), done = 0;
 
-	for (done = 0; done < span.size && hrs_try_peek(walk, span.address + done, &word);
-	     done += 8)
-		*to++ = span.size - done < 8 ? hrs_first_bytes(word, span.size - done) : word;
-	bytes->size = done < span.size ? done : span.size;
-	bytes->width = span.width;
-	walk->next = to;
+	if (words && span.address < walk->limit - HRS_MAX_LINE_BYTES)
+		done = hrs_memory_copy(walk, to, from, words);
+	if (unlikely(done < words)) {
+		span.size = done * 8;
+		walk->failed |= ++walk->faults > HRS_MAX_FAULTS;
+	}
+	if (span.size % 8)
+		to[done - 1] = hrs_first_bytes(to[done - 1], span.size % 8);
+	*bytes = (struct hrs_bytes){ span.size, span.width };
+	walk->next = to + done;
 }
 
 static __always_inline void hrs_put_thread_name(struct hrs_walker *walk, struct hrs_span name)
 {
+	void *start = walk->next;
+
 	if (walk->failed || !name.size || hrs_room_for(name) > walk->end - walk->next)
 		return;
 	walk->section->flags |= HRS_INTERP_NAMED;
 	hrs_put_span(walk, name);
+	hrs_walker_skip(walk, walk->next - start);
 }
 
 static __always_inline bool hrs_put_frame(struct hrs_walker *walk, u64 code, s32 position,
@@ -190,35 +231,31 @@ static __always_inline bool hrs_put_frame(struct hrs_walker *walk, u64 code, s32
 {
 	struct hrs_interp_frame *frame = walk->next;
 
-	if (unlikely(!walk->frames_left || (void *)(frame + 1) > walk->end))
+	if (unlikely(walk->next >= walk->stop))
 		return false;
 	frame->code = code;
 	frame->position = position;
 	frame->flags = flags;
 	walk->last = frame;
 	walk->next = frame + 1;
-	walk->frames_left--;
 	return true;
 }
 
-static __always_inline u64 *hrs_seen_set(const struct hrs_walker *walk, u64 code)
+/* The entry for an address, or for any other word that stands for a function during one walk. */
+static __always_inline struct hrs_met_code *hrs_met_slot(const struct hrs_walker *walk, u64 word)
 {
-	return &walk->seen[code % (HRS_SEEN_CODES / 2) * 2];
+	return walk->codes->met + ((u32)word * GOLDEN_RATIO_32 >> (32 - HRS_MET_BITS));
+}
+
+/* A tag that is left from an earlier walk has another salt. */
+static __always_inline u64 hrs_met_tag(const struct hrs_walker *walk, u64 word)
+{
+	return word ^ walk->salt;
 }
 
 static __always_inline bool hrs_code_is_new(const struct hrs_walker *walk, u64 code)
 {
-	const u64 *set = hrs_seen_set(walk, code);
-
-	return set[0] != code + walk->epoch && set[1] != code + walk->epoch;
-}
-
-static __always_inline void hrs_remember_code(const struct hrs_walker *walk, u64 code)
-{
-	u64 *set = hrs_seen_set(walk, code);
-
-	set[1] = set[0];
-	set[0] = code + walk->epoch;
+	return !hrs_code_is_defined(walk->codes, code, walk->now);
 }
 
 /* The place after a frame that has been put, and after its definition. */
@@ -245,16 +282,20 @@ static __always_inline void hrs_define_code(struct hrs_walker *walk,
 
 	for (part = parts->part; part < end; part++)
 		size += hrs_room_for(*part);
-	if (size > walk->end - walk->next)
+	hrs_spend(walk, HRS_WORK_OF_A_DEFINITION + size / HRS_BYTES_A_UNIT_OF_WORK);
+	if (size > walk->end - walk->next) {
+		walk->lacked_room = true;
 		return;
+	}
 	*code = parts->code;
 	walk->next = code + 1;
 	for (part = parts->part; part < end; part++)
 		hrs_put_span(walk, *part);
+	hrs_walker_skip(walk, walk->next - (void *)code);
 	walk->last->flags |= HRS_FRAME_DEFINES;
 	walk->section->flags |= HRS_INTERP_DEFINES;
 	if (walk->will_commit)
-		hrs_remember_code(walk, walk->last->code);
+		hrs_code_remember(walk->codes, walk->last->code, walk->now);
 }
 
 /* Fills in the section, whose flags are set already. The walker's limits and keys must be set too. */
@@ -264,7 +305,9 @@ static inline void hrs_run_walker(struct hrs_walker *walk, const struct hrs_runt
 	struct hrs_interp_stack *section = walk->section;
 
 	walk->next = section + 1;
-	walk->frames_left = walk->max_depth;
+	walk->base = walk->next;
+	hrs_walker_skip(walk, 0);
+	walk->salt = hrs_fold(walk->seed, ++walk->codes->walks);
 	section->cookie[0] = description->cookie[0];
 	section->cookie[1] = description->cookie[1];
 	section->outcome = runtime->walk(description, walk);

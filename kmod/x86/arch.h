@@ -66,6 +66,25 @@ fault:
 	return false;
 }
 
+/* So must the caller of this. Returns how many words were read before the first fault. */
+static __always_inline u64 hrs_arch_read_user_words(u64 *to, const void __user *from, u64 words)
+{
+	u64 left = words;
+
+	asm volatile("1: rep movsq\n2:\n" _ASM_EXTABLE_UA(1b, 2b)
+		     : "+c"(left), "+D"(to), "+S"(from)
+		     :
+		     : "memory");
+	return words - left;
+}
+
+/* The lesser of the two. No branch, which a target could train to speculate on kernel memory. */
+static __always_inline u64 hrs_arch_at_most(u64 address, u64 limit)
+{
+	asm("cmp %1, %0\n\tcmova %1, %0" : "+r"(address) : "rm"(limit) : "cc");
+	return address;
+}
+
 /* EFI calls run on page tables of their own, with interrupts on. */
 static inline bool hrs_arch_memory_is_loaded(const struct mm_struct *mm)
 {

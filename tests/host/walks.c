@@ -59,14 +59,15 @@ static const struct hrs_interp_stack *walk_memory(struct memory *memory,
 						  const struct snapshot_head *head, u32 max_depth,
 						  u32 room, u64 seed)
 {
-	static u64 seen[HRS_SEEN_CODES];
+	static struct hrs_code_cache codes;
 	static struct hrs_interp_stack *section;
 	struct hrs_walker walk = { .max_depth = max_depth,
+				   .work = HRS_ANY_WORK,
 				   .limit = WALK_LIMIT,
 				   .thread_pointer = head->thread_pointer,
 				   .seed = seed,
 				   .process = seed,
-				   .seen = seen,
+				   .codes = &codes,
 				   .memory = memory,
 				   .will_commit = true };
 	u32 kind = head->description.kind;

@@ -15,7 +15,7 @@
 #define DIV_ROUND_UP(value, by) (((value) + (by)-1) / (by))
 #define round_up(value, to) (DIV_ROUND_UP(value, to) * (to))
 #define min min_u64
-#define array_index_mask_nospec(index, size) ((index) < (size) ? ~0UL : 0UL)
+#define hrs_arch_at_most min_u64
 
 /* What a walker's memory points at. */
 struct host_memory {
@@ -33,6 +33,8 @@ struct host_memory {
 #define HOST_MEMORY(walk) ((struct host_memory *)(walk)->memory)
 #define hrs_memory_read(walk, word, from) \
 	HOST_MEMORY(walk)->read((walk)->memory, (uintptr_t)(from), word)
+#define hrs_memory_copy(walk, to, from, words) \
+	host_copy((walk)->memory, to, (uintptr_t)(from), words)
 #define hrs_is_own_thread(walk, pointer) \
 	host_is_own_thread((walk)->memory, &(walk)->thread_pointer, pointer)
 #define hrs_note_code(walk, frame, start, size)          \
@@ -43,6 +45,15 @@ struct host_memory {
 		HOST_MEMORY(walk)->code_start = (start); \
 		HOST_MEMORY(walk)->code_size = (size);   \
 	} while (0)
+
+static inline u64 host_copy(struct host_memory *memory, u64 *to, u64 from, u64 words)
+{
+	u64 done = 0;
+
+	while (done < words && memory->read(memory, from + done * sizeof(*to), to + done))
+		done++;
+	return done;
+}
 
 static inline bool host_is_own_thread(struct host_memory *memory, u64 *known, u64 pointer)
 {

@@ -7,6 +7,9 @@
 /* Generators that wait in a row of "yield from". */
 #define MAX_DELEGATORS 32
 
+#define WORK_OF_A_STEP 42
+#define WORK_OF_A_FUNCTION 130
+
 /* A function's first byte. */
 #define FUNCTION_IN_C 1
 #define FUNCTION_OF_USER 2
@@ -18,7 +21,7 @@
 struct php {
 	const struct hrs_php_layout *layout;
 	struct hrs_walker *walk;
-	bool is_beyond_fiber; /* the calls of the loop that ran these frames are on another stack */
+	u32 entry_mask; /* 0 beyond a fiber, where the calls of the loop are on another stack */
 };
 
 #define MEMBER(php, object, member) hrs_peek((php)->walk, (object) + (php)->layout->member)
@@ -71,24 +74,32 @@ static __always_inline u64 place_in_leaf(struct php *php, struct hrs_object func
 	return stored;
 }
 
-/* A frame that has yielded is past its instruction. False if it is damaged or has no room. */
-static __always_inline bool put_frame(struct php *php, struct hrs_object frame, bool has_yielded)
+static __always_inline u32 flags_of(struct php *php, struct hrs_object frame)
+{
+	return (u32)NEAR(php, frame, frame_flags) & php->entry_mask ? HRS_FRAME_ENTRY : 0;
+}
+
+/* A frame that has yielded is past its instruction. False if it is damaged, or past a limit. */
+static __always_inline bool meet_function(struct php *php, struct hrs_object frame, bool has_yielded)
 {
 	struct hrs_walker *walk = php->walk;
-	struct hrs_object function = hrs_object_at(walk, NEAR(php, frame, frame_function));
+	u64 address = NEAR(php, frame, frame_function);
+	struct hrs_object function = hrs_object_at(walk, address);
+	struct hrs_met_code *met = hrs_met_slot(walk, address);
 	u64 name = NEAR(php, function, function_name), class = NEAR(php, function, function_class);
 	u8 kind = hrs_member(walk, function, 0);
 	u32 line = 0, first_line = 0, flags = 0;
 	u64 file = 0, key;
 
+	if (unlikely(!hrs_spend(walk, WORK_OF_A_FUNCTION)))
+		return false;
 	if (likely(kind == FUNCTION_OF_USER || kind == FUNCTION_EVALUATED)) {
 		u64 instruction = NEAR(php, frame, frame_instruction);
 
 		if (has_yielded)
 			instruction -= php->layout->instruction_size;
-		else if (NEAR(php, frame, frame_flags) & php->layout->entry_mask &&
-			 !php->is_beyond_fiber)
-			flags = HRS_FRAME_ENTRY;
+		else
+			flags = flags_of(php, frame);
 		if (!walk->last)
 			instruction = place_in_leaf(php, function, instruction);
 		line = line_of(php, instruction);
@@ -100,7 +111,8 @@ static __always_inline bool put_frame(struct php *php, struct hrs_object frame, 
 		return false;
 	} else if (!name) {
 		/* As the leaf it stands for a missing constructor, and otherwise for a fiber's start. */
-		php->is_beyond_fiber |= !!walk->last;
+		if (walk->last)
+			php->entry_mask = 0;
 		return !walk->failed;
 	}
 	/* An included file has the class of the method that included it. */
@@ -109,8 +121,11 @@ static __always_inline bool put_frame(struct php *php, struct hrs_object frame, 
 	key = fold_string(php, fold_string(php, key, class), file);
 	if (unlikely(walk->failed) || !hrs_put_frame(walk, key, line, flags))
 		return false;
+	met->tag = hrs_met_tag(walk, address);
+	met->key = key;
+	met->flags = file ? 0 : HRS_CODE_IN_C;
 	if (unlikely(hrs_code_is_new(walk, key))) {
-		struct hrs_code_parts parts = { .code = { first_line, file ? 0 : HRS_CODE_IN_C } };
+		struct hrs_code_parts parts = { .code = { first_line, met->flags } };
 
 		parts.part[HRS_CODE_NAME] = text_of(php, name);
 		parts.part[HRS_CODE_FILE] = text_of(php, file);
@@ -135,6 +150,7 @@ static __always_inline bool put_delegators(struct php *php, u64 placeholder, u64
 	for (;; generator = MEMBER(php, generator, generator_delegate)) {
 		u64 frame = generator ? MEMBER(php, generator, generator_frame) : 0;
 
+		hrs_spend(php->walk, WORK_OF_A_STEP);
 		if (frame && frame == running)
 			break;
 		if (!frame || next == frames + MAX_DELEGATORS)
@@ -142,10 +158,28 @@ static __always_inline bool put_delegators(struct php *php, u64 placeholder, u64
 		*next++ = frame;
 	}
 	while (next != frames) {
-		if (!put_frame(php, hrs_object_at(php->walk, *--next), true))
+		if (!meet_function(php, hrs_object_at(php->walk, *--next), true))
 			return false;
 	}
 	return true;
+}
+
+static __always_inline bool put_frame(struct php *php, u64 address, u64 callee)
+{
+	struct hrs_walker *walk = php->walk;
+	struct hrs_object frame = hrs_object_at(walk, address);
+	u64 function = NEAR(php, frame, frame_function);
+	const struct hrs_met_code *met = hrs_met_slot(walk, function);
+	u32 line = 0, flags = 0;
+
+	if (unlikely(met->tag != hrs_met_tag(walk, function)))
+		return function ? meet_function(php, frame, false) :
+				  put_delegators(php, address, callee);
+	if (likely(!met->flags)) {
+		line = line_of(php, NEAR(php, frame, frame_instruction));
+		flags = flags_of(php, frame);
+	}
+	return likely(!walk->failed) && hrs_put_frame(walk, met->key, line, flags);
 }
 
 static __always_inline enum hrs_interp_outcome follow(struct php *php,
@@ -164,10 +198,8 @@ static __always_inline enum hrs_interp_outcome follow(struct php *php,
 	while (frame) {
 		struct hrs_object object = hrs_object_at(walk, frame);
 
-		if (unlikely(!hrs_chain_goes_on(walk, &chain, frame)))
-			return HRS_INTERP_CUT;
-		if (likely(NEAR(php, object, frame_function)) ? !put_frame(php, object, false) :
-								!put_delegators(php, frame, callee))
+		if (unlikely(!hrs_chain_goes_on(walk, &chain, frame, WORK_OF_A_STEP)) ||
+		    unlikely(!put_frame(php, frame, callee)))
 			return HRS_INTERP_CUT;
 		callee = frame;
 		frame = NEAR(php, object, frame_previous);
@@ -178,13 +210,16 @@ static __always_inline enum hrs_interp_outcome follow(struct php *php,
 static enum hrs_interp_outcome walk_stack(const struct hrs_description *description,
 					  struct hrs_walker *walk)
 {
-	struct php php = { .layout = (const void *)description->layout, .walk = walk };
+	const struct hrs_php_layout *layout = (const void *)description->layout;
+	struct hrs_walker own = *walk;
+	struct php php = { layout, &own, layout->entry_mask };
 	enum hrs_interp_outcome outcome;
 
 	if (!hrs_memory_open(walk))
 		return HRS_INTERP_CUT;
 	outcome = follow(&php, description);
 	hrs_memory_close();
+	*walk = own;
 	return outcome;
 }
 

@@ -12,16 +12,16 @@
 #define REFERENCE_MASK (~3ULL)
 #define KEYS_ENTRY_SIZE 16
 #define COPIES_ENTRIES 8
-#define MET_BITS 3
+
+#define WORK_OF_A_STEP 42
+#define WORK_OF_AN_ENTRY 30
+#define WORK_OF_A_FUNCTION 110
+#define WORK_OF_A_FILE 40
 
 /* A string's state, from its width on. */
 #define STR_WIDTH(state) ((state)&7)
 #define STR_IS_COMPACT BIT(3)
 #define STR_IS_ASCII BIT(4)
-
-struct met_code {
-	u64 code, key;
-};
 
 /* The texts in a layout are aligned to 4 bytes only. */
 struct unaligned_word {
@@ -33,7 +33,6 @@ struct python {
 	struct hrs_walker *walk;
 	/* Remembered from the frames so far. Nothing can be freed during a walk, so they stay true. */
 	u64 code_type, file, file_hash;
-	struct met_code *met;
 };
 
 #define MEMBER(python, object, member) hrs_peek((python)->walk, (object) + (python)->layout->member)
@@ -145,6 +144,19 @@ static __always_inline bool is_code(struct python *py, struct hrs_object code)
 	return type && MEMBER(py, type, type_size) == py->layout->code_size;
 }
 
+static __always_inline u64 hash_file(struct python *py, u64 file)
+{
+	struct hrs_walker *walk = py->walk;
+	struct hrs_met_code *met = hrs_met_slot(walk, file);
+
+	hrs_spend(walk, WORK_OF_A_FILE);
+	if (met->tag != hrs_met_tag(walk, file)) {
+		met->tag = hrs_met_tag(walk, file);
+		met->key = hrs_hash_text(walk, walk->seed, text_of(py, file));
+	}
+	return met->key;
+}
+
 /* Hashes a code object. Marks the walk as failed if the object is something else. */
 static __always_inline u64 identify(struct python *py, struct hrs_object code)
 {
@@ -159,7 +171,7 @@ static __always_inline u64 identify(struct python *py, struct hrs_object code)
 	file = NEAR(py, code, code_file);
 	if (unlikely(file != py->file || !file)) {
 		py->file = file;
-		py->file_hash = hrs_hash_text(walk, walk->seed, text_of(py, file));
+		py->file_hash = hash_file(py, file);
 	}
 	name = text_of(py, NEAR(py, code, code_name));
 	hash = py->file_hash + (u32)NEAR(py, code, code_first_line);
@@ -204,43 +216,66 @@ static __always_inline u64 position_in(struct python *py, struct hrs_object fram
 	return NEAR(py, frame, frame_instruction) - instructions_of(py, frame, code);
 }
 
-static __always_inline bool put_frame(struct python *py, struct hrs_object frame)
+static __always_inline u64 size_of_instructions(struct python *py, u64 code, u64 start)
 {
-	const struct hrs_python_layout *layout = py->layout;
-	u64 code = NEAR(py, frame, frame_code) & REFERENCE_MASK;
-	u64 position = position_in(py, frame, code);
-	u32 flags = layout->frame_is_entry ? !!(u8)NEAR(py, frame, frame_is_entry) :
-					     !!layout->index_unit;
-	struct met_code *met = py->met + ((u32)code * GOLDEN_RATIO_32 >> (32 - MET_BITS));
+	return py->layout->index_unit ? MEMBER(py, start - py->layout->bytes_data, bytes_size) :
+					2 * MEMBER(py, code, bytes_size);
+}
+
+static __always_inline void put_opcode(struct python *py, struct hrs_object leaf, u64 code,
+				       s32 position)
+{
+	u64 start = instructions_of(py, leaf, code), opcode;
+
+	if (position >= 0 && hrs_try_peek(py->walk, start + position, &opcode))
+		py->walk->section->opcode = opcode;
+	hrs_note_code(py->walk, 0, start, size_of_instructions(py, code, start));
+}
+
+/* For the first frame of a function in this walk. */
+static __always_inline bool meet_function(struct python *py, struct hrs_object frame, u64 code,
+					  u32 flags)
+{
 	struct hrs_walker *walk = py->walk;
+	struct hrs_met_code *met = hrs_met_slot(walk, code);
+	u64 position = position_in(py, frame, code), key;
 
-	BUILD_BUG_ON(HRS_FRAME_ENTRY != true);
-	if (unlikely(walk->failed || !code))
+	if (unlikely(walk->failed || !code || !hrs_spend(walk, WORK_OF_A_FUNCTION)))
 		return false;
-	if (met->code == code)
-		return hrs_put_frame(walk, met->key, position, flags);
-
-	*met = (struct met_code){ code, identify(py, hrs_object_at(walk, code)) };
-	if (unlikely(walk->failed) || !hrs_put_frame(walk, met->key, position, flags))
+	key = identify(py, hrs_object_at(walk, code));
+	met->tag = hrs_met_tag(walk, code);
+	met->key = key;
+	met->start = code + py->layout->code_instructions;
+	met->size = ~0U;
+	/* Such a frame may run another copy of the instructions, or have no pointer to them. */
+	if (py->layout->frame_index) {
+		hrs_spend(walk, WORK_OF_AN_ENTRY);
+		met->start = py->layout->index_unit ? 0 : instructions_of(py, frame, code);
+		met->size = py->layout->index_unit ? 0 : size_of_instructions(py, code, 0);
+	}
+	if (unlikely(!walk->last && !walk->failed))
+		put_opcode(py, frame, code, position);
+	if (unlikely(walk->failed) || !hrs_put_frame(walk, key, position, flags))
 		return false;
-	if (unlikely(hrs_code_is_new(walk, met->key)))
+	if (unlikely(hrs_code_is_new(walk, key)))
 		define(py, hrs_object_at(walk, code));
 	return true;
 }
 
-/* The leaf's frame has just been put. */
-static __always_inline void put_opcode(struct python *py, struct hrs_object leaf)
+static __always_inline bool put_frame(struct python *py, struct hrs_object frame, u32 flags)
 {
-	u64 code = NEAR(py, leaf, frame_code) & REFERENCE_MASK;
-	u64 start = instructions_of(py, leaf, code), opcode;
+	u64 code = NEAR(py, frame, frame_code) & REFERENCE_MASK, position;
+	struct hrs_walker *walk = py->walk;
+	const struct hrs_met_code *met = hrs_met_slot(walk, code);
 
-	if (py->walk->last->position >= 0 &&
-	    hrs_try_peek(py->walk, start + py->walk->last->position, &opcode))
-		py->walk->section->opcode = opcode;
-	hrs_note_code(py->walk, 0, start,
-		      py->layout->index_unit ?
-			      MEMBER(py, start - py->layout->bytes_data, bytes_size) :
-			      2 * MEMBER(py, code, bytes_size));
+	if (unlikely(met->tag != hrs_met_tag(walk, code)))
+		return meet_function(py, frame, code, flags);
+	position = NEAR(py, frame, frame_instruction) - met->start;
+	if (unlikely(position >= met->size)) {
+		hrs_spend(walk, WORK_OF_AN_ENTRY);
+		position = position_in(py, frame, code);
+	}
+	return likely(!walk->failed) && hrs_put_frame(walk, met->key, position, flags);
 }
 
 static __always_inline bool is_text(struct python *py, struct hrs_span text, const char *wanted,
@@ -330,34 +365,45 @@ static __always_inline void put_loop_distance(struct hrs_walker *walk, u64 state
 		walk->section->loop_distance = words < 255 ? words + 1 : 255;
 }
 
+static __always_inline void put_marker(struct hrs_walker *walk, u64 marker)
+{
+	if (walk->last)
+		walk->last->flags |= HRS_FRAME_ENTRY;
+	else
+		walk->section->flags |= HRS_INTERP_LOOP_IS_EMPTY;
+	put_loop_distance(walk, marker);
+}
+
 static __always_inline enum hrs_interp_outcome follow_frames(struct python *py, u64 frame, u64 base)
 {
 	const struct hrs_python_layout *layout = py->layout;
 	struct hrs_walker *walk = py->walk;
 	struct hrs_chain chain = HRS_CHAIN_START;
+	/* From this value on, a byte of the frame says that a call of the loop began there. */
+	u8 kind = layout->frame_is_entry ?: layout->frame_owner;
+	u8 entry_kind = layout->frame_is_entry ? 1 : layout->first_marker_owner;
 	u64 root = 0;
 
-	while (frame && frame != base) {
+	while (frame) {
 		struct hrs_object object = hrs_object_at(walk, frame);
+		u32 flags = 0;
 
-		if (unlikely(!hrs_chain_goes_on(walk, &chain, frame)))
+		if (unlikely(!hrs_chain_goes_on(walk, &chain, frame, WORK_OF_A_STEP)))
 			return HRS_INTERP_CUT;
-		if (layout->first_marker_owner &&
-		    (u8)NEAR(py, object, frame_owner) >= layout->first_marker_owner) {
-			if (unlikely(walk->failed))
-				return HRS_INTERP_CUT;
-			if (walk->last)
-				walk->last->flags |= HRS_FRAME_ENTRY;
-			else
-				walk->section->flags |= HRS_INTERP_LOOP_IS_EMPTY;
-			put_loop_distance(walk, frame);
-		} else {
-			if (unlikely(!put_frame(py, object)))
-				return HRS_INTERP_CUT;
-			if (unlikely(!root))
-				put_opcode(py, object);
-			root = frame;
+		if (unlikely((u8)hrs_member(walk, object, kind) >= entry_kind)) {
+			if (frame == base || walk->failed)
+				break;
+			hrs_spend(walk, WORK_OF_AN_ENTRY);
+			if (layout->first_marker_owner) {
+				put_marker(walk, frame);
+				frame = NEAR(py, object, frame_previous);
+				continue;
+			}
+			flags = HRS_FRAME_ENTRY;
 		}
+		if (unlikely(!put_frame(py, object, flags)))
+			return HRS_INTERP_CUT;
+		root = frame;
 		frame = NEAR(py, object, frame_previous);
 	}
 	if (walk->failed)
@@ -391,16 +437,15 @@ static __always_inline enum hrs_interp_outcome follow(struct python *py, u64 run
 static enum hrs_interp_outcome walk_stack(const struct hrs_description *description,
 					  struct hrs_walker *walk)
 {
-	struct met_code met[1 << MET_BITS] = {};
-	struct python py = { .layout = (const void *)description->layout,
-			     .walk = walk,
-			     .met = met };
+	struct hrs_walker own = *walk;
+	struct python py = { .layout = (const void *)description->layout, .walk = &own };
 	enum hrs_interp_outcome outcome;
 
 	if (!hrs_memory_open(walk))
 		return HRS_INTERP_CUT;
 	outcome = follow(&py, description->root);
 	hrs_memory_close();
+	*walk = own;
 	return outcome;
 }
 

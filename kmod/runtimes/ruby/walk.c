@@ -8,6 +8,12 @@
 #define MAX_SHAPES 256
 #define SHAPE_SHIFT 32
 
+#define WORK_OF_A_STEP 42
+#define WORK_OF_A_LINK 14
+#define WORK_OF_A_FUNCTION 130
+#define WORK_OF_CONTENTS 130
+#define WORK_OF_PARTS 300
+
 /* An object's first word. These have been the same in every release that has a layout. */
 #define TYPE_MASK 0x1f
 #define TYPE_CLASS 0x02
@@ -107,6 +113,7 @@ static __always_inline u64 hidden_in_table(struct ruby *rb, u64 class)
 	u64 count = table ? MEMBER(rb, table, table_count) : 0;
 
 	for (u32 i = 0; i < count && i < MAX_CLASS_VARIABLES; i++, entry += TABLE_ENTRY_SIZE) {
+		hrs_spend(rb->walk, WORK_OF_A_LINK);
 		if (!(hrs_peek(rb->walk, entry + 8) & ID_SCOPE_MASK))
 			return hrs_peek(rb->walk, entry + 16);
 	}
@@ -123,6 +130,7 @@ static __always_inline u64 hidden_by_shape(struct ruby *rb, u64 class)
 		u64 shape = shapes + id * rb->layout->shape_size;
 		u64 name = MEMBER(rb, shape, shape_name);
 
+		hrs_spend(rb->walk, 3 * WORK_OF_A_LINK);
 		if (!(u32)MEMBER(rb, shape, shape_count))
 			break;
 		if (!left)
@@ -168,21 +176,26 @@ static __always_inline bool is_magic(u64 magic)
 	return magic & 1 && magic >> 28 && (magic >> 16 & 0xf) == (magic >> 20 & 0xf);
 }
 
-/* A block belongs to the method in which it is written. Returns 0 outside any method. */
-static __always_inline u64 method_of(struct ruby *rb, u64 environment, u64 flags,
-				     bool *is_evaluated)
+/* A block belongs to the method in which it is written. Returns what that environment has for one. */
+static __always_inline u64 method_word(struct ruby *rb, u64 environment, u64 flags,
+				       bool *is_evaluated)
 {
-	u64 method;
-
-	for (int i = 0; unlikely(!(flags & ENVIRONMENT_IS_LOCAL)); i++) {
+	for (int i = 0; !(flags & ENVIRONMENT_IS_LOCAL); i++) {
 		if (i == MAX_NESTED_BLOCKS || rb->walk->failed)
 			return 0;
+		hrs_spend(rb->walk, WORK_OF_A_LINK);
 		*is_evaluated |= (flags & MAGIC_MASK) == MAGIC_EVAL;
 		environment = hrs_peek(rb->walk, environment - 8) & ~3ULL;
 		flags = hrs_peek(rb->walk, environment);
 	}
-	method = hrs_peek(rb->walk, environment - 16);
-	flags = flags_of(rb, method) & INTERNAL_MASK;
+	return hrs_peek(rb->walk, environment - 16);
+}
+
+/* Returns 0 outside any method. */
+static __always_inline u64 method_in(struct ruby *rb, u64 method)
+{
+	u64 flags = flags_of(rb, method) & INTERNAL_MASK;
+
 	if (unlikely(flags == INTERNAL_SPECIAL_VARIABLES)) {
 		method = MEMBER(rb, method, special_method);
 		flags = flags_of(rb, method) & INTERNAL_MASK;
@@ -252,6 +265,7 @@ static __always_inline u64 key_by_contents(struct ruby *rb, u64 hash, u64 body)
 {
 	u64 path = MEMBER(rb, body, body_path);
 
+	hrs_spend(rb->walk, WORK_OF_CONTENTS);
 	if (path != rb->path || !path) {
 		rb->path = path;
 		rb->path_hash = hrs_hash_text(rb->walk, rb->walk->seed, file_of(rb, path));
@@ -260,49 +274,82 @@ static __always_inline u64 key_by_contents(struct ruby *rb, u64 hash, u64 body)
 	return hrs_hash_text(rb->walk, hash, text_of(rb, MEMBER(rb, body, body_label)));
 }
 
-/* False if the frame is damaged or has no room. Those that a backtrace leaves out are skipped. */
-static __always_inline bool put_frame(struct ruby *rb, struct hrs_object frame)
+/* All that tells one function from another during a walk. */
+struct call {
+	u64 code, flags, method, word;
+	bool is_evaluated;
+};
+
+/* For the first frame of a function in this walk. Those that a backtrace leaves out are skipped. */
+static __always_inline bool meet_function(struct ruby *rb, struct hrs_object frame,
+					  struct call call)
 {
+	u64 magic = call.flags & MAGIC_MASK, code = 0, body = 0, position = 0, method, key;
 	struct hrs_walker *walk = rb->walk;
-	u64 environment = NEAR(rb, frame, frame_environment), flags = hrs_peek(walk, environment);
-	u64 magic = flags & MAGIC_MASK, code = 0, body = 0, position = 0, method, key;
-	bool is_evaluated = false;
-	u32 entry = 0;
+	struct hrs_met_code met = { .tag = hrs_met_tag(walk, call.word) };
 
 	if (unlikely(magic != MAGIC_METHOD) && unlikely(!is_magic(magic)))
 		return false;
 	if (likely(magic != MAGIC_C_METHOD)) {
-		u64 pc = NEAR(rb, frame, frame_pc), start;
+		u64 pc = NEAR(rb, frame, frame_pc);
 
-		if (flags & ENVIRONMENT_IS_C || magic == MAGIC_DUMMY || (!pc && walk->last))
-			return !walk->failed;
-		code = NEAR(rb, frame, frame_code);
+		if (call.flags & ENVIRONMENT_IS_C || magic == MAGIC_DUMMY || (!pc && walk->last))
+			return !walk->failed && hrs_spend(walk, 2 * WORK_OF_A_LINK);
+		code = call.code;
 		body = NEAR(rb, hrs_object_at(walk, code), code_body);
-		start = NEAR(rb, hrs_object_at(walk, body), body_instructions);
-		position = pc - start;
+		met.start = NEAR(rb, hrs_object_at(walk, body), body_instructions);
+		met.size = 8 * MEMBER(rb, body, body_length);
+		met.flags = call.flags & ENVIRONMENT_IS_ENTRY ? HRS_FRAME_ENTRY : 0;
+		position = pc - met.start;
 		/* Until compiled code makes a call, its frame has the pc of whichever was there before. */
-		if (!walk->last && position > 8ULL * (u32)MEMBER(rb, body, body_length))
+		if (!walk->last && position > met.size)
 			position = -1;
-		entry = flags & ENVIRONMENT_IS_ENTRY ? HRS_FRAME_ENTRY : 0;
-		hrs_note_code(walk, hrs_walker_depth(walk), start,
-			      8ULL * (u32)MEMBER(rb, body, body_length));
+		hrs_note_code(walk, hrs_walker_depth(walk), met.start, met.size);
 	} else if (unlikely(!rb->symbols)) {
-		return true;
+		return hrs_spend(walk, 2 * WORK_OF_A_LINK);
 	}
-	method = method_of(rb, environment, flags, &is_evaluated);
-	if (unlikely(!method && !body))
+	method = method_in(rb, call.method);
+	if (unlikely(!method && !body) || !hrs_spend(walk, WORK_OF_A_FUNCTION))
 		return false;
 	key = likely(method) ? key_by_method(rb, method, body) : 0;
-	if (unlikely(!method || is_evaluated) && body)
+	if (unlikely(!method || call.is_evaluated) && body)
 		key = key_by_contents(rb, key, body);
 	if (unlikely(walk->failed))
 		return false;
+	met.key = key;
+	*hrs_met_slot(walk, call.word) = met;
 	if (likely(!hrs_code_is_new(walk, key)))
-		return hrs_put_frame(walk, key, position, entry);
-	if (!read_parts(rb, code, method, rb->parts) || !hrs_put_frame(walk, key, position, entry))
+		return hrs_put_frame(walk, key, position, met.flags);
+	hrs_spend(walk, WORK_OF_PARTS);
+	if (!read_parts(rb, code, method, rb->parts) ||
+	    !hrs_put_frame(walk, key, position, met.flags))
 		return false;
 	hrs_define_code(walk, rb->parts);
 	return true;
+}
+
+/* False if the frame is damaged, or past a limit. */
+static __always_inline bool put_frame(struct ruby *rb, struct hrs_object frame)
+{
+	struct hrs_walker *walk = rb->walk;
+	u64 environment = NEAR(rb, frame, frame_environment), position;
+	struct hrs_object words = hrs_object_at(walk, environment - 16);
+	struct call call = { .code = NEAR(rb, frame, frame_code),
+			     .flags = hrs_member(walk, words, 16) };
+	const struct hrs_met_code *met;
+
+	if (likely(call.flags & ENVIRONMENT_IS_LOCAL))
+		call.method = hrs_member(walk, words, 0);
+	else if (is_magic(call.flags & MAGIC_MASK) && !(call.flags & ENVIRONMENT_IS_C))
+		call.method = method_word(rb, environment, call.flags, &call.is_evaluated);
+	call.word = hrs_fold(call.method, call.flags << 33) + call.code;
+	met = hrs_met_slot(walk, call.word);
+	position = NEAR(rb, frame, frame_pc) - met->start;
+	if (unlikely(walk->failed))
+		return false;
+	if (unlikely(met->tag != hrs_met_tag(walk, call.word) || position > met->size))
+		return meet_function(rb, frame, call);
+	return hrs_put_frame(walk, met->key, position, met->flags);
 }
 
 /* Frames are an array that grows down from the top of the stack. */
@@ -311,16 +358,22 @@ static __always_inline enum hrs_interp_outcome follow_frames(struct ruby *rb, u6
 	u64 stack = MEMBER(rb, context, context_stack), frame = MEMBER(rb, context, context_frame);
 	u64 top = stack + MEMBER(rb, context, context_stack_words) * 8, end;
 	struct hrs_walker *walk = rb->walk;
+	u64 step = rb->layout->frame_size;
 
 	if (!stack && !walk->failed)
 		return HRS_INTERP_NO_THREAD;
 	if (frame < stack || frame > top || top > walk->limit || walk->failed)
 		return HRS_INTERP_CUT;
 	/* There is at most one frame to leave out for each that counts. */
-	end = frame + min(top - frame, (2 * walk->max_depth + 3ULL) * rb->layout->frame_size);
-	for (; frame < end; frame += rb->layout->frame_size) {
-		if (unlikely(!put_frame(rb, hrs_object_at(walk, frame))))
-			return HRS_INTERP_CUT;
+	end = frame + min(top - frame, (2 * walk->max_depth + 3ULL) * step);
+	while (frame < end && hrs_spend(walk, HRS_FRAMES_A_RUN * WORK_OF_A_STEP)) {
+		u64 end_of_run = min(end, frame + HRS_FRAMES_A_RUN * step);
+
+		do {
+			if (unlikely(!put_frame(rb, hrs_object_at(walk, frame))))
+				return HRS_INTERP_CUT;
+			frame += step;
+		} while (frame < end_of_run);
 	}
 	return frame == top ? HRS_INTERP_WHOLE : HRS_INTERP_CUT;
 }
@@ -403,7 +456,8 @@ static enum hrs_interp_outcome walk_stack(const struct hrs_description *descript
 					  struct hrs_walker *walk)
 {
 	struct hrs_code_parts parts;
-	struct ruby rb = { (const void *)description->layout, walk, description->symbols,
+	struct hrs_walker own = *walk;
+	struct ruby rb = { (const void *)description->layout, &own, description->symbols,
 			   .parts = &parts };
 	enum hrs_interp_outcome outcome;
 
@@ -411,6 +465,7 @@ static enum hrs_interp_outcome walk_stack(const struct hrs_description *descript
 		return HRS_INTERP_CUT;
 	outcome = follow(&rb, description->root);
 	hrs_memory_close();
+	*walk = own;
 	return outcome;
 }
 

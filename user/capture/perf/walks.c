@@ -20,7 +20,7 @@ struct frame_list {
 struct walks {
 	u32 max_depth;
 	u64 seed;
-	u64 seen[HRS_SEEN_CODES], none_seen[HRS_SEEN_CODES];
+	struct hrs_code_cache sent, none_sent;
 	struct frame_list frames[2];
 	const u8 *watched;
 	u64 loop_register; /* of the same sample */
@@ -88,13 +88,14 @@ static struct hrs_interp_stack *run(struct walks *walks, struct thread_walk *wal
 		.section = (void *)room,
 		.end = room + ARRAY_SIZE(walks->sections[0]),
 		.max_depth = walks->max_depth,
+		.work = HRS_ANY_WORK,
 		.limit = HIGHEST_ADDRESS,
 		.thread_pointer = walk->thread_pointer,
 		.loop_register = kind == WALK_RUNNING ? walks->loop_register : 0,
 		.seed = walks->seed,
 		.process = walk->process_key,
-		.epoch = monotonic_ns() >> HRS_CODE_EPOCH_SHIFT,
-		.seen = kind == WALK_TO_KEEP ? walks->none_seen : walks->seen,
+		.now = monotonic_ns(),
+		.codes = kind == WALK_TO_KEEP ? &walks->none_sent : &walks->sent,
 		.memory = &reader,
 	};
 
@@ -229,14 +230,11 @@ struct hrs_interp_stack walks_unread(const struct interpreted_process *process)
 
 void walks_note_sent(struct walks *walks, const struct hrs_interp_stack *section, u64 time_ns)
 {
-	struct hrs_walker walker = { .seen = walks->seen,
-				     .epoch = time_ns >> HRS_CODE_EPOCH_SHIFT };
-
 	if (!(section->flags & HRS_INTERP_DEFINES))
 		return;
 	list_frames(section, &walks->frames[0]);
 	array_for_each(frame, &walks->frames[0]) {
-		if ((*frame)->flags & HRS_FRAME_DEFINES && hrs_code_is_new(&walker, (*frame)->code))
-			hrs_remember_code(&walker, (*frame)->code);
+		if ((*frame)->flags & HRS_FRAME_DEFINES && !hrs_code_is_defined(&walks->sent, (*frame)->code, time_ns))
+			hrs_code_remember(&walks->sent, (*frame)->code, time_ns);
 	}
 }

@@ -30,6 +30,8 @@
 	user_access_begin((const void __user *)NULL, (walk)->limit + sizeof(u64))
 #define hrs_memory_close() user_access_end()
 #define hrs_memory_read(walk, word, from) ((void)(walk), hrs_arch_read_user_word(from, word))
+/* A walk that meets a fault is thrown away, so this one need not tell which reads may fail. */
+#define hrs_memory_peek(walk, from) hrs_arch_peek_user(from, &(walk)->faults, &(walk)->failed)
 #define hrs_memory_copy(walk, to, from, words) hrs_arch_read_user_words(to, from, words)
 #endif
 

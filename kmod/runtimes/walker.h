@@ -15,11 +15,12 @@
  * cut other stacks on a slow or busy machine.
  */
 #define HRS_ANY_WORK (1 << 30)
-#define HRS_WORK_OF_A_TEXT_WORD 9
+#define HRS_WORK_OF_A_REPEAT 60 /* outside a run, and beyond a step */
+#define HRS_WORK_OF_A_TEXT_WORD 10
 #define HRS_WORK_OF_A_DEFINITION 330
 #define HRS_BYTES_A_UNIT_OF_WORK 6
 /* Frames are paid for in advance, this many at a time. */
-#define HRS_FRAMES_A_RUN 32
+#define HRS_FRAMES_A_RUN 64
 
 /*
  * One walk of an interpreter's stack. Neither the description nor the target is trusted: every
@@ -39,6 +40,7 @@ struct hrs_walker {
 	u64 salt; /* of this walk's tags */
 	u64 process; /* differs between any two runs of a program, and between forks */
 	struct hrs_code_cache *codes;
+	struct hrs_met_code *met; /* of that cache */
 	void *memory; /* for hrs_memory_read() */
 	bool will_commit;
 	bool failed; /* a read has failed, or a check of what was read */
@@ -58,7 +60,6 @@ struct hrs_code_parts {
 /* Each language defines one, as HRS_RUNTIME(language). */
 struct hrs_runtime {
 	bool (*is_valid)(const void *layout);
-	/* It works on a copy of the walker, which the compiler can keep in registers. */
 	enum hrs_interp_outcome (*walk)(const struct hrs_description *description,
 					struct hrs_walker *walk);
 };
@@ -81,6 +82,12 @@ static __always_inline u32 hrs_walker_depth(const struct hrs_walker *walk)
 {
 	return (size_t)(walk->next - walk->base) / sizeof(struct hrs_interp_frame);
 }
+
+enum hrs_put {
+	HRS_PUT_NOTHING, /* the frame is damaged, or past a limit */
+	HRS_PUT_OTHER,
+	HRS_PUT_REPEAT, /* its function had been met, and it is the last thing in the section */
+};
 
 /* Returns whether any work is left. */
 static __always_inline bool hrs_spend(struct hrs_walker *walk, s32 work)
@@ -113,11 +120,16 @@ static __always_inline struct hrs_object hrs_object_at(const struct hrs_walker *
 static __always_inline bool hrs_try_member(struct hrs_walker *walk, struct hrs_object object,
 					   u8 offset, u64 *word)
 {
+#ifdef hrs_memory_peek
+	*word = hrs_memory_peek(walk, object.start + offset);
+	return true;
+#else
 	if (likely(hrs_memory_read(walk, word, object.start + offset)))
 		return true;
 	if (++walk->faults > HRS_MAX_FAULTS)
 		walk->failed = true;
 	return false;
+#endif
 }
 
 /* Gives 0 and marks the walk as failed if the word cannot be read. */
@@ -241,10 +253,35 @@ static __always_inline bool hrs_put_frame(struct hrs_walker *walk, u64 code, s32
 	return true;
 }
 
+/*
+ * Recursion is what makes a stack deep. So after a frame whose function has been met, a short
+ * loop takes any more of the plainest kind, with all of its state in registers.
+ */
+struct hrs_run {
+	struct hrs_interp_frame *next, *stop;
+};
+
+static __always_inline struct hrs_run hrs_begin_run(const struct hrs_walker *walk, u32 most)
+{
+	void *stop = walk->next + most * sizeof(*walk->last);
+
+	return (struct hrs_run){ walk->next, stop < walk->stop ? stop : walk->stop };
+}
+
+/* Returns how many frames it has put. A frame must have come just before it. */
+static __always_inline u32 hrs_end_run(struct hrs_walker *walk, struct hrs_run run)
+{
+	u32 count = run.next - (struct hrs_interp_frame *)walk->next;
+
+	walk->last = run.next - 1;
+	walk->next = run.next;
+	return count;
+}
+
 /* The entry for an address, or for any other word that stands for a function during one walk. */
 static __always_inline struct hrs_met_code *hrs_met_slot(const struct hrs_walker *walk, u64 word)
 {
-	return walk->codes->met + ((u32)word * GOLDEN_RATIO_32 >> (32 - HRS_MET_BITS));
+	return walk->met + ((u32)word * GOLDEN_RATIO_32 >> (32 - HRS_MET_BITS));
 }
 
 /* A tag that is left from an earlier walk has another salt. */
@@ -256,6 +293,14 @@ static __always_inline u64 hrs_met_tag(const struct hrs_walker *walk, u64 word)
 static __always_inline bool hrs_code_is_new(const struct hrs_walker *walk, u64 code)
 {
 	return !hrs_code_is_defined(walk->codes, code, walk->now);
+}
+
+static __always_inline enum hrs_put hrs_put_repeat(struct hrs_walker *walk,
+						   const struct hrs_met_code *met, s32 position,
+						   u32 flags)
+{
+	hrs_spend(walk, HRS_WORK_OF_A_REPEAT);
+	return hrs_put_frame(walk, met->key, position, flags) ? HRS_PUT_REPEAT : HRS_PUT_NOTHING;
 }
 
 /* The place after a frame that has been put, and after its definition. */
@@ -307,6 +352,7 @@ static inline void hrs_run_walker(struct hrs_walker *walk, const struct hrs_runt
 	walk->next = section + 1;
 	walk->base = walk->next;
 	hrs_walker_skip(walk, 0);
+	walk->met = walk->codes->met;
 	walk->salt = hrs_fold(walk->seed, ++walk->codes->walks);
 	section->cookie[0] = description->cookie[0];
 	section->cookie[1] = description->cookie[1];

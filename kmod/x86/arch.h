@@ -66,7 +66,27 @@ fault:
 	return false;
 }
 
-/* So must the caller of this. Returns how many words were read before the first fault. */
+/*
+ * So must the callers of the next two. A fault gives 0, is counted and sets the flag. That saves the
+ * test that unsafe_get_user() needs after each read, with compilers whose asm goto has no outputs.
+ */
+static __always_inline u64 hrs_arch_peek_user(const u64 __user *from, u32 *faults, bool *failed)
+{
+	u64 word;
+
+	asm volatile("1: movq %3, %0\n\t"
+		     "jmp 3f\n"
+		     "2: incl %1\n\t"
+		     "movb $1, %2\n\t"
+		     "xorl %k0, %k0\n"
+		     "3:\n" _ASM_EXTABLE_UA(1b, 2b)
+		     : "=r"(word), "+m"(*faults), "+m"(*failed)
+		     : "m"(*(const u64 __force *)from)
+		     : "cc");
+	return word;
+}
+
+/* Returns how many words were read before the first fault. */
 static __always_inline u64 hrs_arch_read_user_words(u64 *to, const void __user *from, u64 words)
 {
 	u64 left = words;

@@ -7,7 +7,7 @@
 /* Generators that wait in a row of "yield from". */
 #define MAX_DELEGATORS 32
 
-#define WORK_OF_A_STEP 42
+#define WORK_OF_A_STEP 48
 #define WORK_OF_A_FUNCTION 130
 
 /* A function's first byte. */
@@ -21,6 +21,7 @@
 struct php {
 	const struct hrs_php_layout *layout;
 	struct hrs_walker *walk;
+	struct hrs_code_parts *parts; /* not in the loop, which would clear them for each frame */
 	u32 entry_mask; /* 0 beyond a fiber, where the calls of the loop are on another stack */
 };
 
@@ -31,6 +32,8 @@ static __always_inline struct hrs_span text_of(struct php *php, u64 string)
 {
 	if (!string)
 		return (struct hrs_span){};
+	if (TYPE_OF(hrs_peek(php->walk, string)) != TYPE_STRING)
+		php->walk->failed = true;
 	return hrs_span_of(string + php->layout->string_text, MEMBER(php, string, string_length),
 			   HRS_MAX_TEXT_BYTES, 0);
 }
@@ -43,12 +46,12 @@ static __always_inline u64 fold_string(struct php *php, u64 key, u64 string)
 
 	if (!string)
 		return key + 1;
-	if (unlikely(TYPE_OF(hrs_member(php->walk, object, 0)) != TYPE_STRING))
-		php->walk->failed = true;
 	hash = NEAR(php, object, string_hash);
-	if (unlikely(!hash))
+	if (unlikely(!hash)) {
+		hrs_spend(php->walk, WORK_OF_A_STEP);
 		return hrs_hash_text(php->walk, key, text_of(php, string));
-	return hrs_fold(hrs_fold(key, string), hash);
+	}
+	return hrs_fold(key + string, hash);
 }
 
 /* An instruction of 0 is not known. */
@@ -119,21 +122,23 @@ static __always_inline bool meet_function(struct php *php, struct hrs_object fra
 	class = class && name ? MEMBER(php, class, class_name) : 0;
 	key = fold_string(php, walk->seed + first_line, name);
 	key = fold_string(php, fold_string(php, key, class), file);
-	if (unlikely(walk->failed) || !hrs_put_frame(walk, key, line, flags))
+	if (unlikely(walk->failed))
 		return false;
 	met->tag = hrs_met_tag(walk, address);
 	met->key = key;
 	met->flags = file ? 0 : HRS_CODE_IN_C;
-	if (unlikely(hrs_code_is_new(walk, key))) {
-		struct hrs_code_parts parts = { .code = { first_line, met->flags } };
+	if (likely(!hrs_code_is_new(walk, key)))
+		return hrs_put_frame(walk, key, line, flags);
 
-		parts.part[HRS_CODE_NAME] = text_of(php, name);
-		parts.part[HRS_CODE_FILE] = text_of(php, file);
-		parts.part[HRS_CODE_OWNER] = text_of(php, class);
-		if (!walk->failed)
-			hrs_define_code(walk, &parts);
-	}
-	return !walk->failed;
+	/* The strings are checked only now: anything else has no key that is defined. */
+	php->parts->code = (struct hrs_code){ first_line, met->flags };
+	php->parts->part[HRS_CODE_NAME] = text_of(php, name);
+	php->parts->part[HRS_CODE_FILE] = text_of(php, file);
+	php->parts->part[HRS_CODE_OWNER] = text_of(php, class);
+	if (walk->failed || !hrs_put_frame(walk, key, line, flags))
+		return false;
+	hrs_define_code(walk, php->parts);
+	return true;
 }
 
 /*
@@ -164,7 +169,7 @@ static __always_inline bool put_delegators(struct php *php, u64 placeholder, u64
 	return true;
 }
 
-static __always_inline bool put_frame(struct php *php, u64 address, u64 callee)
+static __always_inline enum hrs_put put_frame(struct php *php, u64 address, u64 callee)
 {
 	struct hrs_walker *walk = php->walk;
 	struct hrs_object frame = hrs_object_at(walk, address);
@@ -172,14 +177,45 @@ static __always_inline bool put_frame(struct php *php, u64 address, u64 callee)
 	const struct hrs_met_code *met = hrs_met_slot(walk, function);
 	u32 line = 0, flags = 0;
 
-	if (unlikely(met->tag != hrs_met_tag(walk, function)))
-		return function ? meet_function(php, frame, false) :
-				  put_delegators(php, address, callee);
+	if (unlikely(met->tag != hrs_met_tag(walk, function))) {
+		bool is_put = function ? meet_function(php, frame, false) :
+					 put_delegators(php, address, callee);
+
+		return is_put ? HRS_PUT_OTHER : HRS_PUT_NOTHING;
+	}
 	if (likely(!met->flags)) {
 		line = line_of(php, NEAR(php, frame, frame_instruction));
 		flags = flags_of(php, frame);
 	}
-	return likely(!walk->failed) && hrs_put_frame(walk, met->key, line, flags);
+	return likely(!walk->failed) ? hrs_put_repeat(walk, met, line, flags) : HRS_PUT_NOTHING;
+}
+
+/* Returns the first frame that it has left alone, and moves the callee to the one before that. */
+static __always_inline u64 put_run(struct php *php, struct hrs_chain *chain, u64 frame, u64 *callee)
+{
+	const struct hrs_php_layout *layout = php->layout;
+	u8 at_function = layout->frame_function, at_previous = layout->frame_previous;
+	u8 at_instruction = layout->frame_instruction, at_line = layout->instruction_line;
+	struct hrs_walker *walk = php->walk;
+	struct hrs_run run = hrs_begin_run(walk, chain->steps_left - 1);
+
+	for (; run.next < run.stop && frame && frame != chain->mark; run.next++) {
+		struct hrs_object object = hrs_object_at(walk, frame);
+		u64 function = hrs_member(walk, object, at_function), instruction, line;
+		const struct hrs_met_code *met = hrs_met_slot(walk, function);
+
+		if (met->tag != hrs_met_tag(walk, function) || met->flags || flags_of(php, object))
+			break;
+		instruction = hrs_member(walk, object, at_instruction);
+		if (!instruction ||
+		    !hrs_try_member(walk, hrs_object_at(walk, instruction), at_line, &line))
+			break;
+		*run.next = (struct hrs_interp_frame){ .code = met->key, .position = line };
+		*callee = frame;
+		frame = hrs_member(walk, object, at_previous);
+	}
+	chain->steps_left -= hrs_end_run(walk, run);
+	return frame;
 }
 
 static __always_inline enum hrs_interp_outcome follow(struct php *php,
@@ -197,12 +233,17 @@ static __always_inline enum hrs_interp_outcome follow(struct php *php,
 		walk->section->flags |= HRS_INTERP_COLLECTING;
 	while (frame) {
 		struct hrs_object object = hrs_object_at(walk, frame);
+		enum hrs_put put;
 
-		if (unlikely(!hrs_chain_goes_on(walk, &chain, frame, WORK_OF_A_STEP)) ||
-		    unlikely(!put_frame(php, frame, callee)))
+		if (unlikely(!hrs_chain_goes_on(walk, &chain, frame, WORK_OF_A_STEP)))
+			return HRS_INTERP_CUT;
+		put = put_frame(php, frame, callee);
+		if (unlikely(put == HRS_PUT_NOTHING))
 			return HRS_INTERP_CUT;
 		callee = frame;
 		frame = NEAR(php, object, frame_previous);
+		if (put == HRS_PUT_REPEAT)
+			frame = put_run(php, &chain, frame, &callee);
 	}
 	return walk->failed ? HRS_INTERP_CUT : HRS_INTERP_WHOLE;
 }
@@ -211,15 +252,14 @@ static enum hrs_interp_outcome walk_stack(const struct hrs_description *descript
 					  struct hrs_walker *walk)
 {
 	const struct hrs_php_layout *layout = (const void *)description->layout;
-	struct hrs_walker own = *walk;
-	struct php php = { layout, &own, layout->entry_mask };
+	struct hrs_code_parts parts = {};
+	struct php php = { layout, walk, &parts, layout->entry_mask };
 	enum hrs_interp_outcome outcome;
 
 	if (!hrs_memory_open(walk))
 		return HRS_INTERP_CUT;
 	outcome = follow(&php, description);
 	hrs_memory_close();
-	*walk = own;
 	return outcome;
 }
 

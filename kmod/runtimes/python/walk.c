@@ -13,7 +13,7 @@
 #define KEYS_ENTRY_SIZE 16
 #define COPIES_ENTRIES 8
 
-#define WORK_OF_A_STEP 42
+#define WORK_OF_A_STEP 45
 #define WORK_OF_AN_ENTRY 30
 #define WORK_OF_A_FUNCTION 110
 #define WORK_OF_A_FILE 40
@@ -32,7 +32,8 @@ struct python {
 	const struct hrs_python_layout *layout;
 	struct hrs_walker *walk;
 	/* Remembered from the frames so far. Nothing can be freed during a walk, so they stay true. */
-	u64 code_type, file, file_hash;
+	u64 file, file_hash;
+	u8 frame_kind, first_entry_kind; /* an offset, and a value of the byte there */
 };
 
 #define MEMBER(python, object, member) hrs_peek((python)->walk, (object) + (python)->layout->member)
@@ -138,10 +139,24 @@ static __always_inline bool is_code(struct python *py, struct hrs_object code)
 {
 	u64 type = NEAR(py, code, object_type);
 
-	if (likely(type == py->code_type && type))
-		return true;
-	py->code_type = type;
-	return type && MEMBER(py, type, type_size) == py->layout->code_size;
+	return type && MEMBER(py, type, type_size) == py->layout->code_size && !py->walk->failed;
+}
+
+static __always_inline u64 hash_str(struct python *py, u64 hash, u64 str)
+{
+	struct hrs_object object = hrs_object_at(py->walk, str);
+	u64 state = NEAR(py, object, str_state) >> (py->layout->str_width_shift & 31);
+	struct hrs_span text;
+
+	if (likely(!(~state & (STR_IS_COMPACT | STR_IS_ASCII)))) {
+		text = hrs_span_of(str + py->layout->str_ascii_data, NEAR(py, object, str_length),
+				   HRS_MAX_TEXT_BYTES, 1);
+	} else {
+		hrs_spend(py->walk, WORK_OF_AN_ENTRY);
+		text = text_of(py, str);
+		hash += (u64)text.width << 32;
+	}
+	return hrs_hash_text(py->walk, hash, text);
 }
 
 static __always_inline u64 hash_file(struct python *py, u64 file)
@@ -152,31 +167,23 @@ static __always_inline u64 hash_file(struct python *py, u64 file)
 	hrs_spend(walk, WORK_OF_A_FILE);
 	if (met->tag != hrs_met_tag(walk, file)) {
 		met->tag = hrs_met_tag(walk, file);
-		met->key = hrs_hash_text(walk, walk->seed, text_of(py, file));
+		met->key = hash_str(py, walk->seed, file);
 	}
 	return met->key;
 }
 
-/* Hashes a code object. Marks the walk as failed if the object is something else. */
+/* The object is checked only if its key is new: anything but a code has no key that is defined. */
 static __always_inline u64 identify(struct python *py, struct hrs_object code)
 {
-	struct hrs_walker *walk = py->walk;
-	struct hrs_span name;
-	u64 file, hash;
+	u64 file = NEAR(py, code, code_file), hash;
 
-	if (unlikely(!is_code(py, code))) {
-		walk->failed = true;
-		return 0;
-	}
-	file = NEAR(py, code, code_file);
-	if (unlikely(file != py->file || !file)) {
+	if (unlikely(file != py->file)) {
 		py->file = file;
 		py->file_hash = hash_file(py, file);
 	}
-	name = text_of(py, NEAR(py, code, code_name));
 	hash = py->file_hash + (u32)NEAR(py, code, code_first_line);
-	hash = hrs_hash_text(walk, hash + ((u64)name.width << 32), name);
-	return hrs_hash_lines(walk, hash, lines_of(py, code));
+	hash = hash_str(py, hash, NEAR(py, code, code_name));
+	return hrs_hash_lines(py->walk, hash, lines_of(py, code));
 }
 
 static __always_inline void define(struct python *py, struct hrs_object code)
@@ -239,6 +246,7 @@ static __always_inline bool meet_function(struct python *py, struct hrs_object f
 	struct hrs_walker *walk = py->walk;
 	struct hrs_met_code *met = hrs_met_slot(walk, code);
 	u64 position = position_in(py, frame, code), key;
+	bool is_new;
 
 	if (unlikely(walk->failed || !code || !hrs_spend(walk, WORK_OF_A_FUNCTION)))
 		return false;
@@ -253,29 +261,67 @@ static __always_inline bool meet_function(struct python *py, struct hrs_object f
 		met->start = py->layout->index_unit ? 0 : instructions_of(py, frame, code);
 		met->size = py->layout->index_unit ? 0 : size_of_instructions(py, code, 0);
 	}
+	is_new = hrs_code_is_new(walk, key);
+	if (unlikely(is_new) && (!py->file || !is_code(py, hrs_object_at(walk, code))))
+		return false;
 	if (unlikely(!walk->last && !walk->failed))
 		put_opcode(py, frame, code, position);
 	if (unlikely(walk->failed) || !hrs_put_frame(walk, key, position, flags))
 		return false;
-	if (unlikely(hrs_code_is_new(walk, key)))
+	if (unlikely(is_new))
 		define(py, hrs_object_at(walk, code));
 	return true;
 }
 
-static __always_inline bool put_frame(struct python *py, struct hrs_object frame, u32 flags)
+static __always_inline enum hrs_put put_frame(struct python *py, struct hrs_object frame, u32 flags)
 {
 	u64 code = NEAR(py, frame, frame_code) & REFERENCE_MASK, position;
 	struct hrs_walker *walk = py->walk;
 	const struct hrs_met_code *met = hrs_met_slot(walk, code);
 
 	if (unlikely(met->tag != hrs_met_tag(walk, code)))
-		return meet_function(py, frame, code, flags);
+		return meet_function(py, frame, code, flags) ? HRS_PUT_OTHER : HRS_PUT_NOTHING;
+	/* A failed read is out of range too. */
 	position = NEAR(py, frame, frame_instruction) - met->start;
 	if (unlikely(position >= met->size)) {
 		hrs_spend(walk, WORK_OF_AN_ENTRY);
 		position = position_in(py, frame, code);
+		if (walk->failed)
+			return HRS_PUT_NOTHING;
 	}
-	return likely(!walk->failed) && hrs_put_frame(walk, met->key, position, flags);
+	return hrs_put_repeat(walk, met, position, flags);
+}
+
+/* Whether a call of the loop began with this frame, or with the next if this is only a marker. */
+static __always_inline bool is_entry(struct python *py, struct hrs_object frame)
+{
+	return (u8)hrs_member(py->walk, frame, py->frame_kind) >= py->first_entry_kind;
+}
+
+/* Returns the first frame that it has left alone, and moves the root to the one before that. */
+static __always_inline u64 put_run(struct python *py, struct hrs_chain *chain, u64 frame, u64 *root)
+{
+	struct hrs_walker *walk = py->walk;
+	struct hrs_run run = hrs_begin_run(walk, chain->steps_left - 1);
+	u8 at_code = py->layout->frame_code, at_previous = py->layout->frame_previous;
+	u8 at_instruction = py->layout->frame_instruction;
+
+	for (; run.next < run.stop && frame && frame != chain->mark; run.next++) {
+		struct hrs_object object = hrs_object_at(walk, frame);
+		u64 code = hrs_member(walk, object, at_code) & REFERENCE_MASK, position;
+		const struct hrs_met_code *met = hrs_met_slot(walk, code);
+
+		if (met->tag != hrs_met_tag(walk, code) || is_entry(py, object))
+			break;
+		position = hrs_member(walk, object, at_instruction) - met->start;
+		if (position >= met->size)
+			break;
+		*run.next = (struct hrs_interp_frame){ .code = met->key, .position = position };
+		*root = frame;
+		frame = hrs_member(walk, object, at_previous);
+	}
+	chain->steps_left -= hrs_end_run(walk, run);
+	return frame;
 }
 
 static __always_inline bool is_text(struct python *py, struct hrs_span text, const char *wanted,
@@ -379,18 +425,16 @@ static __always_inline enum hrs_interp_outcome follow_frames(struct python *py, 
 	const struct hrs_python_layout *layout = py->layout;
 	struct hrs_walker *walk = py->walk;
 	struct hrs_chain chain = HRS_CHAIN_START;
-	/* From this value on, a byte of the frame says that a call of the loop began there. */
-	u8 kind = layout->frame_is_entry ?: layout->frame_owner;
-	u8 entry_kind = layout->frame_is_entry ? 1 : layout->first_marker_owner;
 	u64 root = 0;
 
 	while (frame) {
 		struct hrs_object object = hrs_object_at(walk, frame);
+		enum hrs_put put;
 		u32 flags = 0;
 
 		if (unlikely(!hrs_chain_goes_on(walk, &chain, frame, WORK_OF_A_STEP)))
 			return HRS_INTERP_CUT;
-		if (unlikely((u8)hrs_member(walk, object, kind) >= entry_kind)) {
+		if (unlikely(is_entry(py, object))) {
 			if (frame == base || walk->failed)
 				break;
 			hrs_spend(walk, WORK_OF_AN_ENTRY);
@@ -401,10 +445,13 @@ static __always_inline enum hrs_interp_outcome follow_frames(struct python *py, 
 			}
 			flags = HRS_FRAME_ENTRY;
 		}
-		if (unlikely(!put_frame(py, object, flags)))
+		put = put_frame(py, object, flags);
+		if (unlikely(put == HRS_PUT_NOTHING))
 			return HRS_INTERP_CUT;
 		root = frame;
 		frame = NEAR(py, object, frame_previous);
+		if (put == HRS_PUT_REPEAT && !flags)
+			frame = put_run(py, &chain, frame, &root);
 	}
 	if (walk->failed)
 		return HRS_INTERP_CUT;
@@ -437,15 +484,19 @@ static __always_inline enum hrs_interp_outcome follow(struct python *py, u64 run
 static enum hrs_interp_outcome walk_stack(const struct hrs_description *description,
 					  struct hrs_walker *walk)
 {
-	struct hrs_walker own = *walk;
-	struct python py = { .layout = (const void *)description->layout, .walk = &own };
+	const struct hrs_python_layout *layout = (const void *)description->layout;
+	struct python py = {
+		.layout = layout,
+		.walk = walk,
+		.frame_kind = layout->frame_is_entry ?: layout->frame_owner,
+		.first_entry_kind = layout->frame_is_entry ? 1 : layout->first_marker_owner,
+	};
 	enum hrs_interp_outcome outcome;
 
 	if (!hrs_memory_open(walk))
 		return HRS_INTERP_CUT;
 	outcome = follow(&py, description->root);
 	hrs_memory_close();
-	*walk = own;
 	return outcome;
 }
 

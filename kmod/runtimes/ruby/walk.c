@@ -8,7 +8,7 @@
 #define MAX_SHAPES 256
 #define SHAPE_SHIFT 32
 
-#define WORK_OF_A_STEP 42
+#define WORK_OF_A_STEP 46
 #define WORK_OF_A_LINK 14
 #define WORK_OF_A_FUNCTION 130
 #define WORK_OF_CONTENTS 130
@@ -328,8 +328,12 @@ static __always_inline bool meet_function(struct ruby *rb, struct hrs_object fra
 	return true;
 }
 
-/* False if the frame is damaged, or past a limit. */
-static __always_inline bool put_frame(struct ruby *rb, struct hrs_object frame)
+static __always_inline u64 word_for(u64 code, u64 flags, u64 method)
+{
+	return (method ^ flags << 33) * GOLDEN_RATIO_32 + code;
+}
+
+static __always_inline enum hrs_put put_frame(struct ruby *rb, struct hrs_object frame)
 {
 	struct hrs_walker *walk = rb->walk;
 	u64 environment = NEAR(rb, frame, frame_environment), position;
@@ -342,40 +346,76 @@ static __always_inline bool put_frame(struct ruby *rb, struct hrs_object frame)
 		call.method = hrs_member(walk, words, 0);
 	else if (is_magic(call.flags & MAGIC_MASK) && !(call.flags & ENVIRONMENT_IS_C))
 		call.method = method_word(rb, environment, call.flags, &call.is_evaluated);
-	call.word = hrs_fold(call.method, call.flags << 33) + call.code;
+	call.word = word_for(call.code, call.flags, call.method);
 	met = hrs_met_slot(walk, call.word);
 	position = NEAR(rb, frame, frame_pc) - met->start;
 	if (unlikely(walk->failed))
-		return false;
+		return HRS_PUT_NOTHING;
 	if (unlikely(met->tag != hrs_met_tag(walk, call.word) || position > met->size))
-		return meet_function(rb, frame, call);
-	return hrs_put_frame(walk, met->key, position, met->flags);
+		return meet_function(rb, frame, call) ? HRS_PUT_OTHER : HRS_PUT_NOTHING;
+	return hrs_put_repeat(walk, met, position, met->flags);
+}
+
+/* Returns how many frames it has put. Each must have its method in its own environment. */
+static __always_inline u32 put_run(struct ruby *rb, u64 frame, u32 most)
+{
+	const struct hrs_ruby_layout *layout = rb->layout;
+	u8 at_pc = layout->frame_pc, at_code = layout->frame_code;
+	u8 at_environment = layout->frame_environment;
+	struct hrs_walker *walk = rb->walk;
+	struct hrs_run run = hrs_begin_run(walk, most);
+
+	for (u64 step = layout->frame_size; run.next < run.stop; run.next++, frame += step) {
+		struct hrs_object object = hrs_object_at(walk, frame);
+		struct hrs_object words =
+			hrs_object_at(walk, hrs_member(walk, object, at_environment) - 16);
+		u64 word = word_for(hrs_member(walk, object, at_code), hrs_member(walk, words, 16),
+				    hrs_member(walk, words, 0));
+		const struct hrs_met_code *met = hrs_met_slot(walk, word);
+		u64 position = hrs_member(walk, object, at_pc) - met->start;
+
+		if (met->tag != hrs_met_tag(walk, word) || position > met->size)
+			break;
+		*run.next = (struct hrs_interp_frame){ met->key, position, met->flags };
+	}
+	return hrs_end_run(walk, run);
 }
 
 /* Frames are an array that grows down from the top of the stack. */
 static __always_inline enum hrs_interp_outcome follow_frames(struct ruby *rb, u64 context)
 {
 	u64 stack = MEMBER(rb, context, context_stack), frame = MEMBER(rb, context, context_frame);
-	u64 top = stack + MEMBER(rb, context, context_stack_words) * 8, end;
+	u64 top = stack + MEMBER(rb, context, context_stack_words) * 8;
 	struct hrs_walker *walk = rb->walk;
 	u64 step = rb->layout->frame_size;
+	u32 left;
 
 	if (!stack && !walk->failed)
 		return HRS_INTERP_NO_THREAD;
 	if (frame < stack || frame > top || top > walk->limit || walk->failed)
 		return HRS_INTERP_CUT;
 	/* There is at most one frame to leave out for each that counts. */
-	end = frame + min(top - frame, (2 * walk->max_depth + 3ULL) * step);
-	while (frame < end && hrs_spend(walk, HRS_FRAMES_A_RUN * WORK_OF_A_STEP)) {
-		u64 end_of_run = min(end, frame + HRS_FRAMES_A_RUN * step);
+	left = min((top - frame) / step, 2 * walk->max_depth + 3ULL);
+	for (u32 paid = 0; left; left--, paid--, frame += step) {
+		enum hrs_put put;
 
-		do {
-			if (unlikely(!put_frame(rb, hrs_object_at(walk, frame))))
+		if (!paid) {
+			paid = min(left, (u32)HRS_FRAMES_A_RUN);
+			if (!hrs_spend(walk, paid * WORK_OF_A_STEP))
 				return HRS_INTERP_CUT;
-			frame += step;
-		} while (frame < end_of_run);
+		}
+		put = put_frame(rb, hrs_object_at(walk, frame));
+		if (unlikely(put == HRS_PUT_NOTHING))
+			return HRS_INTERP_CUT;
+		if (put == HRS_PUT_REPEAT) {
+			u32 count = put_run(rb, frame + step, paid - 1);
+
+			left -= count;
+			paid -= count;
+			frame += count * step;
+		}
 	}
-	return frame == top ? HRS_INTERP_WHOLE : HRS_INTERP_CUT;
+	return frame == top && !walk->failed ? HRS_INTERP_WHOLE : HRS_INTERP_CUT;
 }
 
 static __always_inline bool is_ours(struct ruby *rb, u64 thread)
@@ -456,8 +496,7 @@ static enum hrs_interp_outcome walk_stack(const struct hrs_description *descript
 					  struct hrs_walker *walk)
 {
 	struct hrs_code_parts parts;
-	struct hrs_walker own = *walk;
-	struct ruby rb = { (const void *)description->layout, &own, description->symbols,
+	struct ruby rb = { (const void *)description->layout, walk, description->symbols,
 			   .parts = &parts };
 	enum hrs_interp_outcome outcome;
 
@@ -465,7 +504,6 @@ static enum hrs_interp_outcome walk_stack(const struct hrs_description *descript
 		return HRS_INTERP_CUT;
 	outcome = follow(&rb, description->root);
 	hrs_memory_close();
-	*walk = own;
 	return outcome;
 }
 

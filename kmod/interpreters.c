@@ -5,13 +5,13 @@
 #include <linux/slab.h>
 
 #include "compat.h"
-#include "runtimes/walker.h"
+#include "runtimes/definitions.h"
 #include "unwinder.h"
 
 #define MAX_ANCESTORS 4
 
 /* A sample's work, less what each one costs anyway. It grows with max_depth beyond this depth. */
-#define WORK_OF_A_SAMPLE 91000
+#define WORK_OF_A_SAMPLE 92000
 #define USUAL_DEPTH 2048U
 #define WORK_OF_A_NATIVE_FRAME 18
 
@@ -123,13 +123,8 @@ static const struct hrs_interpreter *inherited(struct hrs_address_spaces *spaces
 static void forget_section(struct hrs_unwinder *unwinder, const struct hrs_interp_stack *section,
 			   u64 now)
 {
-	const struct hrs_interp_frame *frame = (const void *)(section + 1);
-	u32 left = section->flags & HRS_INTERP_DEFINES ? section->nr_written : 0;
-
-	for (; left; left--, frame = hrs_frame_after(frame)) {
-		if (frame->flags & HRS_FRAME_DEFINES)
-			hrs_code_forget(&unwinder->codes, frame->code, now);
-	}
+	hrs_for_each_definition(code, section)
+		hrs_code_forget(&unwinder->codes, code->key, now);
 }
 
 void hrs_forget_definitions(struct hrs_unwinder *unwinder, const struct hrs_sample *sample)
@@ -137,7 +132,8 @@ void hrs_forget_definitions(struct hrs_unwinder *unwinder, const struct hrs_samp
 	const u64 *frames = (const void *)sample + sample->record.fixed_size;
 
 	if (sample->flags & HRS_SAMPLE_INTERPRETED)
-		forget_section(unwinder, (const void *)(frames + sample->nr_kernel + sample->nr_user),
+		forget_section(unwinder,
+			       (const void *)(frames + sample->nr_kernel + sample->nr_user),
 			       sample->time_ns);
 }
 
@@ -145,7 +141,8 @@ void hrs_forget_definitions(struct hrs_unwinder *unwinder, const struct hrs_samp
 static s32 work_left(const struct hrs_unwinder *unwinder, const struct hrs_sample *sample,
 		     u32 copy_bytes)
 {
-	return WORK_OF_A_SAMPLE * max_t(u32, unwinder->ctx->config.max_depth, USUAL_DEPTH) / USUAL_DEPTH -
+	return WORK_OF_A_SAMPLE * max_t(u32, unwinder->ctx->config.max_depth, USUAL_DEPTH) /
+		       USUAL_DEPTH -
 	       WORK_OF_A_NATIVE_FRAME * sample->nr_user - copy_bytes / HRS_BYTES_A_UNIT_OF_WORK;
 }
 
@@ -181,8 +178,7 @@ static noinline bool follow(struct hrs_unwinder *unwinder, struct hrs_sample *sa
 		return false;
 	}
 	unwinder->has_more_to_define =
-		walk.section->flags & HRS_INTERP_DEFINES &&
-		(walk.lacked_room || (walk.work <= 0 && walk.section->outcome == HRS_INTERP_CUT));
+		walk.left_new_codes && walk.section->flags & HRS_INTERP_DEFINES;
 	sample->record.size += walk.section->size;
 	sample->flags |= HRS_SAMPLE_INTERPRETED;
 	return true;
@@ -201,8 +197,9 @@ void hrs_walk_interpreter(struct hrs_unwinder *unwinder, struct hrs_sample *samp
 	own = interpreter_of(hrs_address_spaces_find(unwinder->spaces, current->mm));
 	found = own ?: inherited(unwinder->spaces, task);
 	flags = own ? 0 : HRS_INTERP_INHERITED;
-	if (found && !(hrs_uses(HRS_FAST_DIRECT_READS) &&
-		       follow(unwinder, sample, task, sp, &found->description, flags, room, work, NULL)))
+	if (found &&
+	    !(hrs_uses(HRS_FAST_DIRECT_READS) &&
+	      follow(unwinder, sample, task, sp, &found->description, flags, room, work, NULL)))
 		follow(unwinder, sample, task, sp, &found->description, flags, room, work,
 		       &(struct hrs_page_cache){});
 	rcu_read_unlock();

@@ -6,7 +6,7 @@
 #include "sweep.h"
 
 /* Enough for all the functions of the deepest stack that a sample can hold. */
-#define MAX_DRAFTS 32
+#define MAX_DRAFTS 64
 
 struct visit {
 	struct hrs_waits __percpu *all;

@@ -12,6 +12,9 @@
 #include "x86/arch.h"
 #include "x86/pages.h"
 
+/* More than the work of one sample can define. */
+#define HRS_MAX_PENDING_CODES 384
+
 #define hrs_is_own_thread(walk, pointer) ((pointer) == (walk)->thread_pointer)
 /* Only a walk that comes after its sample has to say where the leaf's instructions lie. */
 #define hrs_note_code(...) ((void)0)

@@ -5,8 +5,12 @@
 #include "fast_paths.h"
 #include "runtimes/code_cache.h"
 
+#ifdef hrs_memory_peek
+#define HRS_MAX_FAULTS 0
+#else
 /* An absent page is slow to find out about, and absent lines do not end the stack by themselves. */
 #define HRS_MAX_FAULTS 32
+#endif
 /* The search for the current thread gives up after this many. */
 #define HRS_MAX_THREADS 4096
 
@@ -17,7 +21,6 @@
 #define HRS_ANY_WORK (1 << 30)
 #define HRS_WORK_OF_A_REPEAT 60 /* outside a run, and beyond a step */
 #define HRS_WORK_OF_A_TEXT_WORD 10
-#define HRS_WORK_OF_A_DEFINITION 330
 #define HRS_BYTES_A_UNIT_OF_WORK 6
 /* Frames are paid for in advance, this many at a time. */
 #define HRS_FRAMES_A_RUN 64
@@ -30,7 +33,6 @@ struct hrs_walker {
 	struct hrs_interp_stack *section;
 	void *next, *end;
 	void *stop; /* no frame may begin here or later */
-	void *base; /* where the frames would begin if nothing lay among them */
 	struct hrs_interp_frame *last;
 	u32 max_depth, faults;
 	s32 work; /* that is left */
@@ -41,20 +43,17 @@ struct hrs_walker {
 	u64 process; /* differs between any two runs of a program, and between forks */
 	struct hrs_code_cache *codes;
 	struct hrs_met_code *met; /* of that cache */
+	/* Codes that this CPU has never defined lie below the first, and the others from the second on. */
+	struct hrs_pending_code *end_of_new, *first_stale, *next_pending;
 	void *memory; /* for hrs_memory_read() */
 	bool will_commit;
 	bool failed; /* a read has failed, or a check of what was read */
-	bool lacked_room; /* for a definition */
+	bool left_new_codes; /* some that were never defined are still not */
 };
 
 struct hrs_span {
 	u64 address;
 	u32 size, width;
-};
-
-struct hrs_code_parts {
-	struct hrs_code code;
-	struct hrs_span part[HRS_CODE_PARTS];
 };
 
 /* Each language defines one, as HRS_RUNTIME(language). */
@@ -78,9 +77,11 @@ static inline bool hrs_offsets_are_sane(const s32 *offsets, size_t size)
 	return true;
 }
 
+/* Until all frames have been put. */
 static __always_inline u32 hrs_walker_depth(const struct hrs_walker *walk)
 {
-	return (size_t)(walk->next - walk->base) / sizeof(struct hrs_interp_frame);
+	return (struct hrs_interp_frame *)walk->next -
+	       (struct hrs_interp_frame *)(walk->section + 1);
 }
 
 enum hrs_put {
@@ -94,16 +95,6 @@ static __always_inline bool hrs_spend(struct hrs_walker *walk, s32 work)
 {
 	walk->work -= work;
 	return walk->work > 0;
-}
-
-/* Call it after so many bytes that are no frames have been put. */
-static __always_inline void hrs_walker_skip(struct hrs_walker *walk, size_t size)
-{
-	void *deepest = walk->base + size + walk->max_depth * sizeof(*walk->last);
-	void *last_room = walk->end - (sizeof(*walk->last) - 1);
-
-	walk->base += size;
-	walk->stop = deepest < last_room ? deepest : last_room;
 }
 
 /* A checked address: the page that follows it holds none of the kernel's memory. */
@@ -229,13 +220,10 @@ static __always_inline void hrs_put_span(struct hrs_walker *walk, struct hrs_spa
 
 static __always_inline void hrs_put_thread_name(struct hrs_walker *walk, struct hrs_span name)
 {
-	void *start = walk->next;
-
 	if (walk->failed || !name.size || hrs_room_for(name) > walk->end - walk->next)
 		return;
 	walk->section->flags |= HRS_INTERP_NAMED;
 	hrs_put_span(walk, name);
-	hrs_walker_skip(walk, walk->next - start);
 }
 
 static __always_inline bool hrs_put_frame(struct hrs_walker *walk, u64 code, s32 position,
@@ -290,57 +278,11 @@ static __always_inline u64 hrs_met_tag(const struct hrs_walker *walk, u64 word)
 	return word ^ walk->salt;
 }
 
-static __always_inline bool hrs_code_is_new(const struct hrs_walker *walk, u64 code)
-{
-	return !hrs_code_is_defined(walk->codes, code, walk->now);
-}
-
-static __always_inline enum hrs_put hrs_put_repeat(struct hrs_walker *walk,
-						   const struct hrs_met_code *met, s32 position,
-						   u32 flags)
+static __always_inline enum hrs_put
+hrs_put_repeat(struct hrs_walker *walk, const struct hrs_met_code *met, s32 position, u32 flags)
 {
 	hrs_spend(walk, HRS_WORK_OF_A_REPEAT);
 	return hrs_put_frame(walk, met->key, position, flags) ? HRS_PUT_REPEAT : HRS_PUT_NOTHING;
-}
-
-/* The place after a frame that has been put, and after its definition. */
-static inline const struct hrs_interp_frame *hrs_frame_after(const struct hrs_interp_frame *frame)
-{
-	const void *at = frame + 1;
-
-	if (!(frame->flags & HRS_FRAME_DEFINES))
-		return at;
-	at += sizeof(struct hrs_code);
-	for (int part = 0; part < HRS_CODE_PARTS; part++)
-		at += sizeof(struct hrs_bytes) + round_up(((const struct hrs_bytes *)at)->size, 8);
-	return at;
-}
-
-/* Defines the code of the frame that was just put. Without room, a later sample does. */
-static __always_inline void hrs_define_code(struct hrs_walker *walk,
-					    const struct hrs_code_parts *parts)
-{
-	/* The loops use pointers, since UBSAN would check an index with a call. */
-	const struct hrs_span *part, *end = parts->part + HRS_CODE_PARTS;
-	struct hrs_code *code = walk->next;
-	u32 size = sizeof(*code);
-
-	for (part = parts->part; part < end; part++)
-		size += hrs_room_for(*part);
-	hrs_spend(walk, HRS_WORK_OF_A_DEFINITION + size / HRS_BYTES_A_UNIT_OF_WORK);
-	if (size > walk->end - walk->next) {
-		walk->lacked_room = true;
-		return;
-	}
-	*code = parts->code;
-	walk->next = code + 1;
-	for (part = parts->part; part < end; part++)
-		hrs_put_span(walk, *part);
-	hrs_walker_skip(walk, walk->next - (void *)code);
-	walk->last->flags |= HRS_FRAME_DEFINES;
-	walk->section->flags |= HRS_INTERP_DEFINES;
-	if (walk->will_commit)
-		hrs_code_remember(walk->codes, walk->last->code, walk->now);
 }
 
 /* Fills in the section, whose flags are set already. The walker's limits and keys must be set too. */
@@ -348,16 +290,21 @@ static inline void hrs_run_walker(struct hrs_walker *walk, const struct hrs_runt
 				  const struct hrs_description *description)
 {
 	struct hrs_interp_stack *section = walk->section;
+	long room = (walk->end - (void *)(section + 1)) / (long)sizeof(*walk->last);
 
 	walk->next = section + 1;
-	walk->base = walk->next;
-	hrs_walker_skip(walk, 0);
+	walk->stop = (struct hrs_interp_frame *)walk->next +
+		     (room < walk->max_depth ? room : walk->max_depth);
+	walk->end_of_new = walk->codes->pending;
+	walk->next_pending = walk->codes->pending;
+	walk->first_stale = walk->codes->pending + HRS_MAX_PENDING_CODES;
 	walk->met = walk->codes->met;
-	walk->salt = hrs_fold(walk->seed, ++walk->codes->walks);
+	walk->salt = hrs_fold(hrs_fold(walk->seed, 0), ++walk->codes->walks);
 	section->cookie[0] = description->cookie[0];
 	section->cookie[1] = description->cookie[1];
 	section->outcome = runtime->walk(description, walk);
-	section->nr_written = hrs_walker_depth(walk);
+	section->nr_written =
+		walk->last ? walk->last + 1 - (struct hrs_interp_frame *)(section + 1) : 0;
 	section->nr_frames = section->nr_frames ?: section->nr_written;
 	section->size = walk->next - (void *)section;
 }

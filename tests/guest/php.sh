@@ -35,6 +35,16 @@ check_shapes() {
 	expect_whole run
 }
 
+test_case deep icount 6.12 clock_scaling
+deep_guest() {
+	use_version debian
+	warm_program "$PROGRAM"
+	record_deep
+}
+deep_check() {
+	check_deep
+}
+
 test_case lines icount 6.12 clock_scaling
 lines_guest() {
 	use_version debian

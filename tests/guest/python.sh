@@ -55,6 +55,16 @@ check_shapes() {
 	expect_whole run
 }
 
+test_case deep icount 6.12 clock_scaling
+deep_guest() {
+	use_version debian
+	warm_program "$PROGRAM"
+	record_deep
+}
+deep_check() {
+	check_deep
+}
+
 for_versions reuse icount
 record_reuse() {
 	record_script run reuse.py

@@ -74,6 +74,16 @@ check_shapes() {
 	expect_whole run
 }
 
+test_case deep icount 6.12 clock_scaling
+deep_guest() {
+	use_version debian
+	warm_program "$PROGRAM"
+	record_deep
+}
+deep_check() {
+	check_deep
+}
+
 for_versions reuse icount
 record_reuse() {
 	record_script run reuse.rb
@@ -101,9 +111,20 @@ unknown_version_check() {
 # Stands for a build whose structures differ in a way that its file does not show.
 test_case wrong_layout native
 wrong_layout_guest() {
-	patch_symbol $LIBRARY ${LIBRARY##*/} ruby_api_version '\3\0\0\0\4'
-	LD_LIBRARY_PATH=$PWD record run -- /usr/bin/ruby --disable-gems "$SCRIPTS/thirds.rb" 0.3
-	rm ${LIBRARY##*/}
+	local copy=${LIBRARY##*/} target fifo
+
+	cp $LIBRARY "$copy"
+	mkfifo go
+	LD_LIBRARY_PATH=$PWD /usr/bin/ruby --disable-gems "$SCRIPTS/thirds.rb" 0.3 go &
+	target=$!
+	exec {fifo}>go
+	# Ruby checks its own version as it starts, so the change comes after that.
+	patch_symbol $LIBRARY patched ruby_api_version '\3\0\0\0\4'
+	dd if=patched of="$copy" conv=notrunc status=none bs=1M
+	start_recording run -p $target {fifo}>&-
+	exec {fifo}>&-
+	wait $target $RECORDER
+	rm go patched "$copy"
 }
 wrong_layout_check() {
 	expect_eq "lines that say why" "$(grep -c 'Ruby 3.4 shows native frames only: this build' run.err)" 1

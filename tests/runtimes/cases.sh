@@ -124,6 +124,39 @@ check_attached() {
 	expect_activities module
 }
 
+# record_links NAME DEPTH FUNCTIONS spin|rest SECONDS
+record_links() {
+	record "$1" --mode wall -F 1000 -- "${RUN[@]}" "$SCRIPTS/deep.$SUFFIX" "${@:2}"
+}
+
+# The weight of whole stacks with that many links. whole_links NAME DEPTH [REPORT-OPTION...]
+whole_links() {
+	folded "$1" "${@:3}" | awk -v depth="$2" \
+		'!/\[truncated\]/ && gsub(/link_[0-9]+ \(/, "&") == depth { sum += $NF } END { print sum + 0 }'
+}
+
+record_deep() {
+	record_links recursion 1800 10 spin 0.03
+	record_links distinct 350 350 spin 0.1
+	record_links sleeper 350 350 rest 2.5
+	record_links too_many 1500 1500 spin 0.03
+}
+check_deep() {
+	local name
+
+	for name in recursion distinct sleeper too_many; do
+		expect_max "$name: the longest sample, us" "$(calc "$(counter $name longest_sample_ns) / 1e3")" \
+			"$([[ $KERNEL == *debug ]] && echo 500 || echo 100)"
+	done
+	expect_min "recursion: whole, %" \
+		"$(percent "$(whole_links recursion 1800 --state running)" "$(weight recursion 'bottom \(' --state running)")" 90
+	expect_min "distinct: whole once seen, %" \
+		"$(percent "$(whole_links distinct 350 --state running)" "$(weight distinct 'bottom \(' --state running)")" 85
+	expect_near "a sleeper that was never seen to run: whole, us" "$(whole_links sleeper 350 --state sleep)" 2500000 1%
+	expect_min "too many functions: the inner ones, marked, %" \
+		"$(percent "$(weight too_many ';\[truncated\];.*link_1499 \(.*bottom \(')" "$(weight too_many 'bottom \(')")" 100
+}
+
 # The distinct stacks under which spin ran: the thread, and the interpreted frames with lines. A mark
 # before a thread's root is about the kernel's frames, which end early in a retpoline.
 # While the kernel copies a page on write, that page is unmapped, and the mark is the right answer.

@@ -40,12 +40,25 @@ enum target_kind {
 	TARGET_CGROUP,
 };
 
+enum process_news {
+	PROCESS_MAPPED = 1, /* a file, as code */
+	PROCESS_FORKED = 2,
+	PROCESS_EXECED = 4,
+};
+
+/* Called on any thread. The parent is given only for a fork. */
+struct process_hook {
+	void (*call)(void *context, u32 pid, enum process_news news, u32 parent);
+	void *context;
+};
+
 struct source_targets {
 	enum target_kind kind;
 	const struct pid_list *ids;
 	struct pid_list processes; /* those that the ids belong to */
 	int cgroup_fd;
 	bool no_inherit;
+	struct process_hook on_change; /* its call may be NULL */
 };
 
 enum unwind_choice {

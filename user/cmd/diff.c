@@ -4,6 +4,7 @@
 #include "base/progress.h"
 #include "cmd/commands.h"
 #include "cmd/view_options.h"
+#include "output/parked.h"
 #include "profile/load.h"
 #include "recording/account.h"
 
@@ -12,10 +13,11 @@
 enum {
 	FORMAT_TEXT,
 	FORMAT_JSON,
-	FORMAT_SVG
+	FORMAT_SVG,
+	FORMAT_HTML
 };
 
-static const char *const formats[] = { "text", "json", "svg", NULL };
+static const char *const formats[] = { "text", "json", "svg", "html", NULL };
 static const char *const bases[] = { "run", "second", NULL };
 
 /* A negative number is one that was not given. */
@@ -72,7 +74,7 @@ static int set_fail_above(void *field, const char *value, struct error *err)
 
 static const struct option_spec options[] = {
 	{ "format", 'f', "FORMAT", .take = set_format, .field = offsetof(struct request, format),
-	  .choices = formats, .help = "text, json or svg; without it, OUT's ending decides" },
+	  .choices = formats, .help = "text, json, svg or html; without it, OUT's ending decides" },
 	OUTPUT_OPTION(offsetof(struct request, output)),
 	{ "limit", 'n', "ROWS", .take = take_limit,
 	  .field = offsetof(struct request, options.limit),
@@ -120,12 +122,13 @@ static int parse(struct request *request, int argc, char **argv, struct error *e
 
 	const char *output = request->output ? request->output : "";
 
-	if (request->format < 0 && has_ending(output, ".html"))
-		return fail(err, "diff has no html; name a file that ends in .svg");
+	if (request->format < 0 && (has_ending(output, ".html") || has_ending(output, ".htm")))
+		request->format = FORMAT_HTML;
 	if (request->format < 0)
 		request->format = has_ending(output, ".svg")  ? FORMAT_SVG :
 				  has_ending(output, ".json") ? FORMAT_JSON :
 								FORMAT_TEXT;
+	request->view.keep_events = request->view.keeps_others = request->format == FORMAT_HTML;
 	if (request->options.limit == LIMIT_NOT_GIVEN)
 		request->options.limit = request->format == FORMAT_TEXT ? DEFAULT_ROWS : 0;
 	return 0;
@@ -145,6 +148,10 @@ static int load(const struct request *request, struct loaded_profile loaded[2], 
 			return fail(err, "%s has no samples to compare; hrsample info says why",
 				    *paths[side]);
 	}
+	if (before->has_only_tasks != after->has_only_tasks)
+		return fail(
+			err,
+			"the filters leave threads of one side alone; add --tasks or --no-tasks");
 	if (before->header.mode != after->header.mode)
 		return fail(err, "%s is in %s mode and %s in %s mode; record both with one --mode",
 			    *paths[0], mode_name(before->header.mode), *paths[1],
@@ -181,12 +188,31 @@ static bool find_regression(const struct comparison *comparison, double limit, s
 	return name;
 }
 
+/* Threads are compared with threads, and tasks with tasks. */
+static void compare(const struct request *request, const struct profile *before,
+		    const struct profile *after, struct comparison *comparison,
+		    struct comparison *of_tasks)
+{
+	enum basis basis =
+		request->basis < 0 ? basis_for(before, after) : (enum basis)request->basis;
+
+	comparison_build(comparison, before, after, basis);
+	if (before->has_only_tasks || !before->parked || !after->parked)
+		return;
+	if (request->format == FORMAT_SVG || request->format == FORMAT_HTML) {
+		notice_tasks_left_out(after);
+		return;
+	}
+	comparison_build(of_tasks, before->parked, after->parked, basis);
+	comparison->of_tasks = of_tasks;
+}
+
 static int diff(const struct request *request)
 {
-	static diff_writer *const writers[] = { write_diff_text, write_diff_json, write_diff_svg };
+	static diff_writer *const writers[] = { write_diff_text, write_diff_json, write_diff_svg,
+						write_diff_html };
 	struct loaded_profile loaded[2] = { 0 };
-	const struct profile *before = &loaded[0].profile, *after = &loaded[1].profile;
-	struct comparison comparison = { 0 };
+	struct comparison comparison = { 0 }, of_tasks = { 0 };
 	int status = STATUS_DONE;
 	struct error err;
 	struct destination dest;
@@ -200,9 +226,7 @@ static int diff(const struct request *request)
 
 	if (!result) {
 		progress_step("Comparing");
-		comparison_build(&comparison, before, after,
-				 request->basis < 0 ? basis_for(before, after) :
-						      (enum basis)request->basis);
+		compare(request, &loaded[0].profile, &loaded[1].profile, &comparison, &of_tasks);
 		result = writers[request->format](&dest, &comparison, &request->options, &err);
 	}
 	if (destination_close(&dest, result, &err))
@@ -211,6 +235,7 @@ static int diff(const struct request *request)
 		 find_regression(&comparison, request->fail_above, &err))
 		status = exit_with(STATUS_REGRESSION, &err);
 	comparison_free(&comparison);
+	comparison_free(&of_tasks);
 	loaded_profile_free(&loaded[0]);
 	loaded_profile_free(&loaded[1]);
 	return status;
@@ -249,5 +274,5 @@ const struct command diff_command = {
 	.help_column = 23,
 	.take_operand = add_path,
 	.examples = "hrsample diff before.data after.data --fail-above 5\n"
-		    "hrsample diff monday/*.data --vs tuesday/*.data -o change.svg",
+		    "hrsample diff monday/*.data --vs tuesday/*.data -o change.html",
 };

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "cmd/commands.h"
 #include "cmd/view_options.h"
+#include "output/parked.h"
 #include "output/report.h"
 #include "profile/load.h"
 #include "recording/account.h"
@@ -167,6 +168,12 @@ static const struct option_spec options[] = {
 	{ "annotate", 0, NULL, .take = take_flag,
 	  .field = offsetof(struct request, options.annotate),
 	  .help = "_[k], _[j] and _[i] after folded frames" },
+	{ "source-dir", 0, "DIR", .take = take_folder,
+	  .field = offsetof(struct request, options.source_dir),
+	  .help = "html: where the sources are now" },
+	{ "no-source", 0, NULL, .take = take_flag,
+	  .field = offsetof(struct request, options.no_source),
+	  .help = "html: leave the text of source lines out" },
 	STDIO_OPTION,
 	{ 0 },
 };
@@ -205,13 +212,16 @@ static int parse(struct request *request, int argc, char **argv, struct error *e
 	else if (request->view.longest && request->write != write_json)
 		return fail(err, "--longest lists waits as text or json; for other formats, "
 				 "--min-wait keeps the long ones");
-	request->view.tells_causes =
-		request->format->write == write_text || request->write == write_json;
-	request->view.keeps_others = request->write == write_brief;
+	request->view.tells_causes = request->format->write == write_text ||
+				     request->write == write_json || request->write == write_html;
+	request->view.keeps_others = request->write == write_brief || request->write == write_html;
 	if (request->options.limit == LIMIT_NOT_GIVEN)
 		request->options.limit =
 			request->format->content == CONTENT_PROSE ? DEFAULT_ROWS : 0;
 	request->view.keep_events = request->format->keeps_events;
+	request->view.keeps_tasks = request->format->content != CONTENT_PROSE &&
+				    request->write != write_json &&
+				    request->write != write_perf_script;
 	return 0;
 }
 
@@ -235,6 +245,8 @@ static int report(const struct request *request, struct error *err)
 		if (why_empty && !profile->traces.count &&
 		    request->format->content != CONTENT_PROSE)
 			notice("%s", why_empty);
+		if (request->write == write_perf_script)
+			notice_tasks_left_out(profile);
 		progress_step("Writing");
 		result = request->write(&dest, profile, &request->options, err);
 	}

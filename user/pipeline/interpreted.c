@@ -57,7 +57,6 @@ void interpreted_destroy(struct interpreted *interpreted)
 	map_free(&interpreted->misses);
 	map_free(&interpreted->condition_calls.verdicts);
 	map_free(&interpreted->nearest_loops);
-	array_free(&interpreted->latest.stack.gathered);
 	array_free(&interpreted->numbers);
 	array_free(&interpreted->loops);
 	array_free(&interpreted->merged);

@@ -22,6 +22,7 @@ struct estimate {
 };
 
 struct change_row {
+	const struct symbol *symbol; /* on the first side that has it */
 	const char *name, *dso;
 	u8 kind; /* enum symbol_kind */
 	bool has_namesake; /* in another DSO */
@@ -31,9 +32,11 @@ struct change_row {
 
 /* Both profiles must have been finished with the same functions, by which rows are matched. */
 struct comparison {
+	const struct comparison *of_tasks; /* beside one of threads; or NULL */
 	const struct profile *profiles[2];
 	enum basis basis;
 	double scale;
+	double z; /* the standard errors that a row's change must exceed */
 	struct change total;
 	ARRAY(struct change_row) rows; /* changes beyond their error first, then by size */
 	struct string_table names;

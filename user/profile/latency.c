@@ -116,7 +116,7 @@ void latency_reweigh(const struct recording *recording, struct sample *samples, 
 		const struct sample *sample = &samples[i];
 		struct range range = { sample->time_ns, sample->time_ns + sample->duration_ns };
 
-		if (!sample->weight_ns)
+		if (!sample->weight_ns || sample->flags & SAMPLE_TASK)
 			continue;
 		if (sample->state == STATE_RUNNING) {
 			array_push(&running, (struct keyed){ sample->time_ns, i });

@@ -18,6 +18,7 @@ struct task {
 	u64 heaviest_trace_ns;
 	bool is_held_up; /* it mostly waited for a held lock or a target's reply, or held such a lock */
 	bool idle; /* it waited in one place while others worked */
+	bool is_parked; /* it stands for parked tasks: the idle ones of a name, or the others */
 };
 
 /* All the samples that have one thread, stack and state. */
@@ -35,7 +36,9 @@ struct trace {
 	const char *object; /* that it waited on, or one of those; or NULL */
 	u32 holder; /* the thread that held up or ended its longest such wait, plus 1; or 0 */
 	u64 longest_ns; /* of that wait */
+	float wakes; /* of parked tasks: how many of these waits were seen to end */
 	/* Set by profile_finish() */
+	bool is_idle_task;
 	u32 origin; /* its number before --causes divided traces, and filters took some away */
 	u32 cause; /* with --causes: the chain in which a wait goes on; see causes.h */
 	u32 task;
@@ -96,8 +99,15 @@ struct profile {
 	struct map titles; /* by process_key() */
 	struct tally total;
 	u32 nr_idle;
+	/*
+	 * The parked tasks, as a profile that shares all but traces and tasks with this one; or NULL.
+	 * They are among this one's traces too only if the view keeps them, or it has no others.
+	 */
+	struct profile *parked;
+	bool has_only_tasks;
+	u32 threads_root, tasks_root, idle_tasks_root; /* sites that keep them apart in a tree */
 
-	u64 recorded_ns; /* before any filter */
+	u64 recorded_ns, recorded_tasks_ns; /* before any filter */
 	u32 filters_passed; /* by one sample at least */
 	u64 memory_limit, more_memory;
 	bool too_large;
@@ -147,12 +157,28 @@ static inline bool traces_are_alike(const struct trace *a, const struct trace *b
 /* The error for a table that has outgrown memory_limit. */
 int profile_too_large(struct error *err);
 
+/* Takes the other traces away, and their events. */
+void profile_keep_traces(struct profile *profile, const bool *keeps);
+
 /* Never empty. The path is reused from call to call, and is the caller's to free. */
 void profile_path(const struct profile *profile, const struct trace *trace, struct path *path);
 
+/* Parked tasks are not threads, and their waits have no length, object or waker. */
+static inline bool trace_is_of_tasks(const struct trace *trace)
+{
+	return trace->flags & SAMPLE_TASK;
+}
+
+/* Of tasks, in a profile of threads. It counts in none of that profile's totals. */
+static inline bool trace_is_beside_threads(const struct profile *profile, const struct trace *trace)
+{
+	return trace_is_of_tasks(trace) && !profile->has_only_tasks;
+}
+
+/* Whether shares leave it out. */
 static inline bool trace_is_idle(const struct profile *profile, const struct trace *trace)
 {
-	return profile->tasks.items[trace->task].idle;
+	return profile->tasks.items[trace->task].idle || trace_is_beside_threads(profile, trace);
 }
 
 static inline const char *trace_thread_name(const struct profile *profile,

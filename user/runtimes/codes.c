@@ -3,6 +3,15 @@
 
 #include "base/cursor.h"
 
+/* A sample with a deep stack may have no time to define all of its codes again. */
+#define ALWAYS_KEPT_BYTES (8U << 20)
+
+static size_t size_of(const struct code *code)
+{
+	return sizeof(*code) + strlen(code->name) + strlen(code->file) + code->lines_size +
+	       code->positions_size;
+}
+
 static void free_code(struct code *code)
 {
 	free(code->name);
@@ -78,42 +87,30 @@ static struct code *make_code(const struct language *language, const struct hrs_
 	return code;
 }
 
-static void take_definition(struct codes *codes, const struct language *language, u64 key,
-			    u32 epoch, struct cursor *cursor)
+static void take_definition(struct codes *codes, const struct language *language, u32 epoch,
+			    struct cursor *cursor)
 {
 	const struct hrs_code *raw = cursor_take(cursor, sizeof(*raw));
-	struct code *code = map_get_pointer(&codes->by_key, key);
 	const struct hrs_bytes *parts[HRS_CODE_PARTS];
+	struct code *code;
 
 	for (int i = 0; i < HRS_CODE_PARTS; i++)
 		parts[i] = take_bytes(cursor);
 	if (cursor->failed)
 		return;
+	code = map_get_pointer(&codes->by_key, raw->key);
 	/* Pages of its lines that were absent may have come in since. */
 	if (!code || parts[HRS_CODE_LINES]->size > code->lines_size) {
 		if (code) {
 			epoch = max_u64(epoch, code->epoch);
+			codes->bytes -= size_of(code);
 			free_code(code);
 		}
 		code = make_code(language, raw, parts);
-		map_set_pointer(&codes->by_key, key, code);
+		codes->bytes += size_of(code);
+		map_set_pointer(&codes->by_key, raw->key, code);
 	}
 	code->epoch = max_u64(code->epoch, epoch);
-}
-
-static void gather_frames(struct codes *codes, const struct language *language, u32 epoch,
-			  struct cursor *rest, struct interp_stack *stack)
-{
-	stack->frames = array_reserve(&stack->gathered, stack->section->nr_written);
-	for (u32 i = 0; i < stack->section->nr_written; i++) {
-		const struct hrs_interp_frame *frame = cursor_take(rest, sizeof(*frame));
-
-		if (!frame)
-			return;
-		stack->gathered.items[i] = *frame;
-		if (frame->flags & HRS_FRAME_DEFINES)
-			take_definition(codes, language, frame->code, epoch, rest);
-	}
 }
 
 bool codes_read_stack(struct codes *codes, const struct language *language, u64 time_ns,
@@ -122,22 +119,22 @@ bool codes_read_stack(struct codes *codes, const struct language *language, u64 
 	const struct hrs_interp_stack *section = stack->section;
 	struct cursor rest = cursor_over(section + 1, section->size - sizeof(*section));
 
-	if (unlikely(section->flags & HRS_INTERP_DEFINES))
-		gather_frames(codes, language, time_ns >> HRS_CODE_EPOCH_SHIFT, &rest, stack);
-	else
-		stack->frames = cursor_take(&rest, section->nr_written * sizeof(*stack->frames));
+	stack->frames = cursor_take(&rest, section->nr_written * sizeof(*stack->frames));
 	stack->nr_frames = min_u64(section->nr_frames, section->nr_written);
 	stack->thread_name = section->flags & HRS_INTERP_NAMED ? take_bytes(&rest) : NULL;
+	while (unlikely(section->flags & HRS_INTERP_DEFINES) && !rest.failed && cursor_left(&rest))
+		take_definition(codes, language, time_ns >> HRS_CODE_EPOCH_SHIFT, &rest);
 	return !rest.failed;
 }
 
 static bool free_if_stale(void *context, const struct map_slot *slot)
 {
-	const struct codes *codes = context;
+	struct codes *codes = context;
 	struct code *code = slot->pointer;
 
 	if (code->epoch + 1 >= codes->epoch)
 		return false;
+	codes->bytes -= size_of(code);
 	free_code(code);
 	return true;
 }
@@ -149,5 +146,6 @@ void codes_collect(struct codes *codes, u64 horizon_ns)
 	if (epoch <= codes->epoch)
 		return;
 	codes->epoch = epoch;
-	map_remove_if(&codes->by_key, free_if_stale, codes);
+	if (codes->bytes > ALWAYS_KEPT_BYTES)
+		map_remove_if(&codes->by_key, free_if_stale, codes);
 }

@@ -27,6 +27,9 @@ struct host_memory {
 	u32 code_frame;
 };
 
+/* One for each frame of the deepest stack. */
+#define HRS_MAX_PENDING_CODES 8192
+
 #define HRS_RUNTIME(language) hrs_##language
 #define hrs_memory_open(walk) ((void)(walk), true)
 #define hrs_memory_close() ((void)0)

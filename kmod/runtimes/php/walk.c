@@ -3,12 +3,13 @@
 #include <hrsampler/runtimes/php.h>
 
 #include "runtimes/chain.h"
+#include "runtimes/definitions.h"
 
 /* Generators that wait in a row of "yield from". */
 #define MAX_DELEGATORS 32
 
-#define WORK_OF_A_STEP 48
-#define WORK_OF_A_FUNCTION 130
+#define WORK_OF_A_STEP 47
+#define WORK_OF_A_FUNCTION 120
 
 /* A function's first byte. */
 #define FUNCTION_IN_C 1
@@ -21,18 +22,23 @@
 struct php {
 	const struct hrs_php_layout *layout;
 	struct hrs_walker *walk;
-	struct hrs_code_parts *parts; /* not in the loop, which would clear them for each frame */
+	u64 file, file_hash; /* of the latest function */
 	u32 entry_mask; /* 0 beyond a fiber, where the calls of the loop are on another stack */
 };
 
 #define MEMBER(php, object, member) hrs_peek((php)->walk, (object) + (php)->layout->member)
 #define NEAR(php, object, member) hrs_member((php)->walk, object, (php)->layout->member)
 
+static __always_inline bool is_string(struct php *php, u64 string)
+{
+	return TYPE_OF(hrs_peek(php->walk, string)) == TYPE_STRING;
+}
+
 static __always_inline struct hrs_span text_of(struct php *php, u64 string)
 {
 	if (!string)
 		return (struct hrs_span){};
-	if (TYPE_OF(hrs_peek(php->walk, string)) != TYPE_STRING)
+	if (!is_string(php, string))
 		php->walk->failed = true;
 	return hrs_span_of(string + php->layout->string_text, MEMBER(php, string, string_length),
 			   HRS_MAX_TEXT_BYTES, 0);
@@ -77,19 +83,28 @@ static __always_inline u64 place_in_leaf(struct php *php, struct hrs_object func
 	return stored;
 }
 
+/* Returns its name, or 0. An included file has the class of the method that included it. */
+static __always_inline u64 class_of(struct php *php, struct hrs_object function, u64 name)
+{
+	u64 class = NEAR(php, function, function_class);
+
+	return class && name ? MEMBER(php, class, class_name) : 0;
+}
+
 static __always_inline u32 flags_of(struct php *php, struct hrs_object frame)
 {
 	return (u32)NEAR(php, frame, frame_flags) & php->entry_mask ? HRS_FRAME_ENTRY : 0;
 }
 
 /* A frame that has yielded is past its instruction. False if it is damaged, or past a limit. */
-static __always_inline bool meet_function(struct php *php, struct hrs_object frame, bool has_yielded)
+static __always_inline bool meet_function(struct php *php, struct hrs_object frame,
+					  bool has_yielded)
 {
 	struct hrs_walker *walk = php->walk;
 	u64 address = NEAR(php, frame, frame_function);
 	struct hrs_object function = hrs_object_at(walk, address);
 	struct hrs_met_code *met = hrs_met_slot(walk, address);
-	u64 name = NEAR(php, function, function_name), class = NEAR(php, function, function_class);
+	u64 name = NEAR(php, function, function_name);
 	u8 kind = hrs_member(walk, function, 0);
 	u32 line = 0, first_line = 0, flags = 0;
 	u64 file = 0, key;
@@ -118,27 +133,42 @@ static __always_inline bool meet_function(struct php *php, struct hrs_object fra
 			php->entry_mask = 0;
 		return !walk->failed;
 	}
-	/* An included file has the class of the method that included it. */
-	class = class && name ? MEMBER(php, class, class_name) : 0;
-	key = fold_string(php, walk->seed + first_line, name);
-	key = fold_string(php, fold_string(php, key, class), file);
+	if (file != php->file) {
+		hrs_spend(walk, WORK_OF_A_STEP / 2);
+		php->file = file;
+		php->file_hash = file ? fold_string(php, walk->seed, file) : 0;
+	}
+	key = fold_string(php, walk->seed + php->file_hash + first_line, name);
+	key = fold_string(php, key, class_of(php, function, name));
 	if (unlikely(walk->failed))
 		return false;
 	met->tag = hrs_met_tag(walk, address);
 	met->key = key;
 	met->flags = file ? 0 : HRS_CODE_IN_C;
-	if (likely(!hrs_code_is_new(walk, key)))
-		return hrs_put_frame(walk, key, line, flags);
+	/* Only now is there a check: anything but a function has no key that is defined. */
+	if (unlikely(hrs_needs_definition(walk, key))) {
+		if (!is_string(php, file ?: name))
+			return false;
+		hrs_define_later(walk, key, address, 0);
+	}
+	return hrs_put_frame(walk, key, line, flags);
+}
 
-	/* The strings are checked only now: anything else has no key that is defined. */
-	php->parts->code = (struct hrs_code){ first_line, met->flags };
-	php->parts->part[HRS_CODE_NAME] = text_of(php, name);
-	php->parts->part[HRS_CODE_FILE] = text_of(php, file);
-	php->parts->part[HRS_CODE_OWNER] = text_of(php, class);
-	if (walk->failed || !hrs_put_frame(walk, key, line, flags))
-		return false;
-	hrs_define_code(walk, php->parts);
-	return true;
+static __always_inline void define(struct php *php, const struct hrs_pending_code *pending)
+{
+	struct hrs_object function = hrs_object_at(php->walk, pending->code);
+	struct hrs_code_parts parts = { .code.key = pending->key };
+	u64 name = NEAR(php, function, function_name);
+
+	if ((u8)hrs_member(php->walk, function, 0) == FUNCTION_IN_C) {
+		parts.code.flags = HRS_CODE_IN_C;
+	} else {
+		parts.code.first_line = NEAR(php, function, function_first_line);
+		parts.part[HRS_CODE_FILE] = text_of(php, NEAR(php, function, function_file));
+	}
+	parts.part[HRS_CODE_NAME] = text_of(php, name);
+	parts.part[HRS_CODE_OWNER] = text_of(php, class_of(php, function, name));
+	hrs_define_code(php->walk, &parts);
 }
 
 /*
@@ -207,8 +237,7 @@ static __always_inline u64 put_run(struct php *php, struct hrs_chain *chain, u64
 		if (met->tag != hrs_met_tag(walk, function) || met->flags || flags_of(php, object))
 			break;
 		instruction = hrs_member(walk, object, at_instruction);
-		if (!instruction ||
-		    !hrs_try_member(walk, hrs_object_at(walk, instruction), at_line, &line))
+		if (!hrs_try_member(walk, hrs_object_at(walk, instruction), at_line, &line))
 			break;
 		*run.next = (struct hrs_interp_frame){ .code = met->key, .position = line };
 		*callee = frame;
@@ -252,13 +281,14 @@ static enum hrs_interp_outcome walk_stack(const struct hrs_description *descript
 					  struct hrs_walker *walk)
 {
 	const struct hrs_php_layout *layout = (const void *)description->layout;
-	struct hrs_code_parts parts = {};
-	struct php php = { layout, walk, &parts, layout->entry_mask };
+	struct php php = { .layout = layout, .walk = walk, .entry_mask = layout->entry_mask };
 	enum hrs_interp_outcome outcome;
 
 	if (!hrs_memory_open(walk))
 		return HRS_INTERP_CUT;
 	outcome = follow(&php, description);
+	for (const struct hrs_pending_code *pending; (pending = hrs_next_to_define(walk));)
+		define(&php, pending);
 	hrs_memory_close();
 	return outcome;
 }

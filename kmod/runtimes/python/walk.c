@@ -2,6 +2,7 @@
 #include <hrsampler/runtimes/python.h>
 
 #include "runtimes/chain.h"
+#include "runtimes/definitions.h"
 
 #define MAX_INTERPRETERS 64
 #define MAX_ATTRIBUTES 64
@@ -13,9 +14,9 @@
 #define KEYS_ENTRY_SIZE 16
 #define COPIES_ENTRIES 8
 
-#define WORK_OF_A_STEP 45
+#define WORK_OF_A_STEP 43
 #define WORK_OF_AN_ENTRY 30
-#define WORK_OF_A_FUNCTION 110
+#define WORK_OF_A_FUNCTION 145
 #define WORK_OF_A_FILE 40
 
 /* A string's state, from its width on. */
@@ -186,12 +187,14 @@ static __always_inline u64 identify(struct python *py, struct hrs_object code)
 	return hrs_hash_lines(py->walk, hash, lines_of(py, code));
 }
 
-static __always_inline void define(struct python *py, struct hrs_object code)
+static __always_inline void define(struct python *py, const struct hrs_pending_code *pending)
 {
-	struct hrs_code_parts parts = { .code.first_line = NEAR(py, code, code_first_line) };
+	struct hrs_object code = hrs_object_at(py->walk, pending->code);
+	struct hrs_code_parts parts = { .code.key = pending->key,
+					.code.first_line = NEAR(py, code, code_first_line) };
 
 	parts.part[HRS_CODE_NAME] = text_of(py, NEAR(py, code, code_name));
-	parts.part[HRS_CODE_FILE] = text_of(py, py->file);
+	parts.part[HRS_CODE_FILE] = text_of(py, NEAR(py, code, code_file));
 	parts.part[HRS_CODE_LINES] = lines_of(py, code);
 	/* An empty table would say that all of it is on its first line. */
 	if (!parts.part[HRS_CODE_LINES].address)
@@ -246,7 +249,6 @@ static __always_inline bool meet_function(struct python *py, struct hrs_object f
 	struct hrs_walker *walk = py->walk;
 	struct hrs_met_code *met = hrs_met_slot(walk, code);
 	u64 position = position_in(py, frame, code), key;
-	bool is_new;
 
 	if (unlikely(walk->failed || !code || !hrs_spend(walk, WORK_OF_A_FUNCTION)))
 		return false;
@@ -261,16 +263,14 @@ static __always_inline bool meet_function(struct python *py, struct hrs_object f
 		met->start = py->layout->index_unit ? 0 : instructions_of(py, frame, code);
 		met->size = py->layout->index_unit ? 0 : size_of_instructions(py, code, 0);
 	}
-	is_new = hrs_code_is_new(walk, key);
-	if (unlikely(is_new) && (!py->file || !is_code(py, hrs_object_at(walk, code))))
-		return false;
+	if (unlikely(hrs_needs_definition(walk, key))) {
+		if (walk->failed || !py->file || !is_code(py, hrs_object_at(walk, code)))
+			return false;
+		hrs_define_later(walk, key, code, 0);
+	}
 	if (unlikely(!walk->last && !walk->failed))
 		put_opcode(py, frame, code, position);
-	if (unlikely(walk->failed) || !hrs_put_frame(walk, key, position, flags))
-		return false;
-	if (unlikely(is_new))
-		define(py, hrs_object_at(walk, code));
-	return true;
+	return likely(!walk->failed) && hrs_put_frame(walk, key, position, flags);
 }
 
 static __always_inline enum hrs_put put_frame(struct python *py, struct hrs_object frame, u32 flags)
@@ -496,6 +496,8 @@ static enum hrs_interp_outcome walk_stack(const struct hrs_description *descript
 	if (!hrs_memory_open(walk))
 		return HRS_INTERP_CUT;
 	outcome = follow(&py, description->root);
+	for (const struct hrs_pending_code *pending; (pending = hrs_next_to_define(walk));)
+		define(&py, pending);
 	hrs_memory_close();
 	return outcome;
 }

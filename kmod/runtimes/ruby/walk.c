@@ -1,18 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <hrsampler/runtimes/ruby.h>
 
-#include "runtimes/walker.h"
+#include "runtimes/definitions.h"
 
 #define MAX_NESTED_BLOCKS 32
 #define MAX_CLASS_VARIABLES 8
 #define MAX_SHAPES 256
 #define SHAPE_SHIFT 32
 
-#define WORK_OF_A_STEP 46
+#define WORK_OF_A_STEP 43
 #define WORK_OF_A_LINK 14
 #define WORK_OF_A_FUNCTION 130
 #define WORK_OF_CONTENTS 130
-#define WORK_OF_PARTS 300
+#define WORK_OF_PARTS 200
 
 /* An object's first word. These have been the same in every release that has a layout. */
 #define TYPE_MASK 0x1f
@@ -56,7 +56,6 @@ struct ruby {
 	struct hrs_walker *walk;
 	u64 symbols, vm;
 	u64 path, path_hash; /* of the latest frame; nothing can be freed during a walk */
-	struct hrs_code_parts *parts; /* not in the loop, which would clear them for each frame */
 };
 
 #define MEMBER(ruby, object, member) hrs_peek((ruby)->walk, (object) + (ruby)->layout->member)
@@ -228,26 +227,27 @@ static __always_inline struct hrs_span positions_of(struct ruby *rb, u64 body)
 }
 
 /* The code is 0 for a method in C. */
-static __always_inline bool read_parts(struct ruby *rb, u64 code, u64 method,
-				       struct hrs_code_parts *parts)
+static __always_inline void define(struct ruby *rb, const struct hrs_pending_code *pending)
 {
+	u64 code = pending->code, method = pending->method, label;
+	u64 body = code ? MEMBER(rb, code, code_body) : 0;
 	const struct hrs_span none = {};
-	u64 body = code ? MEMBER(rb, code, code_body) : 0, label;
+	struct hrs_code_parts parts = { .code = { .key = pending->key,
+						  .flags = code ? 0 : HRS_CODE_IN_C } };
 
-	if (unlikely(code && (flags_of(rb, code) & INTERNAL_MASK) != INTERNAL_CODE))
-		return false;
+	hrs_spend(rb->walk, WORK_OF_PARTS);
 	if (code)
 		label = MEMBER(rb, body, body_label);
 	else
 		label = name_of_id(
 			rb, MEMBER(rb, MEMBER(rb, method, method_definition), definition_id));
-	parts->code = (struct hrs_code){ .flags = code ? 0 : HRS_CODE_IN_C };
-	parts->part[HRS_CODE_NAME] = text_of(rb, label);
-	parts->part[HRS_CODE_FILE] = code ? file_of(rb, MEMBER(rb, body, body_path)) : none;
-	parts->part[HRS_CODE_OWNER] = method ? owner_of(rb, method, &parts->code.flags) : none;
-	parts->part[HRS_CODE_LINES] = code ? lines_of(rb, body) : none;
-	parts->part[HRS_CODE_POSITIONS] = code ? positions_of(rb, body) : none;
-	return !rb->walk->failed && parts->part[HRS_CODE_NAME].size;
+	parts.part[HRS_CODE_NAME] = text_of(rb, label);
+	parts.part[HRS_CODE_FILE] = code ? file_of(rb, MEMBER(rb, body, body_path)) : none;
+	parts.part[HRS_CODE_OWNER] = method ? owner_of(rb, method, &parts.code.flags) : none;
+	parts.part[HRS_CODE_LINES] = code ? lines_of(rb, body) : none;
+	parts.part[HRS_CODE_POSITIONS] = code ? positions_of(rb, body) : none;
+	if (parts.part[HRS_CODE_NAME].size)
+		hrs_define_code(rb->walk, &parts);
 }
 
 /* A definition's serial is never used again, and it keeps its code and that of its blocks alive. */
@@ -318,14 +318,12 @@ static __always_inline bool meet_function(struct ruby *rb, struct hrs_object fra
 		return false;
 	met.key = key;
 	*hrs_met_slot(walk, call.word) = met;
-	if (likely(!hrs_code_is_new(walk, key)))
-		return hrs_put_frame(walk, key, position, met.flags);
-	hrs_spend(walk, WORK_OF_PARTS);
-	if (!read_parts(rb, code, method, rb->parts) ||
-	    !hrs_put_frame(walk, key, position, met.flags))
-		return false;
-	hrs_define_code(walk, rb->parts);
-	return true;
+	if (unlikely(hrs_needs_definition(walk, key))) {
+		if (code && (flags_of(rb, code) & INTERNAL_MASK) != INTERNAL_CODE)
+			return false;
+		hrs_define_later(walk, key, code, method);
+	}
+	return hrs_put_frame(walk, key, position, met.flags);
 }
 
 static __always_inline u64 word_for(u64 code, u64 flags, u64 method)
@@ -495,14 +493,16 @@ static __always_inline enum hrs_interp_outcome follow(struct ruby *rb, u64 root)
 static enum hrs_interp_outcome walk_stack(const struct hrs_description *description,
 					  struct hrs_walker *walk)
 {
-	struct hrs_code_parts parts;
-	struct ruby rb = { (const void *)description->layout, walk, description->symbols,
-			   .parts = &parts };
+	struct ruby rb = { .layout = (const void *)description->layout,
+			   .walk = walk,
+			   .symbols = description->symbols };
 	enum hrs_interp_outcome outcome;
 
 	if (!hrs_memory_open(walk))
 		return HRS_INTERP_CUT;
 	outcome = follow(&rb, description->root);
+	for (const struct hrs_pending_code *pending; (pending = hrs_next_to_define(walk));)
+		define(&rb, pending);
 	hrs_memory_close();
 	return outcome;
 }

@@ -69,6 +69,18 @@ static bool drop_stalest(struct uploads *uploads, u64 now)
 	return true;
 }
 
+static bool build_table(struct binary *binary, struct rows *table)
+{
+	if (!rows_build(binary, table))
+		return false;
+	array_for_each(row, table) {
+		if (binary->has_own_unwinder &&
+		    hrs_rule_unpack(row->rule).kind == HRS_RULE_ASSUMED_BP)
+			row->rule = hrs_rule_pack((struct hrs_rule){ .kind = HRS_RULE_COMPLEX });
+	}
+	return true;
+}
+
 static void upload(struct uploads *uploads, struct file_table *file, struct binary *binary, u64 now)
 {
 	struct hrs_table_upload request = { .size = sizeof(request), .format = HRS_TABLE_FORMAT };
@@ -76,7 +88,7 @@ static void upload(struct uploads *uploads, struct file_table *file, struct bina
 	int id;
 
 	file->retry_ns = UINT64_MAX;
-	if (rows_build(binary, &table) &&
+	if (build_table(binary, &table) &&
 	    table.count * sizeof(*table.items) < uploads->device->features.table_bytes) {
 		request.rows = (uintptr_t)table.items;
 		request.nr_rows = table.count;
@@ -114,11 +126,11 @@ static u32 table_for(struct uploads *uploads, struct binary *binary, bool proces
 }
 
 /* A range that was offered before is offered again only if the walk stopped in it. */
-static void offer(struct uploads *uploads, const struct address_space *space,
-		  struct code_range *range, u64 address, bool walk_stopped_here,
-		  const struct raw_sample *sample)
+static void offer(struct uploads *uploads, struct address_space *space, struct code_range *range,
+		  u64 address, bool walk_stopped_here, const struct raw_sample *sample)
 {
 	const struct mapping *mapping = &range->mapping;
+	struct range_notes *notes = space_notes(space, range);
 	bool process_is_hot = space->source.copies >= COPIES_OF_A_HOT_PROCESS;
 	struct hrs_map_request request = {
 		.size = sizeof(request),
@@ -130,8 +142,8 @@ static void offer(struct uploads *uploads, const struct address_space *space,
 	bool failed;
 
 	if (mapping->until_ns != UINT64_MAX ||
-	    (range->source.next_offer_ns &&
-	     (!walk_stopped_here || sample->time_ns < range->source.next_offer_ns)))
+	    (notes->next_offer_ns &&
+	     (!walk_stopped_here || sample->time_ns < notes->next_offer_ns)))
 		return;
 	if (mapping->binary) {
 		request.table =
@@ -140,6 +152,9 @@ static void offer(struct uploads *uploads, const struct address_space *space,
 			return;
 		request.kind = mapping->binary->dso.kind == DSO_VDSO ? HRS_MAP_VDSO : HRS_MAP_FILE;
 		request.own_address = (uintptr_t)mapping->binary->image;
+	} else if (space->unwinder) {
+		/* Its runtime needs the stack's bytes. */
+		return;
 	} else if (!process_is_hot || space->moved.is_any) {
 		/* The module would take moved code in the same mapping for generated code too. */
 		return;
@@ -150,7 +165,7 @@ static void offer(struct uploads *uploads, const struct address_space *space,
 		request.tid = sample->pid;
 		failed = TEMP_FAILURE_RETRY(ioctl(uploads->device->fd, HRS_IOC_MAP, &request));
 	}
-	range->source.next_offer_ns = monotonic_ns() + (failed ? RETRY_AFTER_NS : 0);
+	notes->next_offer_ns = monotonic_ns() + (failed ? RETRY_AFTER_NS : 0);
 }
 
 void uploads_note_stack(struct uploads *uploads, const struct feedback *feedback)

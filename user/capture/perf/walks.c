@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "capture/perf/x86/registers.h"
 #include "process/thread_stat.h"
-#include "runtimes/walker.h"
+#include "runtimes/definitions.h"
 
 #define MAX_TRIES 4
 #define HIGHEST_ADDRESS ((UINT64_C(1) << 47) - PAGE_SIZE - sizeof(u64))
@@ -12,16 +12,10 @@
 #define ADDRESS_OF(language) [HRS_RUNTIME_##language] = &hrs_##language,
 static const struct hrs_runtime *const walkers[] = { HRS_FOR_EACH_RUNTIME(ADDRESS_OF) };
 
-struct frame_list {
-	const struct hrs_interp_frame **items;
-	size_t count, capacity;
-};
-
 struct walks {
 	u32 max_depth;
 	u64 seed;
 	struct hrs_code_cache sent, none_sent;
-	struct frame_list frames[2];
 	const u8 *watched;
 	u64 loop_register; /* of the same sample */
 	u8 windows[2][LATE_WINDOW_BYTES];
@@ -44,10 +38,6 @@ struct walks *walks_create(u32 max_depth)
 
 void walks_destroy(struct walks *walks)
 {
-	if (!walks)
-		return;
-	array_free(&walks->frames[0]);
-	array_free(&walks->frames[1]);
 	free(walks);
 }
 
@@ -109,32 +99,21 @@ static struct hrs_interp_stack *run(struct walks *walks, struct thread_walk *wal
 	return walker.section;
 }
 
-static void list_frames(const struct hrs_interp_stack *section, struct frame_list *frames)
-{
-	const struct hrs_interp_frame *frame = (const void *)(section + 1);
-
-	for (frames->count = 0; frames->count < section->nr_written; frame = hrs_frame_after(frame))
-		array_push(frames, frame);
-}
-
 /* Frames that came or went between the two reads may never have been on the stack together. */
-static void keep_common_frames(struct walks *walks, struct thread_walk *walk,
-			       struct hrs_interp_stack *first,
+static void keep_common_frames(struct thread_walk *walk, struct hrs_interp_stack *first,
 			       const struct hrs_interp_stack *second)
 {
-	struct frame_list *ours = &walks->frames[0], *theirs = &walks->frames[1];
+	const struct hrs_interp_frame *ours = (const void *)(first + 1);
+	const struct hrs_interp_frame *theirs = (const void *)(second + 1);
 	size_t common = 0, skipped;
 
-	list_frames(first, ours);
-	list_frames(second, theirs);
-	while (common < min_u64(ours->count, theirs->count) &&
-	       ours->items[ours->count - 1 - common]->code ==
-		       theirs->items[theirs->count - 1 - common]->code)
+	while (common < min_u64(first->nr_written, second->nr_written) &&
+	       ours[first->nr_written - 1 - common].code ==
+		       theirs[second->nr_written - 1 - common].code)
 		common++;
-	if (common == ours->count)
+	if (common == first->nr_written)
 		return;
-	skipped = (const u8 *)hrs_frame_after(ours->items[ours->count - 1 - common]) -
-		  (u8 *)(first + 1);
+	skipped = (first->nr_written - common) * sizeof(*ours);
 	first->size -= skipped;
 	memmove(first + 1, (u8 *)(first + 1) + skipped, first->size - sizeof(*first));
 	first->nr_written = first->nr_frames = common;
@@ -185,7 +164,7 @@ static const struct hrs_interp_stack *read_running(struct walks *walks, struct t
 		if (second->outcome != HRS_INTERP_WHOLE)
 			continue;
 		note_unchanged(walks, walk);
-		keep_common_frames(walks, walk, first, second);
+		keep_common_frames(walk, first, second);
 		return first;
 	}
 	return NULL;
@@ -230,11 +209,6 @@ struct hrs_interp_stack walks_unread(const struct interpreted_process *process)
 
 void walks_note_sent(struct walks *walks, const struct hrs_interp_stack *section, u64 time_ns)
 {
-	if (!(section->flags & HRS_INTERP_DEFINES))
-		return;
-	list_frames(section, &walks->frames[0]);
-	array_for_each(frame, &walks->frames[0]) {
-		if ((*frame)->flags & HRS_FRAME_DEFINES && !hrs_code_is_defined(&walks->sent, (*frame)->code, time_ns))
-			hrs_code_remember(&walks->sent, (*frame)->code, time_ns);
-	}
+	hrs_for_each_definition(code, section)
+		hrs_code_remember(&walks->sent, code->key, time_ns);
 }

@@ -11,7 +11,7 @@
 #define MAX_ANCESTORS 4
 
 /* A sample's work, less what each one costs anyway. It grows with max_depth beyond this depth. */
-#define WORK_OF_A_SAMPLE 92000
+#define WORK_OF_A_SAMPLE 90000
 #define USUAL_DEPTH 2048U
 #define WORK_OF_A_NATIVE_FRAME 18
 

@@ -8,7 +8,7 @@
 /* Generators that wait in a row of "yield from". */
 #define MAX_DELEGATORS 32
 
-#define WORK_OF_A_STEP 47
+#define WORK_OF_A_STEP 45
 #define WORK_OF_A_FUNCTION 120
 
 /* A function's first byte. */
@@ -234,7 +234,8 @@ static __always_inline u64 put_run(struct php *php, struct hrs_chain *chain, u64
 		u64 function = hrs_member(walk, object, at_function), instruction, line;
 		const struct hrs_met_code *met = hrs_met_slot(walk, function);
 
-		if (met->tag != hrs_met_tag(walk, function) || met->flags || flags_of(php, object))
+		if (met->tag != hrs_met_tag(walk, function) ||
+		    met->flags | ((u32)NEAR(php, object, frame_flags) & php->entry_mask))
 			break;
 		instruction = hrs_member(walk, object, at_instruction);
 		if (!hrs_try_member(walk, hrs_object_at(walk, instruction), at_line, &line))

@@ -14,9 +14,9 @@
 #define KEYS_ENTRY_SIZE 16
 #define COPIES_ENTRIES 8
 
-#define WORK_OF_A_STEP 43
+#define WORK_OF_A_STEP 42
 #define WORK_OF_AN_ENTRY 30
-#define WORK_OF_A_FUNCTION 145
+#define WORK_OF_A_FUNCTION 155
 #define WORK_OF_A_FILE 40
 
 /* A string's state, from its width on. */

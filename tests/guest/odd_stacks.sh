@@ -12,7 +12,7 @@ test_case every_instruction host
 every_instruction_check() {
 	local place
 
-	for place in wrong_rule assembly frameless traces ucontext null_return exit_handler; do
+	for place in wrong_rule stale_chain assembly unaligned frameless traces ucontext null_return exit_handler; do
 		expect_every_step $place odd_stacks $place 0
 	done
 	expect_every_step traces_without_code -s odd_stacks traces 0
@@ -48,10 +48,33 @@ wrong_rules_guest() {
 }
 wrong_rules_check() {
 	expect_under wrong_rule hides_push "$ROOT;wrong_rule"
-	expect_under absent_code hides_push "($ROOT;absent_code|\\[truncated\\])"
-	expect_min "absent_code: marked by the tool" "$(weight absent_code 'truncated\];hides_push;')" 100
+	expect_under absent_code hides_move "($ROOT;absent_code|\\[truncated\\])"
+	expect_min "absent_code: marked by the tool" "$(weight absent_code 'truncated\];hides_move;')" 100
 	expect_eq "frames that never ran" \
 		"$(weight wrong_rule 'bystander')$(weight absent_code 'far_away')" 00
+}
+
+test_case stale_chain icount 6.12 clock_scaling
+stale_chain_guest() {
+	record run -- odd_stacks stale_chain 2
+}
+stale_chain_check() {
+	local all
+
+	all=$(weight run ';hides_room;')
+	expect_min "walks that followed the wrong rule, and were marked" "$(weight run 'truncated\];hides_room;')" 1
+	expect_max "under the call that had returned, %" "$(percent "$(weight run ';leaves_address;')" "$all")" 0.2
+	expect_min "under the true caller, %" "$(percent "$(weight run "$ROOT;stale_chain;hides_room;")" "$all")" 85
+}
+
+test_case learnt_rules icount 6.12 clock_scaling
+learnt_rules_guest() {
+	record run --unwind check -- odd_stacks no_rules 1.5
+}
+learnt_rules_check() {
+	expect_under run helper "$ROOT;no_rules;calls_helper"
+	expect_walked run 60
+	expect_eq "walks that differ" "$(counter run check_mismatches)" 0
 }
 
 # Without ASLR and with little else on the stack, the outermost frames are in the last page there is.
@@ -157,21 +180,30 @@ TRACING=/sys/kernel/tracing
 
 # with_return_probe uprobe|kprobe PLACE COMMAND...
 with_return_probe() {
+	local event=$1$#
+
 	mountpoint -q $TRACING || mount -t tracefs none $TRACING
 	[[ -e $TRACING/$1_events ]] || skip "this kernel has no $1 events"
-	echo "r:odd_stacks/$1 $2" >>"$TRACING/$1_events"
-	echo 1 >"$TRACING/events/odd_stacks/$1/enable"
+	echo "r:odd_stacks/$event $2" >>"$TRACING/$1_events"
+	echo 1 >"$TRACING/events/odd_stacks/$event/enable"
 	"${@:3}"
-	echo 0 >"$TRACING/events/odd_stacks/$1/enable"
-	echo "-:odd_stacks/$1" >>"$TRACING/$1_events"
+	echo 0 >"$TRACING/events/odd_stacks/$event/enable"
+	echo "-:odd_stacks/$event" >>"$TRACING/$1_events"
+}
+
+# place_of FUNCTION, for a uprobe
+place_of() {
+	local program
+
+	program=$(realpath "$(command -v odd_stacks)")
+	echo "$program:0x$(nm "$program" | awk -v name="$1" '$3 == name { print $1 }')"
 }
 
 test_case uretprobe icount clock_scaling
 uretprobe_guest() {
-	local program place
+	local place
 
-	program=$(realpath "$(command -v odd_stacks)")
-	place=$program:0x$(nm "$program" | awk '$3 == "in_coroutine" { print $1 }')
+	place=$(place_of in_coroutine)
 	with_return_probe uprobe "$place" record walk -F 10000 -- odd_stacks plain 0.3
 	with_return_probe uprobe "$place" record copy --unwind copy -- odd_stacks plain 0.1
 }
@@ -181,6 +213,43 @@ uretprobe_check() {
 	expect_under copy leaf "$ROOT;in_coroutine"
 	expect_min "whole, %" "$(whole_share walk)" 99
 	expect_walked walk 70
+}
+
+# The next call frees the entry that a longjmp has left. Since 6.14 no list leads to a freed entry.
+test_case freed_uretprobe icount clock_scaling only=6.1 only=6.12 only=6.12-debug only=6.12-rt
+freed_uretprobe_guest() {
+	insmod "$TOP/build/guest-$KERNEL/reuser.ko"
+	with_return_probe uprobe "$(place_of repeat)" with_return_probe uprobe "$(place_of jumps_out)" \
+		record run -F 10000 -- odd_stacks long_jumps 0.2
+	rmmod reuser
+}
+freed_uretprobe_check() {
+	expect_min "samples while an entry is freed" "$(weight run 'reuse_entry')" 100
+	expect_eq "with the address that it held then" "$(weight run 'long_jumps;repeat;')" 0
+	expect_eq "whole, and not true" "$(weight run '^[^;]*;_start;.*;jumps_out;')" \
+		"$(weight run "^[^;]*;$ROOT;long_jumps;jumps_out;")"
+	expect_under run leaf "$ROOT;long_jumps;jumps_out"
+}
+
+# A fault enters the kernel much as a probe does.
+test_case uretprobe_in_kernel icount clock_scaling
+uretprobe_in_kernel_guest() {
+	with_return_probe uprobe "$(place_of repeat)" record run --mode wall -- odd_stacks faults 0.2
+}
+uretprobe_in_kernel_check() {
+	expect_under run asm_exc_page_fault "$ROOT;faults"
+}
+
+test_case retpolines icount clock_scaling
+retpolines_guest() {
+	record run -F 20000 -- dd if=/dev/zero of=/dev/null bs=1 count=300000
+}
+retpolines_check() {
+	local thunk='__x86_indirect_thunk_[a-z0-9]+'
+
+	(($(weight run ";$thunk;") > 0)) || skip "this kernel runs no retpolines here"
+	expect_eq "under the system call's entry" "$(weight run ";entry_SYSCALL_64.*;$thunk;")" "$(weight run "(read|write|truncated.);.*$thunk;")"
+	expect_min "under the function that calls through a pointer" "$(weight run ";vfs_(read|write);$thunk;")" 10
 }
 
 test_case kretprobe icount clock_scaling

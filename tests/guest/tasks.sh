@@ -146,9 +146,19 @@ formats_check() {
 	in_node page_tasks.js
 }
 
+# The loop is so far behind that every task is runnable for a while before it runs.
+test_case late_loop native
+late_loop_guest() {
+	by_perf late --mode wall -F 200 -- $PYTHON "$SUSPENDED" late 2
+}
+late_loop_check() {
+	expect_eq "both parts of the wait, and neither idle" \
+		"$(tasks late '[.waits[] | select(.function == "price") | "\(.state) \(.idle)"] | sort | join(", ")')" "runnable false, sleep false"
+}
+
 test_case asyncio native
 asyncio_guest() {
-	by_perf orders --mode wall -F 200 -- $PYTHON "$SUSPENDED" orders 1.5 10 100
+	by_perf orders --mode wall -F 200 -- $PYTHON "$SUSPENDED" orders 4 10 100
 }
 asyncio_check() {
 	expect_split orders 5 price bill
@@ -157,15 +167,16 @@ asyncio_check() {
 		"$(tasks orders '.waits[] | select(.idle and .function == "await_work").mean_tasks')" 100 25%
 }
 
+# A fork holds all the tasks up, and in step they are too few for shares.
 expect_forks() {
-	expect_split forks 5 price bill
+	expect_time "the parent's tasks, once" forks ';(price|bill) ' "$(calc "$(truth forks price) + $(truth forks bill)")" 10% --tasks
 	expect_time "a child's own task" forks ';in_child ' 1e9 20% --tasks
 }
 
 test_case forks_and_execs native
 forks_and_execs_guest() {
 	by_perf forks --mode wall -F 200 -- $PYTHON "$SUSPENDED" forks 1
-	AGAIN=1 by_perf again --mode wall -F 200 -- $PYTHON "$SUSPENDED" orders 1
+	AGAIN=1 by_perf again --mode wall -F 200 -- $PYTHON "$SUSPENDED" orders 3
 }
 forks_and_execs_check() {
 	expect_forks
@@ -200,15 +211,16 @@ net_http_check() {
 
 test_case crowds native slow
 crowds_guest() {
-	by_perf crowd --mode wall -F 200 -- go-parked crowd 3 100000
+	by_perf crowd --mode wall -F 200 -- go-parked crowd 8 100000
 	by_perf pool --mode wall -F 200 -- go-parked handlers 4 100000
-	by_perf tasks --mode wall -F 200 -- $PYTHON "$SUSPENDED" orders 3 10000
+	by_perf tasks --mode wall -F 200 -- $PYTHON "$SUSPENDED" orders 8 10000
 	by_perf churn --mode wall -F 200 -- $PYTHON "$SUSPENDED" churn 12 10 10000
 }
 crowds_check() {
 	expect_split crowd 5 rest nap
 	expect_split pool 5 lockLedger holdLedger askBackend
 	expect_split tasks 5 price bill
+	expect_eq "busy tasks that are taken for idle" "$(tasks tasks '[.waits[] | select(.idle and .function == "price")] | length')" 0
 	expect_split churn 8 price bill
 }
 
@@ -216,8 +228,10 @@ test_case continuous native
 continuous_guest() {
 	launch target go-parked handlers 600
 	hrsample record --capture perf --mode wall -p $TARGET -d 2.2 --switch-output 1s -o piece.data 2>piece.err &
+	local recorder=$!
+
 	by_perf flight --mode wall -p $TARGET -d 2.2 --keep 1s --dump-on wait=5s
-	wait $!
+	wait $recorder
 }
 continuous_check() {
 	local file pieces=(piece.data.*)
@@ -277,9 +291,10 @@ dump_both() {
 	kill -STOP $TARGET
 	hrsample dump --capture "$1" -p $TARGET --json >python.json
 	split 600 &
-	await has_line /proc/$!/comm split
-	hrsample dump --capture "$1" -p $! --json >busy.json
-	kill $!
+	TARGET=$!
+	await has_line /proc/$TARGET/comm split
+	hrsample dump --capture "$1" -p $TARGET --json >busy.json
+	kill $TARGET
 }
 
 expect_dumps() {
@@ -399,7 +414,7 @@ go_debug_build_check() {
 }
 
 record_python() {
-	by_perf orders --mode wall -F 200 -- "$PROGRAM" "$SUSPENDED" orders 1.5 10 500
+	by_perf orders --mode wall -F 200 -- "$PROGRAM" "$SUSPENDED" orders 4 10 500
 	by_perf forks --mode wall -F 200 -- "$PROGRAM" "$SUSPENDED" forks 1
 	launch python "$PROGRAM" "$SUSPENDED" kinds 600
 	hrsample dump --capture perf -p $TARGET --json >python.json

@@ -3,6 +3,7 @@
  * Spends its time in code whose unwind information is wrong, missing, or leads to another stack.
  * With 0 seconds it goes through the place twice, between two stops for a tracer.
  */
+#include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <ucontext.h>
@@ -59,14 +60,41 @@ static FRAME void wrong_rule(void)
 	hides_push(rounds, NULL);
 }
 
+/* This one's rule finds what an earlier call has left, in a frame of just the size that is hidden. */
+code leaves_address, hides_room;
+__asm__(TEXT(leaves_address,
+	     ".cfi_startproc\nsub $24, %rsp\n.cfi_def_cfa_offset 32\n"
+	     "call hides_room\nadd $24, %rsp\n.cfi_def_cfa_offset 8\nret\n.cfi_endproc\n")
+		TEXT(hides_room,
+		     ".cfi_startproc\nsub $32, %rsp\n" LOOP "add $32, %rsp\nret\n.cfi_endproc\n"));
+
+static FRAME void stale_chain(void)
+{
+	static int calls;
+
+	/* At first a table is made without it, so that a walk meets it before any copy does. */
+	if (length && calls++ < length / (rounds * 128)) {
+		leaf(rounds);
+		return;
+	}
+	leaves_address(1);
+	hides_room(rounds);
+}
+
 /* No page near this code is ever in memory. */
 void far_away(void);
 __asm__(".pushsection .text\n.fill 1 << 18, 1, 0x90\n.popsection\n" TEXT(
 	far_away, ".cfi_startproc\n.fill 1 << 18, 1, 0x90\nret\n.cfi_endproc\n"));
 
+/* No instruction of this one changes sp by an amount, so nothing casts doubt on its rule. */
+void hides_move(long count, const void *word);
+__asm__(TEXT(hides_move,
+	     ".cfi_startproc\nlea -8(%rsp), %rax\nmov %rax, %rsp\nmov %rsi, (%rsp)\n" LOOP
+	     "lea 8(%rsp), %rax\nmov %rax, %rsp\nret\n.cfi_endproc\n"));
+
 static FRAME void absent_code(void)
 {
-	hides_push(rounds, (const char *)far_away + 1);
+	hides_move(rounds, (const char *)far_away + 1);
 }
 
 /* As in video codecs: no rules, the old sp in the frame, and a helper called out of alignment. */
@@ -80,10 +108,26 @@ __asm__(TEXT(helper, LOOP "ret\n")
 			TEXT(jumps_by_table, "push %rbp\npush %r12\nlea 2f(%rip), %r12\n" LOOP
 					     "jmp *%r12\n2: pop %r12\npop %rbp\nret\n"));
 
+/* Clang's trap comes first, and the function after it has another frame. */
+code traps;
+__asm__(TEXT(traps,
+	     "push %rbx\n" LOOP "jz 2f\nud1 0x12(%eax), %eax\nnop\nnop\nret\n2: pop %rbx\nret\n"));
+
 static FRAME void assembly(void)
 {
+	traps(rounds);
 	realigns(rounds);
 	jumps_by_table(rounds);
+}
+
+code calls_helper;
+__asm__(TEXT(calls_helper, "push %rbp\nxor %ebp, %ebp\ncall helper\npop %rbp\nret\n"));
+
+static FRAME void no_rules(void)
+{
+	/* The walk needs the bp that the assembly has saved. */
+	__asm__ volatile("" : : "r"(__builtin_frame_address(0)));
+	calls_helper(rounds);
 }
 
 extern const char bare[], bare_end[], pushing[], pushing_end[], framed[], framed_end[];
@@ -178,6 +222,28 @@ static FRAME void in_coroutine(void)
 	leaf(rounds);
 }
 
+static jmp_buf way_out;
+
+static FRAME void jumps_out(void)
+{
+	leaf(rounds);
+	longjmp(way_out, 1);
+}
+
+static FRAME void long_jumps(void)
+{
+	if (!setjmp(way_out))
+		jumps_out();
+}
+
+static FRAME void faults(void)
+{
+	static _Alignas(4096) volatile char page[4096];
+
+	page[0] = 1;
+	CHECK(madvise((void *)page, sizeof(page), MADV_DONTNEED) == 0);
+}
+
 static FRAME void entry(void)
 {
 	repeat(in_coroutine);
@@ -202,6 +268,11 @@ static void start_by_hand(void (*returns_to)(void))
 			 : "r"(stack + STACK_BYTES - 64), "r"(returns_to), "r"(entry));
 }
 
+/* As in code compiled for size, without rules: it is not aligned, and it never returns. */
+void unaligned(void (*function)(void));
+__asm__(".pushsection .text\n.balign 16\nnop\nnop\nret\n.popsection\n" TEXT(
+	unaligned, "push %rax\ncall *%rdi\nud2\n"));
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -211,7 +282,9 @@ int main(int argc, char **argv)
 		{ "wrong_rule", wrong_rule }, { "absent_code", absent_code },
 		{ "assembly", assembly },     { "frameless", frameless },
 		{ "traces", traces },	      { "other_stack", other_stack },
-		{ "plain", in_coroutine },
+		{ "plain", in_coroutine },    { "long_jumps", long_jumps },
+		{ "no_rules", no_rules },     { "stale_chain", stale_chain },
+		{ "faults", faults },
 	};
 
 	need_arguments(argc, 2, "PLACE SECONDS");
@@ -227,6 +300,8 @@ int main(int argc, char **argv)
 		if (!strcmp(argv[1], places[i].name))
 			repeat(places[i].once);
 	}
+	if (!strcmp(argv[1], "unaligned"))
+		unaligned(entry);
 	if (!strcmp(argv[1], "ucontext"))
 		start_ucontext();
 	if (!strcmp(argv[1], "null_return"))

@@ -142,6 +142,24 @@ static void unwind_on(const struct resumption *job, const struct stack_copy *cop
 	}
 }
 
+/* The module's walk got further than the copy's, which may have ended only at compiled code. */
+static void unwind_again(const struct resumption *job, const struct stack_copy *copy,
+			 struct user_stack *walked)
+{
+	struct user_stack copied = *walked;
+	struct unwind_state state;
+	struct unwound first;
+
+	unwind_state_init(&state, copy);
+	first = unwind_from(job, &state, 0, job->copies->max_depth);
+	copied.frames = first.frames;
+	copied.depth = first.depth;
+	copied.cut = first.cut;
+	unwind_on(job, copy, &copied);
+	if (copied.is_whole || copied.depth > walked->depth)
+		*walked = copied;
+}
+
 static bool is_generated(const struct resumption *job, u64 address)
 {
 	const struct code_range *range = space_find_range(job->space, address, job->time_ns);
@@ -183,8 +201,14 @@ void runtime_jit_mend(struct copy_unwinder *copies, const struct raw_sample *raw
 	struct resumption job = { copies, &frames->instance, space, raw->time_ns };
 	enum jit_entry jit = frames->instance.runtime->language->jit;
 
-	if (jit && !user->is_whole && raw->copy && user->frames == copies->frames)
+	if (jit && !user->is_whole && raw->copy && user->cut == CUT_GENERATED_CODE) {
+		/* Another thread may have unwound it. */
+		user->frames = memmove(copies->frames, user->frames, user->depth * sizeof(u64));
 		unwind_on(&job, raw->copy, user);
+	} else if (jit && raw->copy && raw->user_stack > RAW_USER_TOO_DEEP && !user->is_whole &&
+		   user->cut == CUT_UNKNOWN) {
+		unwind_again(&job, raw->copy, user);
+	}
 	if (jit == JIT_JUMPED_TO)
 		restore_loops(&job, &frames->stack, user);
 }

@@ -96,6 +96,7 @@ static int attach(struct source *source, const struct source_setup *setup, struc
 			module->device.features.table_format == HRS_TABLE_FORMAT;
 	source->period_ns = setup->period_ns;
 	list_warnings(module, setup->unwind);
+	device_name_kernel(&module->device, setup->kernel);
 	module->interpreters.runtimes = setup->runtimes;
 	module->watcher = watcher_start(
 		setup->binaries, setup->targets,
@@ -167,8 +168,13 @@ static void take_feedback(struct source *source, const struct feedback *feedback
 	switch (feedback->kind) {
 	case FEEDBACK_UNWOUND:
 		interpreters_note_stack(&module->interpreters, feedback);
+		if (source->walks && feedback->unwound->is_whole)
+			uploads_learn(&module->uploads, feedback->unwound);
 		if (source->walks && feedback->sample->user_stack == RAW_USER_NO_TABLE)
 			uploads_note_stack(&module->uploads, feedback);
+		break;
+	case FEEDBACK_WRONG_RULE:
+		uploads_mend(&module->uploads, feedback->patch);
 		break;
 	case FEEDBACK_UNKNOWN_CODE:
 		watcher_follow(module->watcher, feedback->pid, feedback->since_ns);

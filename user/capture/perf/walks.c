@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "capture/perf/x86/registers.h"
 #include "process/thread_stat.h"
-#include "runtimes/walker.h"
+#include "runtimes/definitions.h"
 
 #define MAX_TRIES 4
 #define HIGHEST_ADDRESS ((UINT64_C(1) << 47) - PAGE_SIZE - sizeof(u64))
@@ -12,17 +12,12 @@
 #define ADDRESS_OF(language) [HRS_RUNTIME_##language] = &hrs_##language,
 static const struct hrs_runtime *const walkers[] = { HRS_FOR_EACH_RUNTIME(ADDRESS_OF) };
 
-struct frame_list {
-	const struct hrs_interp_frame **items;
-	size_t count, capacity;
-};
-
 struct walks {
 	u32 max_depth;
 	u64 seed;
-	u64 seen[HRS_SEEN_CODES], none_seen[HRS_SEEN_CODES];
-	struct frame_list frames[2];
+	struct hrs_code_cache sent, none_sent;
 	const u8 *watched;
+	u64 loop_register; /* of the same sample */
 	u8 windows[2][LATE_WINDOW_BYTES];
 	u64 sections[2][HRS_MAX_INTERP_BYTES / sizeof(u64)];
 };
@@ -43,10 +38,6 @@ struct walks *walks_create(u32 max_depth)
 
 void walks_destroy(struct walks *walks)
 {
-	if (!walks)
-		return;
-	array_free(&walks->frames[0]);
-	array_free(&walks->frames[1]);
 	free(walks);
 }
 
@@ -87,12 +78,14 @@ static struct hrs_interp_stack *run(struct walks *walks, struct thread_walk *wal
 		.section = (void *)room,
 		.end = room + ARRAY_SIZE(walks->sections[0]),
 		.max_depth = walks->max_depth,
+		.work = HRS_ANY_WORK,
 		.limit = HIGHEST_ADDRESS,
 		.thread_pointer = walk->thread_pointer,
+		.loop_register = kind == WALK_RUNNING ? walks->loop_register : 0,
 		.seed = walks->seed,
 		.process = walk->process_key,
-		.epoch = monotonic_ns() >> HRS_CODE_EPOCH_SHIFT,
-		.seen = kind == WALK_TO_KEEP ? walks->none_seen : walks->seen,
+		.now = monotonic_ns(),
+		.codes = kind == WALK_TO_KEEP ? &walks->none_sent : &walks->sent,
 		.memory = &reader,
 	};
 
@@ -106,32 +99,21 @@ static struct hrs_interp_stack *run(struct walks *walks, struct thread_walk *wal
 	return walker.section;
 }
 
-static void list_frames(const struct hrs_interp_stack *section, struct frame_list *frames)
-{
-	const struct hrs_interp_frame *frame = (const void *)(section + 1);
-
-	for (frames->count = 0; frames->count < section->nr_written; frame = hrs_frame_after(frame))
-		array_push(frames, frame);
-}
-
 /* Frames that came or went between the two reads may never have been on the stack together. */
-static void keep_common_frames(struct walks *walks, struct thread_walk *walk,
-			       struct hrs_interp_stack *first,
+static void keep_common_frames(struct thread_walk *walk, struct hrs_interp_stack *first,
 			       const struct hrs_interp_stack *second)
 {
-	struct frame_list *ours = &walks->frames[0], *theirs = &walks->frames[1];
+	const struct hrs_interp_frame *ours = (const void *)(first + 1);
+	const struct hrs_interp_frame *theirs = (const void *)(second + 1);
 	size_t common = 0, skipped;
 
-	list_frames(first, ours);
-	list_frames(second, theirs);
-	while (common < min_u64(ours->count, theirs->count) &&
-	       ours->items[ours->count - 1 - common]->code ==
-		       theirs->items[theirs->count - 1 - common]->code)
+	while (common < min_u64(first->nr_written, second->nr_written) &&
+	       ours[first->nr_written - 1 - common].code ==
+		       theirs[second->nr_written - 1 - common].code)
 		common++;
-	if (common == ours->count)
+	if (common == first->nr_written)
 		return;
-	skipped = (const u8 *)hrs_frame_after(ours->items[ours->count - 1 - common]) -
-		  (u8 *)(first + 1);
+	skipped = (first->nr_written - common) * sizeof(*ours);
 	first->size -= skipped;
 	memmove(first + 1, (u8 *)(first + 1) + skipped, first->size - sizeof(*first));
 	first->nr_written = first->nr_frames = common;
@@ -143,6 +125,7 @@ void walks_watch_stack(struct walks *walks, struct thread_walk *walk,
 		       const struct taken_stack *stack)
 {
 	walks->watched = stack->bytes;
+	walks->loop_register = stack->registers[DWARF_R15];
 	walk->memory.window =
 		(struct remote_window){ .address = stack->registers[DWARF_SP],
 					.size = min_u64(stack->size, LATE_WINDOW_BYTES),
@@ -181,7 +164,7 @@ static const struct hrs_interp_stack *read_running(struct walks *walks, struct t
 		if (second->outcome != HRS_INTERP_WHOLE)
 			continue;
 		note_unchanged(walks, walk);
-		keep_common_frames(walks, walk, first, second);
+		keep_common_frames(walk, first, second);
 		return first;
 	}
 	return NULL;
@@ -226,14 +209,6 @@ struct hrs_interp_stack walks_unread(const struct interpreted_process *process)
 
 void walks_note_sent(struct walks *walks, const struct hrs_interp_stack *section, u64 time_ns)
 {
-	struct hrs_walker walker = { .seen = walks->seen,
-				     .epoch = time_ns >> HRS_CODE_EPOCH_SHIFT };
-
-	if (!(section->flags & HRS_INTERP_DEFINES))
-		return;
-	list_frames(section, &walks->frames[0]);
-	array_for_each(frame, &walks->frames[0]) {
-		if ((*frame)->flags & HRS_FRAME_DEFINES && hrs_code_is_new(&walker, (*frame)->code))
-			hrs_remember_code(&walker, (*frame)->code);
-	}
+	hrs_for_each_definition(code, section)
+		hrs_code_remember(&walks->sent, code->key, time_ns);
 }

@@ -8,10 +8,12 @@
  * to read by the page tables. That is slower, and is for a walk that has met a fault.
  */
 #include <linux/hash.h>
-#include <linux/nospec.h>
 
 #include "x86/arch.h"
 #include "x86/pages.h"
+
+/* More than the work of one sample can define. */
+#define HRS_MAX_PENDING_CODES 384
 
 #define hrs_is_own_thread(walk, pointer) ((pointer) == (walk)->thread_pointer)
 /* Only a walk that comes after its sample has to say where the leaf's instructions lie. */
@@ -23,12 +25,17 @@
 #define hrs_memory_close() barrier()
 #define hrs_memory_read(walk, word, from) \
 	hrs_pages_read_word((walk)->memory, (__force u64)(from), word)
+#define hrs_memory_copy(walk, to, from, words) \
+	(hrs_pages_read(to, (__force u64)(from), 8 * (words)) / 8)
 #else
 #define HRS_RUNTIME(language) hrs_##language
 #define hrs_memory_open(walk) \
 	user_access_begin((const void __user *)NULL, (walk)->limit + sizeof(u64))
 #define hrs_memory_close() user_access_end()
 #define hrs_memory_read(walk, word, from) ((void)(walk), hrs_arch_read_user_word(from, word))
+/* A walk that meets a fault is thrown away, so this one need not tell which reads may fail. */
+#define hrs_memory_peek(walk, from) hrs_arch_peek_user(from, &(walk)->faults, &(walk)->failed)
+#define hrs_memory_copy(walk, to, from, words) hrs_arch_read_user_words(to, from, words)
 #endif
 
 #endif

@@ -4,6 +4,8 @@
 source "$TOP/tests/runtimes/vm_cases.sh"
 # shellcheck source=tests/lib/causes.sh
 source "$TOP/tests/lib/causes.sh"
+# shellcheck source=tests/lib/perf_events.sh
+source "$TOP/tests/lib/perf_events.sh"
 
 OTHER_VERSIONS=(21 25)
 
@@ -33,6 +35,26 @@ record_container() {
 }
 check_container() {
 	check_halves
+}
+
+by_perf_events dump
+record_dump() {
+	dump_workload "${RUN[@]}" Halves 1
+}
+check_dump() {
+	expect_match "the thread, and its frames with their lines" "$(tr -d '\n' <dump.txt)" \
+		'exécuteur-12.* Cue.await \(Cue.java:[0-9]+\) +Halves.serve \(Halves.java:[0-9]+\)'
+}
+
+# Its frames must be marked, and never skipped by way of an outer frame's bp.
+declare_case unknown_version unknown_version 11 perf native slow
+record_unknown_version() {
+	by_perf run -F 1000 -- "$PROGRAM" "$TOP/tests/names/Spin.java" 1
+}
+check_unknown_version() {
+	expect_eq "warnings" "$(grep -c 'Java 11 .*native frames only' run.err)" 1
+	expect_min "samples in Java" "$(weight run ';\[jit\]' --unit samples)" 100
+	expect_eq "that are not marked" "$(weight run '^[^;]*;(_|clone).*;\[jit\]')" 0
 }
 
 by_perf_events shapes

@@ -6,7 +6,7 @@ source "$TOP/tests/runtimes/vm_cases.sh"
 # shellcheck source=tests/lib/perf_events.sh
 source "$TOP/tests/lib/perf_events.sh"
 
-OTHER_VERSIONS=(18 20 22 24 26)
+OTHER_VERSIONS=(18 20 22 24 25 26)
 JS=$SCRIPTS/node
 
 use_version() {
@@ -34,6 +34,40 @@ record_container() {
 }
 check_container() {
 	check_halves
+}
+
+by_perf_events dump
+record_dump() {
+	dump_workload "${RUN[@]}" "$JS/halves.js" 1
+}
+check_dump() {
+	expect_match "its frames with their lines" "$(tr -d '\n' <dump.txt)" \
+		'readSync \(node:fs:[0-9]+\) +cue \([^)]*cue.js:[0-9]+\) +\(top level\) \([^)]*halves.js:[0-9]+\)'
+}
+
+by_perf_events workers
+record_workers() {
+	attach run -F 2000 -- "${RUN[@]}" "$JS/workers.js"
+}
+check_workers() {
+	local number
+
+	for number in 0 1 2 3; do
+		expect_min "samples in worker $number's function" "$(weight run ";spin$number \\(" --unit samples)" 20
+	done
+	expect_eq "under another worker's" \
+		"$(folded run | grep -E 'run([0-3]) .*spin[0-3] ' | grep -cvE 'run([0-3]) [^;]*;spin\1 ' || true)" 0
+	expect_whole run
+}
+
+declare_case unknown_version unknown_version 16 perf native slow
+record_unknown_version() {
+	by_perf run -F 1000 -- "$PROGRAM" "$JS/brief.js"
+}
+check_unknown_version() {
+	expect_eq "warnings" "$(grep -c 'V8 9\.4 .*native frames only' run.err)" 1
+	expect_min "samples in JavaScript" "$(weight run ';\[jit\]' --unit samples)" 100
+	expect_whole run
 }
 
 by_perf_events shapes

@@ -27,17 +27,23 @@ by_module() {
 	declare_case "$1_by_module" "$1" debian module icount=2 6.12 "${@:2}"
 }
 
+# Returns once a workload is "ready". Sets $target to its PID, and $cues to its input.
+# start_workload NAME COMMAND...
+start_workload() {
+	mkfifo "$1.cues"
+	exec {cues}<>"$1.cues"
+	"${@:2}" <"$1.cues" >>"$1.out" &
+	target=$!
+	await has_said_or_ended "$1" ready $target
+}
+
 # Starts a workload, and records it between its "ready" and its "done".
 # attach NAME RECORD-OPTION... -- COMMAND...
 attach() {
-	local words=("${@:2}") at=0 cues target
+	local words=("${@:2}") at=0
 
 	while [[ ${words[at]} != -- ]]; do at=$((at + 1)); done
-	mkfifo "$1.cues"
-	exec {cues}<>"$1.cues"
-	"${words[@]:at+1}" <"$1.cues" >>"$1.out" &
-	target=$!
-	await has_said_or_ended "$1" ready $target
+	start_workload "$1" "${words[@]:at+1}"
 	start_recording "$1" --capture "$SOURCE" -p $target "${words[@]:0:at}"
 	echo >&$cues
 	await has_said_or_ended "$1" 'done' $target
@@ -48,6 +54,16 @@ attach() {
 
 has_said_or_ended() {
 	has_line "$1.out" "^$2\$" || [[ ! -d /proc/$3 ]]
+}
+
+# A thread that has been blocked for a while. dump_workload COMMAND...
+dump_workload() {
+	start_workload run "$@"
+	await dump_shows_read
+}
+
+dump_shows_read() {
+	hrsample dump --capture "$SOURCE" -p $target >dump.txt && grep -qE '^ +(ksys|vfs)_read' dump.txt
 }
 
 contained() {

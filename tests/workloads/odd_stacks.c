@@ -108,8 +108,14 @@ __asm__(TEXT(helper, LOOP "ret\n")
 			TEXT(jumps_by_table, "push %rbp\npush %r12\nlea 2f(%rip), %r12\n" LOOP
 					     "jmp *%r12\n2: pop %r12\npop %rbp\nret\n"));
 
+/* Clang's trap comes first, and the function after it has another frame. */
+code traps;
+__asm__(TEXT(traps,
+	     "push %rbx\n" LOOP "jz 2f\nud1 0x12(%eax), %eax\nnop\nnop\nret\n2: pop %rbx\nret\n"));
+
 static FRAME void assembly(void)
 {
+	traps(rounds);
 	realigns(rounds);
 	jumps_by_table(rounds);
 }
@@ -262,6 +268,11 @@ static void start_by_hand(void (*returns_to)(void))
 			 : "r"(stack + STACK_BYTES - 64), "r"(returns_to), "r"(entry));
 }
 
+/* As in code compiled for size, without rules: it is not aligned, and it never returns. */
+void unaligned(void (*function)(void));
+__asm__(".pushsection .text\n.balign 16\nnop\nnop\nret\n.popsection\n" TEXT(
+	unaligned, "push %rax\ncall *%rdi\nud2\n"));
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -289,6 +300,8 @@ int main(int argc, char **argv)
 		if (!strcmp(argv[1], places[i].name))
 			repeat(places[i].once);
 	}
+	if (!strcmp(argv[1], "unaligned"))
+		unaligned(entry);
 	if (!strcmp(argv[1], "ucontext"))
 		start_ucontext();
 	if (!strcmp(argv[1], "null_return"))

@@ -156,7 +156,7 @@ static const char *find_problem(const struct search *search, struct v8_layout *l
 	       (release->major != search->major || release->minor != search->minor))
 		release++;
 	if (release == end)
-		return "only the V8 of Node 18, 20, 22, 24 and 26 is known";
+		return "only the V8 of Node 18, 20, 22 and 24 to 26 is known";
 	if (search->nr_found == ARRAY_SIZE(constants) && layout->constants.tagged_shift != 3)
 		return "this build compresses its pointers";
 	layout->full_pauses = find_full_pauses(search);

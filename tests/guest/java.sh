@@ -144,8 +144,8 @@ record_javac() {
 check_javac() {
 	"$(dirname "$(realpath "$PROGRAM")")/jfr" print --events jdk.ExecutionSample --stack-depth 1 peer.jfr |
 		awk '/sampledThread = / { is_main = /"main"/ } /line:/ && is_main { sub(/\(.*/, ""); print 1, $1 }' >peer.counts
-	folded run --unit samples --native --user-only | grep -E ';JavaMain;.*\.java(:[0-9]+)?\) [0-9]+$' |
-		innermost '\.java(:[0-9]+)?\)' >own.counts
+	folded run --unit samples --native --user-only | grep -E ';JavaMain;.*\.java\) [0-9]+$' |
+		innermost '\.java\)' >own.counts
 	expect_whole run
 	expect_agreement
 }

@@ -112,21 +112,21 @@ check_brief() {
 	expect_max "with a frame that has no name, %" "$(percent "$(weight run ';\[jit\]' --unit samples)" "$all")" 10
 }
 
-# Both profilers watch the same run. V8's counts a built-in function as its caller, and so does this.
+# Both profilers watch the same run. In a stub without a frame, V8's loses the function that called it.
 by_perf_events tsc slow
 record_tsc() {
 	local modules=$TOP/tests/reports/node_modules
 
 	"$TOP/tests/reports/node-tools"
 	by_perf run -F 1000 -- "${RUN[@]}" --cpu-prof --cpu-prof-name peer.json "$modules/typescript/lib/_tsc.js" \
-		--noEmit --allowJs --typeRoots none --lib es2022 "$modules/typescript/lib/_tsc.js"
+		--noEmit --allowJs --typeRoots none --lib es2022,dom "$modules"/eslint/lib/rules/*.js
 }
 check_tsc() {
 	jq -r '(.samples | group_by(.) | map({ key: .[0] | tostring, value: length }) | from_entries) as $count |
 		.nodes[] | select(.callFrame.url | endswith("_tsc.js")) |
 		"\($count[.id | tostring] // 0) \(.callFrame.functionName)"' peer.json >peer.counts
-	folded run --unit samples | grep -v '\[garbage collection\]' | sed 's/(anonymous at [^)]*)//g' |
-		innermost '\(_tsc\.js(:[0-9]+)?\)' >own.counts
+	folded run --unit samples --native --user-only | grep -vE '\[garbage collection\]|;reallyExit |\(node:fs\)' |
+		sed 's/(anonymous at [^)]*)/anonymous/g' | innermost '\(_tsc\.js\)' ^Builtins_ >own.counts
 	expect_whole run
 	expect_agreement
 }

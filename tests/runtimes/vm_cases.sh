@@ -116,26 +116,39 @@ expect_churn() {
 	expect_min "$1: with all their names, %" "$(percent "$(truth "$1" named)" "$(truth "$1" all)")" "$2"
 }
 
-# From folded stacks to lines of a weight and the name of the innermost frame that matches.
-# innermost REGEX
+# From folded stacks to lines of a weight and the name of the innermost frame that matches. Where that
+# frame has called a leaf of the other kind, a third word has its caller, which the peer may name instead.
+# innermost REGEX [LEAF-REGEX]
 innermost() {
-	PATTERN=$1 awk -F ';' '{ weight = $0; sub(/.* /, "", weight)
-		for (i = NF; i > 1 && $i !~ ENVIRON["PATTERN"]; i--);
-		if (i > 1 && sub(/ ?\([^(]*$/, "", $i)) print weight, $i }'
+	PATTERN=$1 LEAF=${2:-^$} awk -F ';' '
+		function find(from) { while (from > 1 && $from !~ ENVIRON["PATTERN"]) from--; return from }
+		function name(text) { sub(/ \([^(]*$/, "", text); gsub(/ /, "_", text); return text }
+		{
+			weight = $0
+			sub(/.* /, "", weight)
+			at = find(NF)
+			if (at > 1)
+				print weight, name($at), at == NF - 1 && $NF ~ ENVIRON["LEAF"] ? name($find(at - 1)) : ""
+		}'
 }
 
 # Compares own.counts with peer.counts, on the ten functions that have most in both together. Sampling
 # error is taken as four standard deviations of the difference.
 expect_agreement() {
-	local own peer margin name
+	local own least most peer margin name
 
-	while read -r _ own peer margin name; do
-		expect_near "$name, % and the peer's" "$own" "$peer" "$margin"
-	done < <(awk '{ side = FILENAME == "own.counts"; count[side, $2] += $1; all[side] += $1; both[$2] += $1 }
-		END { for (name in both) if (name != "") {
-			p = both[name] / (all[0] + all[1])
-			printf "%d %.2f %.2f %.2f %s\n", both[name], 100 * count[1, name] / all[1], 100 * count[0, name] / all[0],
-				400 * sqrt(p * (1 - p) * (1 / all[0] + 1 / all[1])), name } }' own.counts peer.counts | sort -rn | sed -n 1,10p)
+	while read -r _ own least most peer margin name; do
+		expect_min "$name has $own%; the peer's" "$peer" "$(calc "$least - $margin")"
+		expect_max "and" "$peer" "$(calc "$most + $margin")"
+	done < <(awk 'FILENAME == "peer.counts" { peer[$2] += $1; peers += $1; both[$2] += $1; next }
+		{ own[$2] += $1; owns += $1; both[$2] += $1 }
+		$3 != "" && $3 != $2 { given[$2] += $1; taken[$3] += $1 }
+		END { for (name in both) if (name != "" && name != "anonymous") {
+			p = both[name] / (owns + peers)
+			printf "%d %.2f %.2f %.2f %.2f %.2f %s\n", both[name], 100 * own[name] / owns,
+				100 * (own[name] - given[name]) / owns, 100 * (own[name] + taken[name]) / owns,
+				100 * peer[name] / peers, 400 * sqrt(p * (1 - p) * (1 / owns + 1 / peers)), name } }' \
+		own.counts peer.counts | sort -rn | sed -n 1,10p)
 	expect_min "the peer's samples" "$(awk '{ sum += $1 } END { print sum }' peer.counts)" 1000
 }
 

@@ -99,7 +99,7 @@ public class Shapes {
         System.load(arguments[1]);
         Cue.await("ready");
         tells = true;
-        for (long end = Cue.deadline(arguments[0]), rounds = 0; rounds++ < 1000 || System.nanoTime() < end; tells = false)
+        for (long end = Cue.deadline(arguments[0]), rounds = 0; rounds++ < 2500 || System.nanoTime() < end; tells = false)
             runAll(works);
         Cue.await("done");
     }

@@ -76,7 +76,7 @@ function main() {
 	const end = Date.now() + 1000 * Number(process.argv[2]);
 
 	tells = true;
-	for (let rounds = 0; rounds < 500 || Date.now() < end; rounds++) {
+	for (let rounds = 0; rounds < 1500 || Date.now() < end; rounds++) {
 		for (let i = 0; i < works.length; i++)
 			(0, works[i])();
 		tells = false;

@@ -5,7 +5,6 @@
 #include "runtimes/vm/epochs.h"
 #include "runtimes/vm/store.h"
 #include "unwind/own_unwinder.h"
-#include "unwind/x86/disassembler.h"
 
 /*
  * A virtual machine runs its programs on the native stack, in code that it generates. Its frames are
@@ -14,6 +13,7 @@
  * As with interpreters there are three lifetimes: a kind lasts for ever, a build is what is known
  * of one file, and a vm is that file in one process.
  */
+struct path_reader;
 struct vm;
 struct vm_build;
 struct vm_walk;
@@ -86,7 +86,7 @@ struct epochs *vm_heap(struct vm *vm, u64 key);
 /* The unwinding of one sample through a VM's frames. */
 struct vm_walk {
 	struct vm *vm;
-	struct disassembler *disassembler;
+	struct path_reader *paths;
 	u32 tid;
 	/* The heap of the frames so far, or NULL. */
 	struct epochs *epochs;

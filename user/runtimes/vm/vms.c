@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "runtimes/vm/symbols.h"
 #include "runtimes/vm/vm.h"
+#include "runtimes/x86/code_path.h"
 
 #define LARGEST_STORE (48U << 20)
 #define MAX_REMEMBERED_FILES 65536
@@ -23,7 +24,7 @@ static const struct vm_kind *const kinds[] = { &hotspot_kind, &v8_kind };
 struct vms {
 	struct map builds, other_files; /* by the binary's index */
 	ARRAY(struct vm *) all;
-	struct disassembler disassembler;
+	struct path_reader *paths; /* or NULL */
 	struct vm_walk walk;
 	u64 used_ns, learnt_ns; /* the latest of any VM */
 	struct map said; /* warnings, by their hashes */
@@ -87,8 +88,7 @@ void vms_destroy(struct vms *vms)
 	array_for_each(warning, &vms->warnings)
 		free(*warning);
 	array_free(&vms->warnings);
-	if (vms->disassembler.word)
-		disassembler_deinit(&vms->disassembler);
+	path_reader_destroy(vms->paths);
 	free(vms);
 }
 
@@ -304,13 +304,13 @@ const struct vm_walk *vm_begin_sample(struct vm *vm, u32 tid)
 {
 	struct vms *vms = vm->set;
 
-	if (unlikely(!vms->disassembler.word))
-		disassembler_init(&vms->disassembler, (struct machine_code){ 0 });
+	if (unlikely(!vms->paths))
+		vms->paths = path_reader_create();
 	if (unlikely(!vm->memory))
 		open_memory(vm, tid);
 	if (unlikely(store_size(&vm->store) > LARGEST_STORE))
 		store_free(&vm->store);
-	vms->walk = (struct vm_walk){ vm, &vms->disassembler, .tid = tid };
+	vms->walk = (struct vm_walk){ vm, vms->paths, .tid = tid };
 	return &vms->walk;
 }
 

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "runtimes/x86/code_path.h"
 
+#include "base/alloc.h"
+#include "base/map.h"
+#include "unwind/x86/disassembler.h"
 #include "unwind/x86/registers.h"
 
 #define MAX_INSTRUCTIONS 256
@@ -9,6 +12,60 @@
 #define LARGEST_ADJUSTMENT (1 << 20)
 /* Places on a stack whose position was lost get offsets far from all others. */
 #define LOST_STACK_GAP (1LL << 32)
+
+#define REMEMBERED_BITS 13
+
+struct instruction {
+	u8 bytes[LONGEST_INSTRUCTION_BYTES];
+	u8 length; /* 0 in an empty slot */
+	u8 nr_operands;
+	bool jumps;
+	u32 id;
+	cs_x86_op operands[2]; /* a jump's target counts from its start */
+};
+
+/* Decoding takes thousands of instructions, and the paths from nearby places share most of theirs. */
+struct path_reader {
+	struct disassembler disassembler;
+	struct instruction remembered[1 << REMEMBERED_BITS];
+};
+
+struct path_reader *path_reader_create(void)
+{
+	struct path_reader *reader = xcalloc(1, sizeof(*reader));
+
+	disassembler_init(&reader->disassembler, (struct machine_code){ 0 });
+	return reader;
+}
+
+void path_reader_destroy(struct path_reader *reader)
+{
+	if (reader)
+		disassembler_deinit(&reader->disassembler);
+	free(reader);
+}
+
+/* Or NULL. */
+static const struct instruction *decode(struct path_reader *reader, const u8 bytes[LONGEST_INSTRUCTION_BYTES])
+{
+	struct disassembler *disassembler = &reader->disassembler;
+	struct instruction *slot = &reader->remembered[hash_bytes(bytes, 6) >> (64 - REMEMBERED_BITS)];
+	u64 length = 0;
+
+	if (slot->length && !memcmp(slot->bytes, bytes, slot->length))
+		return slot;
+	memcpy(slot->bytes, bytes, sizeof(slot->bytes));
+	slot->length = 0;
+	disassembler->code = (struct machine_code){ slot->bytes, sizeof(slot->bytes), NULL };
+	if (!disassemble(disassembler, &length))
+		return NULL;
+	slot->length = length;
+	slot->id = disassembler->instruction->id;
+	slot->nr_operands = disassembler->instruction->detail->x86.op_count;
+	slot->jumps = cs_insn_group(disassembler->handle, disassembler->instruction, CS_GRP_JUMP);
+	memcpy(slot->operands, disassembler->operands, sizeof(slot->operands));
+	return slot;
+}
 
 struct follower {
 	struct code_path path;
@@ -120,10 +177,9 @@ static enum path_end set_sp(struct follower *follower, u32 id, const cs_x86_op *
 }
 
 /* For an instruction that does not jump. */
-static enum path_end execute(struct follower *follower, const cs_insn *instruction, bool has_goal)
+static enum path_end execute(struct follower *follower, const struct instruction *instruction, bool has_goal)
 {
-	const cs_x86 *x86 = &instruction->detail->x86;
-	const cs_x86_op *first = x86->operands, *second = first + 1;
+	const cs_x86_op *first = instruction->operands, *second = first + 1;
 	struct origin value = { ORIGIN_LOST, 0 };
 
 	switch (instruction->id) {
@@ -138,7 +194,7 @@ static enum path_end execute(struct follower *follower, const cs_insn *instructi
 	case X86_INS_POPFQ:
 		value = load(follower, follower->sp);
 		move_sp(follower, 8);
-		if (x86->op_count)
+		if (instruction->nr_operands)
 			assign(follower, first, value);
 		return PATH_GOES_ON;
 	case X86_INS_LEAVE:
@@ -146,7 +202,7 @@ static enum path_end execute(struct follower *follower, const cs_insn *instructi
 	default:
 		break;
 	}
-	if (x86->op_count != 2)
+	if (instruction->nr_operands != 2)
 		return PATH_GOES_ON;
 	if (number_of(first) == DWARF_SP)
 		return set_sp(follower, instruction->id, second);
@@ -182,13 +238,12 @@ static bool takes_branch(struct follower *follower, u64 pc)
 }
 
 static enum path_end step(struct follower *follower, const struct path_request *request,
-			  const struct disassembler *reader, u64 *pc, u64 length)
+			  const struct instruction *instruction, u64 *pc)
 {
-	const cs_insn *instruction = reader->instruction;
-	u64 here = *pc, target = here + reader->operands->imm;
+	u64 here = *pc, target = here + instruction->operands->imm;
 	bool is_inside = target >= request->low && target < request->high;
 
-	*pc += length;
+	*pc += instruction->length;
 	if (instruction->id == X86_INS_LEAVE)
 		follower->path.after_leave = *pc;
 	if (instruction->id == X86_INS_RET)
@@ -197,24 +252,24 @@ static enum path_end step(struct follower *follower, const struct path_request *
 		follower->path.has_called = true;
 		return request->stops_at_calls ? PATH_CALLS : PATH_GOES_ON;
 	}
-	if (instruction->id == X86_INS_JMP && reader->operands->type != X86_OP_IMM)
+	if (instruction->id == X86_INS_JMP && instruction->operands->type != X86_OP_IMM)
 		return end_with(follower, PATH_JUMPS_ANYWHERE, 0);
 	if (instruction->id == X86_INS_JMP && !is_inside)
 		return end_with(follower, PATH_RETURNS, 0);
-	if (!cs_insn_group(reader->handle, instruction, CS_GRP_JUMP))
+	if (!instruction->jumps)
 		return execute(follower, instruction, request->goal);
 	if (instruction->id == X86_INS_JMP || (is_inside && takes_branch(follower, here)))
 		*pc = target;
 	return PATH_GOES_ON;
 }
 
-static bool is_dead_end(const cs_insn *instruction)
+static bool is_dead_end(const struct instruction *instruction)
 {
 	return instruction->id == X86_INS_INT3 || instruction->id == X86_INS_HLT ||
 	       instruction->id == X86_INS_UD2;
 }
 
-struct code_path code_path_follow(struct disassembler *reader, const struct path_request *request,
+struct code_path code_path_follow(struct path_reader *reader, const struct path_request *request,
 				  u64 pc)
 {
 	struct follower follower = { .path.knows_sp = true };
@@ -224,21 +279,19 @@ struct code_path code_path_follow(struct disassembler *reader, const struct path
 
 	for (s32 i = 0; i < DWARF_PC; i++)
 		follower.registers[i] = (struct origin){ ORIGIN_REGISTER, i };
-	reader->code = (struct machine_code){ bytes, sizeof(bytes), NULL };
 	for (u32 i = 0; i < MAX_INSTRUCTIONS && quiet < request->patience && !path->end; i++) {
-		u64 length = 0;
+		const struct instruction *instruction;
 
 		if (pc == request->goal)
 			path->end = PATH_ARRIVES;
 		if (path->end || pc < request->low || pc >= request->high ||
-		    !request->read(request->context, pc, bytes) || !disassemble(reader, &length) ||
-		    is_dead_end(reader->instruction))
+		    !request->read(request->context, pc, bytes) || !(instruction = decode(reader, bytes)) ||
+		    is_dead_end(instruction))
 			break;
 		follower.used_stack = false;
-		path->end = step(&follower, request, reader, &pc, length);
+		path->end = step(&follower, request, instruction, &pc);
 		quiet = follower.used_stack ? 0 : quiet + 1;
 	}
-	reader->code = (struct machine_code){ 0 };
 	path->bp = follower.registers[DWARF_BP];
 	return *path;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #pragma once
 
-#include "unwind/x86/disassembler.h"
+#include "base/types.h"
 
 /*
  * Generated code has no unwind rules, and at either end of a function its frame is incomplete.
@@ -51,5 +51,9 @@ struct path_request {
 	u32 patience; /* it gives up after so many instructions in a row that leave the stack alone */
 };
 
-struct code_path code_path_follow(struct disassembler *reader, const struct path_request *request,
-				  u64 pc);
+struct path_reader;
+
+struct path_reader *path_reader_create(void);
+void path_reader_destroy(struct path_reader *reader);
+
+struct code_path code_path_follow(struct path_reader *reader, const struct path_request *request, u64 pc);

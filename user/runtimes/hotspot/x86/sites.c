@@ -26,7 +26,7 @@ static struct code_path follow(struct vm_walk *walk, const struct blob *blob, u3
 		.patience = is_method && !goal ? PATIENCE_IN_A_METHOD : PATIENCE_IN_A_STUB,
 	};
 
-	return code_path_follow(walk->disassembler, &request, blob->start + offset);
+	return code_path_follow(walk->paths, &request, blob->start + offset);
 }
 
 static bool follows_call(struct vm_walk *walk, u64 pc)

@@ -74,7 +74,7 @@ static struct site *builtin_site(struct vm_walk *walk, const struct frame *frame
 	site = xcalloc(1, sizeof(*site));
 	if (frame->is_exact)
 		site->path = code_path_follow(
-			walk->disassembler,
+			walk->paths,
 			&(struct path_request){ read_file, frame->file->binary,
 						layout->builtins.start, layout->builtins.end,
 						.stops_at_calls = true,
@@ -103,7 +103,7 @@ static struct code_path follow_generated(struct vm_walk *walk, const struct js_c
 						   PATH_CALLS,
 					   .return_address = { ORIGIN_STACK, 0 } };
 	memory_refresh(walk->vm->memory);
-	path = code_path_follow(walk->disassembler, &request, walk->pc);
+	path = code_path_follow(walk->paths, &request, walk->pc);
 	if (is_in_body && path.end != PATH_RETURNS && path.end != PATH_MAKES_FRAME)
 		path.end = PATH_CALLS;
 	return path;

@@ -6,6 +6,7 @@
  */
 #include <linux/module.h>
 #include <linux/sched.h>
+#include <linux/slab.h>
 #include <linux/uprobes.h>
 #include <trace/events/kmem.h>
 

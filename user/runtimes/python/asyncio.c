@@ -218,6 +218,7 @@ static enum state state_at(const struct task_frame *frame)
 		{ "aiohttp/base_protocol.py", "", STATE_IO_WAIT },
 		{ "aiohttp/web_protocol.py", "", STATE_IO_WAIT },
 		{ "anyio/_backends/_asyncio.py", "SocketStream.", STATE_IO_WAIT },
+		{ "anyio/_backends/_asyncio.py", "UNIXSocketStream.", STATE_IO_WAIT },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {

@@ -2,15 +2,28 @@
 #ifndef HRS_INTERP_H
 #define HRS_INTERP_H
 
-#include <hrsampler/interpreter.h>
-
 #include "fast_paths.h"
-#include "runtimes/platform.h"
+#include "runtimes/code_cache.h"
 
+#ifdef hrs_memory_peek
+#define HRS_MAX_FAULTS 0
+#else
 /* An absent page is slow to find out about, and absent lines do not end the stack by themselves. */
 #define HRS_MAX_FAULTS 32
+#endif
 /* The search for the current thread gives up after this many. */
 #define HRS_MAX_THREADS 4096
+
+/*
+ * Work is counted in instructions, as the benchmark row deep_stacks measures them. A clock would
+ * cut other stacks on a slow or busy machine.
+ */
+#define HRS_ANY_WORK (1 << 30)
+#define HRS_WORK_OF_A_REPEAT 60 /* outside a run, and beyond a step */
+#define HRS_WORK_OF_A_TEXT_WORD 10
+#define HRS_BYTES_A_UNIT_OF_WORK 6
+/* Frames are paid for in advance, this many at a time. */
+#define HRS_FRAMES_A_RUN 64
 
 /*
  * One walk of an interpreter's stack. Neither the description nor the target is trusted: every
@@ -19,25 +32,28 @@
 struct hrs_walker {
 	struct hrs_interp_stack *section;
 	void *next, *end;
+	void *stop; /* no frame may begin here or later */
 	struct hrs_interp_frame *last;
-	u32 max_depth, frames_left, faults;
+	u32 max_depth, faults;
+	s32 work; /* that is left */
 	u64 limit, thread_pointer, sp;
-	u64 seed, epoch;
+	u64 loop_register; /* the one in which PHP's loop keeps its place, or 0 */
+	u64 seed, now;
+	u64 salt; /* of this walk's tags */
 	u64 process; /* differs between any two runs of a program, and between forks */
-	u64 *seen; /* codes that this CPU has defined, in sets of two */
+	struct hrs_code_cache *codes;
+	struct hrs_met_code *met; /* of that cache */
+	/* Codes that this CPU has never defined lie below the first, and the others from the second on. */
+	struct hrs_pending_code *end_of_new, *first_stale, *next_pending;
 	void *memory; /* for hrs_memory_read() */
 	bool will_commit;
 	bool failed; /* a read has failed, or a check of what was read */
+	bool left_new_codes; /* some that were never defined are still not */
 };
 
 struct hrs_span {
 	u64 address;
 	u32 size, width;
-};
-
-struct hrs_code_parts {
-	struct hrs_code code;
-	struct hrs_span part[HRS_CODE_PARTS];
 };
 
 /* Each language defines one, as HRS_RUNTIME(language). */
@@ -61,9 +77,24 @@ static inline bool hrs_offsets_are_sane(const s32 *offsets, size_t size)
 	return true;
 }
 
+/* Until all frames have been put. */
 static __always_inline u32 hrs_walker_depth(const struct hrs_walker *walk)
 {
-	return walk->max_depth - walk->frames_left;
+	return (struct hrs_interp_frame *)walk->next -
+	       (struct hrs_interp_frame *)(walk->section + 1);
+}
+
+enum hrs_put {
+	HRS_PUT_NOTHING, /* the frame is damaged, or past a limit */
+	HRS_PUT_OTHER,
+	HRS_PUT_REPEAT, /* its function had been met, and it is the last thing in the section */
+};
+
+/* Returns whether any work is left. */
+static __always_inline bool hrs_spend(struct hrs_walker *walk, s32 work)
+{
+	walk->work -= work;
+	return walk->work > 0;
 }
 
 /* A checked address: the page that follows it holds none of the kernel's memory. */
@@ -71,21 +102,25 @@ struct hrs_object {
 	const void __user *start;
 };
 
-/* An address beyond the limit becomes 0, under speculation too. */
+/* An address beyond the limit becomes the limit, under speculation too. */
 static __always_inline struct hrs_object hrs_object_at(const struct hrs_walker *walk, u64 address)
 {
-	address &= array_index_mask_nospec(address, walk->limit);
-	return (struct hrs_object){ (const void __user *)address };
+	return (struct hrs_object){ (const void __user *)hrs_arch_at_most(address, walk->limit) };
 }
 
 static __always_inline bool hrs_try_member(struct hrs_walker *walk, struct hrs_object object,
 					   u8 offset, u64 *word)
 {
+#ifdef hrs_memory_peek
+	*word = hrs_memory_peek(walk, object.start + offset);
+	return true;
+#else
 	if (likely(hrs_memory_read(walk, word, object.start + offset)))
 		return true;
 	if (++walk->faults > HRS_MAX_FAULTS)
 		walk->failed = true;
 	return false;
+#endif
 }
 
 /* Gives 0 and marks the walk as failed if the word cannot be read. */
@@ -120,21 +155,24 @@ static __always_inline u64 hrs_first_bytes(u64 word, u32 count)
 	return word & ((1ULL << 8 * count) - 1);
 }
 
-/* One check covers it all, since a text is shorter than the unmapped page that follows the limit. */
+/*
+ * One check covers it all, since a text is shorter than the unmapped page that follows the limit.
+ * The rest of its last word is padding, which lasts as long as the text.
+ */
 static __always_inline u64 hrs_hash_text(struct hrs_walker *walk, u64 hash, struct hrs_span text)
 {
-	const u64 __user *at = hrs_object_at(walk, text.address).start, *end = at + text.size / 8;
-	u64 word = 0;
+	u32 words = DIV_ROUND_UP(text.size, 8);
+	const u64 __user *at = hrs_object_at(walk, text.address).start, *end = at + words;
+	u64 word;
 
 	BUILD_BUG_ON(HRS_MAX_TEXT_BYTES + sizeof(u64) > PAGE_SIZE);
+	hrs_spend(walk, words * HRS_WORK_OF_A_TEXT_WORD);
 	for (; at != end; at++) {
 		if (unlikely(!hrs_memory_read(walk, &word, at)))
 			goto fault;
 		hash = hrs_fold(hash, word);
 	}
-	if (text.size % 8 && unlikely(!hrs_memory_read(walk, &word, at)))
-		goto fault;
-	return hrs_fold(hash + text.size, hrs_first_bytes(word, text.size % 8));
+	return hash + text.size;
 fault:
 	walk->faults++;
 	walk->failed = true;
@@ -165,15 +203,19 @@ static __always_inline u32 hrs_room_for(struct hrs_span span)
 static __always_inline void hrs_put_span(struct hrs_walker *walk, struct hrs_span span)
 {
 	struct hrs_bytes *bytes = walk->next;
-	u64 *to = (u64 *)bytes->bytes, word;
-	u32 done;
+	const void __user *from = hrs_object_at(walk, span.address).start;
+	u64 *to = (u64 *)bytes->bytes, words = DIV_ROUND_UP(span.size, 8), done = 0;
 
-	for (done = 0; done < span.size && hrs_try_peek(walk, span.address + done, &word);
-	     done += 8)
-		*to++ = span.size - done < 8 ? hrs_first_bytes(word, span.size - done) : word;
-	bytes->size = done < span.size ? done : span.size;
-	bytes->width = span.width;
-	walk->next = to;
+	if (words && span.address < walk->limit - HRS_MAX_LINE_BYTES)
+		done = hrs_memory_copy(walk, to, from, words);
+	if (unlikely(done < words)) {
+		span.size = done * 8;
+		walk->failed |= ++walk->faults > HRS_MAX_FAULTS;
+	}
+	if (span.size % 8)
+		to[done - 1] = hrs_first_bytes(to[done - 1], span.size % 8);
+	*bytes = (struct hrs_bytes){ span.size, span.width };
+	walk->next = to + done;
 }
 
 static __always_inline void hrs_put_thread_name(struct hrs_walker *walk, struct hrs_span name)
@@ -189,71 +231,58 @@ static __always_inline bool hrs_put_frame(struct hrs_walker *walk, u64 code, s32
 {
 	struct hrs_interp_frame *frame = walk->next;
 
-	if (unlikely(!walk->frames_left || (void *)(frame + 1) > walk->end))
+	if (unlikely(walk->next >= walk->stop))
 		return false;
 	frame->code = code;
 	frame->position = position;
 	frame->flags = flags;
 	walk->last = frame;
 	walk->next = frame + 1;
-	walk->frames_left--;
 	return true;
 }
 
-static __always_inline u64 *hrs_seen_set(const struct hrs_walker *walk, u64 code)
+/*
+ * Recursion is what makes a stack deep. So after a frame whose function has been met, a short
+ * loop takes any more of the plainest kind, with all of its state in registers.
+ */
+struct hrs_run {
+	struct hrs_interp_frame *next, *stop;
+};
+
+static __always_inline struct hrs_run hrs_begin_run(const struct hrs_walker *walk, u32 most)
 {
-	return &walk->seen[code % (HRS_SEEN_CODES / 2) * 2];
+	void *stop = walk->next + most * sizeof(*walk->last);
+
+	return (struct hrs_run){ walk->next, stop < walk->stop ? stop : walk->stop };
 }
 
-static __always_inline bool hrs_code_is_new(const struct hrs_walker *walk, u64 code)
+/* Returns how many frames it has put. A frame must have come just before it. */
+static __always_inline u32 hrs_end_run(struct hrs_walker *walk, struct hrs_run run)
 {
-	const u64 *set = hrs_seen_set(walk, code);
+	u32 count = run.next - (struct hrs_interp_frame *)walk->next;
 
-	return set[0] != code + walk->epoch && set[1] != code + walk->epoch;
+	walk->last = run.next - 1;
+	walk->next = run.next;
+	return count;
 }
 
-static __always_inline void hrs_remember_code(const struct hrs_walker *walk, u64 code)
+/* The entry for an address, or for any other word that stands for a function during one walk. */
+static __always_inline struct hrs_met_code *hrs_met_slot(const struct hrs_walker *walk, u64 word)
 {
-	u64 *set = hrs_seen_set(walk, code);
-
-	set[1] = set[0];
-	set[0] = code + walk->epoch;
+	return walk->met + ((u32)word * GOLDEN_RATIO_32 >> (32 - HRS_MET_BITS));
 }
 
-/* The place after a frame that has been put, and after its definition. */
-static inline const struct hrs_interp_frame *hrs_frame_after(const struct hrs_interp_frame *frame)
+/* A tag that is left from an earlier walk has another salt. */
+static __always_inline u64 hrs_met_tag(const struct hrs_walker *walk, u64 word)
 {
-	const void *at = frame + 1;
-
-	if (!(frame->flags & HRS_FRAME_DEFINES))
-		return at;
-	at += sizeof(struct hrs_code);
-	for (int part = 0; part < HRS_CODE_PARTS; part++)
-		at += sizeof(struct hrs_bytes) + round_up(((const struct hrs_bytes *)at)->size, 8);
-	return at;
+	return word ^ walk->salt;
 }
 
-/* Defines the code of the frame that was just put. Without room, a later sample does. */
-static __always_inline void hrs_define_code(struct hrs_walker *walk,
-					    const struct hrs_code_parts *parts)
+static __always_inline enum hrs_put
+hrs_put_repeat(struct hrs_walker *walk, const struct hrs_met_code *met, s32 position, u32 flags)
 {
-	/* The loops use pointers, since UBSAN would check an index with a call. */
-	const struct hrs_span *part, *end = parts->part + HRS_CODE_PARTS;
-	struct hrs_code *code = walk->next;
-	u32 size = sizeof(*code);
-
-	for (part = parts->part; part < end; part++)
-		size += hrs_room_for(*part);
-	if (size > walk->end - walk->next)
-		return;
-	*code = parts->code;
-	walk->next = code + 1;
-	for (part = parts->part; part < end; part++)
-		hrs_put_span(walk, *part);
-	walk->last->flags |= HRS_FRAME_DEFINES;
-	walk->section->flags |= HRS_INTERP_DEFINES;
-	if (walk->will_commit)
-		hrs_remember_code(walk, walk->last->code);
+	hrs_spend(walk, HRS_WORK_OF_A_REPEAT);
+	return hrs_put_frame(walk, met->key, position, flags) ? HRS_PUT_REPEAT : HRS_PUT_NOTHING;
 }
 
 /* Fills in the section, whose flags are set already. The walker's limits and keys must be set too. */
@@ -261,13 +290,21 @@ static inline void hrs_run_walker(struct hrs_walker *walk, const struct hrs_runt
 				  const struct hrs_description *description)
 {
 	struct hrs_interp_stack *section = walk->section;
+	long room = (walk->end - (void *)(section + 1)) / (long)sizeof(*walk->last);
 
 	walk->next = section + 1;
-	walk->frames_left = walk->max_depth;
+	walk->stop = (struct hrs_interp_frame *)walk->next +
+		     (room < walk->max_depth ? room : walk->max_depth);
+	walk->end_of_new = walk->codes->pending;
+	walk->next_pending = walk->codes->pending;
+	walk->first_stale = walk->codes->pending + HRS_MAX_PENDING_CODES;
+	walk->met = walk->codes->met;
+	walk->salt = hrs_fold(hrs_fold(walk->seed, 0), ++walk->codes->walks);
 	section->cookie[0] = description->cookie[0];
 	section->cookie[1] = description->cookie[1];
 	section->outcome = runtime->walk(description, walk);
-	section->nr_written = hrs_walker_depth(walk);
+	section->nr_written =
+		walk->last ? walk->last + 1 - (struct hrs_interp_frame *)(section + 1) : 0;
 	section->nr_frames = section->nr_frames ?: section->nr_written;
 	section->size = walk->next - (void *)section;
 }

@@ -5,6 +5,7 @@
 #include <linux/mm_types.h>
 #include <linux/ptrace.h>
 #include <linux/sched.h>
+#include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
 #include <asm/tsc.h>
 
@@ -21,6 +22,12 @@ static inline void hrs_arch_user_registers(const struct pt_regs *regs, const str
 	};
 
 	memcpy(values, by_dwarf_number, sizeof(by_dwarf_number));
+}
+
+/* Of the current task, in user space. */
+static inline u64 hrs_arch_loop_register(void)
+{
+	return current_pt_regs()->r15;
 }
 
 #define HRS_NR_CALLEE_SAVED 5
@@ -57,6 +64,45 @@ static __always_inline bool hrs_arch_read_user_word(const u64 __user *from, u64 
 	return true;
 fault:
 	return false;
+}
+
+/*
+ * So must the callers of the next two. A fault gives 0, is counted and sets the flag. That saves the
+ * test that unsafe_get_user() needs after each read, with compilers whose asm goto has no outputs.
+ */
+static __always_inline u64 hrs_arch_peek_user(const u64 __user *from, u32 *faults, bool *failed)
+{
+	u64 word;
+
+	asm volatile("1: movq %3, %0\n\t"
+		     "jmp 3f\n"
+		     "2: incl %1\n\t"
+		     "movb $1, %2\n\t"
+		     "xorl %k0, %k0\n"
+		     "3:\n" _ASM_EXTABLE_UA(1b, 2b)
+		     : "=r"(word), "+m"(*faults), "+m"(*failed)
+		     : "m"(*(const u64 __force *)from)
+		     : "cc");
+	return word;
+}
+
+/* Returns how many words were read before the first fault. */
+static __always_inline u64 hrs_arch_read_user_words(u64 *to, const void __user *from, u64 words)
+{
+	u64 left = words;
+
+	asm volatile("1: rep movsq\n2:\n" _ASM_EXTABLE_UA(1b, 2b)
+		     : "+c"(left), "+D"(to), "+S"(from)
+		     :
+		     : "memory");
+	return words - left;
+}
+
+/* The lesser of the two. No branch, which a target could train to speculate on kernel memory. */
+static __always_inline u64 hrs_arch_at_most(u64 address, u64 limit)
+{
+	asm("cmp %1, %0\n\tcmova %1, %0" : "+r"(address) : "rm"(limit) : "cc");
+	return address;
 }
 
 /* EFI calls run on page tables of their own, with interrupts on. */

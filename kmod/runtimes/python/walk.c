@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <hrsampler/runtimes/python.h>
 
-#include "runtimes/walker.h"
+#include "runtimes/chain.h"
+#include "runtimes/definitions.h"
 
 #define MAX_INTERPRETERS 64
 #define MAX_ATTRIBUTES 64
@@ -12,16 +13,16 @@
 #define REFERENCE_MASK (~3ULL)
 #define KEYS_ENTRY_SIZE 16
 #define COPIES_ENTRIES 8
-#define MET_BITS 3
+
+#define WORK_OF_A_STEP 42
+#define WORK_OF_AN_ENTRY 30
+#define WORK_OF_A_FUNCTION 155
+#define WORK_OF_A_FILE 40
 
 /* A string's state, from its width on. */
 #define STR_WIDTH(state) ((state)&7)
 #define STR_IS_COMPACT BIT(3)
 #define STR_IS_ASCII BIT(4)
-
-struct met_code {
-	u64 code, key;
-};
 
 /* The texts in a layout are aligned to 4 bytes only. */
 struct unaligned_word {
@@ -32,8 +33,8 @@ struct python {
 	const struct hrs_python_layout *layout;
 	struct hrs_walker *walk;
 	/* Remembered from the frames so far. Nothing can be freed during a walk, so they stay true. */
-	u64 code_type, file, file_hash;
-	struct met_code *met;
+	u64 file, file_hash;
+	u8 frame_kind, first_entry_kind; /* an offset, and a value of the byte there */
 };
 
 #define MEMBER(python, object, member) hrs_peek((python)->walk, (object) + (python)->layout->member)
@@ -139,40 +140,61 @@ static __always_inline bool is_code(struct python *py, struct hrs_object code)
 {
 	u64 type = NEAR(py, code, object_type);
 
-	if (likely(type == py->code_type && type))
-		return true;
-	py->code_type = type;
-	return type && MEMBER(py, type, type_size) == py->layout->code_size;
+	return type && MEMBER(py, type, type_size) == py->layout->code_size && !py->walk->failed;
 }
 
-/* Hashes a code object. Marks the walk as failed if the object is something else. */
-static __always_inline u64 identify(struct python *py, struct hrs_object code)
+static __always_inline u64 hash_str(struct python *py, u64 hash, u64 str)
+{
+	struct hrs_object object = hrs_object_at(py->walk, str);
+	u64 state = NEAR(py, object, str_state) >> (py->layout->str_width_shift & 31);
+	struct hrs_span text;
+
+	if (likely(!(~state & (STR_IS_COMPACT | STR_IS_ASCII)))) {
+		text = hrs_span_of(str + py->layout->str_ascii_data, NEAR(py, object, str_length),
+				   HRS_MAX_TEXT_BYTES, 1);
+	} else {
+		hrs_spend(py->walk, WORK_OF_AN_ENTRY);
+		text = text_of(py, str);
+		hash += (u64)text.width << 32;
+	}
+	return hrs_hash_text(py->walk, hash, text);
+}
+
+static __always_inline u64 hash_file(struct python *py, u64 file)
 {
 	struct hrs_walker *walk = py->walk;
-	struct hrs_span name;
-	u64 file, hash;
+	struct hrs_met_code *met = hrs_met_slot(walk, file);
 
-	if (unlikely(!is_code(py, code))) {
-		walk->failed = true;
-		return 0;
+	hrs_spend(walk, WORK_OF_A_FILE);
+	if (met->tag != hrs_met_tag(walk, file)) {
+		met->tag = hrs_met_tag(walk, file);
+		met->key = hash_str(py, walk->seed, file);
 	}
-	file = NEAR(py, code, code_file);
-	if (unlikely(file != py->file || !file)) {
-		py->file = file;
-		py->file_hash = hrs_hash_text(walk, walk->seed, text_of(py, file));
-	}
-	name = text_of(py, NEAR(py, code, code_name));
-	hash = py->file_hash + (u32)NEAR(py, code, code_first_line);
-	hash = hrs_hash_text(walk, hash + ((u64)name.width << 32), name);
-	return hrs_hash_lines(walk, hash, lines_of(py, code));
+	return met->key;
 }
 
-static __always_inline void define(struct python *py, struct hrs_object code)
+/* The object is checked only if its key is new: anything but a code has no key that is defined. */
+static __always_inline u64 identify(struct python *py, struct hrs_object code)
 {
-	struct hrs_code_parts parts = { .code.first_line = NEAR(py, code, code_first_line) };
+	u64 file = NEAR(py, code, code_file), hash;
+
+	if (unlikely(file != py->file)) {
+		py->file = file;
+		py->file_hash = hash_file(py, file);
+	}
+	hash = py->file_hash + (u32)NEAR(py, code, code_first_line);
+	hash = hash_str(py, hash, NEAR(py, code, code_name));
+	return hrs_hash_lines(py->walk, hash, lines_of(py, code));
+}
+
+static __always_inline void define(struct python *py, const struct hrs_pending_code *pending)
+{
+	struct hrs_object code = hrs_object_at(py->walk, pending->code);
+	struct hrs_code_parts parts = { .code.key = pending->key,
+					.code.first_line = NEAR(py, code, code_first_line) };
 
 	parts.part[HRS_CODE_NAME] = text_of(py, NEAR(py, code, code_name));
-	parts.part[HRS_CODE_FILE] = text_of(py, py->file);
+	parts.part[HRS_CODE_FILE] = text_of(py, NEAR(py, code, code_file));
 	parts.part[HRS_CODE_LINES] = lines_of(py, code);
 	/* An empty table would say that all of it is on its first line. */
 	if (!parts.part[HRS_CODE_LINES].address)
@@ -204,43 +226,102 @@ static __always_inline u64 position_in(struct python *py, struct hrs_object fram
 	return NEAR(py, frame, frame_instruction) - instructions_of(py, frame, code);
 }
 
-static __always_inline bool put_frame(struct python *py, struct hrs_object frame)
+static __always_inline u64 size_of_instructions(struct python *py, u64 code, u64 start)
 {
-	const struct hrs_python_layout *layout = py->layout;
-	u64 code = NEAR(py, frame, frame_code) & REFERENCE_MASK;
-	u64 position = position_in(py, frame, code);
-	u32 flags = layout->frame_is_entry ? !!(u8)NEAR(py, frame, frame_is_entry) :
-					     !!layout->index_unit;
-	struct met_code *met = py->met + ((u32)code * GOLDEN_RATIO_32 >> (32 - MET_BITS));
-	struct hrs_walker *walk = py->walk;
-
-	BUILD_BUG_ON(HRS_FRAME_ENTRY != true);
-	if (unlikely(walk->failed || !code))
-		return false;
-	if (met->code == code)
-		return hrs_put_frame(walk, met->key, position, flags);
-
-	*met = (struct met_code){ code, identify(py, hrs_object_at(walk, code)) };
-	if (unlikely(walk->failed) || !hrs_put_frame(walk, met->key, position, flags))
-		return false;
-	if (unlikely(hrs_code_is_new(walk, met->key)))
-		define(py, hrs_object_at(walk, code));
-	return true;
+	return py->layout->index_unit ? MEMBER(py, start - py->layout->bytes_data, bytes_size) :
+					2 * MEMBER(py, code, bytes_size);
 }
 
-/* The leaf's frame has just been put. */
-static __always_inline void put_opcode(struct python *py, struct hrs_object leaf)
+static __always_inline void put_opcode(struct python *py, struct hrs_object leaf, u64 code,
+				       s32 position)
 {
-	u64 code = NEAR(py, leaf, frame_code) & REFERENCE_MASK;
 	u64 start = instructions_of(py, leaf, code), opcode;
 
-	if (py->walk->last->position >= 0 &&
-	    hrs_try_peek(py->walk, start + py->walk->last->position, &opcode))
+	if (position >= 0 && hrs_try_peek(py->walk, start + position, &opcode))
 		py->walk->section->opcode = opcode;
-	hrs_note_code(py->walk, 0, start,
-		      py->layout->index_unit ?
-			      MEMBER(py, start - py->layout->bytes_data, bytes_size) :
-			      2 * MEMBER(py, code, bytes_size));
+	hrs_note_code(py->walk, 0, start, size_of_instructions(py, code, start));
+}
+
+/* For the first frame of a function in this walk. */
+static __always_inline bool meet_function(struct python *py, struct hrs_object frame, u64 code,
+					  u32 flags)
+{
+	struct hrs_walker *walk = py->walk;
+	struct hrs_met_code *met = hrs_met_slot(walk, code);
+	u64 position = position_in(py, frame, code), key;
+
+	if (unlikely(walk->failed || !code || !hrs_spend(walk, WORK_OF_A_FUNCTION)))
+		return false;
+	key = identify(py, hrs_object_at(walk, code));
+	met->tag = hrs_met_tag(walk, code);
+	met->key = key;
+	met->start = code + py->layout->code_instructions;
+	met->size = ~0U;
+	/* Such a frame may run another copy of the instructions, or have no pointer to them. */
+	if (py->layout->frame_index) {
+		hrs_spend(walk, WORK_OF_AN_ENTRY);
+		met->start = py->layout->index_unit ? 0 : instructions_of(py, frame, code);
+		met->size = py->layout->index_unit ? 0 : size_of_instructions(py, code, 0);
+	}
+	if (unlikely(hrs_needs_definition(walk, key))) {
+		if (walk->failed || !py->file || !is_code(py, hrs_object_at(walk, code)))
+			return false;
+		hrs_define_later(walk, key, code, 0);
+	}
+	if (unlikely(!walk->last && !walk->failed))
+		put_opcode(py, frame, code, position);
+	return likely(!walk->failed) && hrs_put_frame(walk, key, position, flags);
+}
+
+static __always_inline enum hrs_put put_frame(struct python *py, struct hrs_object frame, u32 flags)
+{
+	u64 code = NEAR(py, frame, frame_code) & REFERENCE_MASK, position;
+	struct hrs_walker *walk = py->walk;
+	const struct hrs_met_code *met = hrs_met_slot(walk, code);
+
+	if (unlikely(met->tag != hrs_met_tag(walk, code)))
+		return meet_function(py, frame, code, flags) ? HRS_PUT_OTHER : HRS_PUT_NOTHING;
+	/* A failed read is out of range too. */
+	position = NEAR(py, frame, frame_instruction) - met->start;
+	if (unlikely(position >= met->size)) {
+		hrs_spend(walk, WORK_OF_AN_ENTRY);
+		position = position_in(py, frame, code);
+		if (walk->failed)
+			return HRS_PUT_NOTHING;
+	}
+	return hrs_put_repeat(walk, met, position, flags);
+}
+
+/* Whether a call of the loop began with this frame, or with the next if this is only a marker. */
+static __always_inline bool is_entry(struct python *py, struct hrs_object frame)
+{
+	return (u8)hrs_member(py->walk, frame, py->frame_kind) >= py->first_entry_kind;
+}
+
+/* Returns the first frame that it has left alone, and moves the root to the one before that. */
+static __always_inline u64 put_run(struct python *py, struct hrs_chain *chain, u64 frame, u64 *root)
+{
+	struct hrs_walker *walk = py->walk;
+	struct hrs_run run = hrs_begin_run(walk, chain->steps_left - 1);
+	u8 at_code = py->layout->frame_code, at_previous = py->layout->frame_previous;
+	u8 at_instruction = py->layout->frame_instruction;
+
+	for (; run.next < run.stop && frame && frame != chain->mark; run.next++) {
+		struct hrs_object object = hrs_object_at(walk, frame);
+		u64 code = hrs_member(walk, object, at_code) & REFERENCE_MASK, position;
+		const struct hrs_met_code *met = hrs_met_slot(walk, code);
+
+		if (met->tag != hrs_met_tag(walk, code) || is_entry(py, object))
+			break;
+		position = hrs_member(walk, object, at_instruction) - met->start;
+		if (position >= met->size)
+			break;
+		*run.next = (struct hrs_interp_frame){ .code = met->key, .position = position };
+		*root = frame;
+		frame = hrs_member(walk, object, at_previous);
+	}
+	chain->steps_left -= hrs_end_run(walk, run);
+	return frame;
 }
 
 static __always_inline bool is_text(struct python *py, struct hrs_span text, const char *wanted,
@@ -330,47 +411,47 @@ static __always_inline void put_loop_distance(struct hrs_walker *walk, u64 state
 		walk->section->loop_distance = words < 255 ? words + 1 : 255;
 }
 
-/* Brent's method finds a cycle. The first frames, as many as the cycle is long, hold no repeat. */
+static __always_inline void put_marker(struct hrs_walker *walk, u64 marker)
+{
+	if (walk->last)
+		walk->last->flags |= HRS_FRAME_ENTRY;
+	else
+		walk->section->flags |= HRS_INTERP_LOOP_IS_EMPTY;
+	put_loop_distance(walk, marker);
+}
+
 static __always_inline enum hrs_interp_outcome follow_frames(struct python *py, u64 frame, u64 base)
 {
 	const struct hrs_python_layout *layout = py->layout;
 	struct hrs_walker *walk = py->walk;
-	u32 marked_depth = 0, lap = 1, steps_left = 1;
-	u64 mark = 0, root = 0;
+	struct hrs_chain chain = HRS_CHAIN_START;
+	u64 root = 0;
 
-	while (frame && frame != base) {
+	while (frame) {
 		struct hrs_object object = hrs_object_at(walk, frame);
+		enum hrs_put put;
+		u32 flags = 0;
 
-		if (unlikely(frame == mark)) {
-			walk->section->nr_frames = hrs_walker_depth(walk) - marked_depth;
+		if (unlikely(!hrs_chain_goes_on(walk, &chain, frame, WORK_OF_A_STEP)))
 			return HRS_INTERP_CUT;
+		if (unlikely(is_entry(py, object))) {
+			if (frame == base || walk->failed)
+				break;
+			hrs_spend(walk, WORK_OF_AN_ENTRY);
+			if (layout->first_marker_owner) {
+				put_marker(walk, frame);
+				frame = NEAR(py, object, frame_previous);
+				continue;
+			}
+			flags = HRS_FRAME_ENTRY;
 		}
-		if (unlikely(!--steps_left)) {
-			/* There is at most one marker for each frame. */
-			if (lap > 2 * walk->max_depth + 2)
-				return HRS_INTERP_CUT;
-			mark = frame;
-			marked_depth = hrs_walker_depth(walk);
-			steps_left = lap;
-			lap *= 2;
-		}
-		if (layout->first_marker_owner &&
-		    (u8)NEAR(py, object, frame_owner) >= layout->first_marker_owner) {
-			if (unlikely(walk->failed))
-				return HRS_INTERP_CUT;
-			if (walk->last)
-				walk->last->flags |= HRS_FRAME_ENTRY;
-			else
-				walk->section->flags |= HRS_INTERP_LOOP_IS_EMPTY;
-			put_loop_distance(walk, frame);
-		} else {
-			if (unlikely(!put_frame(py, object)))
-				return HRS_INTERP_CUT;
-			if (unlikely(!root))
-				put_opcode(py, object);
-			root = frame;
-		}
+		put = put_frame(py, object, flags);
+		if (unlikely(put == HRS_PUT_NOTHING))
+			return HRS_INTERP_CUT;
+		root = frame;
 		frame = NEAR(py, object, frame_previous);
+		if (put == HRS_PUT_REPEAT && !flags)
+			frame = put_run(py, &chain, frame, &root);
 	}
 	if (walk->failed)
 		return HRS_INTERP_CUT;
@@ -403,15 +484,20 @@ static __always_inline enum hrs_interp_outcome follow(struct python *py, u64 run
 static enum hrs_interp_outcome walk_stack(const struct hrs_description *description,
 					  struct hrs_walker *walk)
 {
-	struct met_code met[1 << MET_BITS] = {};
-	struct python py = { .layout = (const void *)description->layout,
-			     .walk = walk,
-			     .met = met };
+	const struct hrs_python_layout *layout = (const void *)description->layout;
+	struct python py = {
+		.layout = layout,
+		.walk = walk,
+		.frame_kind = layout->frame_is_entry ?: layout->frame_owner,
+		.first_entry_kind = layout->frame_is_entry ? 1 : layout->first_marker_owner,
+	};
 	enum hrs_interp_outcome outcome;
 
 	if (!hrs_memory_open(walk))
 		return HRS_INTERP_CUT;
 	outcome = follow(&py, description->root);
+	for (const struct hrs_pending_code *pending; (pending = hrs_next_to_define(walk));)
+		define(&py, pending);
 	hrs_memory_close();
 	return outcome;
 }

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Usage: judge PID STOPS [frame-pointers]
+ * Usage: judge PID STOPS [frame-pointers|vm]
  *
  * Stops a running thread of the process or its descendants. Each time, our unwinder takes a copy of
  * its stack, and is compared with the witness. That goes on until both have reached the root so many
  * times, or for three times as many stops. The counts go to standard output as JSON, and the stacks
- * that differ to standard error. The last word says that code without rules keeps frame pointers.
+ * that differ to standard error. The last word is an enum bare_code.
  */
 #include <err.h>
 #include <glob.h>
@@ -34,7 +34,7 @@ static struct binaries *binaries;
 static struct processes processes;
 static struct unwinder *unwinder;
 static u32 stops, whole, agree, agree_in_part, differ;
-static bool keeps_frame_pointers;
+static enum bare_code bare;
 
 static bool is_running(const char *stat_path)
 {
@@ -168,8 +168,7 @@ static void compare(pid_t tid, const struct stack *ours, const struct stack *the
 	if (!ours->has_ended || common < 2)
 		return;
 	/* Nothing in a chain of frame pointers tells where its root is. */
-	if (is_same && (ours->depth == theirs->depth ||
-			(ours->depth < theirs->depth && keeps_frame_pointers))) {
+	if (is_same && (ours->depth == theirs->depth || (ours->depth < theirs->depth && bare))) {
 		agree++;
 	} else if (is_same && theirs->depth < ours->depth && !theirs->has_ended) {
 		agree_in_part++;
@@ -196,7 +195,7 @@ static void judge(pid_t tid)
 	signal = status >> 16 ? 0 : WSTOPSIG(status);
 	if (!signal && !ptrace(PTRACE_GETREGS, tid, 0, &registers)) {
 		ask_ours(tid, &registers, &ours);
-		signal = witness_stack(tid, keeps_frame_pointers, &theirs);
+		signal = witness_stack(tid, bare, &theirs);
 		drop_stray_frame(tid, &theirs);
 		compare(tid, &ours, &theirs);
 	}
@@ -209,11 +208,12 @@ static void judge(pid_t tid)
 int main(int argc, char **argv)
 {
 	if (argc != 3 && argc != 4)
-		errx(2, "arguments: PID STOPS [frame-pointers]");
+		errx(2, "arguments: PID STOPS [frame-pointers|vm]");
 
 	u32 root = strtoul(argv[1], NULL, 10), wanted = strtoul(argv[2], NULL, 10);
 
-	keeps_frame_pointers = argc == 4;
+	if (argc == 4)
+		bare = strcmp(argv[3], "vm") ? BARE_FRAME_POINTERS : BARE_VM;
 	binaries = binaries_create();
 	unwinder = unwinder_create();
 	for (u64 end_ns = monotonic_ns() + PATIENCE_NS;

@@ -174,8 +174,6 @@ static bool run_to_known_frame(struct witness *witness, struct stack *stack)
 	uint64_t calls[MAX_CALLS];
 	uint32_t nr_calls = 0;
 
-	if (has_rule(witness, witness->registers.rip))
-		return true;
 	for (int left = MAX_STEPS; left; left--) {
 		enum event event = step(witness);
 		uint64_t pc = witness->registers.rip;
@@ -198,18 +196,19 @@ static bool run_to_known_frame(struct witness *witness, struct stack *stack)
 	return !nr_calls && has_rule(witness, witness->registers.rip);
 }
 
-int witness_stack(pid_t tid, bool keeps_frame_pointers, struct stack *stack)
+int witness_stack(pid_t tid, enum bare_code bare, struct stack *stack)
 {
 	unw_accessors_t accessors = _UPT_accessors;
 	struct witness witness = { tid, .thread = _UPT_create(tid),
-				   .keeps_frame_pointers = keeps_frame_pointers };
+				   .keeps_frame_pointers = bare != BARE_UNKNOWN };
 
 	accessors.access_reg = read_register;
 	witness.space = unw_create_addr_space(&accessors, 0);
 	*stack = (struct stack){ 0 };
 	if (!ptrace(PTRACE_GETREGS, tid, 0, &witness.registers)) {
 		stack->frames[stack->depth++] = witness.registers.rip;
-		if (run_to_known_frame(&witness, stack))
+		if (has_rule(&witness, witness.registers.rip) ||
+		    (bare != BARE_VM && run_to_known_frame(&witness, stack)))
 			add_callers(&witness, stack);
 	}
 	_UPT_destroy(witness.thread);

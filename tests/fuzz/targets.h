@@ -276,7 +276,6 @@ static inline size_t fuzz_interpreter(const u8 *bytes, size_t size)
 		return 0;
 	MUST(codes_read_stack(&codes, &language, 0, &stack));
 	codes_free(&codes);
-	array_free(&stack.gathered);
 	return stack.nr_frames;
 }
 

@@ -27,17 +27,23 @@ by_module() {
 	declare_case "$1_by_module" "$1" debian module icount=2 6.12 "${@:2}"
 }
 
+# Returns once a workload is "ready". Sets $target to its PID, and $cues to its input.
+# start_workload NAME COMMAND...
+start_workload() {
+	mkfifo "$1.cues"
+	exec {cues}<>"$1.cues"
+	"${@:2}" <"$1.cues" >>"$1.out" &
+	target=$!
+	await has_said_or_ended "$1" ready $target
+}
+
 # Starts a workload, and records it between its "ready" and its "done".
 # attach NAME RECORD-OPTION... -- COMMAND...
 attach() {
-	local words=("${@:2}") at=0 cues target
+	local words=("${@:2}") at=0
 
 	while [[ ${words[at]} != -- ]]; do at=$((at + 1)); done
-	mkfifo "$1.cues"
-	exec {cues}<>"$1.cues"
-	"${words[@]:at+1}" <"$1.cues" >>"$1.out" &
-	target=$!
-	await has_said_or_ended "$1" ready $target
+	start_workload "$1" "${words[@]:at+1}"
 	start_recording "$1" --capture "$SOURCE" -p $target "${words[@]:0:at}"
 	echo >&$cues
 	await has_said_or_ended "$1" 'done' $target
@@ -48,6 +54,16 @@ attach() {
 
 has_said_or_ended() {
 	has_line "$1.out" "^$2\$" || [[ ! -d /proc/$3 ]]
+}
+
+# A thread that has been blocked for a while. dump_workload COMMAND...
+dump_workload() {
+	start_workload run "$@"
+	await dump_shows_read
+}
+
+dump_shows_read() {
+	hrsample dump --capture "$SOURCE" -p $target >dump.txt && grep -qE '^ +(ksys|vfs)_read' dump.txt
 }
 
 contained() {
@@ -98,6 +114,29 @@ expect_churn() {
 	expect_min "$1: samples in made code, under their own number" "$(truth "$1" right)" 100
 	expect_eq "$1: with a wrong name" "$(truth "$1" wrong)" 0
 	expect_min "$1: with all their names, %" "$(percent "$(truth "$1" named)" "$(truth "$1" all)")" "$2"
+}
+
+# From folded stacks to lines of a weight and the name of the innermost frame that matches.
+# innermost REGEX
+innermost() {
+	PATTERN=$1 awk -F ';' '{ weight = $0; sub(/.* /, "", weight)
+		for (i = NF; i > 1 && $i !~ ENVIRON["PATTERN"]; i--);
+		if (i > 1 && sub(/ ?\([^(]*$/, "", $i)) print weight, $i }'
+}
+
+# Compares own.counts with peer.counts, on the ten functions that have most in both together. Sampling
+# error is taken as four standard deviations of the difference.
+expect_agreement() {
+	local own peer margin name
+
+	while read -r _ own peer margin name; do
+		expect_near "$name, % and the peer's" "$own" "$peer" "$margin"
+	done < <(awk '{ side = FILENAME == "own.counts"; count[side, $2] += $1; all[side] += $1; both[$2] += $1 }
+		END { for (name in both) if (name != "") {
+			p = both[name] / (all[0] + all[1])
+			printf "%d %.2f %.2f %.2f %s\n", both[name], 100 * count[1, name] / all[1], 100 * count[0, name] / all[0],
+				400 * sqrt(p * (1 - p) * (1 / all[0] + 1 / all[1])), name } }' own.counts peer.counts | sort -rn | sed -n 1,10p)
+	expect_min "the peer's samples" "$(awk '{ sum += $1 } END { print sum }' peer.counts)" 1000
 }
 
 # record_scribbles COMMAND...

@@ -18,6 +18,7 @@ static const struct v8_release releases[] = {
 	{ 11, 3,  16,    40,   16,  24,       48,   56,   32,       2,       5,  3, false, 1 }, /* 20 */
 	{ 12, 4,  32,    40,   8,   16,       48,   52,   24,       2,       5,  3, false, 1 }, /* 22 */
 	{ 13, 6,  32,    40,   8,   16,       52,   56,   24,       3,       6,  3, true,  1 }, /* 24 */
+	{ 14, 1,  32,    40,   8,   16,       52,   56,   24,       3,       6,  4, true,  2 }, /* 25 */
 	{ 14, 6,  32,    40,   8,   16,       52,   56,   24,       3,       6,  4, true,  2 }, /* 26 */
 };
 /* clang-format on */
@@ -155,7 +156,7 @@ static const char *find_problem(const struct search *search, struct v8_layout *l
 	       (release->major != search->major || release->minor != search->minor))
 		release++;
 	if (release == end)
-		return "only the V8 of Node 18, 20, 22, 24 and 26 is known";
+		return "only the V8 of Node 18, 20, 22 and 24 to 26 is known";
 	if (search->nr_found == ARRAY_SIZE(constants) && layout->constants.tagged_shift != 3)
 		return "this build compresses its pointers";
 	layout->full_pauses = find_full_pauses(search);

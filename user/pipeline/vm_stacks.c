@@ -92,7 +92,8 @@ static bool find_in_vm(struct address_space *space, u64 frame, u64 time_ns, u64 
 	const struct mapping *mapping = range ? &range->mapping : NULL;
 
 	return mapping && mapping->binary && mapping->binary->index == build->binary &&
-	       segments_address_of(&build->segments, frame - mapping->start + mapping->offset, address);
+	       segments_address_of(&build->segments, frame - mapping->start + mapping->offset,
+				   address);
 }
 
 /* What the thread is doing for the VM, by its native frames. Sets *depth to how many are that work's. */

@@ -51,7 +51,8 @@ static bool count_lines(void *context, u64 address, u32 length, u32 width)
 
 	/* Such a script gets no lines, but still its name. */
 	counter->is_too_long |= length > LONGEST_SOURCE - counter->position;
-	for (u64 left = (u64)length * width, size; left && !counter->is_too_long; left -= size, address += size) {
+	for (u64 left = (u64)length * width, size; left && !counter->is_too_long;
+	     left -= size, address += size) {
 		size = min_u64(left, sizeof(bytes));
 		counter->is_too_long = counter->starts.count > MAX_LINES;
 		if (!memory_read_now(counter->memory, address, bytes, size))
@@ -79,7 +80,8 @@ static const struct script *read_script(struct vm_walk *walk, u64 address)
 	script->has_name = *name;
 	script->file = string_table_intern(&store->strings,
 					   *name ? text_after(name, "file://") ?: name : "<eval>");
-	if (v8_visit_string(walk, address, SCRIPT_SOURCE, count_lines, &counter) && !counter.is_too_long) {
+	if (v8_visit_string(walk, address, SCRIPT_SOURCE, count_lines, &counter) &&
+	    !counter.is_too_long) {
 		script->first_line = 1 + small_integer(field_of(walk, address, SCRIPT_LINE_OFFSET));
 		script->nr_lines = counter.starts.count;
 		script->line_starts =
@@ -282,7 +284,9 @@ static struct vm_object *read_bytecode(struct vm_walk *walk, u64 address, struct
 	bytecode.shared = known && has_bytecode(walk, known->shared, address) ?
 				  known->shared :
 				  v8_owner_of_bytecode(walk, address);
-	bytecode.shared = bytecode.shared ?: owner_by_live_frame(walk, address) ?: owner_by_constants(walk, address);
+	bytecode.shared = bytecode.shared			     ?:
+				  owner_by_live_frame(walk, address) ?:
+				  owner_by_constants(walk, address);
 	if (!bytecode.shared || !v8_read_function(walk, bytecode.shared, &bytecode.function))
 		return NULL;
 	bytecode.object.identity = bytecode.function.identity;

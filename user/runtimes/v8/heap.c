@@ -130,13 +130,15 @@ static bool visit_pieces(struct vm_walk *walk, u64 string, piece_visitor *visit,
 }
 
 /* A young string moves with every scavenge, which no epoch tells of. Its holder then points elsewhere. */
-bool v8_visit_string(struct vm_walk *walk, u64 holder, u32 offset, piece_visitor *visit, void *context)
+bool v8_visit_string(struct vm_walk *walk, u64 holder, u32 offset, piece_visitor *visit,
+		     void *context)
 {
 	struct vm_memory *memory = walk->vm->memory;
 	u64 string = field_of(walk, holder, offset), again = 0;
 	u32 type = v8_type_of(walk, string);
 
-	if (!is_reference(string) || (type != NO_TYPE && type >= layout_of(walk)->constants.first_non_string))
+	if (!is_reference(string) ||
+	    (type != NO_TYPE && type >= layout_of(walk)->constants.first_non_string))
 		return false;
 	if (visit_pieces(walk, string, visit, context) &&
 	    memory_read_now(memory, holder - 1 + offset, &again, sizeof(again)) && again == string)

@@ -66,7 +66,8 @@ struct bytes v8_copy_bytes(struct vm_walk *walk, u64 array);
  * or if it cannot be read or the visitor says no, which count as failed reads.
  */
 typedef bool piece_visitor(void *context, u64 address, u32 length, u32 width);
-bool v8_visit_string(struct vm_walk *walk, u64 holder, u32 offset, piece_visitor *visit, void *context);
+bool v8_visit_string(struct vm_walk *walk, u64 holder, u32 offset, piece_visitor *visit,
+		     void *context);
 /* "" where that is false. */
 const char *v8_text(struct vm_walk *walk, u64 holder, u32 offset, char text[VM_NAME_BYTES]);
 

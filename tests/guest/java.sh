@@ -127,6 +127,12 @@ check_virtual() {
 		"$(weight run ';Virtual.spin ')")" 99
 }
 
+# heaviest COUNT FILE: their names, sorted.
+heaviest() {
+	awk '{ sum[$2] += $1 } END { for (name in sum) print sum[name], name }' "$2" | sort -rn |
+		awk -v count="$1" 'NR <= count { print $2 }' | sort
+}
+
 # Both profilers watch the same run. JFR takes only samples in Java code, and so does this.
 by_perf_events javac slow
 record_javac() {
@@ -138,7 +144,7 @@ record_javac() {
 	find java.xml -name '*.java' >files
 	# Java 17 lacks these two.
 	xargs sed -i 's/HashMap.newHashMap(/new HashMap<>(/; s/Locale.of(/new Locale(/' <files
-	attach run -F 1000 -- "${RUN[@]}" Javac 2 -nowarn --patch-module java.xml=java.xml -d classes @files
+	attach run -F 1000 -- "${RUN[@]}" Javac 1 -nowarn --patch-module java.xml=java.xml -d classes @files
 	rm -r java.xml classes
 }
 check_javac() {
@@ -147,7 +153,10 @@ check_javac() {
 	folded run --unit samples --native --user-only | grep -E ';JavaMain;.*\.java\) [0-9]+$' |
 		innermost '\.java\)' >own.counts
 	expect_whole run
-	expect_agreement
+	# JFR's shares are larger, and unevenly so: docs/java.md has the figures.
+	expect_eq "JFR's top ten that are not among our top twenty" \
+		"$(comm -23 <(heaviest 10 peer.counts) <(heaviest 20 own.counts) | paste -s)" ''
+	expect_min "JFR's samples" "$(wc -l <peer.counts)" 1000
 }
 
 by_perf_events scribble

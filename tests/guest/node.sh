@@ -45,6 +45,16 @@ check_dump() {
 		'readSync \(node:fs:[0-9]+\) +cue \([^)]*cue.js:[0-9]+\) +\(top level\) \([^)]*halves.js:[0-9]+\)'
 }
 
+by_perf_events nameless
+record_nameless() {
+	attach run -F 2000 -- "${RUN[@]}" "$JS/wasm.js"
+}
+check_nameless() {
+	expect_min "WebAssembly is a frame of its own, % of its caller" \
+		"$(percent "$(weight run ';outer \(wasm.js\);\[jit\];')" "$(weight run ';outer \(wasm.js\);')")" 80
+	expect_match "and the report counts it" "$(hrsample report -i run.data -f json | jq -r '.. | .hint? // empty')" WebAssembly
+}
+
 by_perf_events workers
 record_workers() {
 	attach run -F 2000 -- "${RUN[@]}" "$JS/workers.js"

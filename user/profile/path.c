@@ -84,6 +84,11 @@ static bool is_start_up(const struct symbols *symbols, const u32 *sites, size_t 
 	return true;
 }
 
+static bool is_vm_code(const struct symbols *symbols, u32 site)
+{
+	return !strcmp(symbols->files.items[symbols->sites.items[site].file].dso.path, VM_CODE_PATH);
+}
+
 /*
  * The interpreter is the file whose code calls the first interpreted frame. All of its frames
  * are left out, with the code that it compiles, so that its work is the interpreted function's own.
@@ -101,7 +106,7 @@ static void hide_interpreter(const struct symbols *symbols, struct path *path)
 		size_t start = i;
 
 		/* A virtual machine's frames are generated code where they have no name. */
-		while (start > 1 && symbol_at(symbols, sites[start - 1])->kind == SYMBOL_JIT)
+		while (start > 1 && is_vm_code(symbols, sites[start - 1]))
 			start--;
 		first = first ?: start;
 		if (symbol_at(symbols, sites[start - 1])->kind == SYMBOL_USER)
@@ -115,7 +120,8 @@ static void hide_interpreter(const struct symbols *symbols, struct path *path)
 			kept = kept && !symbol_is_code(symbol_at(symbols, sites[0]));
 		const struct symbol *symbol = symbol_at(symbols, sites[i]);
 		bool is_own = symbols->sites.items[sites[i]].file == interpreter ||
-			      (is_called_by_own && symbol->kind == SYMBOL_JIT && symbol->unnamed);
+			      (is_called_by_own && symbol->kind == SYMBOL_JIT && symbol->unnamed &&
+			       !is_vm_code(symbols, sites[i]));
 
 		is_called_by_own = is_own || symbol->kind == SYMBOL_INTERPRETED;
 		if (!is_own)

@@ -49,6 +49,8 @@ enum dso_kind {
 #define C_METHOD_SOURCE "<cfunc>"
 /* And of a virtual machine's own functions and stubs. */
 #define BUILT_IN_SOURCE "<built-in>"
+/* The path of a virtual machine's generated code, which is a call of its own even without a name. */
+#define VM_CODE_PATH "[vm]/[jit]"
 
 #define BUILD_ID_MAX 32
 #define DSO_MAX_SEGMENTS 4

@@ -60,8 +60,9 @@ static struct jit_process *process_of(struct jit_frames *frames, const struct pr
 	process->job.run = read_files;
 	process->job.queue = (uintptr_t)process;
 	jit_files_init(&process->files, image->pid, image->program, image->jitdump);
-	process->dso =
-		sink_add_dso(frames->sink, &(struct dso){ .kind = DSO_JIT, .path = image->jit_hint ? VM_CODE_PATH : "[jit]" });
+	process->dso = sink_add_dso(
+		frames->sink,
+		&(struct dso){ .kind = DSO_JIT, .path = image->jit_hint ? VM_CODE_PATH : "[jit]" });
 	map_set_pointer(&frames->by_serial, image->serial, process);
 	map_set(&frames->pids, image->pid, 1);
 	start_reading(process);

@@ -86,7 +86,8 @@ static bool is_start_up(const struct symbols *symbols, const u32 *sites, size_t 
 
 static bool is_vm_code(const struct symbols *symbols, u32 site)
 {
-	return !strcmp(symbols->files.items[symbols->sites.items[site].file].dso.path, VM_CODE_PATH);
+	return !strcmp(symbols->files.items[symbols->sites.items[site].file].dso.path,
+		       VM_CODE_PATH);
 }
 
 /*

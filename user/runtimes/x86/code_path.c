@@ -46,10 +46,12 @@ void path_reader_destroy(struct path_reader *reader)
 }
 
 /* Or NULL. */
-static const struct instruction *decode(struct path_reader *reader, const u8 bytes[LONGEST_INSTRUCTION_BYTES])
+static const struct instruction *decode(struct path_reader *reader,
+					const u8 bytes[LONGEST_INSTRUCTION_BYTES])
 {
 	struct disassembler *disassembler = &reader->disassembler;
-	struct instruction *slot = &reader->remembered[hash_bytes(bytes, 6) >> (64 - REMEMBERED_BITS)];
+	struct instruction *slot =
+		&reader->remembered[hash_bytes(bytes, 6) >> (64 - REMEMBERED_BITS)];
 	u64 length = 0;
 
 	if (slot->length && !memcmp(slot->bytes, bytes, slot->length))
@@ -177,7 +179,8 @@ static enum path_end set_sp(struct follower *follower, u32 id, const cs_x86_op *
 }
 
 /* For an instruction that does not jump. */
-static enum path_end execute(struct follower *follower, const struct instruction *instruction, bool has_goal)
+static enum path_end execute(struct follower *follower, const struct instruction *instruction,
+			     bool has_goal)
 {
 	const cs_x86_op *first = instruction->operands, *second = first + 1;
 	struct origin value = { ORIGIN_LOST, 0 };
@@ -285,8 +288,8 @@ struct code_path code_path_follow(struct path_reader *reader, const struct path_
 		if (pc == request->goal)
 			path->end = PATH_ARRIVES;
 		if (path->end || pc < request->low || pc >= request->high ||
-		    !request->read(request->context, pc, bytes) || !(instruction = decode(reader, bytes)) ||
-		    is_dead_end(instruction))
+		    !request->read(request->context, pc, bytes) ||
+		    !(instruction = decode(reader, bytes)) || is_dead_end(instruction))
 			break;
 		follower.used_stack = false;
 		path->end = step(&follower, request, instruction, &pc);

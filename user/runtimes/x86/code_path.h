@@ -56,4 +56,5 @@ struct path_reader;
 struct path_reader *path_reader_create(void);
 void path_reader_destroy(struct path_reader *reader);
 
-struct code_path code_path_follow(struct path_reader *reader, const struct path_request *request, u64 pc);
+struct code_path code_path_follow(struct path_reader *reader, const struct path_request *request,
+				  u64 pc);

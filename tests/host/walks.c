@@ -18,6 +18,9 @@
 #define MAX_READS(max_depth) \
 	(16 * HRS_MAX_THREADS + HRS_MAX_INTERP_BYTES / 8 + 2048 * ((max_depth) + 4))
 
+/* So that a walk with little room may run out of work too. */
+#define WORK_A_BYTE 16
+
 #define ADDRESS_OF(language) [HRS_RUNTIME_##language] = &hrs_##language,
 static const struct hrs_runtime *const walkers[] = { HRS_FOR_EACH_RUNTIME(ADDRESS_OF) };
 
@@ -62,7 +65,7 @@ static const struct hrs_interp_stack *walk_memory(struct memory *memory,
 	static struct hrs_code_cache codes;
 	static struct hrs_interp_stack *section;
 	struct hrs_walker walk = { .max_depth = max_depth,
-				   .work = HRS_ANY_WORK,
+				   .work = (s32)room * WORK_A_BYTE,
 				   .limit = WALK_LIMIT,
 				   .thread_pointer = head->thread_pointer,
 				   .seed = seed,

@@ -437,6 +437,10 @@ u64 interpreted_key(const struct interpreted *interpreted, const struct runtime_
 
 	if (unlikely(!stack->is_whole || section->flags & HRS_INTERP_DEFINES))
 		return 0;
+	/* Each of these has to be counted, until it is clear whether the layout fits. */
+	if (unlikely(!section->nr_frames) &&
+	    map_get(&interpreted->misses, (uintptr_t)sample->instance.runtime) != SETTLED)
+		return 0;
 	/* Frames of code may be let go when an epoch ends. */
 	key = (u64)interpreted->frames.epoch << 32 | leaf_kind(interpreted, sample, space, stack);
 	key = hash_words(hash_u64(key), stack->addresses + 1, stack->nr_native - 1);

@@ -123,7 +123,7 @@ wrong_layout_guest() {
 	dd if=patched of="$copy" conv=notrunc status=none bs=1M
 	start_recording run -p $target {fifo}>&-
 	exec {fifo}>&-
-	wait $target $RECORDER
+	wait $target "$RECORDER"
 	rm go patched "$copy"
 }
 wrong_layout_check() {

@@ -108,7 +108,7 @@ record_attached() {
 		exec {fifo}>go
 		start_recording $source --capture $source --mode wall -F 2000 -p $target {fifo}>&-
 		exec {fifo}>&-
-		wait $target $RECORDER
+		wait $target "$RECORDER"
 	done
 	rm go
 }

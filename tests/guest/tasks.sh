@@ -209,6 +209,25 @@ net_http_check() {
 	expect_min "idle connections and helpers" "$(tasks run '[.waits[] | select(.idle).mean_tasks] | add')" 190
 }
 
+test_case unknown_go native
+unknown_go_guest() {
+	LC_ALL=C sed 's/go1\.19/go1.18/g' "$(command -v go-parked)" >old
+	LC_ALL=C sed 's/waitreason/waitmotive/g' "$(command -v go-parked)" >new
+	chmod +x old new
+	by_perf old --mode wall -- ./old handlers 0.3
+	by_perf new --mode wall -- ./new handlers 0.3
+	rm old new
+}
+unknown_go_check() {
+	local name
+
+	for name in old new; do
+		expect_eq "$name: lines that say so" "$(grep -c 'shows no parked goroutines' $name.err)" 1
+		expect_eq "$name: samples of tasks" "$(counter $name task_samples)" 0
+		expect_min "$name: the threads' stacks, %" "$(share $name ';runtime\.')" 80
+	done
+}
+
 test_case crowds native slow
 crowds_guest() {
 	by_perf crowd --mode wall -F 200 -- go-parked crowd 8 100000
@@ -317,6 +336,36 @@ dump_check() {
 	expect_dumps
 }
 
+# dump_in_c GO
+dump_in_c() {
+	GOCACHE=$TOP/build/go-cache GOTOOLCHAIN=local CGO_ENABLED=1 CC=gcc "$1" build -ldflags '-s -w' -o in_c "$TOP/tests/tasks/in_c.go"
+	launch in_c ./in_c
+	hrsample dump --capture perf -p $TARGET --json >in_c.json
+	rm in_c
+}
+
+expect_in_c() {
+	expect_match "a goroutine in C" "$(jq -r '.tasks[] | "\(.state) \(.whole) \([.frames[].name] | join(";"))"' in_c.json)" \
+		'on a thread true runtime.systemstack_switch;(runtime.asmcgocall;)?runtime.cgocall;main._Cfunc_pause;main.hang;'
+}
+
+test_case cgo native slow
+cgo_guest() {
+	dump_in_c go
+}
+cgo_check() {
+	expect_in_c
+}
+
+test_case cgo_newest native slow
+cgo_newest_guest() {
+	conda_program go-nocgo-1.26 go
+	dump_in_c "$PROGRAM"
+}
+cgo_newest_check() {
+	expect_in_c
+}
+
 test_case by_module icount 6.12
 by_module_guest() {
 	warm_program $PYTHON
@@ -349,7 +398,7 @@ names_in() {
 
 # scribble NAME [VARIABLE=VALUE...]
 scribble() {
-	env "${@:2}" hrsample-scribbled record --capture perf --mode offcpu -F 100 --task-freq 1000 -p $TARGET \
+	env "${@:2}" hrsample-scribbled record --capture perf --mode offcpu -F 100 --task-freq 1000 -p "$TARGET" \
 		-d "${SCRIBBLE_SECONDS:-0.8}" -o "$1.data" 2>"$1.err"
 }
 

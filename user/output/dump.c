@@ -13,7 +13,7 @@ static void frames_of(const struct profile *profile, const struct actor *actor, 
 	size_t kept = 0;
 
 	path->sites.count = 0;
-	if (!actor->trace || (actor->noun && actor->state == STATE_RUNNING))
+	if (!actor->trace || (actor->noun && actor->state == STATE_RUNNING && !actor->trace->stack))
 		return;
 	profile_path(profile, actor->trace, path);
 	array_for_each(site, &path->sites) {

@@ -203,11 +203,11 @@ static struct interned_stack intern(struct parked *parked, const struct scan *sc
 {
 	if (scan->is_lost)
 		return (struct interned_stack){ .flags = SAMPLE_LOST };
-	if (task->outcome == TASK_ON_THREAD)
+	if (task->outcome == TASK_ON_THREAD && !task->stack)
 		return (struct interned_stack){ 0 };
 	if (task->outcome == TASK_PARKED && task->nr_frames)
 		return intern_named(parked, task);
-	if (task->outcome == TASK_PARKED && task->stack && space)
+	if (task->outcome != TASK_TORN && task->stack && space)
 		return intern_native(parked, task, space, scan->read_ns);
 	return (struct interned_stack){ .flags = SAMPLE_TRUNCATED | CUT_INTERPRETER
 									    << SAMPLE_CUT_SHIFT };

@@ -69,6 +69,7 @@ struct task_reader {
 	const struct task_runtime *ops;
 	struct target_memory memory;
 	u32 max_depth;
+	bool lists_all; /* tasks on threads are wanted too, with a stack if it can be had */
 	u32 forked_as; /* its PID as it sees it, if it began as a copy of its parent; or 0 */
 	char *problem; /* a sentence on why it will find no tasks; or NULL */
 	struct task_list list; /* none twice; some may have ended */

@@ -8,7 +8,6 @@
 #include <linux/sched.h>
 #include <linux/slab.h>
 #include <linux/uprobes.h>
-#include <linux/slab.h>
 #include <trace/events/kmem.h>
 
 #define REUSE_NS 50000

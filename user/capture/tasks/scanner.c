@@ -99,6 +99,7 @@ static void scan_process(struct scanner *scanner, struct scheduler *scheduler, s
 	size_t first = tasks->count, kept = first;
 	bool wants_all = scanner->setup.reads_all_once;
 
+	scheduler->reader->lists_all = wants_all;
 	roster_choose(&scheduler->roster, scheduler->reader, wants_all ? MAX_TASKS : QUOTA,
 		      &scanner->seed, tasks);
 	if (tasks->count > first)

@@ -33,7 +33,7 @@ struct go_reader {
 };
 
 struct goroutine {
-	u64 top, m, sp, pc, bp, id, creator, start, labels;
+	u64 top, m, sp, pc, bp, id, creator, start, labels, syscall_sp;
 	u32 status;
 	u8 reason, switches;
 	bool is_read;
@@ -122,6 +122,7 @@ static void read_goroutines(struct go_reader *go, const u64 *addresses, size_t c
 				.creator = word_in(g, at->creator),
 				.start = word_in(g, at->start),
 				.labels = word_in(g, at->labels),
+				.syscall_sp = word_in(g, at->syscall_sp),
 				.status = (u32)word_in(g, at->status) & ~STATUS_BEING_SCANNED,
 				.reason = g[at->reason],
 				.switches = g[at->switches],
@@ -153,6 +154,11 @@ static void glance(struct task_reader *reader, const u64 *addresses, size_t coun
 	}
 }
 
+static bool has_sound_stack(const struct goroutine *g)
+{
+	return !(g->sp % sizeof(u64)) && g->sp < g->top && g->top - g->sp <= LARGEST_STACK;
+}
+
 static enum task_outcome classify(const struct go_layout *layout, const struct goroutine *g,
 				  u8 *state)
 {
@@ -181,9 +187,13 @@ static enum task_outcome classify(const struct go_layout *layout, const struct g
 	/* It also counts as waiting while its thread works for it on the system stack. */
 	if (g->m)
 		return TASK_ON_THREAD;
-	return g->sp % sizeof(u64) || g->sp >= g->top || g->top - g->sp > LARGEST_STACK ?
-		       TASK_TORN :
-		       TASK_PARKED;
+	return has_sound_stack(g) ? TASK_PARKED : TASK_TORN;
+}
+
+/* It has then left its own stack, which perf events do not copy, and saved its place there. */
+static bool is_in_c(const struct goroutine *g)
+{
+	return g->status == STATUS_SYSCALL && g->sp < g->syscall_sp && has_sound_stack(g);
 }
 
 /* Before Go 1.24, a WaitGroup has no reason of its own. */
@@ -210,14 +220,14 @@ static void describe(struct parked_task *task, const struct goroutine *g)
 	task->creator = g->id == 1 ? 0 : g->creator;
 	task->sp = g->sp;
 	task->bp = g->bp;
-	/* It has stopped at a return address, unless it has yet to start. */
-	task->pc = g->pc - (g->pc != g->start);
+	/* It has stopped at a return address, unless it has yet to start or is in C. */
+	task->pc = g->pc - (g->pc != g->start && !is_in_c(g));
 }
 
 static bool is_unmoved(const struct goroutine *before, const struct goroutine *after)
 {
 	return stamp_of(before) == stamp_of(after) && before->top == after->top &&
-	       before->sp == after->sp && before->labels == after->labels && !after->m;
+	       before->sp == after->sp && before->labels == after->labels && before->m == after->m;
 }
 
 /* What was read counts only if the goroutine is the same before and after. */
@@ -238,7 +248,7 @@ static void read_tasks(struct task_reader *reader, struct parked_task *tasks, si
 		describe(task, &before[i]);
 		task->outcome = classify(&go->layout, &before[i], &task->state);
 		stacks[i] = (struct memory_piece){ .address = task->sp };
-		if (task->outcome != TASK_PARKED) {
+		if (task->outcome != TASK_PARKED && !(reader->lists_all && is_in_c(&before[i]))) {
 			addresses[i] = 0;
 			continue;
 		}
@@ -258,10 +268,12 @@ static void read_tasks(struct task_reader *reader, struct parked_task *tasks, si
 	for (size_t i = 0; i < count; i++) {
 		struct parked_task *task = &tasks[i];
 
-		if (task->outcome == TASK_PARKED &&
-		    (!stacks[i].is_read || task->stack_size < sizeof(u64) ||
-		     !is_unmoved(&before[i], &after[i])))
-			task->outcome = TASK_TORN;
+		if (task->stack && (!stacks[i].is_read || task->stack_size < sizeof(u64) ||
+				    !is_unmoved(&before[i], &after[i]))) {
+			task->stack = NULL;
+			if (task->outcome == TASK_PARKED)
+				task->outcome = TASK_TORN;
+		}
 		if (task->state == GO_SEMAPHORE)
 			task->state = task->outcome == TASK_PARKED ? state_at_semaphore(go, task) :
 								     STATE_WAIT;

@@ -145,11 +145,17 @@ static bool read_offsets(struct go_layout *layout, struct target_memory *memory,
 		const char *name;
 		u32 *offset;
 	} wanted[] = {
-		{ "stack", &layout->stack },   { "m", &layout->m },
-		{ "sched", &layout->sched },   { "atomicstatus", &layout->status },
-		{ "goid", &layout->id },       { "waitreason", &layout->reason },
-		{ "gopc", &layout->creator },  { "trackingSeq", &layout->switches },
-		{ "startpc", &layout->start }, { "labels", &layout->labels },
+		{ "stack", &layout->stack },
+		{ "m", &layout->m },
+		{ "sched", &layout->sched },
+		{ "atomicstatus", &layout->status },
+		{ "goid", &layout->id },
+		{ "waitreason", &layout->reason },
+		{ "gopc", &layout->creator },
+		{ "trackingSeq", &layout->switches },
+		{ "startpc", &layout->start },
+		{ "labels", &layout->labels },
+		{ "syscallsp", &layout->syscall_sp },
 	};
 	const struct field *field;
 	struct fields fields;

@@ -28,7 +28,7 @@ struct go_program {
 
 struct go_layout {
 	/* Offsets in runtime.g */
-	u32 stack, m, sched, bp, status, id, reason, switches, creator, start, labels;
+	u32 stack, m, sched, bp, status, id, reason, switches, creator, start, labels, syscall_sp;
 	u32 size; /* of the part that holds all of those */
 	u8 state_by_reason[256];
 };

@@ -214,7 +214,7 @@ static int take_mine(void *field, const char *value, struct error *err)
 	struct view *view = field;
 	/* "." and "../lib" mean nothing in a recorded path, so they are made absolute. */
 	char *here = *value == '.' ? realpath(value, NULL) : NULL;
-	char *glob = xstrdup(value + (strncmp(value, "./", 2) || !value[2] ? 0 : 2));
+	char *glob = xstrdup(value + (!strncmp(value, "./", 2) && value[2] ? 2 : 0));
 
 	for (size_t end = strlen(glob); end > 1 && glob[end - 1] == '/';)
 		glob[--end] = 0;

@@ -6,7 +6,8 @@
 #   NAME_run       runs in a copy of that folder until it is killed, and is what is measured
 #   NAME_client    optional: one round of load on it, repeated
 #
-# The line ends in "frame-pointers" if its code that has no unwind rules keeps them.
+# The line ends in "frame-pointers" if its code that has no unwind rules keeps them, or in "vm" if
+# that code also has frameless leaves that the tool unwinds by reading the runtime.
 #
 # Measuring begins when the client, or else the program, has printed something. Servers listen on a
 # socket in their folder, and on nothing else.
@@ -250,7 +251,7 @@ luajit_run() {
 	end'
 }
 
-program node 'Node.js, JSON and zlib' debian node frame-pointers
+program node 'Node.js, JSON and zlib' debian node vm
 node_run() {
 	exec node -e 'for (;;) {
 		const rows = Array.from({ length: 5000 }, (_, id) => ({ id, name: (id * 7919).toString(36) }));

@@ -4,6 +4,8 @@
 source "$TOP/tests/runtimes/vm_cases.sh"
 # shellcheck source=tests/lib/causes.sh
 source "$TOP/tests/lib/causes.sh"
+# shellcheck source=tests/lib/perf_events.sh
+source "$TOP/tests/lib/perf_events.sh"
 
 OTHER_VERSIONS=(21 25)
 
@@ -33,6 +35,26 @@ record_container() {
 }
 check_container() {
 	check_halves
+}
+
+by_perf_events dump
+record_dump() {
+	dump_workload "${RUN[@]}" Halves 1
+}
+check_dump() {
+	expect_match "the thread, and its frames with their lines" "$(tr -d '\n' <dump.txt)" \
+		'exécuteur-12.* Cue.await \(Cue.java:[0-9]+\) +Halves.serve \(Halves.java:[0-9]+\)'
+}
+
+# Its frames must be marked, and never skipped by way of an outer frame's bp.
+declare_case unknown_version unknown_version 11 perf native slow
+record_unknown_version() {
+	by_perf run -F 1000 -- "$PROGRAM" "$TOP/tests/names/Spin.java" 1
+}
+check_unknown_version() {
+	expect_eq "warnings" "$(grep -c 'Java 11 .*native frames only' run.err)" 1
+	expect_min "samples in Java" "$(weight run ';\[jit\]' --unit samples)" 100
+	expect_eq "that are not marked" "$(weight run '^[^;]*;(_|clone).*;\[jit\]')" 0
 }
 
 by_perf_events shapes
@@ -103,6 +125,29 @@ check_virtual() {
 	expect_min "from the carrier to their caller, %" "$(percent "$(weight run \
 		'^ForkJoinPool-1-worker-[0-9]+;.*Continuation.run .*;(Virtual.serve [^;]*|\[frames in the heap\][^;]*);Virtual.pause [^;]*;Virtual.spin ')" \
 		"$(weight run ';Virtual.spin ')")" 99
+}
+
+# Both profilers watch the same run. JFR takes only samples in Java code, and so does this.
+by_perf_events javac slow
+record_javac() {
+	local sources
+
+	sources=$(conda_program openjdk-21 ../lib/jvm/lib/src.zip)
+	[[ -e $sources ]] || skip "$sources is missing; make deps-all gets it"
+	unzip -q "$sources" 'java.xml/*' -x '*/module-info.java'
+	find java.xml -name '*.java' >files
+	# Java 17 lacks these two.
+	xargs sed -i 's/HashMap.newHashMap(/new HashMap<>(/; s/Locale.of(/new Locale(/' <files
+	attach run -F 1000 -- "${RUN[@]}" Javac 2 -nowarn --patch-module java.xml=java.xml -d classes @files
+	rm -r java.xml classes
+}
+check_javac() {
+	"$(dirname "$(realpath "$PROGRAM")")/jfr" print --events jdk.ExecutionSample --stack-depth 1 peer.jfr |
+		awk '/sampledThread = / { is_main = /"main"/ } /line:/ && is_main { sub(/\(.*/, ""); print 1, $1 }' >peer.counts
+	folded run --unit samples --native --user-only | grep -E ';JavaMain;.*\.java(:[0-9]+)?\) [0-9]+$' |
+		innermost '\.java(:[0-9]+)?\)' >own.counts
+	expect_whole run
+	expect_agreement
 }
 
 by_perf_events scribble

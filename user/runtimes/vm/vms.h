@@ -5,8 +5,6 @@
 #include "process/procfs.h"
 #include "unwind/unwinder.h"
 
-#define VM_TITLES(separator) "Java" separator "JavaScript"
-
 /* The virtual machines among the recorded processes. One thread makes all of these calls. */
 struct vms;
 struct vm;

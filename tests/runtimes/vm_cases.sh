@@ -4,6 +4,9 @@
 # shellcheck source=tests/runtimes/cases.sh
 source "$TOP/tests/runtimes/cases.sh"
 
+# Each case sets it.
+SOURCE=
+
 # declare_case CASE NAME VERSION SOURCE MACHINE [WORD...]
 declare_case() {
 	test_case "$1" "${@:5}"
@@ -34,7 +37,7 @@ start_workload() {
 	exec {cues}<>"$1.cues"
 	"${@:2}" <"$1.cues" >>"$1.out" &
 	target=$!
-	await has_said_or_ended "$1" ready $target
+	await has_said_or_ended "$1" ready "$target"
 }
 
 # Starts a workload, and records it between its "ready" and its "done".
@@ -44,12 +47,12 @@ attach() {
 
 	while [[ ${words[at]} != -- ]]; do at=$((at + 1)); done
 	start_workload "$1" "${words[@]:at+1}"
-	start_recording "$1" --capture "$SOURCE" -p $target "${words[@]:0:at}"
-	echo >&$cues
-	await has_said_or_ended "$1" 'done' $target
+	start_recording "$1" --capture "$SOURCE" -p "$target" "${words[@]:0:at}"
+	echo >&"$cues"
+	await has_said_or_ended "$1" 'done' "$target"
 	stop_recording
-	echo >&$cues
-	wait $target
+	echo >&"$cues"
+	wait "$target"
 }
 
 has_said_or_ended() {
@@ -63,7 +66,7 @@ dump_workload() {
 }
 
 dump_shows_read() {
-	hrsample dump --capture "$SOURCE" -p $target >dump.txt && grep -qE '^ +(ksys|vfs)_read' dump.txt
+	hrsample dump --capture "$SOURCE" -p "$target" >dump.txt && grep -qE '^ +(ksys|vfs)_read' dump.txt
 }
 
 contained() {

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #define HIGHEST_ADDRESS (1ULL << 56)
+#define COST_OF_A_READ 4096
 
 int memory_open(struct vm_memory *memory, u32 tid)
 {
@@ -34,6 +35,12 @@ bool memory_read_now(struct vm_memory *memory, u64 address, void *to, size_t siz
 
 	if (memory->is_gone || address >= HIGHEST_ADDRESS)
 		return false;
+	/* A single word, such as a counter, is always read. */
+	if (size > sizeof(u64)) {
+		memory->spent = min_u64(memory->spent + size + COST_OF_A_READ, MEMORY_BUDGET);
+		if (memory->spent == MEMORY_BUDGET)
+			return false;
+	}
 	got = pread(memory->fd, to, size, (off_t)address);
 	/* An address that is not mapped gives an error, and an address space that has ended nothing. */
 	if (!got && size)

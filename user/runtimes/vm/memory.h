@@ -5,6 +5,8 @@
 
 #define MEMORY_LINE_BYTES 512
 #define MEMORY_LINES 32
+/* For one sample. A read costs its bytes and a page more, so made-up structures cannot hold up the recorder. */
+#define MEMORY_BUDGET (320U << 20)
 
 /*
  * A live process's memory, read through /proc. The descriptor stands for one address space, so
@@ -15,6 +17,7 @@ struct vm_memory {
 	bool is_gone;
 	bool has_failed; /* some read since memory_refresh() */
 	u32 round;
+	u32 spent; /* of the budget */
 	struct memory_line {
 		u64 address;
 		u32 round;

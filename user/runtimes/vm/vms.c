@@ -308,6 +308,7 @@ const struct vm_walk *vm_begin_sample(struct vm *vm, u32 tid)
 		vms->paths = path_reader_create();
 	if (unlikely(!vm->memory))
 		open_memory(vm, tid);
+	vm->memory->spent = 0;
 	if (unlikely(store_size(&vm->store) > LARGEST_STORE))
 		store_free(&vm->store);
 	vms->walk = (struct vm_walk){ vm, vms->paths, .tid = tid };

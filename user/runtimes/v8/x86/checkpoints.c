@@ -14,6 +14,7 @@
 #define EXIT_ITEMS 3
 #define MAX_EXITS 65536
 #define MAX_FRAMES 64
+#define MAX_INSTRUCTIONS (16U << 20) /* in all of a function's translations */
 
 #define SAFEPOINTS_HEADER 16
 
@@ -36,6 +37,7 @@ struct reader {
 	struct vm_walk *walk;
 	struct bytes translations;
 	u64 literals, bytecodes;
+	u32 nr_instructions;
 	struct map functions; /* struct bytecode, by its index */
 	struct map exits; /* struct vm_locations, by the exit's offset */
 	ARRAY(struct checkpoint) points;
@@ -105,6 +107,8 @@ static struct vm_locations translate(struct reader *reader, u32 offset)
 	while (left && !own.failed) {
 		struct instruction same = take_instruction(&earlier);
 
+		if (++reader->nr_instructions > MAX_INSTRUCTIONS)
+			return (struct vm_locations){ 0 };
 		if (!repeats) {
 			next = take_instruction(&own);
 			repeats = next.operation == REPEAT ? next.operands[0] : 0;
@@ -183,6 +187,8 @@ void v8_read_checkpoints(struct vm_walk *walk, struct js_code *code, u64 data)
 	u32 end = min_u64(v8_array_length(walk, data), MAX_EXITS * EXIT_ITEMS);
 	struct vm_store *store = &walk->vm->store;
 
+	if (!reader.translations.items)
+		return;
 	for (u32 at = FIRST_EXIT_INDEX; at + EXIT_ITEMS <= end; at += EXIT_ITEMS) {
 		struct vm_locations found =
 			translate(&reader, small_integer(v8_item(walk, data, at + 1)));

@@ -275,8 +275,7 @@ static void read_tasks(struct task_reader *reader, struct parked_task *tasks, si
 				task->outcome = TASK_TORN;
 		}
 		if (task->state == GO_SEMAPHORE)
-			task->state = task->outcome == TASK_PARKED ? state_at_semaphore(go, task) :
-								     STATE_WAIT;
+			task->state = task->stack ? state_at_semaphore(go, task) : STATE_WAIT;
 	}
 }
 

@@ -273,7 +273,7 @@ bool go_table_find(const struct go_table *table, const char *name, u64 *entry, u
 		struct cursor text =
 			at_offset(table, table->names + number_at(table->all, record + 4, 4));
 
-		if (cursor_left(&text) <= strlen(name) ||
+		if (!text.at || cursor_left(&text) <= strlen(name) ||
 		    memcmp(text.at, name, strlen(name) + 1) != 0)
 			continue;
 		*entry = table->text + number_at(index, 8 * i, 4);

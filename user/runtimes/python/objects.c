@@ -220,7 +220,7 @@ static u64 look_up(struct heap *heap, u64 keys, u64 values, const char *name)
 {
 	const struct hrs_python_layout *layout = heap->layout;
 	struct head head = { .address = keys };
-	u64 entries[3 * ITEMS_AT_ONCE], first, count;
+	u64 entries[3 * ITEMS_AT_ONCE] = { 0 }, first, count;
 	size_t stride, some, at;
 
 	heap_read_heads(heap, &head, 1);

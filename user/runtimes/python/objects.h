@@ -70,7 +70,7 @@ struct head {
 /* A class may be freed too, so this is called now and then. */
 void heap_forget_types(struct heap *heap);
 /* Never NULL. */
-const struct type *heap_type(struct heap *heap, u64 type);
+const struct type *heap_type(struct heap *heap, u64 address);
 const struct type *heap_type_of(struct heap *heap, u64 object);
 
 /* Fills in heads whose addresses are set, with one system call. An address of 0 is passed over. */

@@ -107,7 +107,10 @@ static int answer_symbol(const struct hrs_recording *rec, void __user *arg)
 	if (!err && symbol->reserved)
 		err = -EINVAL;
 	if (!err) {
+		/* It prints a module's name after its own lookup has ended. */
+		rcu_read_lock();
 		sprint_symbol(symbol->text, symbol->address);
+		rcu_read_unlock();
 		err = put_answer(arg, symbol, sizeof(*symbol));
 	}
 	kfree(symbol);

@@ -167,6 +167,22 @@ Test(recording, an_equal_stack_keeps_its_number)
 	sink_destroy(sink);
 }
 
+Test(recording, a_leaf_is_not_taken_for_that_of_other_callers)
+{
+	struct stack_trail trail = { 0 };
+	u32 numbers[3][40] = { 0 }, highest = 0;
+	int fd;
+	struct sink *sink = start(&fd, 40);
+
+	for (u32 i = 0; i < 5000; i++) {
+		u32 root = i / 97 % 3, leaf = hash_u64(i) % 40, *number = &numbers[root][leaf];
+
+		*number = *number ?: ++highest;
+		cr_assert_eq(sink_intern_stack(sink, &trail, (u32[]){ root, 5, leaf }, 3), *number);
+	}
+	sink_destroy(sink);
+}
+
 Test(recording, a_stack_in_use_outlasts_any_number_of_others)
 {
 	struct stack_trail trail = { 0 };

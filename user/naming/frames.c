@@ -164,6 +164,19 @@ static u32 program_frame(struct frames *frames, struct kernel_range *program)
 	return program->frame - 1;
 }
 
+static bool find_symbol(struct frames *frames, u64 address, u64 loaded_ns,
+			struct kernel_symbol *symbol)
+{
+	struct kallsyms *kallsyms = running_kernel_symbols(frames->running);
+
+	if (!kallsyms)
+		return false;
+	/* Whoever has them may be waiting for idle time. */
+	if (kallsyms_is_busy(kallsyms))
+		naming_hurry(frames->naming);
+	return kallsyms_find(kallsyms, address, loaded_ns, NULL, symbol);
+}
+
 static struct loadable_frame resolve_loadable(struct frames *frames, u64 address, u64 time_ns)
 {
 	bool ambiguous;
@@ -194,9 +207,8 @@ static struct loadable_frame resolve_loadable(struct frames *frames, u64 address
 
 	result.frame = frame_in(frames, source, address, time_ns);
 	/* A module's symbols go when it does. */
-	if (range && frames->running->is_asked)
-		kallsyms_find(source->kallsyms, address, source->loaded_ns, source->owner,
-			      &(struct kernel_symbol){ 0 });
+	if (frames->running->is_asked && !ambiguous)
+		find_symbol(frames, address, source->loaded_ns, &(struct kernel_symbol){ 0 });
 	else if (is_first && range)
 		naming_hurry(frames->naming);
 	return result;
@@ -238,14 +250,9 @@ struct frame_ref frames_kernel(struct frames *frames, u64 address, u64 time_ns)
 
 const char *frames_kernel_function(struct frames *frames, u64 address)
 {
-	struct kallsyms *kallsyms = running_kernel_symbols(frames->running);
 	struct kernel_symbol symbol;
 
-	if (!kallsyms)
-		return NULL;
-	if (kallsyms_is_busy(kallsyms))
-		naming_hurry(frames->naming);
-	return kallsyms_find(kallsyms, address, 0, NULL, &symbol) ? symbol.name : NULL;
+	return find_symbol(frames, address, 0, &symbol) ? symbol.name : NULL;
 }
 
 void frames_kernel_code_changed(struct frames *frames, u64 address, u32 size, const char *name,

@@ -31,6 +31,7 @@ void merge_cache_add(struct merge_cache *cache, const struct merged_stack *stack
 	memcpy(array_reserve(&trail.frames, depth), frames, depth * sizeof(*frames));
 	trail.frames.count = depth;
 	trail.stack = stack->trail.stack;
+	trail.family = 0;
 	*entry = *stack;
 	entry->trail = trail;
 	entry->leaf_at = after_leaf - 1;

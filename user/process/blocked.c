@@ -76,7 +76,7 @@ static void take_path(u32 tid, const char *path, struct open_file *file)
 	memcpy(file->name, path, file->name_size);
 }
 
-void blocked_read_file(u32 tid, const struct system_call *call, struct open_file *file)
+void blocked_read_file(u32 pid, u32 tid, const struct system_call *call, struct open_file *file)
 {
 	enum hrs_descriptor_place place = hrs_descriptor_place(call->number, call->arguments[1]);
 	char link[PATH_MAX];
@@ -84,7 +84,8 @@ void blocked_read_file(u32 tid, const struct system_call *call, struct open_file
 	*file = (struct open_file){ .fd = (s32)call->arguments[0] };
 	if (!place ||
 	    (place == HRS_DESCRIPTOR_IN_MEMORY &&
-	     !target_read_memory(tid, call->arguments[0], &file->fd, sizeof(file->fd))) ||
+	     !target_read_memory((struct task_ids){ pid, tid }, call->arguments[0], &file->fd,
+				 sizeof(file->fd))) ||
 	    !read_link(tid, file->fd, link))
 		return;
 	if (*link == '/') {

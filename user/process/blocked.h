@@ -28,6 +28,6 @@ struct open_file {
 /* False if the thread is not blocked, or cannot be read. */
 bool blocked_read_call(u32 tid, struct system_call *call, u64 *sp, u64 *pc);
 /* The file on which that call waits, if any. A socket gets no address here. */
-void blocked_read_file(u32 tid, const struct system_call *call, struct open_file *file);
+void blocked_read_file(u32 pid, u32 tid, const struct system_call *call, struct open_file *file);
 /* The whole path, to be freed, if the descriptor is still that file's; or NULL. */
 char *blocked_file_path(u32 tid, const struct open_file *file);

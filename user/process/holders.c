@@ -50,11 +50,11 @@ static struct holder process_holder(u32 pid)
 }
 
 /* The id that a mutex holds for its owner, or 0. The rest of it must look like a mutex too. */
-static u32 mutex_owner(u32 tid, u64 address)
+static u32 mutex_owner(struct task_ids task, u64 address)
 {
 	pthread_mutex_t mutex;
 
-	if (!target_read_memory(tid, address, &mutex, sizeof(mutex)) ||
+	if (!target_read_memory(task, address, &mutex, sizeof(mutex)) ||
 	    mutex.__data.__lock != CONTENDED || !mutex.__data.__nusers ||
 	    mutex.__data.__nusers > MAX_THREAD_ID || mutex.__data.__kind & ~MUTEX_KIND_BITS ||
 	    mutex.__data.__list.__prev || mutex.__data.__list.__next)
@@ -63,7 +63,7 @@ static u32 mutex_owner(u32 tid, u64 address)
 }
 
 /* Readers and writers sleep on different words of the lock. Only a writer leaves its id. */
-static u32 rwlock_writer(u32 tid, u64 address)
+static u32 rwlock_writer(struct task_ids task, u64 address)
 {
 	static const size_t words[] = { offsetof(pthread_rwlock_t, __data.__wrphase_futex),
 					offsetof(pthread_rwlock_t, __data.__writers_futex) };
@@ -71,7 +71,7 @@ static u32 rwlock_writer(u32 tid, u64 address)
 
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
 		if ((address - words[i]) % 8 == 0 &&
-		    target_read_memory(tid, address - words[i], &lock, sizeof(lock)) &&
+		    target_read_memory(task, address - words[i], &lock, sizeof(lock)) &&
 		    (lock.__data.__readers & WRITE_LOCKED) == WRITE_LOCKED &&
 		    (lock.__data.__wrphase_futex | 2) == 3 &&
 		    (lock.__data.__writers_futex | 2) == 3 && !lock.__data.__pad3 &&
@@ -82,34 +82,34 @@ static u32 rwlock_writer(u32 tid, u64 address)
 }
 
 /* A join sleeps on the word that holds the thread's id, until the kernel clears that. */
-static bool is_join(u32 tid, u64 address)
+static bool is_join(struct task_ids task, u64 address)
 {
 	u64 self;
 
-	return target_read_memory(tid, address - JOINED_ID_OFFSET, &self, sizeof(self)) &&
+	return target_read_memory(task, address - JOINED_ID_OFFSET, &self, sizeof(self)) &&
 	       self == address - JOINED_ID_OFFSET;
 }
 
 /* By its id in the target's own PID namespace. */
-static u32 futex_owner(u32 tid, const struct system_call *call)
+static u32 futex_owner(struct task_ids task, const struct system_call *call)
 {
 	u64 address = call->arguments[0];
 	u32 command = (u32)call->arguments[1] & FUTEX_CMD_MASK, expected = call->arguments[2], word;
 	pthread_mutex_t robust;
 
-	if (!target_read_memory(tid, address, &word, sizeof(word)))
+	if (!target_read_memory(task, address, &word, sizeof(word)))
 		return 0;
 	if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2)
 		return word & FUTEX_TID_MASK;
 	if (word != expected)
 		return 0;
 	if (word == CONTENDED)
-		return mutex_owner(tid, address);
+		return mutex_owner(task, address);
 	if (word == WRITE_LOCKED)
-		return rwlock_writer(tid, address);
+		return rwlock_writer(task, address);
 	if (!(word & FUTEX_WAITERS))
-		return is_join(tid, address) ? word : 0;
-	return target_read_memory(tid, address, &robust, sizeof(robust)) &&
+		return is_join(task, address) ? word : 0;
+	return target_read_memory(task, address, &robust, sizeof(robust)) &&
 			       (u32)robust.__data.__owner == (word & FUTEX_TID_MASK) ?
 		       word & FUTEX_TID_MASK :
 		       0;
@@ -129,7 +129,7 @@ static u32 take_by_inner_id(struct pid_list *ids, u32 inner)
 static struct holder futex_holder(u32 pid, u32 tid, const struct system_call *call)
 {
 	bool is_private = call->arguments[1] & FUTEX_PRIVATE_FLAG;
-	u32 owner = futex_owner(tid, call);
+	u32 owner = futex_owner((struct task_ids){ pid, tid }, call);
 	struct pid_list threads = { 0 };
 	struct holder holder;
 

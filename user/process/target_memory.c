@@ -50,16 +50,17 @@ static void read_command_line(struct blocking_job *job)
 	close(fd);
 }
 
-static size_t read_by(void (*run)(struct blocking_job *job), u32 tid, u64 address, void *to,
-		      size_t size)
+static size_t read_by(void (*run)(struct blocking_job *job), struct task_ids task, u64 address,
+		      void *to, size_t size)
 {
 	struct reading *reading = xmalloc(sizeof(*reading) + size);
 	size_t done = 0;
 
-	*reading = (struct reading){ .job = { .run = run, .queue = FIRST_QUEUE + tid % QUEUES },
-				     .tid = tid,
-				     .address = address,
-				     .size = size };
+	*reading =
+		(struct reading){ .job = { .run = run, .queue = FIRST_QUEUE + task.pid % QUEUES },
+				  .tid = task.tid,
+				  .address = address,
+				  .size = size };
 	blocking_job_start(&reading->job);
 	if (blocking_job_wait(&reading->job, TIMEOUT_NS) && reading->done > 0) {
 		done = reading->done;
@@ -70,12 +71,12 @@ static size_t read_by(void (*run)(struct blocking_job *job), u32 tid, u64 addres
 	return done;
 }
 
-bool target_read_memory(u32 tid, u64 address, void *to, size_t size)
+bool target_read_memory(struct task_ids task, u64 address, void *to, size_t size)
 {
-	return read_by(read_memory, tid, address, to, size) == size;
+	return read_by(read_memory, task, address, to, size) == size;
 }
 
 size_t target_read_command_line(u32 pid, char *to, size_t size)
 {
-	return read_by(read_command_line, pid, 0, to, size);
+	return read_by(read_command_line, (struct task_ids){ pid, pid }, 0, to, size);
 }

@@ -8,6 +8,10 @@
  * a page of a hung mount, and then these give up.
  */
 
-bool target_read_memory(u32 tid, u64 address, void *to, size_t size);
+struct task_ids {
+	u32 pid, tid;
+};
+
+bool target_read_memory(struct task_ids task, u64 address, void *to, size_t size);
 /* Returns how many bytes there are, with a zero after each word. */
 size_t target_read_command_line(u32 pid, char *to, size_t size);

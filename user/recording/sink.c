@@ -31,6 +31,22 @@ intern_other_stack(struct sink *sink, struct stack_trail *trail, const u32 *fram
 	array_reserve(&trail->frames, depth);
 	memcpy(trail->frames.items, frames, depth * sizeof(*frames));
 	trail->frames.count = depth;
+	trail->family = 0;
+	return trail->stack;
+}
+
+static u32 intern_sibling(struct sink *sink, struct stack_trail *trail, const u32 *frames,
+			  u32 depth)
+{
+	u32 leaf = frames[depth - 1], family = trail->family ?: trail->stack;
+	struct sibling *sibling = &trail->siblings[leaf % ARRAY_SIZE(trail->siblings)];
+
+	if (sink->ops->add_stack && (sibling->family != family || sibling->leaf != leaf))
+		*sibling = (struct sibling){ family, leaf,
+					     sink->ops->add_stack(sink, trail, frames, depth) };
+	trail->frames.items[depth - 1] = leaf;
+	trail->family = family;
+	trail->stack = sibling->stack;
 	return trail->stack;
 }
 
@@ -40,11 +56,12 @@ u32 sink_intern_stack(struct sink *sink, struct stack_trail *trail, const u32 *f
 
 	if (!depth)
 		return 0;
-	/* The leaf is what differs most often. */
-	if (depth == trail->frames.count && frames[depth - 1] == latest[depth - 1] &&
-	    !memcmp(frames, latest, depth * sizeof(*frames)))
-		return trail->stack;
-	return intern_other_stack(sink, trail, frames, depth);
+	/* The leaf's caller is what differs most often. */
+	if (depth != trail->frames.count || (depth > 1 && frames[depth - 2] != latest[depth - 2]) ||
+	    memcmp(frames, latest, (depth - 1) * sizeof(*frames)) != 0)
+		return intern_other_stack(sink, trail, frames, depth);
+	return frames[depth - 1] == latest[depth - 1] ? trail->stack :
+							intern_sibling(sink, trail, frames, depth);
 }
 
 bool sink_is_full(const struct sink *sink)

@@ -19,6 +19,11 @@ struct sink {
 struct stack_trail {
 	ARRAY(u32) frames;
 	u32 stack;
+	/* In a loop, stacks differ in their leaves alone. A family is known by its first stack. */
+	u32 family;
+	struct sibling {
+		u32 family, leaf, stack;
+	} siblings[16];
 };
 
 /* The functions below say what each does. Those after the gap may be NULL. */

@@ -22,6 +22,8 @@
 #define READ_EVERY_MS 300
 #define PROMPT_READ_EVERY_MS 100
 #define FLUSH_EVERY_NS (900 * NS_PER_MS)
+/* Each keeps unwind rules of its own. */
+#define MEMORY_A_WORKER (512ULL << 20)
 /* Each may hold a large file's DWARF, so only large machines get several. */
 #define MAX_NAMING_THREADS 4
 #define CPUS_A_NAMING_THREAD 8
@@ -235,6 +237,13 @@ static u32 usable_cpus(void)
 	return sched_getaffinity(0, sizeof(cpus), cpus) ? 1 : CPU_COUNT_S(sizeof(cpus), cpus);
 }
 
+static u32 max_workers(void)
+{
+	u32 count = min_u64(usable_cpus(), MAX_WORKERS);
+
+	return count < 2 ? 1 : max_u64(min_u64(count, memory_cap() / MEMORY_A_WORKER), 1);
+}
+
 static u32 naming_threads(const struct session_options *options)
 {
 	u64 wanted = options->workers ?: usable_cpus() / CPUS_A_NAMING_THREAD;
@@ -283,7 +292,7 @@ static int start(struct session *session, int fd, struct sink *sink, struct erro
 		.account = &session->run.account,
 		.naming = &naming,
 		.min_workers = options->workers ?: 1,
-		.max_workers = options->workers ?: min_u64(usable_cpus(), MAX_WORKERS),
+		.max_workers = options->workers ?: max_workers(),
 		.thread_filter = options->thread_filter,
 		.full_command = options->full_command,
 		.start_ns = stats.start_ns,

@@ -74,7 +74,7 @@ static void read_file(struct perf_thread *thread)
 	u64 sp, pc;
 
 	if (call.number != SYSCALL_UNKNOWN || blocked_read_call(thread->tid, &call, &sp, &pc))
-		blocked_read_file(thread->tid, &call, &wait->file);
+		blocked_read_file(thread->pid, thread->tid, &call, &wait->file);
 	thread->wait.file_read_ns = monotonic_ns();
 }
 

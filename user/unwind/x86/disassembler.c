@@ -1,16 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "unwind/x86/disassembler.h"
 
+#include <pthread.h>
+
 #include "unwind/x86/lengths.h"
 
 #define VEX_2 0xc5
 #define VEX_3 0xc4
 #define EVEX 0x62
 
+/* Capstone 4 sets up tables at its first use, without a lock. */
+static void warm_up(void)
+{
+	cs_insn *instruction;
+	csh handle;
+
+	if (cs_open(CS_ARCH_X86, CS_MODE_64, &handle))
+		return;
+	cs_option(handle, CS_OPT_DETAIL, CS_OPT_ON);
+	if (cs_disasm(handle, (const u8[]){ 0x90 }, 1, 0, 1, &instruction))
+		cs_free(instruction, 1);
+	cs_close(&handle);
+}
+
 void disassembler_init(struct disassembler *reader, struct machine_code code)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	bool is_32_bit = code.binary && code.binary->is_32_bit;
 
+	pthread_once(&once, warm_up);
 	*reader = (struct disassembler){ .code = code, .word = is_32_bit ? 4 : 8 };
 	if (cs_open(CS_ARCH_X86, is_32_bit ? CS_MODE_32 : CS_MODE_64, &reader->handle))
 		return;

@@ -175,7 +175,8 @@ Test(recording, a_leaf_is_not_taken_for_that_of_other_callers)
 	struct sink *sink = start(&fd, 40);
 
 	for (u32 i = 0; i < 5000; i++) {
-		u32 root = i / 97 % 3, leaf = hash_u64(i) % 40, *number = &numbers[root][leaf];
+		u32 root = i / 97 % 3, leaf = (i * 0x9e3779b1U >> 16) % 40,
+		    *number = &numbers[root][leaf];
 
 		*number = *number ?: ++highest;
 		cr_assert_eq(sink_intern_stack(sink, &trail, (u32[]){ root, 5, leaf }, 3), *number);

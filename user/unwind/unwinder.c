@@ -61,7 +61,7 @@ static enum step follow(struct unwinding *unwinding, struct frame *frame,
 			continue;
 		stack->ranges[stack->depth] = frame->range;
 		stack->frames[stack->depth++] = frame->address;
-		if (rule && unlikely(rule->is_patch))
+		if (frame->file && unlikely(rule->is_patch))
 			add_patch(stack, frame);
 		if (unlikely(doubts_bp) && frame->file && rule->cfa.base == state->abi->bp) {
 			doubts_bp = false;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// An ordinary script that ends after a second: objects, strings, JSON, a sort and a regular expression.
+// An ordinary script that ends after a second of CPU time: objects, strings, JSON, a sort and a regular expression.
 'use strict';
 
 /** @param {number} id */
@@ -19,5 +19,5 @@ function sumUp(orders) {
 	return [...totals].sort((a, b) => b[1] - a[1]);
 }
 
-for (const end = Date.now() + 1000; Date.now() < end;)
+while (process.cpuUsage().user < 1e6)
 	sumUp(JSON.parse(JSON.stringify(Array.from({ length: 500 }, (_, id) => makeOrder(id)))));

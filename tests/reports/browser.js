@@ -48,6 +48,15 @@ const LAUNCHERS = {
 export const painted = (page) =>
 	page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now())))));
 
+/** The CPU time of all of Chromium's processes so far. */
+export async function browserCpuMs(page) {
+	const session = await page.context().browser().newBrowserCDPSession();
+	const { processInfo } = await session.send("SystemInfo.getProcessInfo");
+
+	await session.detach();
+	return processInfo.reduce((sum, { cpuTime }) => sum + 1000 * cpuTime, 0);
+}
+
 export const urlOf = (path) => path.replace(/^[^#]*/, (file) => pathToFileURL(resolve(file)).href);
 
 /**

@@ -2,9 +2,10 @@
 // click_times.js PAGE [SPEEDSCOPE-FILE] prints results for the bench: how long the page takes to be
 // drawn and to answer each kind of click, and how long speedscope takes to open the same samples.
 import { fileURLToPath } from "node:url";
-import { inBrowser, painted, urlOf } from "./browser.js";
+import { browserCpuMs, inBrowser, painted, urlOf } from "./browser.js";
 import { drag } from "./page_parts.js";
 
+const PEER_PATIENCE_MS = 90000;
 const viewer = fileURLToPath(new URL("node_modules/speedscope/dist/release/index.html", import.meta.url));
 const result = (label, value, target = "") => console.log([label, value.toFixed(4), target].join("\t"));
 
@@ -46,12 +47,16 @@ const { errors } = await inBrowser(async (open) => {
 	let costliest = 0;
 
 	await page.waitForTimeout(2000);
+
+	const idleMs = await browserCpuMs(page);
+
 	await open(process.argv[2]);
 	await page.locator("#boxes div").first().waitFor();
 
 	const drawn = await painted(page);
 
 	result("drawn, ms", drawn, "at most 3000");
+	result("the browser's CPU time for that, ms", (await browserCpuMs(page)) - idleMs);
 	await session.send("Performance.enable");
 	for (const [name, click] of Object.entries(CLICKS)) {
 		const cpuBefore = await cpuMs();
@@ -69,7 +74,10 @@ const { errors } = await inBrowser(async (open) => {
 	const before = await painted(page);
 
 	await page.setInputFiles("input[type=file]", fileURLToPath(urlOf(process.argv[3])));
-	await page.getByText("Sandwich").waitFor({ timeout: 600000 });
+
+	const isDrawn = await page.getByText("Sandwich").waitFor({ timeout: PEER_PATIENCE_MS }).then(() => true, () => false);
+
+	if (!isDrawn) return result("speedscope: not yet drawn after, ms", PEER_PATIENCE_MS);
 
 	const peer = (await painted(page)) - before;
 

@@ -3,27 +3,20 @@
 // processes for that, which other work on the machine moves far less; until a search is answered.
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { inBrowser, painted } from "./browser.js";
-
-async function cpuMs(session) {
-	const { processInfo } = await session.send("SystemInfo.getProcessInfo");
-
-	return processInfo.reduce((sum, { cpuTime }) => sum + 1000 * cpuTime, 0);
-}
+import { browserCpuMs, inBrowser, painted } from "./browser.js";
 
 const { errors } = await inBrowser(async (open) => {
 	// Another file first, so that the browser's own start is over.
 	const page = await open(process.argv[1]);
-	const session = await page.context().browser().newBrowserCDPSession();
 
 	await page.waitForTimeout(3000);
 
-	const before = await cpuMs(session);
+	const before = await browserCpuMs(page);
 
 	await page.goto(pathToFileURL(resolve(process.argv[2])).href);
 
 	const drawn = await painted(page);
-	const cpu = (await cpuMs(session)) - before;
+	const cpu = (await browserCpuMs(page)) - before;
 
 	await page.fill("#search", "main");
 	await page.getByText("Matched").waitFor();

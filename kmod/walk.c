@@ -15,6 +15,7 @@
 #define MAX_BASES 24
 /* Return addresses in one walk whose code may be absent. The cache keeps those that were passed. */
 #define MAX_UNCHECKED 32
+#define YJIT_FRAME_BYTES 32
 
 static __always_inline bool read_user_word(const void *unused, u64 address, u64 *word)
 {
@@ -290,7 +291,8 @@ static bool find_rule(struct walk *walk, const struct walk_start *start, struct 
 {
 	if (hrs_address_space_find_rule(start->space, walk->frame.pc, rule))
 		return true;
-	if (walk->arrival == BY_INTERRUPT || !hrs_uprobes_mend_caller(start->task, &walk->frame))
+	if (walk->arrival == BY_INTERRUPT || !hrs_has_uprobes(start->task) ||
+	    !hrs_uprobes_mend_caller(&walk->unwinder->uprobes, &walk->frame))
 		return false;
 	walk->next[-1] = walk->frame.pc;
 	return hrs_address_space_find_rule(start->space, walk->frame.pc, rule);
@@ -334,6 +336,31 @@ static u64 find_other_stack(const struct walk *walk, const struct walk_start *st
 	return 0;
 }
 
+/*
+ * YJIT keeps no frame pointer, and its frames are a few saved registers. So the first of them that
+ * returns into Ruby's own file tells the frame's size at this instruction.
+ */
+static void find_yjit_rule(const struct walk *walk, const struct hrs_address_space *space,
+			   struct hrs_rule *rule)
+{
+	const struct hrs_interpreter *interpreter = rcu_dereference(space->interpreter);
+	u64 word;
+
+	if (!interpreter || interpreter->description.kind != HRS_RUNTIME_ruby)
+		return;
+	for (u32 size = 8; size <= YJIT_FRAME_BYTES; size += 8) {
+		const struct hrs_description *ruby = &interpreter->description;
+
+		if (!read_any_way(NULL, walk->frame.sp + size - 8, &word))
+			return;
+		if (word - (ruby->address - ruby->offset) < ruby->file_size &&
+		    may_have_called(space, word, walk->frame.pc, HRS_INDIRECT_CALL)) {
+			*rule = (struct hrs_rule){ .cfa_offset = size, .kind = HRS_RULE_SP };
+			return;
+		}
+	}
+}
+
 /* Caches the frame's rule, or takes a step that no cached rule can, or ends the walk. */
 static noinline enum hrs_user_stack on_miss(struct walk *walk, struct walk_start *start)
 {
@@ -353,6 +380,8 @@ static noinline enum hrs_user_stack on_miss(struct walk *walk, struct walk_start
 		walk->next--;
 		return HRS_USER_BAD_STACK;
 	}
+	if (rule.kind == HRS_RULE_GENERATED && walk->arrival != FROM_GENERATED)
+		find_yjit_rule(walk, start->space, &rule);
 	if (walk->arrival == BY_INTERRUPT && rule.kind == HRS_RULE_GENERATED)
 		return leave_generated_leaf(walk, start->space);
 	if (walk->arrival == BY_INTERRUPT && rule.kind == HRS_RULE_ASSUMED_BP &&
@@ -396,12 +425,16 @@ static __always_inline enum hrs_user_stack follow_rules(struct walk *walk,
 	return result;
 }
 
-static __always_inline struct hrs_frame leaf_of(struct task_struct *task,
-						const struct pt_regs *regs)
+static __always_inline struct hrs_frame
+leaf_of(struct hrs_unwinder *unwinder, struct task_struct *task, const struct pt_regs *regs)
 {
 	struct hrs_frame frame = hrs_arch_user_frame(regs);
 
-	return unlikely(hrs_has_uprobes(task)) ? hrs_uprobes_mend_leaf(task, frame) : frame;
+	if (likely(!hrs_has_uprobes(task)))
+		return frame;
+	if (task == current)
+		hrs_uprobes_read(&unwinder->uprobes, task);
+	return hrs_uprobes_mend_leaf(&unwinder->uprobes, frame);
 }
 
 /* A step that failed has left its frame half changed, so this starts from the leaf. */
@@ -410,7 +443,7 @@ static noinline enum hrs_user_stack walk_again(struct walk *walk,
 					       struct task_struct *task, const struct pt_regs *regs,
 					       u64 *frames)
 {
-	struct hrs_frame leaf = leaf_of(task, regs);
+	struct hrs_frame leaf = leaf_of(walk->unwinder, task, regs);
 	struct hrs_page_cache pages = {};
 	enum hrs_user_stack result;
 
@@ -430,7 +463,7 @@ bool hrs_walk(struct hrs_unwinder *unwinder, struct hrs_sample *sample, struct t
 {
 	u64 *frames = hrs_sample_end(sample);
 	struct walk walk = {
-		.frame = leaf_of(task, regs),
+		.frame = leaf_of(unwinder, task, regs),
 		.arrival = BY_INTERRUPT,
 		.next = frames + 1,
 		.end = frames + unwinder->ctx->config.max_depth,

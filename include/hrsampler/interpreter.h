@@ -12,8 +12,8 @@
 #define HRS_INTERPRETER_FORMAT 4
 
 /* The one list of the languages. Each has a folder in kmod/runtimes/ and in user/runtimes/. */
-#define HRS_FOR_EACH_RUNTIME(X) X(python) X(ruby)
-#define HRS_RUNTIME_TITLES(separator) "Python" separator "Ruby"
+#define HRS_FOR_EACH_RUNTIME(X) X(python) X(ruby) X(php)
+#define HRS_RUNTIME_TITLES(separator) "Python" separator "Ruby" separator "PHP"
 
 #define HRS_RUNTIME_KIND(name) HRS_RUNTIME_##name,
 enum hrs_runtime_kind {
@@ -43,7 +43,7 @@ struct hrs_description {
 
 enum hrs_interp_outcome {
 	HRS_INTERP_WHOLE,
-	HRS_INTERP_CUT, /* unreadable, looped, too deep or out of room: the inner frames are there */
+	HRS_INTERP_CUT, /* unreadable, looped, or past a limit: the inner frames are there */
 	HRS_INTERP_NO_THREAD, /* the interpreter does not know this thread */
 	HRS_INTERP_NOT_RUNNING, /* it is starting or exiting */
 };
@@ -53,7 +53,7 @@ enum hrs_interp_outcome {
 #define HRS_INTERP_AWAITS_LOCK \
 	(1U << 2) /* the thread waits for the interpreter's lock; not all tell */
 #define HRS_INTERP_NAMED (1U << 3) /* struct hrs_bytes with the thread's name follows the frames */
-#define HRS_INTERP_DEFINES (1U << 4) /* some frame has HRS_FRAME_DEFINES */
+#define HRS_INTERP_DEFINES (1U << 4) /* the rest of the section is a row of struct hrs_code */
 #define HRS_INTERP_LOOP_IS_EMPTY (1U << 5) /* the innermost call of the loop has no frame left */
 #define HRS_INTERP_HOLDS_LOCK (1U << 6) /* the thread has the interpreter's lock */
 /* It has not gone to sleep of its own accord, so a wait inside the interpreter is for the lock. */
@@ -72,7 +72,6 @@ struct hrs_interp_stack {
 };
 
 #define HRS_FRAME_ENTRY (1U << 0) /* the outermost of those that one call of the loop runs */
-#define HRS_FRAME_DEFINES (1U << 1) /* struct hrs_code follows */
 
 struct hrs_interp_frame {
 	__u64 code; /* a keyed hash of what the code says of itself, never its address alone */
@@ -81,11 +80,11 @@ struct hrs_interp_frame {
 };
 
 /*
- * Each CPU defines a code before or with its first use in each such span of time. So a reader
- * needs no access to the target, and may forget what was defined two spans ago.
+ * Each CPU defines a code when it first meets it, and again after at most this span of time, as far
+ * as a sample's work allows. So a reader needs no access to the target, and one that is short of
+ * memory may forget what was defined two spans ago.
  */
 #define HRS_CODE_EPOCH_SHIFT 34
-#define HRS_SEEN_CODES 4096 /* that one CPU remembers having defined */
 
 enum hrs_code_part {
 	HRS_CODE_NAME,
@@ -101,6 +100,7 @@ enum hrs_code_part {
 
 /* Followed by struct hrs_bytes for each part. */
 struct hrs_code {
+	__u64 key; /* as frames have it */
 	__s32 first_line;
 	__u32 flags;
 };

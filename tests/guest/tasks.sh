@@ -146,9 +146,19 @@ formats_check() {
 	in_node page_tasks.js
 }
 
+# The loop is so far behind that every task is runnable for a while before it runs.
+test_case late_loop native
+late_loop_guest() {
+	by_perf late --mode wall -F 200 -- $PYTHON "$SUSPENDED" late 2
+}
+late_loop_check() {
+	expect_eq "both parts of the wait, and neither idle" \
+		"$(tasks late '[.waits[] | select(.function == "price") | "\(.state) \(.idle)"] | sort | join(", ")')" "runnable false, sleep false"
+}
+
 test_case asyncio native
 asyncio_guest() {
-	by_perf orders --mode wall -F 200 -- $PYTHON "$SUSPENDED" orders 1.5 10 100
+	by_perf orders --mode wall -F 200 -- $PYTHON "$SUSPENDED" orders 4 10 100
 }
 asyncio_check() {
 	expect_split orders 5 price bill
@@ -157,15 +167,16 @@ asyncio_check() {
 		"$(tasks orders '.waits[] | select(.idle and .function == "await_work").mean_tasks')" 100 25%
 }
 
+# A fork holds all the tasks up, and in step they are too few for shares.
 expect_forks() {
-	expect_split forks 5 price bill
+	expect_time "the parent's tasks, once" forks ';(price|bill) ' "$(calc "$(truth forks price) + $(truth forks bill)")" 10% --tasks
 	expect_time "a child's own task" forks ';in_child ' 1e9 20% --tasks
 }
 
 test_case forks_and_execs native
 forks_and_execs_guest() {
 	by_perf forks --mode wall -F 200 -- $PYTHON "$SUSPENDED" forks 1
-	AGAIN=1 by_perf again --mode wall -F 200 -- $PYTHON "$SUSPENDED" orders 1
+	AGAIN=1 by_perf again --mode wall -F 200 -- $PYTHON "$SUSPENDED" orders 3
 }
 forks_and_execs_check() {
 	expect_forks
@@ -198,17 +209,37 @@ net_http_check() {
 	expect_min "idle connections and helpers" "$(tasks run '[.waits[] | select(.idle).mean_tasks] | add')" 190
 }
 
+test_case unknown_go native
+unknown_go_guest() {
+	LC_ALL=C sed 's/go1\.19/go1.18/g' "$(command -v go-parked)" >old
+	LC_ALL=C sed 's/waitreason/waitmotive/g' "$(command -v go-parked)" >new
+	chmod +x old new
+	by_perf old --mode wall -- ./old handlers 0.3
+	by_perf new --mode wall -- ./new handlers 0.3
+	rm old new
+}
+unknown_go_check() {
+	local name
+
+	for name in old new; do
+		expect_eq "$name: lines that say so" "$(grep -c 'shows no parked goroutines' $name.err)" 1
+		expect_eq "$name: samples of tasks" "$(counter $name task_samples)" 0
+		expect_min "$name: the threads' stacks, %" "$(share $name ';runtime\.')" 80
+	done
+}
+
 test_case crowds native slow
 crowds_guest() {
-	by_perf crowd --mode wall -F 200 -- go-parked crowd 3 100000
+	by_perf crowd --mode wall -F 200 -- go-parked crowd 8 100000
 	by_perf pool --mode wall -F 200 -- go-parked handlers 4 100000
-	by_perf tasks --mode wall -F 200 -- $PYTHON "$SUSPENDED" orders 3 10000
+	by_perf tasks --mode wall -F 200 -- $PYTHON "$SUSPENDED" orders 8 10000
 	by_perf churn --mode wall -F 200 -- $PYTHON "$SUSPENDED" churn 12 10 10000
 }
 crowds_check() {
 	expect_split crowd 5 rest nap
 	expect_split pool 5 lockLedger holdLedger askBackend
 	expect_split tasks 5 price bill
+	expect_eq "busy tasks that are taken for idle" "$(tasks tasks '[.waits[] | select(.idle and .function == "price")] | length')" 0
 	expect_split churn 8 price bill
 }
 
@@ -216,8 +247,10 @@ test_case continuous native
 continuous_guest() {
 	launch target go-parked handlers 600
 	hrsample record --capture perf --mode wall -p $TARGET -d 2.2 --switch-output 1s -o piece.data 2>piece.err &
+	local recorder=$!
+
 	by_perf flight --mode wall -p $TARGET -d 2.2 --keep 1s --dump-on wait=5s
-	wait $!
+	wait $recorder
 }
 continuous_check() {
 	local file pieces=(piece.data.*)
@@ -277,9 +310,10 @@ dump_both() {
 	kill -STOP $TARGET
 	hrsample dump --capture "$1" -p $TARGET --json >python.json
 	split 600 &
-	await has_line /proc/$!/comm split
-	hrsample dump --capture "$1" -p $! --json >busy.json
-	kill $!
+	TARGET=$!
+	await has_line /proc/$TARGET/comm split
+	hrsample dump --capture "$1" -p $TARGET --json >busy.json
+	kill $TARGET
 }
 
 expect_dumps() {
@@ -300,6 +334,36 @@ dump_guest() {
 }
 dump_check() {
 	expect_dumps
+}
+
+# dump_in_c GO
+dump_in_c() {
+	GOCACHE=$TOP/build/go-cache GOTOOLCHAIN=local CGO_ENABLED=1 CC=gcc "$1" build -ldflags '-s -w' -o in_c "$TOP/tests/tasks/in_c.go"
+	launch in_c ./in_c
+	hrsample dump --capture perf -p $TARGET --json >in_c.json
+	rm in_c
+}
+
+expect_in_c() {
+	expect_match "a goroutine in C" "$(jq -r '.tasks[] | "\(.state) \(.whole) \([.frames[].name] | join(";"))"' in_c.json)" \
+		'on a thread true runtime.systemstack_switch;(runtime.asmcgocall;)?runtime.cgocall;main._Cfunc_pause;main.hang;'
+}
+
+test_case cgo native slow
+cgo_guest() {
+	dump_in_c go
+}
+cgo_check() {
+	expect_in_c
+}
+
+test_case cgo_newest native slow
+cgo_newest_guest() {
+	conda_program go-nocgo-1.26 go
+	dump_in_c "$PROGRAM"
+}
+cgo_newest_check() {
+	expect_in_c
 }
 
 test_case by_module icount 6.12
@@ -334,7 +398,7 @@ names_in() {
 
 # scribble NAME [VARIABLE=VALUE...]
 scribble() {
-	env "${@:2}" hrsample-scribbled record --capture perf --mode offcpu -F 100 --task-freq 1000 -p $TARGET \
+	env "${@:2}" hrsample-scribbled record --capture perf --mode offcpu -F 100 --task-freq 1000 -p "$TARGET" \
 		-d "${SCRIBBLE_SECONDS:-0.8}" -o "$1.data" 2>"$1.err"
 }
 
@@ -399,7 +463,7 @@ go_debug_build_check() {
 }
 
 record_python() {
-	by_perf orders --mode wall -F 200 -- "$PROGRAM" "$SUSPENDED" orders 1.5 10 500
+	by_perf orders --mode wall -F 200 -- "$PROGRAM" "$SUSPENDED" orders 4 10 500
 	by_perf forks --mode wall -F 200 -- "$PROGRAM" "$SUSPENDED" forks 1
 	launch python "$PROGRAM" "$SUSPENDED" kinds 600
 	hrsample dump --capture perf -p $TARGET --json >python.json

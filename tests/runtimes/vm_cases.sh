@@ -4,6 +4,9 @@
 # shellcheck source=tests/runtimes/cases.sh
 source "$TOP/tests/runtimes/cases.sh"
 
+# Each case sets it.
+SOURCE=
+
 # declare_case CASE NAME VERSION SOURCE MACHINE [WORD...]
 declare_case() {
 	test_case "$1" "${@:5}"
@@ -27,27 +30,43 @@ by_module() {
 	declare_case "$1_by_module" "$1" debian module icount=2 6.12 "${@:2}"
 }
 
+# Returns once a workload is "ready". Sets $target to its PID, and $cues to its input.
+# start_workload NAME COMMAND...
+start_workload() {
+	mkfifo "$1.cues"
+	exec {cues}<>"$1.cues"
+	"${@:2}" <"$1.cues" >>"$1.out" &
+	target=$!
+	await has_said_or_ended "$1" ready "$target"
+}
+
 # Starts a workload, and records it between its "ready" and its "done".
 # attach NAME RECORD-OPTION... -- COMMAND...
 attach() {
-	local words=("${@:2}") at=0 cues target
+	local words=("${@:2}") at=0
 
 	while [[ ${words[at]} != -- ]]; do at=$((at + 1)); done
-	mkfifo "$1.cues"
-	exec {cues}<>"$1.cues"
-	"${words[@]:at+1}" <"$1.cues" >>"$1.out" &
-	target=$!
-	await has_said_or_ended "$1" ready $target
-	start_recording "$1" --capture "$SOURCE" -p $target "${words[@]:0:at}"
-	echo >&$cues
-	await has_said_or_ended "$1" 'done' $target
+	start_workload "$1" "${words[@]:at+1}"
+	start_recording "$1" --capture "$SOURCE" -p "$target" "${words[@]:0:at}"
+	echo >&"$cues"
+	await has_said_or_ended "$1" 'done' "$target"
 	stop_recording
-	echo >&$cues
-	wait $target
+	echo >&"$cues"
+	wait "$target"
 }
 
 has_said_or_ended() {
 	has_line "$1.out" "^$2\$" || [[ ! -d /proc/$3 ]]
+}
+
+# A thread that has been blocked for a while. dump_workload COMMAND...
+dump_workload() {
+	start_workload run "$@"
+	await dump_shows_read
+}
+
+dump_shows_read() {
+	hrsample dump --capture "$SOURCE" -p "$target" >dump.txt && grep -qE '^ +(ksys|vfs)_read' dump.txt
 }
 
 contained() {
@@ -98,6 +117,42 @@ expect_churn() {
 	expect_min "$1: samples in made code, under their own number" "$(truth "$1" right)" 100
 	expect_eq "$1: with a wrong name" "$(truth "$1" wrong)" 0
 	expect_min "$1: with all their names, %" "$(percent "$(truth "$1" named)" "$(truth "$1" all)")" "$2"
+}
+
+# From folded stacks to lines of a weight and the name of the innermost frame that matches. Where that
+# frame has called a leaf of the other kind, a third word has its caller, which the peer may name instead.
+# innermost REGEX [LEAF-REGEX]
+innermost() {
+	PATTERN=$1 LEAF=${2:-^$} awk -F ';' '
+		function find(from) { while (from > 1 && $from !~ ENVIRON["PATTERN"]) from--; return from }
+		function name(text) { sub(/ \([^(]*$/, "", text); gsub(/ /, "_", text); return text }
+		{
+			weight = $0
+			sub(/.* /, "", weight)
+			at = find(NF)
+			if (at > 1)
+				print weight, name($at), at == NF - 1 && $NF ~ ENVIRON["LEAF"] ? name($find(at - 1)) : ""
+		}'
+}
+
+# Compares own.counts with peer.counts, on the ten functions that have most in both together. Sampling
+# error is taken as four standard deviations of the difference.
+expect_agreement() {
+	local own least most peer margin name
+
+	while read -r _ own least most peer margin name; do
+		expect_min "$name has $own%; the peer's" "$peer" "$(calc "$least - $margin")"
+		expect_max "and" "$peer" "$(calc "$most + $margin")"
+	done < <(awk 'FILENAME == "peer.counts" { peer[$2] += $1; peers += $1; both[$2] += $1; next }
+		{ own[$2] += $1; owns += $1; both[$2] += $1 }
+		$3 != "" && $3 != $2 { given[$2] += $1; taken[$3] += $1 }
+		END { for (name in both) if (name != "" && name != "anonymous") {
+			p = both[name] / (owns + peers)
+			printf "%d %.2f %.2f %.2f %.2f %.2f %s\n", both[name], 100 * own[name] / owns,
+				100 * (own[name] - given[name]) / owns, 100 * (own[name] + taken[name]) / owns,
+				100 * peer[name] / peers, 400 * sqrt(p * (1 - p) * (1 / owns + 1 / peers)), name } }' \
+		own.counts peer.counts | sort -rn | sed -n 1,10p)
+	expect_min "the peer's samples" "$(awk '{ sum += $1 } END { print sum }' peer.counts)" 1000
 }
 
 # record_scribbles COMMAND...

@@ -84,14 +84,21 @@ static bool is_start_up(const struct symbols *symbols, const u32 *sites, size_t 
 	return true;
 }
 
+static bool is_vm_code(const struct symbols *symbols, u32 site)
+{
+	return !strcmp(symbols->files.items[symbols->sites.items[site].file].dso.path,
+		       VM_CODE_PATH);
+}
+
 /*
  * The interpreter is the file whose code calls the first interpreted frame. All of its frames
- * are left out, so that its work counts as the interpreted function's own.
+ * are left out, with the code that it compiles, so that its work is the interpreted function's own.
  */
 static void hide_interpreter(const struct symbols *symbols, struct path *path)
 {
 	u32 *sites = path->sites.items, interpreter = 0;
 	size_t kept = 0, first = 0;
+	bool is_called_by_own = false;
 
 	for (size_t i = 1; i < path->sites.count && !interpreter; i++) {
 		if (symbol_at(symbols, sites[i])->kind != SYMBOL_INTERPRETED)
@@ -100,7 +107,7 @@ static void hide_interpreter(const struct symbols *symbols, struct path *path)
 		size_t start = i;
 
 		/* A virtual machine's frames are generated code where they have no name. */
-		while (start > 1 && symbol_at(symbols, sites[start - 1])->kind == SYMBOL_JIT)
+		while (start > 1 && is_vm_code(symbols, sites[start - 1]))
 			start--;
 		first = first ?: start;
 		if (symbol_at(symbols, sites[start - 1])->kind == SYMBOL_USER)
@@ -112,7 +119,13 @@ static void hide_interpreter(const struct symbols *symbols, struct path *path)
 		if (i == first && symbol_at(symbols, sites[0])->kind != SYMBOL_INTERPRETED &&
 		    is_start_up(symbols, sites, kept))
 			kept = kept && !symbol_is_code(symbol_at(symbols, sites[0]));
-		if (symbols->sites.items[sites[i]].file != interpreter)
+		const struct symbol *symbol = symbol_at(symbols, sites[i]);
+		bool is_own = symbols->sites.items[sites[i]].file == interpreter ||
+			      (is_called_by_own && symbol->kind == SYMBOL_JIT && symbol->unnamed &&
+			       !is_vm_code(symbols, sites[i]));
+
+		is_called_by_own = is_own || symbol->kind == SYMBOL_INTERPRETED;
+		if (!is_own)
 			sites[kept++] = sites[i];
 	}
 	path->sites.count = kept;

@@ -9,6 +9,9 @@
 #define SCRIPT_NAME 16
 #define SCRIPT_LINE_OFFSET 24
 #define SCRIPT_ID 64
+#define LAST_SCRIPT_FIELD 104
+#define OUTERMOST_FUNCTIONS 2
+#define MAX_CONSTANTS 256
 #define LONGEST_SOURCE (256U << 20)
 #define MAX_LINES (4U << 20)
 #define CHUNK_BYTES 65536
@@ -28,6 +31,7 @@ struct line_counter {
 	struct vm_memory *memory;
 	ARRAY(u32) starts;
 	u32 position, previous;
+	bool is_too_long;
 };
 
 static void count_character(struct line_counter *counter, u32 character)
@@ -45,12 +49,13 @@ static bool count_lines(void *context, u64 address, u32 length, u32 width)
 	struct line_counter *counter = context;
 	u8 bytes[CHUNK_BYTES];
 
-	if (length > LONGEST_SOURCE - counter->position)
-		return false;
-	for (u64 left = (u64)length * width, size; left; left -= size, address += size) {
+	/* Such a script gets no lines, but still its name. */
+	counter->is_too_long |= length > LONGEST_SOURCE - counter->position;
+	for (u64 left = (u64)length * width, size; left && !counter->is_too_long;
+	     left -= size, address += size) {
 		size = min_u64(left, sizeof(bytes));
-		if (counter->starts.count > MAX_LINES ||
-		    !memory_read_now(counter->memory, address, bytes, size))
+		counter->is_too_long = counter->starts.count > MAX_LINES;
+		if (!memory_read_now(counter->memory, address, bytes, size))
 			return false;
 		for (const u8 *at = bytes; at < bytes + size; at += width)
 			count_character(counter, width == 2 ? at[0] | at[1] << 8 : at[0]);
@@ -69,13 +74,14 @@ static const struct script *read_script(struct vm_walk *walk, u64 address)
 
 	if (script)
 		return script;
-	v8_text(walk, field_of(walk, address, SCRIPT_NAME), name);
+	v8_text(walk, address, SCRIPT_NAME, name);
 	script = store_alloc(store, sizeof(*script));
 	script->id = id;
 	script->has_name = *name;
 	script->file = string_table_intern(&store->strings,
 					   *name ? text_after(name, "file://") ?: name : "<eval>");
-	if (v8_visit_string(walk, field_of(walk, address, SCRIPT_SOURCE), count_lines, &counter)) {
+	if (v8_visit_string(walk, address, SCRIPT_SOURCE, count_lines, &counter) &&
+	    !counter.is_too_long) {
 		script->first_line = 1 + small_integer(field_of(walk, address, SCRIPT_LINE_OFFSET));
 		script->nr_lines = counter.starts.count;
 		script->line_starts =
@@ -133,8 +139,8 @@ static u32 read_scope(struct vm_walk *walk, u64 scope, char name[VM_NAME_BYTES])
 	u32 at = 8 * (1 + fixed_words + (nr_locals < MANY_LOCALS ? nr_locals : 1) + nr_locals);
 	u64 third = field_of(walk, scope, at + 16);
 
-	if (!*v8_text(walk, field_of(walk, scope, at), name))
-		v8_text(walk, third, name);
+	if (!*v8_text(walk, scope, at, name))
+		v8_text(walk, scope, at + 16, name);
 	if (fixed_words >= FIXED_WORDS_WITH_START)
 		return small_integer(field_of(walk, scope, SCOPE_START));
 	return small_integer(is_reference(third) ? field_of(walk, scope, at + 24) : third);
@@ -232,6 +238,42 @@ static u64 owner_by_live_frame(struct vm_walk *walk, u64 bytecode)
 	return shared;
 }
 
+/* A script lists its functions in order, so the one that holds all others is among the first. */
+static u64 owner_in_script(struct vm_walk *walk, u64 script, u64 bytecode)
+{
+	for (u32 at = SCRIPT_ID + 8; at <= LAST_SCRIPT_FIELD; at += 8) {
+		u64 list = field_of(walk, script, at);
+
+		for (u32 i = 0; i < OUTERMOST_FUNCTIONS; i++) {
+			if (has_bytecode(walk, v8_item(walk, list, i), bytecode))
+				return v8_item(walk, list, i);
+		}
+	}
+	return 0;
+}
+
+/*
+ * A module's top level soon ends, and its closure with it. Among its constants are the functions that
+ * it defines, which lead to the script. Fields are tried in turn, since the result proves itself.
+ */
+static u64 owner_by_constants(struct vm_walk *walk, u64 bytecode)
+{
+	const struct v8_constants *constants = &layout_of(walk)->constants;
+
+	for (u32 at = ARRAY_HEADER; at + 8 <= constants->bytecode_header; at += 8) {
+		u64 pool = field_of(walk, bytecode, at), item, shared;
+
+		for (u32 i = 0; i < MAX_CONSTANTS && (item = v8_item(walk, pool, i)); i++) {
+			if (v8_type_of(walk, item) != constants->shared_type)
+				continue;
+			shared = owner_in_script(walk, script_of(walk, item), bytecode);
+			walk->vm->memory->has_failed &= !shared;
+			return shared;
+		}
+	}
+	return 0;
+}
+
 static struct vm_object *read_bytecode(struct vm_walk *walk, u64 address, struct vm_object *object)
 {
 	const struct v8_layout *layout = layout_of(walk);
@@ -242,7 +284,9 @@ static struct vm_object *read_bytecode(struct vm_walk *walk, u64 address, struct
 	bytecode.shared = known && has_bytecode(walk, known->shared, address) ?
 				  known->shared :
 				  v8_owner_of_bytecode(walk, address);
-	bytecode.shared = bytecode.shared ?: owner_by_live_frame(walk, address);
+	bytecode.shared = bytecode.shared			     ?:
+				  owner_by_live_frame(walk, address) ?:
+				  owner_by_constants(walk, address);
 	if (!bytecode.shared || !v8_read_function(walk, bytecode.shared, &bytecode.function))
 		return NULL;
 	bytecode.object.identity = bytecode.function.identity;
@@ -283,7 +327,7 @@ static struct vm_object *read_builtin(struct vm_walk *walk, u64 closure, struct 
 	struct builtin builtin = { 0 };
 	char name[VM_NAME_BYTES];
 
-	if (!*v8_text(walk, field_of(walk, shared, layout_of(walk)->constants.shared_name), name))
+	if (!*v8_text(walk, shared, layout_of(walk)->constants.shared_name, name))
 		return NULL;
 	builtin.object.identity = identity_with(0, hash_bytes(name, strlen(name)));
 	if (known && known->identity == builtin.object.identity)

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "runtimes/vm/symbols.h"
 #include "runtimes/vm/vm.h"
+#include "runtimes/x86/code_path.h"
 
 #define LARGEST_STORE (48U << 20)
 #define MAX_REMEMBERED_FILES 65536
@@ -23,7 +24,7 @@ static const struct vm_kind *const kinds[] = { &hotspot_kind, &v8_kind };
 struct vms {
 	struct map builds, other_files; /* by the binary's index */
 	ARRAY(struct vm *) all;
-	struct disassembler disassembler;
+	struct path_reader *paths; /* or NULL */
 	struct vm_walk walk;
 	u64 used_ns, learnt_ns; /* the latest of any VM */
 	struct map said; /* warnings, by their hashes */
@@ -87,8 +88,7 @@ void vms_destroy(struct vms *vms)
 	array_for_each(warning, &vms->warnings)
 		free(*warning);
 	array_free(&vms->warnings);
-	if (vms->disassembler.word)
-		disassembler_deinit(&vms->disassembler);
+	path_reader_destroy(vms->paths);
 	free(vms);
 }
 
@@ -174,6 +174,18 @@ static bool take_frames(struct own_unwinder *unwinder, struct unwinding *unwindi
 	return true;
 }
 
+/* A mapping begins at a page, which may lie before its segment. */
+static bool find_bias(const struct vm_build *build, const struct mapping *mapping, u64 *bias)
+{
+	array_for_each(segment, &build->segments) {
+		*bias = mapping->start - mapping->offset - (segment->address - segment->offset);
+		if (mapping->offset < segment->offset + segment->size &&
+		    segment->offset < mapping->offset + (mapping->end - mapping->start))
+			return true;
+	}
+	return false;
+}
+
 /* Finds the one that vms_meet() has added, if it is the same. */
 static struct vm *add_vm(struct vms *vms, u32 pid, const struct mapping *mapping)
 {
@@ -181,10 +193,8 @@ static struct vm *add_vm(struct vms *vms, u32 pid, const struct mapping *mapping
 	struct vm *vm;
 	u64 bias;
 
-	if (!build || !build->segments.count)
+	if (!build || !find_bias(build, mapping, &bias))
 		return NULL;
-	bias = mapping->start - mapping->offset -
-	       (build->segments.items->address - build->segments.items->offset);
 	array_for_each(met, &vms->all) {
 		if (!(*met)->space_serial && (*met)->pid == pid && (*met)->build == build &&
 		    (*met)->load_bias == bias)
@@ -294,13 +304,14 @@ const struct vm_walk *vm_begin_sample(struct vm *vm, u32 tid)
 {
 	struct vms *vms = vm->set;
 
-	if (unlikely(!vms->disassembler.word))
-		disassembler_init(&vms->disassembler, (struct machine_code){ 0 });
+	if (unlikely(!vms->paths))
+		vms->paths = path_reader_create();
 	if (unlikely(!vm->memory))
 		open_memory(vm, tid);
+	vm->memory->spent = 0;
 	if (unlikely(store_size(&vm->store) > LARGEST_STORE))
 		store_free(&vm->store);
-	vms->walk = (struct vm_walk){ vm, &vms->disassembler, .tid = tid };
+	vms->walk = (struct vm_walk){ vm, vms->paths, .tid = tid };
 	return &vms->walk;
 }
 

@@ -17,7 +17,7 @@ compare_in_one_process() {
 
 	warm_program "$2"
 	coproc WORKLOAD { exec "${@:2}"; }
-	for rounds in 2000 2000 1000; do
+	for rounds in 2000 2000 8000 8000 1000; do
 		ask $rounds
 		pause 2
 	done
@@ -32,7 +32,7 @@ compare_in_one_process() {
 	own=$ANSWER
 	stop_recording
 	ask $rounds
-	result "alone, the second time against the first, %" "$(slowdown "$ANSWER" "$alone")"
+	result "alone, the second time against the first, %" "$(slowdown "$ANSWER" "$alone" | tr -d -)" 'at most 1'
 	alone=$(((alone + ANSWER) / 2))
 	result "hrsample: achieved rate, Hz" "$(calc "1e9 * $(counter run running_samples) / $(counter run cpu_ns)")"
 	result "hrsample: whole stacks, %" "$(info run '.account | 100 * .complete / (.complete + .truncated)')" 'at least 99'

@@ -7,10 +7,14 @@ source "$TOP/tests/runtimes/cases.sh"
 # Each case sets it.
 SOURCE=
 
+warm_for_module() {
+	[[ $SOURCE != module ]] || warm_program "$PROGRAM" hrsample
+}
+
 # declare_case CASE NAME VERSION SOURCE MACHINE [WORD...]
 declare_case() {
 	test_case "$1" "${@:5}"
-	eval "$1_guest() { SOURCE=$4; use_version $3; record_$2; }"
+	eval "$1_guest() { SOURCE=$4; use_version $3; warm_for_module; record_$2; }"
 	eval "$1_check() { SOURCE=$4; use_version $3; check_$2; }"
 }
 

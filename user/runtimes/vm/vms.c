@@ -222,6 +222,8 @@ static void examine(struct vms *vms, struct address_space *space, const struct m
 		return;
 	vm->space_serial = space->serial;
 	space->unwinder = &vm->unwinder;
+	/* A short script's first samples should not wait for a slow read. */
+	vms->used_ns = vms->learnt_ns = monotonic_ns();
 }
 
 static bool is_suspect(const char *path)

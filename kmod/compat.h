@@ -6,6 +6,7 @@
 
 #include <linux/hrtimer.h>
 #include <linux/irq_work.h>
+#include <linux/memcontrol.h>
 #include <linux/mm.h>
 #include <linux/sched.h>
 #include <linux/workqueue.h>
@@ -40,6 +41,15 @@ static inline struct vm_area_struct *hrs_vma_lookup(struct mm_struct *mm, unsign
 
 	return vma && vma->vm_start <= address ? vma : NULL;
 #endif
+}
+
+/* set_active_memcg() for a task, which a module cannot link before 5.14. Returns the one before. */
+static inline struct mem_cgroup *hrs_charge_to(struct mem_cgroup *memcg)
+{
+#ifdef CONFIG_MEMCG
+	swap(current->active_memcg, memcg);
+#endif
+	return memcg;
 }
 
 /* 5.15 gave a state of their own to waits for PREEMPT_RT's spinlocks. */

@@ -222,8 +222,9 @@ void hrs_copy_stack(struct hrs_unwinder *unwinder, struct hrs_ring *ring, struct
 {
 	struct hrs_registers *registers = hrs_sample_end(sample);
 	/* The last quarter of a ring is for samples without a copy, which keep their weight. */
-	s64 room = (s64)hrs_ring_room(ring) - ring->size / 4 - sample->record.size -
-		   (s64)sizeof(*registers);
+	u32 reserved = max_t(u32, ring->size / 4, unwinder->ctx->room_needed + SZ_8K);
+	s64 room =
+		(s64)hrs_ring_room(ring) - reserved - sample->record.size - (s64)sizeof(*registers);
 	struct copy copy = { sample, task, clamp_t(s64, room, 0, HRS_MAX_COPY_BYTES), MAX_HOLES };
 	struct hrs_frame leaf = hrs_uprobes_mend_leaf(task, hrs_arch_user_frame(regs));
 	u64 sp = leaf.sp;

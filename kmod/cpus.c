@@ -56,28 +56,6 @@ void hrs_cpus_refresh(struct hrs_cpus *cpus, bool only_busy)
 		on_each_cpu(hrs_cpu_refresh, cpus, true);
 }
 
-static int provide_buffers(struct hrs_cpus *cpus, unsigned int number)
-{
-	struct hrs_cpu *cpu = &per_cpu_ptr(cpus->samplers, number)->cpu;
-	const struct hrs_context *ctx = cpu->ctx;
-	struct hrs_buffers *buffers;
-
-	/* A wait that began on a chosen CPU can end on any. */
-	if (cpu->buffers || !(hrs_records_waits(ctx) || cpumask_test_cpu(number, ctx->cpu_mask)))
-		return 0;
-	buffers = kvzalloc_node(sizeof(*buffers), GFP_KERNEL_ACCOUNT, cpu_to_node(number));
-	if (!buffers ||
-	    hrs_ring_init(&buffers->ring, ctx->config.ring_bytes, cpu_to_node(number))) {
-		kvfree(buffers);
-		return -ENOMEM;
-	}
-	buffers->unwinder.ctx = ctx;
-	buffers->unwinder.spaces = cpus->spaces;
-	/* Pairs with ring_of() in reader.c. */
-	smp_store_release(&cpu->buffers, buffers);
-	return 0;
-}
-
 static void mark_online(void *cpus)
 {
 	this_cpu_ptr(((struct hrs_cpus *)cpus)->samplers)->cpu.online = true;
@@ -91,7 +69,7 @@ static int cpu_comes_online(unsigned int number, struct hlist_node *node)
 	struct hrs_context *ctx = cpus->scope->ctx;
 
 	/* A lack of memory must not keep the CPU down: its samples are counted as lost. */
-	provide_buffers(cpus, number);
+	hrs_pool_add_cpu(&cpus->pool, number);
 	local_irq_disable();
 	mark_online(cpus);
 	local_irq_enable();
@@ -113,6 +91,9 @@ static int cpu_goes_offline(unsigned int number, struct hlist_node *node)
 	hrs_cpu_refresh(cpus);
 	local_irq_enable();
 	hrs_timer_cancel(&sampler->timer);
+	local_irq_disable();
+	hrs_cpu_give_back_buffers(&sampler->cpu);
+	local_irq_enable();
 	return 0;
 }
 
@@ -137,6 +118,8 @@ static void deliver_wait(struct irq_work *work)
 	struct hrs_sampler *sampler = container_of(work, struct hrs_sampler, waits.delivery);
 
 	hrs_waits_deliver(&sampler->waits);
+	if (!sampler->timer.armed)
+		hrs_cpu_give_back_buffers(&sampler->cpu);
 	hrs_allow_fast_switches(sampler);
 }
 
@@ -145,14 +128,16 @@ int hrs_cpus_init(struct hrs_cpus *cpus, struct hrs_task_scope *scope,
 {
 	unsigned int number;
 
-	*cpus = (struct hrs_cpus){ alloc_percpu_gfp(struct hrs_sampler, GFP_KERNEL_ACCOUNT), scope,
-				   spaces };
+	cpus->samplers = alloc_percpu_gfp(struct hrs_sampler, GFP_KERNEL_ACCOUNT);
+	cpus->scope = scope;
+	cpus->spaces = spaces;
 	if (!cpus->samplers)
 		return -ENOMEM;
 	for_each_possible_cpu(number) {
 		struct hrs_sampler *sampler = per_cpu_ptr(cpus->samplers, number);
 
 		sampler->cpu.ctx = scope->ctx;
+		sampler->cpu.pool = &cpus->pool;
 		sampler->cpu.number = number;
 		raw_spin_lock_init(&sampler->cpu.losses.lock);
 		hrs_timer_init(&sampler->timer, &sampler->cpu);
@@ -173,11 +158,10 @@ void hrs_cpus_free_buffers(struct hrs_cpus *cpus)
 	for_each_possible_cpu(number) {
 		struct hrs_cpu *cpu = &per_cpu_ptr(cpus->samplers, number)->cpu;
 
-		if (cpu->buffers)
-			hrs_ring_deinit(&cpu->buffers->ring);
-		kvfree(cpu->buffers);
 		cpu->buffers = NULL;
+		cpu->last_borrowed = NULL;
 	}
+	hrs_pool_deinit(&cpus->pool);
 }
 
 /*
@@ -187,13 +171,14 @@ void hrs_cpus_free_buffers(struct hrs_cpus *cpus)
 int hrs_cpus_attach(struct hrs_cpus *cpus)
 {
 	unsigned int number;
-	int err = cpuhp_state_add_instance_nocalls(hotplug_state, &cpus->hotplug);
+	int err = hrs_pool_init(&cpus->pool, cpus->scope->ctx, cpus->spaces);
 
+	err = err ?: cpuhp_state_add_instance_nocalls(hotplug_state, &cpus->hotplug);
 	if (err)
 		return err;
 	cpus_read_lock();
 	for_each_online_cpu(number)
-		err = err ?: provide_buffers(cpus, number);
+		err = err ?: hrs_pool_add_cpu(&cpus->pool, number);
 	on_each_cpu(mark_online, cpus, true);
 	cpus_read_unlock();
 	if (err)

@@ -17,6 +17,7 @@ struct hrs_cpus {
 	struct hrs_sampler __percpu *samplers;
 	struct hrs_task_scope *scope;
 	struct hrs_address_spaces *spaces;
+	struct hrs_pool pool; /* from the attaching on */
 	struct hlist_node hotplug;
 };
 

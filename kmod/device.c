@@ -65,7 +65,7 @@ static int query(const struct hrs_recording *rec, void __user *arg)
 {
 	struct hrs_features features = {
 		.abi_version = HRS_ABI_VERSION,
-		.features = HRS_FEATURE_WAITS | HRS_FEATURE_ALL_TIME |
+		.features = HRS_FEATURE_WAITS | HRS_FEATURE_ALL_TIME | HRS_FEATURE_SHARED_RINGS |
 			    (rec->ctx.kernel_stacks ? HRS_FEATURE_KERNEL_STACKS : 0),
 		.table_format = HRS_TABLE_FORMAT,
 		.default_freq = READ_ONCE(hrs_freq),

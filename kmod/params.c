@@ -14,6 +14,7 @@
 unsigned int hrs_freq;
 unsigned int hrs_max_freq = 100000;
 unsigned int hrs_ring_kb = 4096;
+unsigned int hrs_spare_rings = 4;
 unsigned int hrs_max_threads = 32768;
 unsigned int hrs_table_mb = 64;
 
@@ -57,7 +58,9 @@ MODULE_PARM_DESC(freq, "Default sampling rate in Hz (4000)");
 module_param_named(max_freq, hrs_max_freq, uint, 0444);
 MODULE_PARM_DESC(max_freq, "Highest rate that a recording may ask for, in Hz (100000)");
 module_param_named(ring_kb, hrs_ring_kb, uint, 0444);
-MODULE_PARM_DESC(ring_kb, "Size of a CPU's ring in KiB, rounded up to a power of two (4096)");
+MODULE_PARM_DESC(ring_kb, "Size of a ring in KiB, rounded up to a power of two (4096)");
+module_param_named(spare_rings, hrs_spare_rings, uint, 0444);
+MODULE_PARM_DESC(spare_rings, "Rings beyond two for each thread, up to one for each CPU (4)");
 module_param_named(max_threads, hrs_max_threads, uint, 0444);
 MODULE_PARM_DESC(max_threads, "Threads that one recording can follow at a time (32768)");
 module_param_named(table_mb, hrs_table_mb, uint, 0444);
@@ -73,6 +76,7 @@ bool __init hrs_params_check(void)
 	valid = is_within("max_freq", hrs_max_freq, 1, HIGHEST_FREQ) &&
 		freq_is_valid(hrs_freq, hrs_max_freq) &&
 		is_within("ring_kb", hrs_ring_kb, HRS_MIN_RING_BYTES >> 10, 1 << 18) &&
+		is_within("spare_rings", hrs_spare_rings, 0, 8192) &&
 		is_within("max_threads", hrs_max_threads, 1, 1 << 20) &&
 		is_within("table_mb", hrs_table_mb, 0, 1024);
 	if (valid)

@@ -6,18 +6,13 @@
 
 #include "clock.h"
 #include "losses.h"
-#include "unwinder.h"
-
-/* Made when a CPU is first online, and kept to the end, so that memory follows online CPUs. */
-struct hrs_buffers {
-	struct hrs_unwinder unwinder;
-	struct hrs_ring ring;
-};
+#include "pool.h"
 
 /* Where one CPU writes a recording's samples and counts its time. Only it does, with interrupts off. */
 struct hrs_cpu {
 	struct hrs_context *ctx;
-	struct hrs_buffers *buffers;
+	struct hrs_buffers *buffers; /* NULL while it has none in hand */
+	u32 room_needed; /* with less in its ring, a sample takes the slow path */
 	unsigned int number;
 	bool online;
 	bool sampling; /* online, chosen, and between the start and the stop */
@@ -31,8 +26,33 @@ struct hrs_cpu {
 	u64 switched_in_ns; /* when the latest target came on */
 	u64 switches; /* to or from a target */
 	struct hrs_stats count; /* its cpu_ns holds only the softirqs that ran in the idle task */
+	struct hrs_pool *pool;
+	struct hrs_buffers *last_borrowed;
 	struct hrs_losses losses;
 };
+
+/* Sets and returns its buffers, which are NULL if memory is short. */
+static inline struct hrs_buffers *hrs_cpu_take_buffers(struct hrs_cpu *cpu)
+{
+	struct hrs_buffers *buffers = cpu->buffers;
+
+	if (buffers && !hrs_is_stand_in(buffers))
+		return buffers;
+	buffers = hrs_pool_take(cpu->pool, cpu->number, &cpu->last_borrowed);
+	cpu->buffers = buffers;
+	/* On a stand-in, each sample looks for something better. */
+	cpu->room_needed = buffers && hrs_is_stand_in(buffers) ? U32_MAX : cpu->ctx->room_needed;
+	return buffers;
+}
+
+/* Whoever took them sees to this, unless the timer is armed: it does when it finds no target. */
+static inline void hrs_cpu_give_back_buffers(struct hrs_cpu *cpu)
+{
+	if (!cpu->pool->is_shared || !cpu->buffers)
+		return;
+	hrs_pool_give_back(cpu->buffers);
+	cpu->buffers = NULL;
+}
 
 /* Adds the time between two readings to the recording's cost, and returns it. */
 static inline u64 hrs_cpu_add_cost(struct hrs_cpu *cpu, u64 begin, u64 end)

@@ -34,7 +34,7 @@ HRS_ADAPT_SWITCH_PROBE(hrs_on_switch_with_waits)
 	X(sched_wakeup_new, hrs_on_queued, WAITS)                                   \
 	X(netif_rx, hrs_on_netif_rx, WAITS)                                         \
 	X(softirq_entry, hrs_on_softirq_entry, WAITS)                               \
-	X(task_newtask, hrs_on_task_newtask, NAMED_TARGETS | WAITS)                 \
+	X(task_newtask, hrs_on_task_newtask, NAMED_TARGETS | WAITS | CGROUP)        \
 	X(sched_process_exec, hrs_on_sched_process_exec, NAMED_TARGETS)             \
 	X(cgroup_attach_task, hrs_on_cgroup_attach_task, CGROUP)                    \
 	X(cgroup_mkdir, hrs_on_cgroup_mkdir, CGROUP)

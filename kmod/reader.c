@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "reader.h"
 
-static struct hrs_ring *ring_of(const struct hrs_reader *reader, unsigned int number)
+static struct hrs_ring *ring_at(const struct hrs_reader *reader, unsigned int slot)
 {
-	/* Pairs with provide_buffers() in cpus.c. */
-	struct hrs_buffers *buffers = smp_load_acquire(&per_cpu_ptr(reader->cpus, number)->buffers);
+	struct hrs_buffers *buffers = hrs_pool_at(reader->pool, slot);
 
 	return buffers ? &buffers->ring : NULL;
 }
@@ -60,7 +59,6 @@ void hrs_reader_stats(const struct hrs_reader *reader, struct hrs_stats *stats)
 bool hrs_reader_is_ready(struct hrs_reader *reader)
 {
 	struct hrs_context *ctx = reader->scope->ctx;
-	unsigned int number;
 
 	/* Pairs with hrs_recording_configure(), which frees the rings again if it fails. */
 	if (smp_load_acquire(&ctx->phase) == HRS_OPENED)
@@ -69,10 +67,10 @@ bool hrs_reader_is_ready(struct hrs_reader *reader)
 	if (READ_ONCE(reader->lap.is_open) || READ_ONCE(ctx->wakeup.flushing) ||
 	    READ_ONCE(ctx->wakeup.finished))
 		return true;
-	for_each_possible_cpu(number) {
-		const struct hrs_ring *ring = ring_of(reader, number);
+	for (unsigned int slot = 0; slot < hrs_pool_slots(); slot++) {
+		const struct hrs_ring *ring = ring_at(reader, slot);
 
-		if (ring && hrs_ring_used(ring) >= ctx->wakeup.watermark)
+		if (ring && hrs_ring_used(ring) >= ring->watermark)
 			return true;
 	}
 	return false;
@@ -81,7 +79,6 @@ bool hrs_reader_is_ready(struct hrs_reader *reader)
 static void begin_lap(struct hrs_reader *reader, struct hrs_lap *lap)
 {
 	struct hrs_context *ctx = reader->scope->ctx;
-	unsigned int number;
 
 	/* Pairs with tick() in recording.c. */
 	lap->is_last = smp_load_acquire(&ctx->wakeup.finished);
@@ -97,12 +94,26 @@ static void begin_lap(struct hrs_reader *reader, struct hrs_lap *lap)
 	};
 	lap->end.stats = (struct hrs_stats){ .size = sizeof(lap->end.stats) };
 	hrs_reader_stats(reader, &lap->end.stats);
-	for_each_possible_cpu(number) {
-		struct hrs_ring *ring = ring_of(reader, number);
+	for (unsigned int slot = 0; slot < hrs_pool_slots(); slot++) {
+		struct hrs_ring *ring = ring_at(reader, slot);
 
 		if (ring)
 			hrs_ring_begin_lap(ring);
 	}
+}
+
+static ssize_t take_step(struct hrs_reader *reader, unsigned int step, struct iov_iter *to,
+			 bool *more)
+{
+	struct hrs_ring *ring;
+
+	if (step >= nr_cpu_ids) {
+		ring = ring_at(reader, step - nr_cpu_ids);
+		return ring ? hrs_ring_read(ring, to, more) : 0;
+	}
+	if (!cpu_possible(step))
+		return 0;
+	return hrs_losses_read(&per_cpu_ptr(reader->cpus, step)->losses, to, more);
 }
 
 static ssize_t drain(struct hrs_reader *reader, struct iov_iter *to)
@@ -113,18 +124,10 @@ static ssize_t drain(struct hrs_reader *reader, struct iov_iter *to)
 	lockdep_assert_held(&reader->lock);
 	if (!lap->is_open)
 		begin_lap(reader, lap);
-	for (; lap->step < 2 * nr_cpu_ids; lap->step++) {
-		unsigned int number = lap->step % nr_cpu_ids;
+	for (; lap->step < nr_cpu_ids + hrs_pool_slots(); lap->step++) {
 		bool more = false;
-		ssize_t size = 0;
+		ssize_t size = take_step(reader, lap->step, to, &more);
 
-		if (!cpu_possible(number))
-			continue;
-		if (lap->step < nr_cpu_ids)
-			size = hrs_losses_read(&per_cpu_ptr(reader->cpus, number)->losses, to,
-					       &more);
-		else if (ring_of(reader, number))
-			size = hrs_ring_read(ring_of(reader, number), to, &more);
 		if (size < 0)
 			return total ?: size;
 		total += size;

@@ -14,7 +14,7 @@
 struct hrs_lap {
 	bool is_open;
 	bool is_last; /* nothing will be written after it */
-	/* It goes through the CPUs twice: first for their losses, which keep growing, then for their rings. */
+	/* It goes first through the CPUs, for their losses, which keep growing, and then through the rings. */
 	unsigned int step;
 	struct {
 		struct hrs_drained drained;
@@ -25,6 +25,7 @@ struct hrs_lap {
 struct hrs_reader {
 	struct hrs_task_scope *scope;
 	struct hrs_cpu __percpu *cpus;
+	const struct hrs_pool *pool;
 	const struct hrs_tables *tables;
 	u32 switch_cost_ns; /* an estimate, for the probes at one switch of a target */
 	struct mutex lock; /* one read at a time; guards the lap and the rings' tails */

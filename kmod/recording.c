@@ -7,10 +7,9 @@
 #include "recording.h"
 #include "sweep.h"
 
-#define KNOWN_FLAGS \
-	(HRS_CONFIG_RUNNING | HRS_CONFIG_WAITING | HRS_CONFIG_NO_JITTER | HRS_CONFIG_ALWAYS_COPY)
-/* Small enough that a new process's first copies reach the tool at once. */
-#define HIGHEST_WATERMARK (128U << 10)
+#define KNOWN_FLAGS                                                                                \
+	(HRS_CONFIG_RUNNING | HRS_CONFIG_WAITING | HRS_CONFIG_NO_JITTER | HRS_CONFIG_ALWAYS_COPY | \
+	 HRS_CONFIG_SHARED_RINGS)
 #define QUIET_TICKS 20
 #define THROTTLED_PERIODS_A_TICK 100
 #define SWEEP_EVERY_NS (280 * NSEC_PER_MSEC)
@@ -94,7 +93,7 @@ struct hrs_recording *hrs_recording_create(bool kernel_stacks)
 	hrs_tables_init(&rec->spaces.tables);
 	hrs_wakeup_init(&rec->ctx.wakeup);
 	rec->reader = (struct hrs_reader){ &rec->targets.scope, &rec->targets.cpus.samplers->cpu,
-					   &rec->spaces.tables };
+					   &rec->targets.cpus.pool, &rec->spaces.tables };
 	mutex_init(&rec->reader.lock);
 	return rec;
 }
@@ -104,7 +103,7 @@ struct hrs_recording *hrs_recording_create(bool kernel_stacks)
  * this order, each before what it could start:
  *  - the tick goes first, since its sweep counts on the probes to keep threads off their CPUs;
  *  - probes arm timers and queue irq_works and the targets' work;
- *  - that work arms timers;
+ *  - that work arms timers, and both queue the pool's workers;
  *  - timers and the waits' irq_works write to rings and queue the reader's irq_work.
  * The address spaces' notifiers touch only their own space, which outlives them.
  */
@@ -175,7 +174,6 @@ int hrs_recording_configure(struct hrs_recording *rec, const struct hrs_config *
 	rec->ctx.config = *config;
 	if (!config->ring_bytes)
 		rec->ctx.config.ring_bytes = hrs_ring_kb << 10;
-	rec->ctx.wakeup.watermark = min(rec->ctx.config.ring_bytes / 4, HIGHEST_WATERMARK);
 	rec->ctx.room_needed = sizeof(struct hrs_wait) + sizeof(struct hrs_interp_stack) +
 			       sizeof(struct hrs_file_section) + HRS_MAX_FILE_NAME +
 			       (HRS_MAX_KERNEL_DEPTH + config->max_depth) * sizeof(u64);
@@ -211,6 +209,7 @@ int hrs_recording_start(struct hrs_recording *rec)
 {
 	if (rec->ctx.phase != HRS_CONFIGURED)
 		return -EBADFD;
+	hrs_pool_await_growth(&rec->targets.cpus.pool);
 	WRITE_ONCE(rec->ctx.start_ns, hrs_now());
 	/* Pairs with hrs_reader_stats(). */
 	smp_store_release(&rec->ctx.phase, HRS_STARTED);

@@ -5,20 +5,21 @@
 
 #include "ring.h"
 
-/* A profiler that cannot get memory fails; it does not get anything killed. */
-#define RING_GFP (GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+/* Small enough that a new process's first copies reach the tool at once. */
+#define HIGHEST_WATERMARK (128U << 10)
 
 int hrs_ring_init(struct hrs_ring *ring, u32 size, int node)
 {
 	u32 count = size >> PAGE_SHIFT;
 
 	ring->size = size;
-	ring->pages = kvcalloc(2 * count, sizeof(*ring->pages), GFP_KERNEL_ACCOUNT);
+	ring->watermark = min(size / 4, HIGHEST_WATERMARK);
+	ring->pages = kvcalloc(2 * count, sizeof(*ring->pages), HRS_GFP_BUFFERS);
 	if (!ring->pages)
 		return -ENOMEM;
 	/* The pages are not cleared: only what a record has filled in is ever read. */
 	for (u32 i = 0; i < count; i++) {
-		ring->pages[i] = alloc_pages_node(node, RING_GFP, 0);
+		ring->pages[i] = alloc_pages_node(node, HRS_GFP_BUFFERS, 0);
 		if (!ring->pages[i])
 			goto fail;
 		ring->pages[count + i] = ring->pages[i];

@@ -7,9 +7,11 @@
 #include <hrsampler/device.h>
 
 #define HRS_MIN_RING_BYTES (128U << 10)
+/* A profiler that cannot get memory fails; it does not get anything killed. */
+#define HRS_GFP_BUFFERS (GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
 
 /*
- * One CPU writes, with interrupts off; one reader at a time reads. Positions only grow.
+ * One CPU at a time writes, with interrupts off, and one reader reads. Positions only grow.
  *
  *   writer                          reader
  *   load-acquire tail  (A)          load-acquire head  (C)
@@ -23,6 +25,7 @@ struct hrs_ring {
 	void *data;
 	struct page **pages;
 	u32 size;
+	u32 watermark; /* with this much in it, it is worth a read */
 	u64 head;
 	u64 tail ____cacheline_aligned;
 	u64 lap_end; /* the reader goes no further than this */

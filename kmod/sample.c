@@ -40,6 +40,13 @@ noinline void hrs_sample_lose(struct hrs_cpu *cpu, struct task_struct *task, u64
 	cpu->count.lost_ns += lost.running_ns + lost.runnable_ns + lost.blocked_ns;
 }
 
+static noinline struct hrs_buffers *buffers_with_room(struct hrs_cpu *cpu)
+{
+	struct hrs_buffers *buffers = hrs_cpu_take_buffers(cpu);
+
+	return buffers && hrs_ring_room(&buffers->ring) >= cpu->ctx->room_needed ? buffers : NULL;
+}
+
 /* The three steps are inlined into hrs_sample_current(), and the waits call them. */
 __always_inline struct hrs_sample *hrs_sample_begin(struct hrs_cpu *cpu, struct task_struct *task,
 						    u64 now, u64 running_ns,
@@ -49,9 +56,12 @@ __always_inline struct hrs_sample *hrs_sample_begin(struct hrs_cpu *cpu, struct 
 	struct hrs_sample *sample;
 
 	lockdep_assert_irqs_disabled();
-	if (unlikely(!buffers || hrs_ring_room(&buffers->ring) < cpu->ctx->room_needed)) {
-		hrs_sample_lose(cpu, task, now, running_ns, wait);
-		return NULL;
+	if (unlikely(!buffers || hrs_ring_room(&buffers->ring) < cpu->room_needed)) {
+		buffers = buffers_with_room(cpu);
+		if (!buffers) {
+			hrs_sample_lose(cpu, task, now, running_ns, wait);
+			return NULL;
+		}
 	}
 	sample = hrs_ring_next_record(&buffers->ring);
 	if (unlikely(is_hidden(cpu, task, running_ns, &sample->pid, &sample->tid)))
@@ -104,7 +114,7 @@ __always_inline void hrs_sample_commit(struct hrs_cpu *cpu, struct hrs_sample *s
 	cpu->count.samples++;
 	if (unlikely(width_ns != cpu->ctx->config.period_ns))
 		cpu->count.stretched++;
-	if (unlikely(hrs_ring_used(ring) >= cpu->ctx->wakeup.watermark))
+	if (unlikely(hrs_ring_used(ring) >= ring->watermark))
 		hrs_cpu_wake_reader(cpu);
 }
 

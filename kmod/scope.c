@@ -42,6 +42,9 @@ void hrs_scope_note_death(struct hrs_task_scope *scope, struct hrs_cpu *cpu,
 {
 	if (READ_ONCE(scope->awaiting_exec) == task)
 		WRITE_ONCE(scope->awaiting_exec, NULL);
+	if (!scope->threads.slots && scope->ctx->config.scope == HRS_SCOPE_CGROUP &&
+	    hrs_in_scope(scope, task))
+		atomic_dec(&scope->members);
 	if (hrs_threads_remove(&scope->threads, task) && !hrs_scope_alive(scope)) {
 		WRITE_ONCE(scope->ctx->wakeup.flushing, true);
 		hrs_cpu_wake_reader(cpu);

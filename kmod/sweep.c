@@ -105,14 +105,15 @@ static bool confirm(const struct visit *visit, u32 switches, struct hrs_ring *ri
 static bool read_wait(const struct visit *visit)
 {
 	struct hrs_waits *waits = this_cpu_ptr(visit->all);
-	struct hrs_buffers *buffers = waits->cpu->buffers;
+	struct hrs_buffers *buffers;
 	struct hrs_sample *sample;
 	u32 switches;
 	u64 begin;
 
 	/* The recording may follow this worker too, and hold a wait of its own. */
 	hrs_waits_deliver(waits);
-	if (!buffers ||
+	buffers = hrs_cpu_take_buffers(waits->cpu);
+	if (!buffers || hrs_is_stand_in(buffers) ||
 	    hrs_ring_room(&buffers->ring) <
 		    (visit->is_urgent ? visit->ctx->room_needed : buffers->ring.size / 4 * 3))
 		return false;
@@ -136,6 +137,7 @@ static bool read_in_its_memory(const struct visit *visit)
 		kthread_use_mm(mm);
 	local_irq_disable();
 	had_room = read_wait(visit);
+	hrs_cpu_give_back_buffers(this_cpu_ptr(visit->all)->cpu);
 	local_irq_enable();
 	if (mm) {
 		kthread_unuse_mm(mm);

@@ -64,6 +64,15 @@ static void add_thread(struct hrs_task_scope *scope, struct task_struct *task, u
 	hrs_scope_leave_out(scope, hrs_threads_add(&scope->threads, task, flags) < 0);
 }
 
+static void provide_buffers(struct hrs_targets *targets)
+{
+	const struct hrs_task_scope *scope = &targets->scope;
+
+	hrs_pool_expect(&targets->cpus.pool, scope->threads.slots ?
+						     hrs_scope_alive(scope) :
+						     max(atomic_read(&scope->members), 0));
+}
+
 static int await_exec(struct hrs_targets *targets, struct task_struct *task, u32 flags)
 {
 	if (READ_ONCE(targets->scope.awaiting_exec))
@@ -101,32 +110,56 @@ int hrs_targets_add(struct hrs_targets *targets, const struct hrs_target *target
 	else if (!hrs_is_target(&targets->scope, task))
 		err = -ESRCH;
 	put_task_struct(task);
+	provide_buffers(targets);
 	return err;
 }
 
-/* Waits need a table entry for every thread in scope. Returns how many found no room. */
-static unsigned int match_table_to_scope(struct hrs_targets *targets)
-{
-	struct task_struct *process, *task;
-	unsigned int refused = 0;
+struct scan {
+	unsigned int refused; /* threads that found no room */
+	bool any_left;
+};
 
-	if (targets->scope.ctx->config.scope == HRS_SCOPE_TARGETS ||
-	    !hrs_records_waits(targets->scope.ctx))
-		return 0;
+/* Waits need a table entry for every thread in scope. */
+static struct scan match_table_to_scope(struct hrs_targets *targets)
+{
+	struct hrs_task_scope *scope = &targets->scope;
+	struct task_struct *process, *task;
+	struct scan scan = {};
+
+	if (scope->ctx->config.scope == HRS_SCOPE_TARGETS || !hrs_records_waits(scope->ctx))
+		return scan;
 	rcu_read_lock();
 	for_each_process_thread(process, task) {
-		if (hrs_in_scope(&targets->scope, task))
-			refused += hrs_threads_add(&targets->scope.threads, task, 0) < 0;
-		else
+		if (hrs_in_scope(scope, task)) {
+			scan.refused += hrs_threads_add(&scope->threads, task, 0) < 0;
+		} else if (hrs_is_target(scope, task)) {
 			hrs_waits_abandon(&targets->cpus.samplers->waits, task);
+			scan.any_left = true;
+		}
 	}
 	rcu_read_unlock();
-	return refused;
+	return scan;
+}
+
+static void count_members(struct hrs_targets *targets)
+{
+	struct task_struct *process, *task;
+	int members = 0;
+
+	if (targets->scope.threads.slots || !targets->cpus.pool.is_shared)
+		return;
+	rcu_read_lock();
+	for_each_process_thread(process, task)
+		members += hrs_task_state(task) != TASK_DEAD && hrs_in_scope(&targets->scope, task);
+	rcu_read_unlock();
+	atomic_set(&targets->scope.members, members);
 }
 
 void hrs_targets_scan(struct hrs_targets *targets)
 {
-	hrs_scope_leave_out(&targets->scope, match_table_to_scope(targets));
+	hrs_scope_leave_out(&targets->scope, match_table_to_scope(targets).refused);
+	count_members(targets);
+	provide_buffers(targets);
 }
 
 /* A task that joins the cgroup while it runs makes no switch that would arm a timer. */
@@ -134,32 +167,44 @@ static void follow_move(struct work_struct *work)
 {
 	struct hrs_targets *targets = container_of(work, struct hrs_targets, moved);
 	bool has_joined = atomic_xchg(&targets->has_joined, false);
-	unsigned int refused = match_table_to_scope(targets);
+	struct scan scan = match_table_to_scope(targets);
 	u64 known = READ_ONCE(targets->scope.left_out);
 
 	/* The threads that were left out before have been refused again, and count only once. */
-	if (refused > known)
-		hrs_scope_leave_out(&targets->scope, refused - known);
-	hrs_cpus_refresh(&targets->cpus, !has_joined);
+	if (scan.refused > known)
+		hrs_scope_leave_out(&targets->scope, scan.refused - known);
+	if (has_joined || scan.any_left || !hrs_records_waits(targets->scope.ctx))
+		hrs_cpus_refresh(&targets->cpus, !has_joined);
+	if (has_joined)
+		count_members(targets);
+	provide_buffers(targets);
 }
 
-/*
- * The probe does not say where a task came from, and for a whole process it gives the leader.
- * Without a table, a target that leaves matters only while it runs, until its next switch.
- */
-static bool may_have_left(struct hrs_targets *targets, const struct cgroup *scope,
-			  struct task_struct *task)
+/* Without a table, a target that leaves matters only while it runs, until its next switch. */
+static bool is_taken_for_target(struct hrs_targets *targets, struct task_struct *task)
 {
-	if (!hrs_records_waits(targets->scope.ctx))
-		return !thread_group_empty(task) ||
-		       READ_ONCE(
-			       per_cpu_ptr(targets->cpus.samplers, task_cpu(task))->cpu.on_target);
+	if (hrs_records_waits(targets->scope.ctx))
+		return hrs_is_target(&targets->scope, task);
+	return READ_ONCE(task->on_cpu) &&
+	       READ_ONCE(per_cpu_ptr(targets->cpus.samplers, task_cpu(task))->cpu.on_target);
+}
+
+/* The probe does not say where a task came from. The move itself went through these threads too. */
+static bool may_have_left(struct hrs_targets *targets, struct task_struct *task, bool whole_process)
+{
+	struct task_struct *thread;
+
 	/* A scan that is under way may be about to add it. */
-	if (READ_ONCE(targets->scope.ctx->phase) == HRS_OPENED || work_busy(&targets->moved))
+	if (hrs_records_waits(targets->scope.ctx) &&
+	    (READ_ONCE(targets->scope.ctx->phase) == HRS_OPENED || work_busy(&targets->moved)))
 		return true;
-	/* The leader does not speak for its threads if it has exited, was left out or can be apart. */
-	return hrs_is_target(&targets->scope, task) || READ_ONCE(task->flags) & PF_EXITING ||
-	       READ_ONCE(targets->scope.left_out) || scope->dom_cgrp != scope;
+	if (!whole_process)
+		return is_taken_for_target(targets, task);
+	for_each_thread(task, thread) {
+		if (is_taken_for_target(targets, thread))
+			return true;
+	}
+	return false;
 }
 
 /* This runs for every move on the machine. No run queue is locked, so work can be queued. */
@@ -167,18 +212,16 @@ void hrs_on_cgroup_attach_task(void *data, struct cgroup *to, const char *path,
 			       struct task_struct *task, bool whole_process)
 {
 	struct hrs_targets *targets = data;
-	struct cgroup *scope;
 	bool matters;
 
 	if (to->root != &cgrp_dfl_root)
 		return;
 	rcu_read_lock();
-	scope = rcu_dereference(targets->scope.cgroup);
-	matters = cgroup_is_descendant(to, scope);
+	matters = cgroup_is_descendant(to, rcu_dereference(targets->scope.cgroup));
 	if (matters)
 		atomic_set(&targets->has_joined, true);
 	else
-		matters = may_have_left(targets, scope, task);
+		matters = may_have_left(targets, task, whole_process);
 	rcu_read_unlock();
 	if (matters)
 		queue_work(system_highpri_wq, &targets->moved);
@@ -245,7 +288,8 @@ void hrs_targets_deinit(struct hrs_targets *targets)
 
 void hrs_on_task_newtask(void *data, struct task_struct *child, HRS_CLONE_FLAGS clone_flags)
 {
-	struct hrs_task_scope *scope = &((struct hrs_targets *)data)->scope;
+	struct hrs_targets *targets = data;
+	struct hrs_task_scope *scope = &targets->scope;
 	u32 flags = 0;
 
 	if (scope->ctx->config.scope == HRS_SCOPE_TARGETS) {
@@ -256,7 +300,11 @@ void hrs_on_task_newtask(void *data, struct task_struct *child, HRS_CLONE_FLAGS 
 	} else if (!hrs_in_scope(scope, child)) {
 		return;
 	}
-	add_thread(scope, child, flags);
+	if (scope->threads.slots)
+		add_thread(scope, child, flags);
+	else
+		atomic_inc(&scope->members);
+	provide_buffers(targets);
 }
 
 void hrs_on_sched_process_exec(void *data, struct task_struct *task, pid_t old_pid,

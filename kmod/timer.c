@@ -106,6 +106,7 @@ static enum hrtimer_restart on_timer(struct hrtimer *hrtimer)
 			cpu->count.cpu_ns += width;
 			hrs_sample_current(cpu, get_irq_regs(), begin, width, width, 0);
 		}
+		hrs_cpu_give_back_buffers(cpu);
 	} else if (likely(cells == 1 && timer->instant_ns >= cpu->switched_in_ns)) {
 		hrs_sample_current(cpu, get_irq_regs(), begin, width, width, 0);
 	} else {

@@ -38,7 +38,7 @@ struct hrs_copy_hints {
 	u64 other_sp;
 };
 
-/* What one CPU unwinds with. The functions below need interrupts off. */
+/* What one CPU at a time unwinds with; buffers.c folds its caches. The functions below need interrupts off. */
 struct hrs_unwinder {
 	struct hrs_rule_cache rules;
 	struct hrs_kernel_steps kernel_steps;

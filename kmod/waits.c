@@ -211,7 +211,7 @@ void hrs_waits_sample(struct hrs_waits *waits, struct hrs_thread *thread, struct
 	/* One that was reported as open is closed even if it has no weight. */
 	if (!hrs_wait_total_weight(&wait) && !thread->was_read)
 		return;
-	if (!waits->cpu->buffers) {
+	if (!hrs_cpu_take_buffers(waits->cpu)) {
 		hrs_sample_lose(waits->cpu, task, wait.sample.time_ns, 0, &wait);
 		return;
 	}

@@ -11,7 +11,6 @@ struct hrs_wakeup {
 	wait_queue_head_t waiters;
 	struct irq_work irq_work;
 	struct work_struct work;
-	u32 watermark; /* a ring with this much in it is worth a read */
 	bool pending; /* a wake-up has been sent since the reader last looked at the rings */
 	bool flushing; /* any amount is worth a read */
 	bool finished; /* nothing more will be written */

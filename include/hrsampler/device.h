@@ -39,6 +39,7 @@
 #define HRS_FEATURE_KERNEL_STACKS (1U << 0) /* this opener may see kernel addresses */
 #define HRS_FEATURE_WAITS (1U << 1)
 #define HRS_FEATURE_ALL_TIME (1U << 2) /* missed and lost time come in the records too */
+#define HRS_FEATURE_SHARED_RINGS (1U << 3)
 
 struct hrs_features {
 	__u32 size;
@@ -65,6 +66,7 @@ enum hrs_scope {
 #define HRS_CONFIG_WAITING (1U << 1) /* sample threads that are not */
 #define HRS_CONFIG_NO_JITTER (1U << 2)
 #define HRS_CONFIG_ALWAYS_COPY (1U << 3) /* also after a walk that succeeded, to check it */
+#define HRS_CONFIG_SHARED_RINGS (1U << 4) /* saves memory; a CPU's records come in no order */
 
 struct hrs_config {
 	__u32 size;

@@ -135,7 +135,7 @@ static int configure(int fd)
 	struct hrs_config config = valid_config();
 	uint64_t mask = below(8);
 
-	config.flags = (1 + below(3)) | below(4) << 2;
+	config.flags = (1 + below(3)) | below(8) << 2;
 	config.scope = below(2) ? HRS_SCOPE_TARGETS : below(HRS_SCOPE_CGROUP + 1);
 	config.cgroup_fd = cgroup;
 	config.period_ns = below(8) ? 500 * US << below(6) : 10 * US << below(17);

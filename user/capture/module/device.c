@@ -7,11 +7,12 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/memory_cap.h"
 #include "base/units.h"
 #include "capture/module/loader.h"
 
 #define SMALLEST_RING (256U << 10)
-/* With many CPUs each gets a smaller ring, but none under 1 MiB for that reason alone. */
+/* With many CPUs the rings are smaller, but none under 1 MiB for that reason alone. */
 #define ALL_RINGS (128UL << 20)
 #define SMALLEST_SHARED_RING (1U << 20)
 
@@ -75,14 +76,19 @@ void device_close(struct device *device)
 
 int device_configure(struct device *device, struct hrs_config *config, struct error *err)
 {
-	u64 cpus = sysconf(_SC_NPROCESSORS_ONLN);
+	u64 cpus = sysconf(_SC_NPROCESSORS_ONLN), memory = memory_cap();
 	u32 wanted = device->features.ring_bytes;
 
 	while (wanted > SMALLEST_SHARED_RING && wanted * cpus > ALL_RINGS)
 		wanted /= 2;
 	config->size = sizeof(*config);
-	for (config->ring_bytes = wanted; ioctl(device->fd, HRS_IOC_CONFIGURE, config);
-	     config->ring_bytes /= 2) {
+	if (device->features.features & HRS_FEATURE_SHARED_RINGS)
+		config->flags |= HRS_CONFIG_SHARED_RINGS;
+	config->ring_bytes = wanted;
+	/* Rings that are made later must leave room for the recorder too. */
+	while (config->ring_bytes > SMALLEST_RING && config->ring_bytes * cpus > memory / 2)
+		config->ring_bytes /= 2;
+	for (; ioctl(device->fd, HRS_IOC_CONFIGURE, config); config->ring_bytes /= 2) {
 		if (errno == EBADF && config->scope == HRS_SCOPE_CGROUP)
 			return fail(
 				err,
@@ -97,7 +103,7 @@ int device_configure(struct device *device, struct hrs_config *config, struct er
 				"there is no memory for the rings; free some, or choose fewer CPUs with -C");
 	}
 	if (config->ring_bytes != wanted)
-		notice("memory is short, so each CPU's ring has %s in place of %s",
+		notice("memory is short, so each ring has %s in place of %s",
 		       format_size(config->ring_bytes).text, format_size(wanted).text);
 	return 0;
 }

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/mm.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "buffers.h"
+
+#define NR_PAGES DIV_ROUND_UP(sizeof(struct hrs_buffers), PAGE_SIZE)
+/* In a stand-in's ring, beside the room for the deepest stack. */
+#define LEAST_ROOM SZ_32K
+
+#define CACHE_AT(name) offsetof(struct hrs_buffers, unwinder.name)
+#define CACHE_SIZE(name) sizeof_field(struct hrs_unwinder, name)
+#define PAGES_OF(name)                                                                      \
+	{                                                                                   \
+		CACHE_AT(name) / PAGE_SIZE + BUILD_BUG_ON_ZERO(CACHE_AT(name) % PAGE_SIZE), \
+			CACHE_SIZE(name) / PAGE_SIZE +                                      \
+				BUILD_BUG_ON_ZERO(CACHE_SIZE(name) % PAGE_SIZE)             \
+	}
+
+/*
+ * Hash tables whose entries hold their whole keys and divide a page. With one page mapped all along
+ * it, such a table is merely a smaller one, so no walk pays for tables of two sizes.
+ */
+static const struct {
+	unsigned int first, count;
+} caches[] = { PAGES_OF(rules), PAGES_OF(kernel_steps), PAGES_OF(seen_codes) };
+
+static bool repeats_a_page(unsigned int at)
+{
+	for (int i = 0; i < ARRAY_SIZE(caches); i++) {
+		if (at > caches[i].first && at < caches[i].first + caches[i].count)
+			return true;
+	}
+	return false;
+}
+
+static void free_pages_of(struct page **pages)
+{
+	for (unsigned int at = 0; at < NR_PAGES && pages[at]; at++) {
+		if (!repeats_a_page(at))
+			__free_page(pages[at]);
+	}
+	kfree(pages);
+}
+
+static struct hrs_buffers *map_stand_in(int node)
+{
+	struct page **pages = kcalloc(NR_PAGES, sizeof(*pages), HRS_GFP_BUFFERS);
+	struct hrs_buffers *buffers = NULL;
+	unsigned int at;
+
+	if (!pages)
+		return NULL;
+	for (at = 0; at < NR_PAGES; at++) {
+		pages[at] = repeats_a_page(at) ?
+				    pages[at - 1] :
+				    alloc_pages_node(node, HRS_GFP_BUFFERS | __GFP_ZERO, 0);
+		if (!pages[at])
+			break;
+	}
+	if (at == NR_PAGES)
+		buffers = vmap(pages, NR_PAGES, VM_MAP, PAGE_KERNEL);
+	if (buffers)
+		buffers->pages = pages;
+	else
+		free_pages_of(pages);
+	return buffers;
+}
+
+static void free_structure(struct hrs_buffers *buffers)
+{
+	struct page **pages = buffers->pages;
+
+	if (pages) {
+		vunmap(buffers);
+		free_pages_of(pages);
+	} else {
+		kvfree(buffers);
+	}
+}
+
+static struct hrs_buffers *add_ring(struct hrs_buffers *buffers, const struct hrs_context *ctx,
+				    struct hrs_address_spaces *spaces, u32 ring_bytes, int node)
+{
+	if (!buffers)
+		return NULL;
+	if (hrs_ring_init(&buffers->ring, ring_bytes, node)) {
+		free_structure(buffers);
+		return NULL;
+	}
+	buffers->unwinder.ctx = ctx;
+	buffers->unwinder.spaces = spaces;
+	return buffers;
+}
+
+struct hrs_buffers *hrs_buffers_create(const struct hrs_context *ctx,
+				       struct hrs_address_spaces *spaces, int node)
+{
+	return add_ring(kvzalloc_node(sizeof(struct hrs_buffers), HRS_GFP_BUFFERS, node), ctx,
+			spaces, ctx->config.ring_bytes, node);
+}
+
+struct hrs_buffers *hrs_buffers_create_stand_in(const struct hrs_context *ctx,
+						struct hrs_address_spaces *spaces, int node)
+{
+	u32 ring_bytes = roundup_pow_of_two(ctx->room_needed + LEAST_ROOM);
+
+	return add_ring(map_stand_in(node), ctx, spaces, ring_bytes, node);
+}
+
+void hrs_buffers_destroy(struct hrs_buffers *buffers)
+{
+	if (!buffers)
+		return;
+	hrs_ring_deinit(&buffers->ring);
+	free_structure(buffers);
+}

@@ -50,7 +50,7 @@ struct perf_ring *perf_rings_add(struct perf_rings *rings, struct perf_ring ring
 		if (ring.page == MAP_FAILED)
 			continue;
 		epoll_ctl(epoll_fd, EPOLL_CTL_ADD, ring.fd,
-			  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
+			  &(struct epoll_event){ EPOLLIN | EPOLLET, { .u32 = ring.cpu + 1 } });
 		array_push(rings, xmemdup(&ring, sizeof(ring)));
 		return rings->items[rings->count - 1];
 	}
@@ -59,13 +59,27 @@ struct perf_ring *perf_rings_add(struct perf_rings *rings, struct perf_ring ring
 	return NULL;
 }
 
+static void close_ring(struct perf_ring *ring)
+{
+	munmap(ring->page, getpagesize() + ring->data_size);
+	close(ring->fd);
+	free(ring);
+}
+
+void perf_rings_remove(struct perf_rings *rings, struct perf_ring *ring)
+{
+	size_t at = 0;
+
+	while (rings->items[at] != ring)
+		at++;
+	rings->items[at] = rings->items[--rings->count];
+	close_ring(ring);
+}
+
 void perf_rings_close(struct perf_rings *rings)
 {
-	array_for_each(ring, rings) {
-		munmap((*ring)->page, getpagesize() + (*ring)->data_size);
-		close((*ring)->fd);
-		free(*ring);
-	}
+	array_for_each(ring, rings)
+		close_ring(*ring);
 	array_free(rings);
 }
 
@@ -77,6 +91,11 @@ static const void *byte_at(const struct perf_ring *ring, u64 position)
 static u64 head_of(const struct perf_ring *ring)
 {
 	return __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+}
+
+bool perf_ring_is_empty(const struct perf_ring *ring)
+{
+	return head_of(ring) == ring->page->data_tail;
 }
 
 /* Sets next_ns, or returns NULL. Records are whole words, so no header or time is ever split. */
@@ -110,6 +129,7 @@ static bool take(struct perf_ring *ring, perf_record_handler *handle, void *cont
 	handle(context, ring, record, time_ns);
 	free(joined);
 	head = head_of(ring);
+	ring->is_crowded |= head - tail > ring->data_size / 8;
 	if (head - tail + ring->largest_record >= ring->data_size)
 		ring->full_at = head;
 	__atomic_store_n(&ring->page->data_tail, tail + size, __ATOMIC_RELEASE);

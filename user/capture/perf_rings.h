@@ -14,6 +14,8 @@ struct perf_ring {
 	u32 cpu;
 	u8 kind; /* for its user */
 	u8 words_after_time; /* at the end of a record that is no sample */
+	bool is_woken; /* for its user */
+	bool is_crowded; /* a read has found it more than an eighth full */
 	u32 largest_record;
 	struct perf_event_mmap_page *page;
 	size_t data_size;
@@ -33,10 +35,11 @@ int perf_open(struct perf_event_attr *attr, int pid, int cpu, unsigned long flag
 
 /*
  * Takes over the ring's descriptor, and maps as much of its data_size as locked memory allows, down
- * to the smallest. Returns the ring that it has added to the epoll set, or NULL with errno set.
+ * to the smallest. Returns the ring, or NULL with errno set. Its data in the epoll set is its CPU plus 1.
  */
 struct perf_ring *perf_rings_add(struct perf_rings *rings, struct perf_ring ring, size_t smallest,
 				 int epoll_fd);
+void perf_rings_remove(struct perf_rings *rings, struct perf_ring *ring);
 void perf_rings_close(struct perf_rings *rings);
 
 typedef void perf_record_handler(void *context, const struct perf_ring *ring,
@@ -48,5 +51,6 @@ typedef void perf_record_handler(void *context, const struct perf_ring *ring,
  */
 bool perf_rings_read(struct perf_rings *rings, u64 until_ns, perf_record_handler *handle,
 		     void *context);
+bool perf_ring_is_empty(const struct perf_ring *ring);
 /* After a read, a ring that is empty drops no more. */
 void perf_ring_end_gap(struct perf_ring *ring);

@@ -16,6 +16,8 @@
 #include "capture/side_band.h"
 #include "process/procfs.h"
 
+#define WAKEUPS_A_CALL 64
+
 enum watch {
 	WATCH_CHOSEN, /* the processes given to watcher_follow() */
 	WATCH_DESCENDANTS, /* and those that they start */
@@ -27,6 +29,7 @@ struct watcher {
 	struct mapping_hook hook;
 	struct process_hook on_change;
 	enum watch watch;
+	size_t first_ring_size;
 	int epoll_fd, wake_fd;
 	bool has_thread;
 	pthread_t thread;
@@ -38,7 +41,7 @@ struct watcher {
 	ARRAY(u64) fed;
 
 	pthread_mutex_t lock; /* for all that follows */
-	struct perf_rings rings;
+	struct side_band band;
 	struct map followed; /* PID to the time since which it is */
 	struct changes changes;
 	u64 last_record_ns;
@@ -150,13 +153,23 @@ static void on_kernel_code(struct watcher *watcher, struct cursor *body, u64 tim
 	array_push(&watcher->changes, change);
 }
 
+/* A ring knows when it filled up, which can be long before it tells. */
+static void on_lost(struct watcher *watcher, const struct perf_ring *ring, struct cursor *body,
+		    u64 time_ns)
+{
+	u64 since_ns = ring && ring->gap_ns ? ring->gap_ns : watcher->last_record_ns ?: time_ns;
+
+	cursor_take(body, 8); /* the event's id */
+	watcher->lost += cursor_fixed(body, 8);
+	watcher->blind_since_ns = min_u64(watcher->blind_since_ns ?: since_ns, since_ns);
+}
+
 static void on_record(void *context, const struct perf_ring *ring,
 		      const struct perf_event_header *record, u64 time_ns)
 {
 	struct cursor body = cursor_over(record + 1, record->size - sizeof(*record));
 	struct watcher *watcher = context;
 
-	(void)ring;
 	switch (record->type) {
 	case PERF_RECORD_MMAP2:
 		on_mmap(watcher, &body, time_ns);
@@ -172,11 +185,7 @@ static void on_record(void *context, const struct perf_ring *ring,
 		on_kernel_code(watcher, &body, time_ns);
 		break;
 	case PERF_RECORD_LOST:
-		cursor_take(&body, 8); /* the event's id */
-		watcher->lost += cursor_fixed(&body, 8);
-		watcher->blind_since_ns = watcher->blind_since_ns	  ?:
-						  watcher->last_record_ns ?:
-									    time_ns;
+		on_lost(watcher, ring, &body, time_ns);
 		break;
 	default:
 		break;
@@ -202,9 +211,9 @@ static void take_snapshot(struct watcher *watcher, u32 pid, u64 since_ns)
 	procfs_read_mappings(pid, on_snapshot_mapping, &(struct snapshot){ watcher, since_ns });
 }
 
-static void open_rings(struct watcher *watcher, struct perf_rings *rings)
+static void open_rings(struct watcher *watcher, struct side_band *band)
 {
-	int failure = side_band_open(rings, watcher->epoll_fd);
+	int failure = side_band_open(band, watcher->first_ring_size, watcher->epoll_fd);
 
 	if (failure)
 		notice("perf_event_open failed (%s), so short-lived processes and code that is loaded from "
@@ -215,12 +224,12 @@ static void open_rings(struct watcher *watcher, struct perf_rings *rings)
 /* The two sets overlap for a moment. A record that comes twice does no harm. */
 static void reopen_rings(struct watcher *watcher, u64 since_ns)
 {
-	struct perf_rings fresh = { 0 };
+	struct side_band fresh;
 
 	open_rings(watcher, &fresh);
-	perf_rings_read(&watcher->rings, monotonic_ns(), on_record, watcher);
-	perf_rings_close(&watcher->rings);
-	watcher->rings = fresh;
+	side_band_read(&watcher->band, on_record, watcher);
+	side_band_close(&watcher->band);
+	watcher->band = fresh;
 	watcher->blind_since_ns = min_u64(watcher->blind_since_ns ?: since_ns, since_ns);
 }
 
@@ -236,7 +245,7 @@ static void snapshot_all(struct watcher *watcher)
 	array_for_each(pid, &pids) {
 		if (map_get(&watcher->followed, *pid))
 			take_snapshot(watcher, *pid, since_ns);
-		perf_rings_read(&watcher->rings, monotonic_ns(), on_record, watcher);
+		side_band_read(&watcher->band, on_record, watcher);
 	}
 	array_free(&pids);
 }
@@ -260,16 +269,48 @@ static void read_fed(struct watcher *watcher)
 	free(words);
 }
 
-/* Returns whether records are left that were written meanwhile. */
-static bool collect(struct watcher *watcher)
+/* Returns how many there were. */
+static int note_wakeups(struct watcher *watcher, const struct epoll_event *events, int count)
 {
+	for (int i = 0; i < count; i++) {
+		if (events[i].data.u32)
+			side_band_note_wakeup(&watcher->band, events[i].data.u32 - 1);
+	}
+	return count;
+}
+
+/* Only the watcher's thread may do this, since it may hold wake-ups that it has yet to note. */
+static bool read_woken(struct watcher *watcher)
+{
+	struct epoll_event events[WAKEUPS_A_CALL];
+	u64 now_ns = monotonic_ns();
+
+	/* Those that were there first come first, so more than one for each ring are not needed. */
+	for (size_t left = watcher->band.all.count / WAKEUPS_A_CALL + 1; left; left--) {
+		int count = epoll_wait(watcher->epoll_fd, events, WAKEUPS_A_CALL, 0);
+
+		if (note_wakeups(watcher, events, count) < WAKEUPS_A_CALL)
+			break;
+	}
+	return side_band_read_woken(&watcher->band, now_ns, on_record, watcher);
+}
+
+static bool read_all(struct watcher *watcher)
+{
+	return side_band_read(&watcher->band, on_record, watcher);
+}
+
+/* Returns whether work is left, such as records that were written meanwhile. */
+static bool collect(struct watcher *watcher, bool (*read_rings)(struct watcher *watcher))
+{
+	bool more = read_rings(watcher);
 	u64 new_cpu_since_ns = __atomic_exchange_n(&watcher->new_cpu_since_ns, 0, __ATOMIC_RELAXED);
-	bool more;
 
 	read_fed(watcher);
 	if (new_cpu_since_ns)
 		reopen_rings(watcher, new_cpu_since_ns);
-	more = perf_rings_read(&watcher->rings, monotonic_ns(), on_record, watcher);
+	if (watcher->watch != WATCH_ALL)
+		side_band_expect(&watcher->band, watcher->followed.count);
 	if (!watcher->blind_since_ns)
 		return more;
 	snapshot_all(watcher);
@@ -283,9 +324,11 @@ static void *run(void *argument)
 
 	setpriority(PRIO_PROCESS, gettid(), -10);
 	for (bool more = false; !__atomic_load_n(&watcher->quits, __ATOMIC_RELAXED);) {
-		epoll_wait(watcher->epoll_fd, &event, 1, more ? 1 : -1);
+		int count = epoll_wait(watcher->epoll_fd, &event, 1, more ? 1 : -1);
+
 		pthread_mutex_lock(&watcher->lock);
-		more = collect(watcher);
+		note_wakeups(watcher, &event, count);
+		more = collect(watcher, read_woken);
 		pthread_mutex_unlock(&watcher->lock);
 	}
 	return NULL;
@@ -310,12 +353,15 @@ struct watcher *watcher_start(struct binaries *binaries, const struct source_tar
 	watcher->hook = hook;
 	watcher->on_change = targets->on_change;
 	watcher->watch = watch_for(targets);
+	watcher->first_ring_size =
+		side_band_first_size(sysconf(_SC_NPROCESSORS_ONLN),
+				     watcher->watch == WATCH_ALL && targets->kind != TARGET_CGROUP);
 	watcher->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	watcher->wake_fd = eventfd(0, EFD_CLOEXEC);
 	pthread_mutex_init(&watcher->feeding, NULL);
 	pthread_mutex_init(&watcher->lock, NULL);
 	if (!is_fed)
-		open_rings(watcher, &watcher->rings);
+		open_rings(watcher, &watcher->band);
 	/* Without the thread, the rings are still read with each block of samples. */
 	watcher->has_thread =
 		!epoll_ctl(watcher->epoll_fd, EPOLL_CTL_ADD, watcher->wake_fd, &wake) &&
@@ -346,7 +392,7 @@ void watcher_destroy(struct watcher *watcher)
 		eventfd_write(watcher->wake_fd, 1);
 		pthread_join(watcher->thread, NULL);
 	}
-	perf_rings_close(&watcher->rings);
+	side_band_close(&watcher->band);
 	close(watcher->epoll_fd);
 	close(watcher->wake_fd);
 	array_for_each(change, &watcher->changes)
@@ -359,7 +405,7 @@ void watcher_destroy(struct watcher *watcher)
 
 static void start_following(struct watcher *watcher, u32 pid)
 {
-	collect(watcher);
+	collect(watcher, read_all);
 	map_set(&watcher->followed, pid, monotonic_ns());
 }
 
@@ -420,7 +466,7 @@ void watcher_take(struct watcher *watcher, struct changes *changes)
 	struct changes emptied = { .items = changes->items, .capacity = changes->capacity };
 
 	pthread_mutex_lock(&watcher->lock);
-	collect(watcher);
+	collect(watcher, read_all);
 	*changes = watcher->changes;
 	watcher->changes = emptied;
 	pthread_mutex_unlock(&watcher->lock);

@@ -129,6 +129,7 @@ int main(void)
 	CHECK((control = open("/proc/thread-self/fail-nth", O_RDWR)) >= 0);
 	CHECK(stat("/proc/self/exe", &program) == 0);
 	config = valid_config();
+	config.flags |= HRS_CONFIG_SHARED_RINGS;
 	for (size_t step = 0; step < NR_STEPS; step++)
 		fail_each_in(step);
 

@@ -20,7 +20,7 @@ client_of_abi_1_check() {
 
 test_case random_calls tcg
 random_calls_guest() {
-	reload_module max_threads=256
+	reload_module max_threads=256 spare_rings=0
 	metered fuzz_device 1 4 >run.out
 	expect_no_leak
 }
@@ -34,7 +34,7 @@ test_case allocations_fail tcg slow only=6.12-debug
 allocations_fail_guest() {
 	local knobs=/sys/kernel/debug
 
-	reload_module max_threads=16
+	reload_module max_threads=16 spare_rings=0
 	echo N | tee $knobs/{failslab,fail_page_alloc}/ignore-gfp-wait
 	echo N >$knobs/fail_page_alloc/ignore-gfp-highmem
 	echo 0 | tee $knobs/fail_page_alloc/min-order $knobs/fail{slab,_page_alloc,_usercopy}/verbose

@@ -27,3 +27,30 @@ expect_no_leak() {
 	expect_max "kernel memory still charged, KiB" "$(metered_kernel_kib)" 1024
 	expect_eq "vmalloc areas of the module" "$(grep -c hrsampler /proc/vmallocinfo)" 0
 }
+
+# start_metered NAME ARGUMENT...: start_recording, in $METER.
+start_metered() {
+	local own
+
+	make_meter
+	own=$(sed -n 's/^0:://p' /proc/self/cgroup)
+	echo "$BASHPID" >"$METER/cgroup.procs"
+	start_recording "$@"
+	echo "$BASHPID" >"/sys/fs/cgroup$own/cgroup.procs"
+}
+
+# perf_rings_kib PID: those that it maps, which are charged to no cgroup.
+perf_rings_kib() {
+	local from to name sum=0
+
+	while IFS=' -' read -r from to name; do
+		[[ $name != *'[perf_event]' ]] || sum=$((sum + 0x$to - 0x$from))
+	done <"/proc/$1/maps"
+	echo $((sum / 1024))
+}
+
+# own_kib PID: what it has resident, with its libraries, but for perf's rings.
+own_kib() {
+	awk '/^[0-9a-f]+-/ { is_ring = /\[perf_event\]/ } $1 == "Rss:" && !is_ring { sum += $2 }
+		END { print sum }' "/proc/$1/smaps"
+}

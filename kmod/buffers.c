@@ -39,13 +39,13 @@ static bool repeats_a_page(unsigned int at)
 static void free_pages_of(struct page **pages)
 {
 	for (unsigned int at = 0; at < NR_PAGES && pages[at]; at++) {
-		if (!repeats_a_page(at))
+		if (!at || pages[at] != pages[at - 1])
 			__free_page(pages[at]);
 	}
 	kfree(pages);
 }
 
-static struct hrs_buffers *map_stand_in(int node)
+static struct hrs_buffers *map_pages(bool is_stand_in, int node)
 {
 	struct page **pages = kcalloc(NR_PAGES, sizeof(*pages), HRS_GFP_BUFFERS);
 	struct hrs_buffers *buffers = NULL;
@@ -54,7 +54,7 @@ static struct hrs_buffers *map_stand_in(int node)
 	if (!pages)
 		return NULL;
 	for (at = 0; at < NR_PAGES; at++) {
-		pages[at] = repeats_a_page(at) ?
+		pages[at] = is_stand_in && repeats_a_page(at) ?
 				    pages[at - 1] :
 				    alloc_pages_node(node, HRS_GFP_BUFFERS | __GFP_ZERO, 0);
 		if (!pages[at])
@@ -62,10 +62,12 @@ static struct hrs_buffers *map_stand_in(int node)
 	}
 	if (at == NR_PAGES)
 		buffers = vmap(pages, NR_PAGES, VM_MAP, PAGE_KERNEL);
-	if (buffers)
-		buffers->pages = pages;
-	else
+	if (!buffers) {
 		free_pages_of(pages);
+		return NULL;
+	}
+	buffers->pages = pages;
+	buffers->is_stand_in = is_stand_in;
 	return buffers;
 }
 
@@ -77,7 +79,7 @@ static void free_structure(struct hrs_buffers *buffers)
 		vunmap(buffers);
 		free_pages_of(pages);
 	} else {
-		kvfree(buffers);
+		kfree(buffers);
 	}
 }
 
@@ -98,8 +100,12 @@ static struct hrs_buffers *add_ring(struct hrs_buffers *buffers, const struct hr
 struct hrs_buffers *hrs_buffers_create(const struct hrs_context *ctx,
 				       struct hrs_address_spaces *spaces, int node)
 {
-	return add_ring(kvzalloc_node(sizeof(struct hrs_buffers), HRS_GFP_BUFFERS, node), ctx,
-			spaces, ctx->config.ring_bytes, node);
+	/* One piece spares the TLB. kvzalloc()'s second choice could get the recorder killed. */
+	struct hrs_buffers *buffers = kzalloc_node(
+		sizeof(*buffers), GFP_KERNEL_ACCOUNT | __GFP_NORETRY | __GFP_NOWARN, node);
+
+	return add_ring(buffers ?: map_pages(false, node), ctx, spaces, ctx->config.ring_bytes,
+			node);
 }
 
 struct hrs_buffers *hrs_buffers_create_stand_in(const struct hrs_context *ctx,
@@ -107,7 +113,7 @@ struct hrs_buffers *hrs_buffers_create_stand_in(const struct hrs_context *ctx,
 {
 	u32 ring_bytes = roundup_pow_of_two(ctx->room_needed + LEAST_ROOM);
 
-	return add_ring(map_stand_in(node), ctx, spaces, ring_bytes, node);
+	return add_ring(map_pages(true, node), ctx, spaces, ring_bytes, node);
 }
 
 void hrs_buffers_destroy(struct hrs_buffers *buffers)

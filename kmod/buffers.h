@@ -12,7 +12,8 @@ struct hrs_buffers {
 	struct hrs_unwinder unwinder;
 	struct hrs_ring ring;
 	int is_taken; /* see pool.h */
-	struct page **pages; /* under this structure, if it is a stand-in */
+	bool is_stand_in;
+	struct page **pages; /* under this structure, unless it is in one piece */
 };
 
 /* These two sleep, and return NULL if memory is short. */
@@ -22,10 +23,5 @@ struct hrs_buffers *hrs_buffers_create(const struct hrs_context *ctx,
 struct hrs_buffers *hrs_buffers_create_stand_in(const struct hrs_context *ctx,
 						struct hrs_address_spaces *spaces, int node);
 void hrs_buffers_destroy(struct hrs_buffers *buffers);
-
-static inline bool hrs_is_stand_in(const struct hrs_buffers *buffers)
-{
-	return buffers->pages;
-}
 
 #endif

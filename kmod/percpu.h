@@ -36,12 +36,12 @@ static inline struct hrs_buffers *hrs_cpu_take_buffers(struct hrs_cpu *cpu)
 {
 	struct hrs_buffers *buffers = cpu->buffers;
 
-	if (buffers && !hrs_is_stand_in(buffers))
+	if (buffers && !buffers->is_stand_in)
 		return buffers;
 	buffers = hrs_pool_take(cpu->pool, cpu->number, &cpu->last_borrowed);
 	cpu->buffers = buffers;
 	/* On a stand-in, each sample looks for something better. */
-	cpu->room_needed = buffers && hrs_is_stand_in(buffers) ? U32_MAX : cpu->ctx->room_needed;
+	cpu->room_needed = buffers && buffers->is_stand_in ? U32_MAX : cpu->ctx->room_needed;
 	return buffers;
 }
 

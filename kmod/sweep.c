@@ -113,7 +113,7 @@ static bool read_wait(const struct visit *visit)
 	/* The recording may follow this worker too, and hold a wait of its own. */
 	hrs_waits_deliver(waits);
 	buffers = hrs_cpu_take_buffers(waits->cpu);
-	if (!buffers || hrs_is_stand_in(buffers) ||
+	if (!buffers || buffers->is_stand_in ||
 	    hrs_ring_room(&buffers->ring) <
 		    (visit->is_urgent ? visit->ctx->room_needed : buffers->ring.size / 4 * 3))
 		return false;

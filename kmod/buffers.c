@@ -25,7 +25,8 @@
  */
 static const struct {
 	unsigned int first, count;
-} caches[] = { PAGES_OF(rules), PAGES_OF(kernel_steps), PAGES_OF(seen_codes) };
+} caches[] = { PAGES_OF(rules), PAGES_OF(kernel_steps), PAGES_OF(codes.defined),
+	       PAGES_OF(codes.met) };
 
 static bool repeats_a_page(unsigned int at)
 {

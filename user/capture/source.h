@@ -90,12 +90,14 @@ struct feedback {
 		FEEDBACK_UNWOUND,
 		/* A process has had code since a time that no change told of: pid and since_ns. */
 		FEEDBACK_UNKNOWN_CODE,
+		FEEDBACK_WRONG_RULE, /* a walk has followed one: patch */
 		FEEDBACK_PROCESS_GONE, /* pid */
 		FEEDBACK_BINARY_UNUSED, /* binary, which is about to be freed */
 	} kind;
 	const struct raw_sample *sample;
 	struct address_space *space;
 	const struct unwound *unwound;
+	const struct patch *patch;
 	u32 pid;
 	u64 since_ns;
 	const struct binary *binary;
@@ -108,7 +110,7 @@ struct source_ops {
 	int (*start)(struct source *source, struct error *err);
 	/* Waits until there are events. Returns 1, or 0 once it has stopped and none is left, or -1. */
 	int (*wait)(struct source *source, struct error *err);
-	/* Never waits. The event is valid until the next call of either. */
+	/* Never waits. A sample's wait and copy last until the next call, and all bytes until wait(). */
 	enum event_kind (*next)(struct source *source, union raw_event *event);
 	/* Replaces the list with the changes since the last call, which cover all samples so far. */
 	void (*take_changes)(struct source *source, struct changes *changes);

@@ -7,6 +7,7 @@
 /* The functions that samples have defined, by their keys. All zeroes is an empty set. */
 struct codes {
 	struct map by_key;
+	size_t bytes;
 	u32 epoch;
 };
 
@@ -15,9 +16,18 @@ struct interp_stack {
 	const struct hrs_interp_stack *section;
 	const struct hrs_interp_frame *frames; /* leaf first */
 	u32 nr_frames;
-	ARRAY(struct hrs_interp_frame) gathered; /* holds them if definitions lay between them */
 	const struct hrs_bytes *thread_name; /* or NULL */
 };
+
+/* How many calls of the loop its frames stand for. */
+static inline u32 interp_stack_entries(const struct interp_stack *stack)
+{
+	u32 entries = 0;
+
+	for (u32 i = 0; i < stack->nr_frames; i++)
+		entries += stack->frames[i].flags & HRS_FRAME_ENTRY;
+	return entries;
+}
 
 void codes_free(struct codes *codes);
 
@@ -30,7 +40,7 @@ static inline const struct code *codes_find(const struct codes *codes, u64 key)
 	return map_get_pointer(&codes->by_key, key);
 }
 
-/* Frees those that no sample after the horizon can use without defining them again. */
+/* Once they take much memory, frees those that a sample after the horizon would define again. */
 void codes_collect(struct codes *codes, u64 horizon_ns);
 
 #define MAX_UTF8_BYTES (2 * HRS_MAX_TEXT_BYTES + 1)

@@ -24,6 +24,15 @@ struct stack_copy {
 	struct hrs_goroutine goroutine;
 };
 
+/* An assignment that leaves out the unused runs. */
+static inline void stack_copy_assign(struct stack_copy *to, const struct stack_copy *from)
+{
+	size_t rest = offsetof(struct stack_copy, code);
+
+	memcpy(to, from, offsetof(struct stack_copy, runs) + from->nr_runs * sizeof(*from->runs));
+	memcpy((u8 *)to + rest, (const u8 *)from + rest, sizeof(*to) - rest);
+}
+
 /* A thread's registers in one frame of a copied stack. */
 struct unwind_state {
 	const struct abi *abi;
@@ -33,6 +42,7 @@ struct unwind_state {
 	u64 first_run_reach; /* at how many of its bytes a 64-bit program can read a word */
 	struct hrs_goroutine goroutine;
 	bool read_outside; /* something was asked for that the copy does not hold */
+	u64 latest_outside; /* its address */
 };
 
 void unwind_state_init(struct unwind_state *state, const struct stack_copy *copy);

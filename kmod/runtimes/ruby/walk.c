@@ -1,12 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <hrsampler/runtimes/ruby.h>
 
-#include "runtimes/walker.h"
+#include "runtimes/definitions.h"
 
 #define MAX_NESTED_BLOCKS 32
 #define MAX_CLASS_VARIABLES 8
 #define MAX_SHAPES 256
 #define SHAPE_SHIFT 32
+
+#define WORK_OF_A_STEP 43
+#define WORK_OF_A_LINK 14
+#define WORK_OF_A_FUNCTION 130
+#define WORK_OF_CONTENTS 130
+#define WORK_OF_PARTS 200
 
 /* An object's first word. These have been the same in every release that has a layout. */
 #define TYPE_MASK 0x1f
@@ -50,7 +56,6 @@ struct ruby {
 	struct hrs_walker *walk;
 	u64 symbols, vm;
 	u64 path, path_hash; /* of the latest frame; nothing can be freed during a walk */
-	struct hrs_code_parts *parts; /* not in the loop, which would clear them for each frame */
 };
 
 #define MEMBER(ruby, object, member) hrs_peek((ruby)->walk, (object) + (ruby)->layout->member)
@@ -107,6 +112,7 @@ static __always_inline u64 hidden_in_table(struct ruby *rb, u64 class)
 	u64 count = table ? MEMBER(rb, table, table_count) : 0;
 
 	for (u32 i = 0; i < count && i < MAX_CLASS_VARIABLES; i++, entry += TABLE_ENTRY_SIZE) {
+		hrs_spend(rb->walk, WORK_OF_A_LINK);
 		if (!(hrs_peek(rb->walk, entry + 8) & ID_SCOPE_MASK))
 			return hrs_peek(rb->walk, entry + 16);
 	}
@@ -123,6 +129,7 @@ static __always_inline u64 hidden_by_shape(struct ruby *rb, u64 class)
 		u64 shape = shapes + id * rb->layout->shape_size;
 		u64 name = MEMBER(rb, shape, shape_name);
 
+		hrs_spend(rb->walk, 3 * WORK_OF_A_LINK);
 		if (!(u32)MEMBER(rb, shape, shape_count))
 			break;
 		if (!left)
@@ -168,21 +175,26 @@ static __always_inline bool is_magic(u64 magic)
 	return magic & 1 && magic >> 28 && (magic >> 16 & 0xf) == (magic >> 20 & 0xf);
 }
 
-/* A block belongs to the method in which it is written. Returns 0 outside any method. */
-static __always_inline u64 method_of(struct ruby *rb, u64 environment, u64 flags,
-				     bool *is_evaluated)
+/* A block belongs to the method in which it is written. Returns what that environment has for one. */
+static __always_inline u64 method_word(struct ruby *rb, u64 environment, u64 flags,
+				       bool *is_evaluated)
 {
-	u64 method;
-
-	for (int i = 0; unlikely(!(flags & ENVIRONMENT_IS_LOCAL)); i++) {
+	for (int i = 0; !(flags & ENVIRONMENT_IS_LOCAL); i++) {
 		if (i == MAX_NESTED_BLOCKS || rb->walk->failed)
 			return 0;
+		hrs_spend(rb->walk, WORK_OF_A_LINK);
 		*is_evaluated |= (flags & MAGIC_MASK) == MAGIC_EVAL;
 		environment = hrs_peek(rb->walk, environment - 8) & ~3ULL;
 		flags = hrs_peek(rb->walk, environment);
 	}
-	method = hrs_peek(rb->walk, environment - 16);
-	flags = flags_of(rb, method) & INTERNAL_MASK;
+	return hrs_peek(rb->walk, environment - 16);
+}
+
+/* Returns 0 outside any method. */
+static __always_inline u64 method_in(struct ruby *rb, u64 method)
+{
+	u64 flags = flags_of(rb, method) & INTERNAL_MASK;
+
 	if (unlikely(flags == INTERNAL_SPECIAL_VARIABLES)) {
 		method = MEMBER(rb, method, special_method);
 		flags = flags_of(rb, method) & INTERNAL_MASK;
@@ -215,26 +227,27 @@ static __always_inline struct hrs_span positions_of(struct ruby *rb, u64 body)
 }
 
 /* The code is 0 for a method in C. */
-static __always_inline bool read_parts(struct ruby *rb, u64 code, u64 method,
-				       struct hrs_code_parts *parts)
+static __always_inline void define(struct ruby *rb, const struct hrs_pending_code *pending)
 {
+	u64 code = pending->code, method = pending->method, label;
+	u64 body = code ? MEMBER(rb, code, code_body) : 0;
 	const struct hrs_span none = {};
-	u64 body = code ? MEMBER(rb, code, code_body) : 0, label;
+	struct hrs_code_parts parts = { .code = { .key = pending->key,
+						  .flags = code ? 0 : HRS_CODE_IN_C } };
 
-	if (unlikely(code && (flags_of(rb, code) & INTERNAL_MASK) != INTERNAL_CODE))
-		return false;
+	hrs_spend(rb->walk, WORK_OF_PARTS);
 	if (code)
 		label = MEMBER(rb, body, body_label);
 	else
 		label = name_of_id(
 			rb, MEMBER(rb, MEMBER(rb, method, method_definition), definition_id));
-	parts->code = (struct hrs_code){ .flags = code ? 0 : HRS_CODE_IN_C };
-	parts->part[HRS_CODE_NAME] = text_of(rb, label);
-	parts->part[HRS_CODE_FILE] = code ? file_of(rb, MEMBER(rb, body, body_path)) : none;
-	parts->part[HRS_CODE_OWNER] = method ? owner_of(rb, method, &parts->code.flags) : none;
-	parts->part[HRS_CODE_LINES] = code ? lines_of(rb, body) : none;
-	parts->part[HRS_CODE_POSITIONS] = code ? positions_of(rb, body) : none;
-	return !rb->walk->failed && parts->part[HRS_CODE_NAME].size;
+	parts.part[HRS_CODE_NAME] = text_of(rb, label);
+	parts.part[HRS_CODE_FILE] = code ? file_of(rb, MEMBER(rb, body, body_path)) : none;
+	parts.part[HRS_CODE_OWNER] = method ? owner_of(rb, method, &parts.code.flags) : none;
+	parts.part[HRS_CODE_LINES] = code ? lines_of(rb, body) : none;
+	parts.part[HRS_CODE_POSITIONS] = code ? positions_of(rb, body) : none;
+	if (parts.part[HRS_CODE_NAME].size)
+		hrs_define_code(rb->walk, &parts);
 }
 
 /* A definition's serial is never used again, and it keeps its code and that of its blocks alive. */
@@ -252,6 +265,7 @@ static __always_inline u64 key_by_contents(struct ruby *rb, u64 hash, u64 body)
 {
 	u64 path = MEMBER(rb, body, body_path);
 
+	hrs_spend(rb->walk, WORK_OF_CONTENTS);
 	if (path != rb->path || !path) {
 		rb->path = path;
 		rb->path_hash = hrs_hash_text(rb->walk, rb->walk->seed, file_of(rb, path));
@@ -260,65 +274,146 @@ static __always_inline u64 key_by_contents(struct ruby *rb, u64 hash, u64 body)
 	return hrs_hash_text(rb->walk, hash, text_of(rb, MEMBER(rb, body, body_label)));
 }
 
-/* False if the frame is damaged or has no room. Those that a backtrace leaves out are skipped. */
-static __always_inline bool put_frame(struct ruby *rb, struct hrs_object frame)
+/* All that tells one function from another during a walk. */
+struct call {
+	u64 code, flags, method, word;
+	bool is_evaluated;
+};
+
+/* For the first frame of a function in this walk. Those that a backtrace leaves out are skipped. */
+static __always_inline bool meet_function(struct ruby *rb, struct hrs_object frame,
+					  struct call call)
 {
+	u64 magic = call.flags & MAGIC_MASK, code = 0, body = 0, position = 0, method, key;
 	struct hrs_walker *walk = rb->walk;
-	u64 environment = NEAR(rb, frame, frame_environment), flags = hrs_peek(walk, environment);
-	u64 magic = flags & MAGIC_MASK, code = 0, body = 0, position = 0, method, key;
-	bool is_evaluated = false;
-	u32 entry = 0;
+	struct hrs_met_code met = { .tag = hrs_met_tag(walk, call.word) };
 
 	if (unlikely(magic != MAGIC_METHOD) && unlikely(!is_magic(magic)))
 		return false;
 	if (likely(magic != MAGIC_C_METHOD)) {
 		u64 pc = NEAR(rb, frame, frame_pc);
 
-		if (flags & ENVIRONMENT_IS_C || magic == MAGIC_DUMMY || !pc)
-			return !walk->failed;
-		code = NEAR(rb, frame, frame_code);
+		if (call.flags & ENVIRONMENT_IS_C || magic == MAGIC_DUMMY || (!pc && walk->last))
+			return !walk->failed && hrs_spend(walk, 2 * WORK_OF_A_LINK);
+		code = call.code;
 		body = NEAR(rb, hrs_object_at(walk, code), code_body);
-		position = pc - NEAR(rb, hrs_object_at(walk, body), body_instructions);
-		entry = flags & ENVIRONMENT_IS_ENTRY ? HRS_FRAME_ENTRY : 0;
-		hrs_note_code(walk, hrs_walker_depth(walk), pc - position,
-			      8ULL * (u32)MEMBER(rb, body, body_length));
+		met.start = NEAR(rb, hrs_object_at(walk, body), body_instructions);
+		met.size = 8 * MEMBER(rb, body, body_length);
+		met.flags = call.flags & ENVIRONMENT_IS_ENTRY ? HRS_FRAME_ENTRY : 0;
+		position = pc - met.start;
+		/* Until compiled code makes a call, its frame has the pc of whichever was there before. */
+		if (!walk->last && position > met.size)
+			position = -1;
+		hrs_note_code(walk, hrs_walker_depth(walk), met.start, met.size);
 	} else if (unlikely(!rb->symbols)) {
-		return true;
+		return hrs_spend(walk, 2 * WORK_OF_A_LINK);
 	}
-	method = method_of(rb, environment, flags, &is_evaluated);
-	if (unlikely(!method && !body))
+	method = method_in(rb, call.method);
+	if (unlikely(!method && !body) || !hrs_spend(walk, WORK_OF_A_FUNCTION))
 		return false;
 	key = likely(method) ? key_by_method(rb, method, body) : 0;
-	if (unlikely(!method || is_evaluated) && body)
+	if (unlikely(!method || call.is_evaluated) && body)
 		key = key_by_contents(rb, key, body);
 	if (unlikely(walk->failed))
 		return false;
-	if (likely(!hrs_code_is_new(walk, key)))
-		return hrs_put_frame(walk, key, position, entry);
-	if (!read_parts(rb, code, method, rb->parts) || !hrs_put_frame(walk, key, position, entry))
-		return false;
-	hrs_define_code(walk, rb->parts);
-	return true;
+	met.key = key;
+	*hrs_met_slot(walk, call.word) = met;
+	if (unlikely(hrs_needs_definition(walk, key))) {
+		if (code && (flags_of(rb, code) & INTERNAL_MASK) != INTERNAL_CODE)
+			return false;
+		hrs_define_later(walk, key, code, method);
+	}
+	return hrs_put_frame(walk, key, position, met.flags);
+}
+
+static __always_inline u64 word_for(u64 code, u64 flags, u64 method)
+{
+	return (method ^ flags << 33) * GOLDEN_RATIO_32 + code;
+}
+
+static __always_inline enum hrs_put put_frame(struct ruby *rb, struct hrs_object frame)
+{
+	struct hrs_walker *walk = rb->walk;
+	u64 environment = NEAR(rb, frame, frame_environment), position;
+	struct hrs_object words = hrs_object_at(walk, environment - 16);
+	struct call call = { .code = NEAR(rb, frame, frame_code),
+			     .flags = hrs_member(walk, words, 16) };
+	const struct hrs_met_code *met;
+
+	if (likely(call.flags & ENVIRONMENT_IS_LOCAL))
+		call.method = hrs_member(walk, words, 0);
+	else if (is_magic(call.flags & MAGIC_MASK) && !(call.flags & ENVIRONMENT_IS_C))
+		call.method = method_word(rb, environment, call.flags, &call.is_evaluated);
+	call.word = word_for(call.code, call.flags, call.method);
+	met = hrs_met_slot(walk, call.word);
+	position = NEAR(rb, frame, frame_pc) - met->start;
+	if (unlikely(walk->failed))
+		return HRS_PUT_NOTHING;
+	if (unlikely(met->tag != hrs_met_tag(walk, call.word) || position > met->size))
+		return meet_function(rb, frame, call) ? HRS_PUT_OTHER : HRS_PUT_NOTHING;
+	return hrs_put_repeat(walk, met, position, met->flags);
+}
+
+/* Returns how many frames it has put. Each must have its method in its own environment. */
+static __always_inline u32 put_run(struct ruby *rb, u64 frame, u32 most)
+{
+	const struct hrs_ruby_layout *layout = rb->layout;
+	u8 at_pc = layout->frame_pc, at_code = layout->frame_code;
+	u8 at_environment = layout->frame_environment;
+	struct hrs_walker *walk = rb->walk;
+	struct hrs_run run = hrs_begin_run(walk, most);
+
+	for (u64 step = layout->frame_size; run.next < run.stop; run.next++, frame += step) {
+		struct hrs_object object = hrs_object_at(walk, frame);
+		struct hrs_object words =
+			hrs_object_at(walk, hrs_member(walk, object, at_environment) - 16);
+		u64 word = word_for(hrs_member(walk, object, at_code), hrs_member(walk, words, 16),
+				    hrs_member(walk, words, 0));
+		const struct hrs_met_code *met = hrs_met_slot(walk, word);
+		u64 position = hrs_member(walk, object, at_pc) - met->start;
+
+		if (met->tag != hrs_met_tag(walk, word) || position > met->size)
+			break;
+		*run.next = (struct hrs_interp_frame){ met->key, position, met->flags };
+	}
+	return hrs_end_run(walk, run);
 }
 
 /* Frames are an array that grows down from the top of the stack. */
 static __always_inline enum hrs_interp_outcome follow_frames(struct ruby *rb, u64 context)
 {
 	u64 stack = MEMBER(rb, context, context_stack), frame = MEMBER(rb, context, context_frame);
-	u64 top = stack + MEMBER(rb, context, context_stack_words) * 8, end;
+	u64 top = stack + MEMBER(rb, context, context_stack_words) * 8;
 	struct hrs_walker *walk = rb->walk;
+	u64 step = rb->layout->frame_size;
+	u32 left;
 
 	if (!stack && !walk->failed)
 		return HRS_INTERP_NO_THREAD;
 	if (frame < stack || frame > top || top > walk->limit || walk->failed)
 		return HRS_INTERP_CUT;
 	/* There is at most one frame to leave out for each that counts. */
-	end = frame + min(top - frame, (2 * walk->max_depth + 3ULL) * rb->layout->frame_size);
-	for (; frame < end; frame += rb->layout->frame_size) {
-		if (unlikely(!put_frame(rb, hrs_object_at(walk, frame))))
+	left = min((top - frame) / step, 2 * walk->max_depth + 3ULL);
+	for (u32 paid = 0; left; left--, paid--, frame += step) {
+		enum hrs_put put;
+
+		if (!paid) {
+			paid = min(left, (u32)HRS_FRAMES_A_RUN);
+			if (!hrs_spend(walk, paid * WORK_OF_A_STEP))
+				return HRS_INTERP_CUT;
+		}
+		put = put_frame(rb, hrs_object_at(walk, frame));
+		if (unlikely(put == HRS_PUT_NOTHING))
 			return HRS_INTERP_CUT;
+		if (put == HRS_PUT_REPEAT) {
+			u32 count = put_run(rb, frame + step, paid - 1);
+
+			left -= count;
+			paid -= count;
+			frame += count * step;
+		}
 	}
-	return frame == top ? HRS_INTERP_WHOLE : HRS_INTERP_CUT;
+	return frame == top && !walk->failed ? HRS_INTERP_WHOLE : HRS_INTERP_CUT;
 }
 
 static __always_inline bool is_ours(struct ruby *rb, u64 thread)
@@ -334,14 +429,16 @@ static __always_inline u64 find_thread(struct ruby *rb, u64 vm, u64 *ractor)
 	const struct hrs_ruby_layout *layout = rb->layout;
 	u64 ractors = vm + layout->vm_ractors;
 	struct hrs_walker *walk = rb->walk;
+	/* The main ractor comes first, which tells where a ractor has its node in this patch release. */
+	u64 node_offset = hrs_peek(walk, ractors) - MEMBER(rb, vm, vm_main_ractor);
 	int left = HRS_MAX_THREADS;
 
 	for (u64 outer = hrs_peek(walk, ractors);
 	     outer && outer != ractors && !walk->failed && left-- > 0;
 	     outer = hrs_peek(walk, outer)) {
-		u64 threads = outer - layout->ractor_node + layout->ractor_threads;
+		u64 threads = outer - node_offset + layout->ractor_threads;
 
-		*ractor = outer - layout->ractor_node;
+		*ractor = outer - node_offset;
 		for (u64 node = hrs_peek(walk, threads);
 		     node && node != threads && !walk->failed && left-- > 0;
 		     node = hrs_peek(walk, node)) {
@@ -370,6 +467,7 @@ static __always_inline enum hrs_interp_outcome follow(struct ruby *rb, u64 root)
 	u64 vm = hrs_peek(rb->walk, root), ractor, thread, context;
 	struct hrs_interp_stack *section = rb->walk->section;
 	enum hrs_interp_outcome outcome;
+	bool is_holder;
 
 	if (!vm)
 		return HRS_INTERP_NOT_RUNNING;
@@ -378,15 +476,14 @@ static __always_inline enum hrs_interp_outcome follow(struct ruby *rb, u64 root)
 	context = thread ? MEMBER(rb, thread, thread_context) : 0;
 	if (!context)
 		return HRS_INTERP_NO_THREAD;
-	if (MEMBER(rb, MEMBER(rb, vm, vm_heap), heap_flags) & layout->heap_collecting_mask &&
-	    MEMBER(rb, ractor, ractor_running) == context)
+	is_holder = MEMBER(rb, ractor, ractor_holder) == thread;
+	if (is_holder &&
+	    MEMBER(rb, MEMBER(rb, vm, vm_heap), heap_flags) & layout->heap_collecting_mask)
 		section->flags |= HRS_INTERP_COLLECTING;
 	if (layout->ractor_timer && MEMBER(rb, ractor, ractor_timer) == thread)
 		section->flags |= HRS_INTERP_AWAITS_LOCK;
 	if (!is_asleep(rb, thread, context))
-		section->flags |= MEMBER(rb, ractor, ractor_holder) == thread ?
-					  HRS_INTERP_WANTS_LOCK | HRS_INTERP_HOLDS_LOCK :
-					  HRS_INTERP_WANTS_LOCK;
+		section->flags |= HRS_INTERP_WANTS_LOCK | (is_holder ? HRS_INTERP_HOLDS_LOCK : 0);
 	outcome = follow_frames(rb, context);
 	rb->walk->failed = false;
 	hrs_put_thread_name(rb->walk, text_of(rb, MEMBER(rb, thread, thread_name)));
@@ -396,14 +493,16 @@ static __always_inline enum hrs_interp_outcome follow(struct ruby *rb, u64 root)
 static enum hrs_interp_outcome walk_stack(const struct hrs_description *description,
 					  struct hrs_walker *walk)
 {
-	struct hrs_code_parts parts;
-	struct ruby rb = { (const void *)description->layout, walk, description->symbols,
-			   .parts = &parts };
+	struct ruby rb = { .layout = (const void *)description->layout,
+			   .walk = walk,
+			   .symbols = description->symbols };
 	enum hrs_interp_outcome outcome;
 
 	if (!hrs_memory_open(walk))
 		return HRS_INTERP_CUT;
 	outcome = follow(&rb, description->root);
+	for (const struct hrs_pending_code *pending; (pending = hrs_next_to_define(walk));)
+		define(&rb, pending);
 	hrs_memory_close();
 	return outcome;
 }

@@ -55,7 +55,7 @@ one_thread_roams_check() {
 	expect_nothing_lost offcpu roam
 }
 
-test_case load_at_once tcg 6.12 cpus=6
+test_case load_at_once tcg 6.12 slow cpus=6
 load_at_once_guest() {
 	load_without_spares
 	start_stampede woken wake 0.3
@@ -80,7 +80,7 @@ load_at_once_check() {
 	expect_nothing_lost started
 }
 
-test_case cgroup_fills tcg 6.12 cpus=6
+test_case cgroup_fills tcg 6.12 slow cpus=6
 cgroup_fills_guest() {
 	local cgroup=/sys/fs/cgroup/filling name
 
@@ -108,7 +108,7 @@ cgroup_fills_check() {
 }
 
 # The recorder leaves the cgroup that pays for its rings, and that is then given no more.
-test_case pool_cannot_grow tcg 6.12 cpus=6
+test_case pool_cannot_grow tcg 6.12 slow cpus=6
 pool_cannot_grow_guest() {
 	load_without_spares
 	start_stampede run start 0.5
@@ -153,7 +153,7 @@ shared_rings_under_fire_check() {
 }
 
 # Its first thread sleeps, and the others make no switch that would show them to have left.
-test_case running_threads_leave tcg 6.12 cpus=6
+test_case running_threads_leave tcg 6.12
 running_threads_leave_guest() {
 	local cgroup=/sys/fs/cgroup/leaving mode
 

@@ -107,12 +107,20 @@ cgroup_fills_check() {
 	expect_nothing_lost wake
 }
 
+has_warmed_twice() {
+	(($(grep -c ^warm run.out) == 2))
+}
+
 # The recorder leaves the cgroup that pays for its rings, and that is then given no more.
 test_case pool_cannot_grow tcg 6.12 slow cpus=6
 pool_cannot_grow_guest() {
 	load_without_spares
 	start_stampede run start 0.5
 	start_metered run -F 250 --unwind check -p "$TARGET"
+	# So that the tables are there before the stand-ins are needed.
+	printf ww >run.in
+	await has_warmed_twice
+	pause 3
 	echo "$RECORDER" >/sys/fs/cgroup/cgroup.procs
 	echo 1M >"$METER/memory.max"
 	run_stampede run
@@ -121,7 +129,7 @@ pool_cannot_grow_guest() {
 }
 pool_cannot_grow_check() {
 	expect_eq "samples lost" "$(counter run lost_samples)" 0
-	expect_min "whole stacks, %" "$(whole_share run)" 90
+	expect_min "whole stacks, %" "$(info run '.account | 100 * .complete / (.complete + .truncated)')" 90
 	expect_min "walks that were checked against their copy" "$(counter run checked)" 50
 	expect_eq "and differed" "$(counter run check_mismatches)" 0
 	expect_weights_add_up run

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Waits for a line, and then uses every CPU for that many seconds of CPU time each.
+ * Waits for a line, and then uses every CPU for that many seconds of CPU time each. For each
+ * character of the line, the first thread works that long beforehand.
  *
  * roam: one thread goes round them, and naps on each.
  * start: a thread is started on each.
@@ -53,8 +54,10 @@ static FRAME void *wait_and_run(void *cpu)
 static void await_line(void)
 {
 	tell("ready", 1);
-	while (getchar() > '\n')
-		continue;
+	while (getchar() > '\n') {
+		work(length_ns);
+		tell("warm", 1);
+	}
 }
 
 int main(int argc, char **argv)

@@ -312,16 +312,14 @@ void processes_keep_binaries(struct processes *processes, u64 now_ns)
 	struct range_poll confirm = { RANGES_ARE_MAPPED, round, confirm_file, &files };
 
 	map_for_each(slot, &processes->by_pid) {
-		struct address_space *newest = slot->pointer;
-
-		for (struct address_space *space = newest; space; space = space->earlier) {
+		files.pid = slot->key;
+		for (struct address_space *space = slot->pointer; space; space = space->earlier) {
 			range_tree_all(space->ranges, &keep);
 			array_for_each(past, &space->replaced)
 				keep_binary(&now_ns, &past->range);
+			if (space == slot->pointer && !range_tree_all(space->ranges, &confirm))
+				end_unmapped(processes, space);
 		}
-		files.pid = newest->pid;
-		if (!range_tree_all(newest->ranges, &confirm))
-			end_unmapped(processes, newest);
 	}
 	map_free(&files.confirmed);
 }

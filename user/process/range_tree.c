@@ -120,8 +120,10 @@ static struct range_tree *take_lowest(struct range_tree **link)
 
 void range_tree_remove(struct range_tree **tree, u64 start)
 {
-	struct range_tree *node = own(tree);
+	struct range_tree *node = *tree ? own(tree) : NULL;
 
+	if (!node)
+		return;
 	if (start != node->start) {
 		range_tree_remove(&node->below[start > node->start], start);
 		balance(tree);

@@ -20,7 +20,7 @@ void range_tree_release(struct range_tree *tree);
 
 /* Nothing may be in its way. The tree's copy stays in its place for as long as any tree has it. */
 void range_tree_insert(struct range_tree **tree, const struct code_range *range);
-/* A range must begin there. */
+/* The range that begins there, if any. */
 void range_tree_remove(struct range_tree **tree, u64 start);
 
 /* The lowest that overlaps, or NULL. It writes nothing, so threads may search side by side. */

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 export TITLE='What a fork costs the recorder, by the mappings of the parent' REPEATS=1
 
-# The CPU time of the recorder's threads. The rate is so low that samples play no part.
+# The CPU time of the recorder's threads. It keeps no sample, since the first has much to read.
 # recorder_ns MAPPINGS FORKS
 recorder_ns() {
 	local target
@@ -9,7 +9,7 @@ recorder_ns() {
 	mkfifo start end
 	(read -r <start && forks "$1" "$2" >run.out && echo >end && read -r <start) &
 	target=$!
-	start_recording run -F 1 -p $target
+	start_recording run -F 1 --thread none -p $target
 	echo >start
 	read -r <end
 	# By then it has let go of the children.

@@ -10,7 +10,7 @@ memory_parts() {
 
 # measure_stampede NAME WAY SECONDS OPTION...: sets $PARTS.
 measure_stampede() {
-	METER=/sys/fs/cgroup/meter-$1-$REPEAT
+	METER=/sys/fs/cgroup/meter-$1-$SRANDOM
 	start_stampede "$1" "$2" "$3"
 	start_metered "$1" "${@:4}" -p "$TARGET"
 	run_stampede "$1"
@@ -22,7 +22,7 @@ measure_stampede() {
 measure_perf() {
 	local perf
 
-	METER=/sys/fs/cgroup/meter-perf-$REPEAT
+	METER=/sys/fs/cgroup/meter-perf-$SRANDOM
 	start_stampede perf roam 0.004
 	metered exec perf record -B -N --no-bpf-event -e cpu-clock -g -o perf.data -p "$TARGET" 2>perf.err &
 	await test -s perf.data

@@ -6,8 +6,8 @@
  */
 #include <linux/module.h>
 #include <linux/sched.h>
-#include <linux/uprobes.h>
 #include <linux/slab.h>
+#include <linux/uprobes.h>
 #include <trace/events/kmem.h>
 
 #define REUSE_NS 50000

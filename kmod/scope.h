@@ -14,9 +14,10 @@ struct hrs_task_scope {
 		threads; /* without slots unless targets are named or waits are recorded */
 	struct cgroup __rcu *cgroup; /* with a reference */
 	struct task_struct *awaiting_exec; /* only compared; cleared at its exec or death */
-	atomic_t
-		members; /* of a cgroup without a table, roughly; those that leave may stay in it */
 	u64 left_out, left_out_early, left_out_time_sum; /* under the table's lock */
+
+	/* Of a cgroup without a table, roughly: those that have left may still count. */
+	atomic_t members;
 };
 
 /* Whether the scope admits a task. All pass for HRS_SCOPE_TARGETS, which goes by the table. */

@@ -82,7 +82,7 @@ static void balance(struct range_tree **link)
 	measure(node);
 	if (!taller || taller->height < height_of(node, !side) + 2)
 		return;
-	if (height_of(taller, !side) > height_of(taller, side))
+	if (taller->below[!side] && height_of(taller, !side) > height_of(taller, side))
 		rotate(&node->below[side], !side);
 	rotate(link, side);
 }

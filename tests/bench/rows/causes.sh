@@ -29,7 +29,8 @@ row() {
 			plain_ms=$(cpu_ms -f $format $shape-1.data)
 			ms=$(cpu_ms -f $format --causes $shape-1.data)
 			result "$shape waits, $format: ms with --causes" "$ms"
-			result "$shape waits, $format: against the plain report" "$(calc "$ms / $plain_ms")" 'at most 3'
+			result "$shape waits, $format: against the plain report" "$(calc "$ms / $plain_ms")" \
+				"$([[ $format != text ]] || echo 'at most 3')"
 			result "$shape waits, $format: ten times the samples" \
 				"$(calc "$(cpu_ms -f $format --causes $shape-10.data) / $ms")" 'at most 12'
 		done

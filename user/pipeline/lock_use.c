@@ -69,7 +69,7 @@ struct lock_use lock_use_of(struct condition_calls *calls, const struct runtime_
 		use.awaits = flags & HRS_INTERP_AWAITS_LOCK ||
 			     ((language->has_one_condition || flags & HRS_INTERP_WANTS_LOCK) &&
 			      waits_on_condition(calls, instance, raw->time_ns, user, space));
-	/* Ruby hands the lock to a waiter before it wakes it, and a wait is read as it ends. */
+	/* A waiter may be handed the lock before it is woken, and a wait is read as it ends. */
 	use.holds = flags & HRS_INTERP_HOLDS_LOCK && !use.awaits;
 	return use;
 }

@@ -14,22 +14,17 @@
 #define FREE_THREADED_AT 16
 #define CANDIDATE_LEVEL 0xc0
 
+// clang-format off
 /* These can move between the patch releases of a version. */
-#define FOR_EACH_MOVABLE(X)                                                     \
-	X(runtime_interpreters)                                                 \
-	X(interpreter_next)                                                     \
-	X(interpreter_threads)                                                  \
-	X(interpreter_gil)                                                      \
-	X(thread_next)                                                          \
-	X(thread_interpreter) X(thread_id) X(thread_frame) X(thread_base_frame) \
-		X(thread_awaits_gil)
+#define FOR_EACH_MOVABLE(X) \
+	X(runtime_interpreters) X(interpreter_next) X(interpreter_threads) X(interpreter_gil) \
+	X(thread_next) X(thread_interpreter) X(thread_id) X(thread_frame) X(thread_base_frame) \
+	X(thread_awaits_gil)
 /* A build in which these have moved differs in ways that it does not publish, too. */
-#define FOR_EACH_FIXED(X)    \
-	X(frame_previous)    \
-	X(frame_instruction) \
-	X(frame_owner)       \
-	X(frame_locals)      \
-	X(code_name) X(code_file) X(code_lines) X(code_first_line) X(code_instructions) X(str_state)
+#define FOR_EACH_FIXED(X) \
+	X(frame_previous) X(frame_instruction) X(frame_owner) X(frame_locals) X(code_name) \
+	X(code_file) X(code_lines) X(code_first_line) X(code_instructions) X(str_state)
+// clang-format on
 
 #define DECLARE(field) u32 field;
 

@@ -12,6 +12,7 @@
 
 /* It never changes, and is freed with its address space. */
 struct hrs_interpreter {
+	u32 jit_frame_bytes; /* as its language has it */
 	struct rcu_head rcu;
 	unsigned long mmap_base; /* drawn anew by each exec */
 	struct hrs_description description;

@@ -64,6 +64,9 @@ static int describe_in(struct hrs_address_spaces *spaces, struct mm_struct *mm,
 		return -ENOMEM;
 	interpreter->mmap_base = mm->mmap_base;
 	interpreter->description = *description;
+	interpreter->jit_frame_bytes =
+		runtimes[array_index_nospec(description->kind, ARRAY_SIZE(runtimes))][0]
+			->jit_frame_bytes;
 	if (!spaces->code_seed)
 		WRITE_ONCE(spaces->code_seed, get_random_u64() | 1);
 	rcu_assign_pointer(space->interpreter, interpreter);

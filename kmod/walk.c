@@ -15,7 +15,6 @@
 #define MAX_BASES 24
 /* Return addresses in one walk whose code may be absent. The cache keeps those that were passed. */
 #define MAX_UNCHECKED 32
-#define YJIT_FRAME_BYTES 32
 
 static __always_inline bool read_user_word(const void *unused, u64 address, u64 *word)
 {
@@ -337,23 +336,21 @@ static u64 find_other_stack(const struct walk *walk, const struct walk_start *st
 }
 
 /*
- * YJIT keeps no frame pointer, and its frames are a few saved registers. So the first of them that
- * returns into Ruby's own file tells the frame's size at this instruction.
+ * Some compiled code keeps no frame pointer, and saves only a few registers. So the first of them that
+ * returns into the interpreter's file tells the frame's size at this instruction.
  */
-static void find_yjit_rule(const struct walk *walk, const struct hrs_address_space *space,
-			   struct hrs_rule *rule)
+static void find_jit_rule(const struct walk *walk, const struct hrs_address_space *space,
+			  struct hrs_rule *rule)
 {
 	const struct hrs_interpreter *interpreter = rcu_dereference(space->interpreter);
 	u64 word;
 
-	if (!interpreter || interpreter->description.kind != HRS_RUNTIME_ruby)
-		return;
-	for (u32 size = 8; size <= YJIT_FRAME_BYTES; size += 8) {
-		const struct hrs_description *ruby = &interpreter->description;
+	for (u32 size = 8; interpreter && size <= interpreter->jit_frame_bytes; size += 8) {
+		const struct hrs_description *file = &interpreter->description;
 
 		if (!read_any_way(NULL, walk->frame.sp + size - 8, &word))
 			return;
-		if (word - (ruby->address - ruby->offset) < ruby->file_size &&
+		if (word - (file->address - file->offset) < file->file_size &&
 		    may_have_called(space, word, walk->frame.pc, HRS_INDIRECT_CALL)) {
 			*rule = (struct hrs_rule){ .cfa_offset = size, .kind = HRS_RULE_SP };
 			return;
@@ -381,7 +378,7 @@ static noinline enum hrs_user_stack on_miss(struct walk *walk, struct walk_start
 		return HRS_USER_BAD_STACK;
 	}
 	if (rule.kind == HRS_RULE_GENERATED && walk->arrival != FROM_GENERATED)
-		find_yjit_rule(walk, start->space, &rule);
+		find_jit_rule(walk, start->space, &rule);
 	if (walk->arrival == BY_INTERRUPT && rule.kind == HRS_RULE_GENERATED)
 		return leave_generated_leaf(walk, start->space);
 	if (walk->arrival == BY_INTERRUPT && rule.kind == HRS_RULE_ASSUMED_BP &&

@@ -11,8 +11,8 @@ struct hrs_chain {
 	u32 lap, runs_left;
 };
 
-#define HRS_CHAIN_START                   \
-	{                                 \
+#define HRS_CHAIN_START                                   \
+	{                                                 \
 		.steps_left = 1, .lap = 1, .runs_left = 1 \
 	}
 

@@ -26,7 +26,7 @@
 #define hrs_memory_read(walk, word, from) \
 	hrs_pages_read_word((walk)->memory, (__force u64)(from), word)
 #define hrs_memory_copy(walk, to, from, words) \
-	(hrs_pages_read(to, (__force u64)(from), 8 * (words)) / 8)
+	((void)(walk), hrs_pages_read(to, (__force u64)(from), 8 * (words)) / 8)
 #else
 #define HRS_RUNTIME(language) hrs_##language
 #define hrs_memory_open(walk) \
@@ -35,7 +35,8 @@
 #define hrs_memory_read(walk, word, from) ((void)(walk), hrs_arch_read_user_word(from, word))
 /* A walk that meets a fault is thrown away, so this one need not tell which reads may fail. */
 #define hrs_memory_peek(walk, from) hrs_arch_peek_user(from, &(walk)->faults, &(walk)->failed)
-#define hrs_memory_copy(walk, to, from, words) hrs_arch_read_user_words(to, from, words)
+#define hrs_memory_copy(walk, to, from, words) \
+	((void)(walk), hrs_arch_read_user_words(to, from, words))
 #endif
 
 #endif

@@ -37,7 +37,7 @@ struct hrs_walker {
 	u32 max_depth, faults;
 	s32 work; /* that is left */
 	u64 limit, thread_pointer, sp;
-	u64 loop_register; /* the one in which PHP's loop keeps its place, or 0 */
+	u64 loop_register; /* the one in which a loop may keep its place, or 0 */
 	u64 seed, now;
 	u64 salt; /* of this walk's tags */
 	u64 process; /* differs between any two runs of a program, and between forks */
@@ -61,6 +61,8 @@ struct hrs_runtime {
 	bool (*is_valid)(const void *layout);
 	enum hrs_interp_outcome (*walk)(const struct hrs_description *description,
 					struct hrs_walker *walk);
+	/* The most that its compiled code pushes, if that is only saved registers; or 0. */
+	u32 jit_frame_bytes;
 };
 
 #define HRS_DECLARE_RUNTIME(language) \

@@ -299,4 +299,4 @@ static bool is_valid(const void *layout)
 	return hrs_offsets_are_sane(layout, offsetof(struct hrs_php_layout, frame_instruction));
 }
 
-const struct hrs_runtime HRS_RUNTIME(php) = { is_valid, walk_stack };
+const struct hrs_runtime HRS_RUNTIME(php) = { .is_valid = is_valid, .walk = walk_stack };

@@ -507,4 +507,4 @@ static bool is_valid(const void *layout)
 	return hrs_offsets_are_sane(layout, offsetof(struct hrs_python_layout, frame_previous));
 }
 
-const struct hrs_runtime HRS_RUNTIME(python) = { is_valid, walk_stack };
+const struct hrs_runtime HRS_RUNTIME(python) = { .is_valid = is_valid, .walk = walk_stack };

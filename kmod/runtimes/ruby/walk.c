@@ -7,6 +7,7 @@
 #define MAX_CLASS_VARIABLES 8
 #define MAX_SHAPES 256
 #define SHAPE_SHIFT 32
+#define YJIT_FRAME_BYTES 32
 
 #define WORK_OF_A_STEP 43
 #define WORK_OF_A_LINK 14
@@ -398,7 +399,7 @@ static __always_inline enum hrs_interp_outcome follow_frames(struct ruby *rb, u6
 		enum hrs_put put;
 
 		if (!paid) {
-			paid = min(left, (u32)HRS_FRAMES_A_RUN);
+			paid = left < HRS_FRAMES_A_RUN ? left : HRS_FRAMES_A_RUN;
 			if (!hrs_spend(walk, paid * WORK_OF_A_STEP))
 				return HRS_INTERP_CUT;
 		}
@@ -515,4 +516,4 @@ static bool is_valid(const void *layout)
 	       ruby->frame_size > 0 && ruby->line_size > 0;
 }
 
-const struct hrs_runtime HRS_RUNTIME(ruby) = { is_valid, walk_stack };
+const struct hrs_runtime HRS_RUNTIME(ruby) = { is_valid, walk_stack, YJIT_FRAME_BYTES };

@@ -260,7 +260,7 @@ node_run() {
 	}'
 }
 
-program java 'Java with frame pointers, javac' debian javac frame-pointers
+program java 'Java with frame pointers, javac' debian javac vm
 java_run() {
 	rounds javac -J-XX:{+PreserveFramePointer,-UsePerfData} -d . "$TOP/tests/names/Spin.java"
 }

@@ -220,6 +220,8 @@ int main(int argc, char **argv)
 	     agree + differ < wanted && stops < 3 * wanted;) {
 		pid_t tid = pick_running_thread(root);
 
+		if (monotonic_ns() > end_ns && stops >= wanted)
+			break;
 		if (monotonic_ns() > end_ns)
 			errx(1, "only %u stops were had; is the program idle, or ptrace forbidden?",
 			     stops);

@@ -68,7 +68,7 @@ static int query(const struct hrs_recording *rec, void __user *arg)
 	struct hrs_features features = {
 		.abi_version = HRS_ABI_VERSION,
 		.features =
-			HRS_FEATURE_WAITS | HRS_FEATURE_ALL_TIME |
+			HRS_FEATURE_WAITS | HRS_FEATURE_ALL_TIME | HRS_FEATURE_SHARED_RINGS |
 			(rec->ctx.kernel_stacks ? HRS_FEATURE_KERNEL_STACKS | HRS_FEATURE_SYMBOLS :
 						  0),
 		.table_format = HRS_TABLE_FORMAT,
@@ -107,7 +107,10 @@ static int answer_symbol(const struct hrs_recording *rec, void __user *arg)
 	if (!err && symbol->reserved)
 		err = -EINVAL;
 	if (!err) {
+		/* It prints a module's name after its own lookup has ended. */
+		rcu_read_lock();
 		sprint_symbol(symbol->text, symbol->address);
+		rcu_read_unlock();
 		err = put_answer(arg, symbol, sizeof(*symbol));
 	}
 	kfree(symbol);

@@ -137,11 +137,17 @@ static bool confirm_draft(const struct visit *visit, u32 switches, struct hrs_sa
 	return unmoved;
 }
 
+static bool has_room(const struct visit *visit, const struct hrs_ring *ring)
+{
+	return hrs_ring_room(ring) >=
+	       (visit->is_urgent ? visit->ctx->room_needed : ring->size / 4 * 3);
+}
+
 /* The user stack is read without the lock, which would keep a CPU spinning in its scheduler. */
 static enum read_result read_wait(const struct visit *visit)
 {
 	struct hrs_waits *waits = this_cpu_ptr(visit->all);
-	struct hrs_buffers *buffers = waits->cpu->buffers;
+	struct hrs_buffers *buffers;
 	struct hrs_sample *sample;
 	bool again, unmoved;
 	u32 switches;
@@ -149,9 +155,8 @@ static enum read_result read_wait(const struct visit *visit)
 
 	/* The recording may follow this worker too, and hold a wait of its own. */
 	hrs_waits_deliver(waits);
-	if (!buffers ||
-	    hrs_ring_room(&buffers->ring) <
-		    (visit->is_urgent ? visit->ctx->room_needed : buffers->ring.size / 4 * 3))
+	buffers = hrs_cpu_take_buffers(waits->cpu);
+	if (!buffers || buffers->is_stand_in || !has_room(visit, &buffers->ring))
 		return READ_NO_ROOM;
 	begin = hrs_now();
 	if (!hold(visit, waits, &switches))
@@ -165,7 +170,10 @@ static enum read_result read_wait(const struct visit *visit)
 	else if (sample)
 		hrs_forget_definitions(&buffers->unwinder, sample);
 	hrs_cpu_add_cost(waits->cpu, begin, hrs_now());
-	return again && unmoved ? READ_AGAIN : READ_DONE;
+	if (!again || !unmoved)
+		return READ_DONE;
+	/* An emptier ring from the pool would lack the definitions so far. */
+	return has_room(visit, &buffers->ring) ? READ_AGAIN : READ_NO_ROOM;
 }
 
 /* Borrowing the memory lets the timer's no-fault reads serve here, and takes none of its locks. */
@@ -179,6 +187,7 @@ static bool read_in_its_memory(const struct visit *visit)
 	do {
 		local_irq_disable();
 		result = read_wait(visit);
+		hrs_cpu_give_back_buffers(this_cpu_ptr(visit->all)->cpu);
 		local_irq_enable();
 		cond_resched();
 	} while (result == READ_AGAIN);

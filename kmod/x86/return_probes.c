@@ -76,10 +76,6 @@ void hrs_uprobes_read(struct hrs_uprobes *probes, struct task_struct *task)
 
 #endif
 
-#define for_each_return(at, probes)                                  \
-	for (const struct hrs_probed_return *at = (probes)->returns; \
-	     at < (probes)->returns + (probes)->count; at++)
-
 /* Its address is not exported. An entry outlives a longjmp, and its slot then holds other data. */
 static bool may_be_trampoline(u64 word)
 {
@@ -105,8 +101,9 @@ struct hrs_frame hrs_uprobes_mend_leaf(const struct hrs_uprobes *probes, struct 
 	}
 	if (offset_in_page(leaf.pc) >= TRAMPOLINE_BYTES)
 		return leaf;
-	for_each_return(at, probes)
-	{
+	for (u32 i = 0; i < probes->count; i++) {
+		const struct hrs_probed_return *at = probes->returns + i;
+
 		if (at->slot + 8 - leaf.sp > 8 * TRAMPOLINE_PUSHES ||
 		    !hrs_read_user(&word, at->slot, sizeof(word)))
 			continue;
@@ -122,8 +119,9 @@ bool hrs_uprobes_mend_caller(const struct hrs_uprobes *probes, struct hrs_frame 
 {
 	if (!may_be_trampoline(caller->pc + 1))
 		return false;
-	for_each_return(at, probes)
-	{
+	for (u32 i = 0; i < probes->count; i++) {
+		const struct hrs_probed_return *at = probes->returns + i;
+
 		if (at->slot + 8 == caller->sp) {
 			caller->pc = at->address - 1;
 			return true;
@@ -134,8 +132,8 @@ bool hrs_uprobes_mend_caller(const struct hrs_uprobes *probes, struct hrs_frame 
 
 void hrs_uprobes_mend_bytes(const struct hrs_uprobes *probes, void *bytes, u64 address, u32 size)
 {
-	for_each_return(at, probes)
-	{
+	for (u32 i = 0; i < probes->count; i++) {
+		const struct hrs_probed_return *at = probes->returns + i;
 		u64 offset = at->slot - address;
 
 		if (offset < size && !(offset % 8) && may_be_trampoline(*(u64 *)(bytes + offset)))

@@ -82,7 +82,7 @@ static void balance(struct range_tree **link)
 	measure(node);
 	if (!taller || taller->height < height_of(node, !side) + 2)
 		return;
-	if (height_of(taller, !side) > height_of(taller, side))
+	if (taller->below[!side] && height_of(taller, !side) > height_of(taller, side))
 		rotate(&node->below[side], !side);
 	rotate(link, side);
 }
@@ -120,8 +120,10 @@ static struct range_tree *take_lowest(struct range_tree **link)
 
 void range_tree_remove(struct range_tree **tree, u64 start)
 {
-	struct range_tree *node = own(tree);
+	struct range_tree *node = *tree ? own(tree) : NULL;
 
+	if (!node)
+		return;
 	if (start != node->start) {
 		range_tree_remove(&node->below[start > node->start], start);
 		balance(tree);

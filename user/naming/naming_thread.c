@@ -2,6 +2,8 @@
 #include "naming/naming_thread.h"
 
 #include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/background.h"
@@ -52,6 +54,7 @@ struct naming_thread {
 	pthread_cond_t wake;
 	struct queue queue;
 	bool hurried, finishing;
+	bool is_idle; /* the thread's own: it began this batch at idle priority */
 };
 
 struct naming_thread *naming_thread_create(struct sink *sink, const struct naming_options *options)
@@ -64,6 +67,36 @@ struct naming_thread *naming_thread_create(struct sink *sink, const struct namin
 	pthread_mutex_init(&naming->lock, NULL);
 	pthread_cond_init(&naming->wake, NULL);
 	return naming;
+}
+
+/* The count of runnable threads includes this one. */
+static bool has_spare_cpu(void)
+{
+	FILE *file = fopen("/proc/loadavg", "re");
+	char text[64] = "", *at = NULL;
+
+	if (file) {
+		at = fgets(text, sizeof(text), file) ? strchr(text, '/') : NULL;
+		fclose(file);
+	}
+	while (at && at > text && at[-1] != ' ')
+		at--;
+	return !at || strtol(at, NULL, 10) <= sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+/* A thread that starves in a run queue makes each switch of the others dearer. */
+static void await_spare_cpu(struct naming_thread *naming)
+{
+	for (bool may_wait = naming->is_idle; may_wait && !has_spare_cpu();) {
+		struct timespec until = deadline_at(monotonic_ns() + BATCH_NS);
+
+		pthread_mutex_lock(&naming->lock);
+		if (!naming->hurried && !naming->finishing)
+			pthread_cond_clockwait(&naming->wake, &naming->lock, CLOCK_MONOTONIC,
+					       &until);
+		may_wait = !naming->hurried && !naming->finishing;
+		pthread_mutex_unlock(&naming->lock);
+	}
 }
 
 /* What is quick comes first, so that a recording that is cut short has most of its names. */
@@ -83,8 +116,11 @@ static void name_batch(struct naming_thread *naming, struct queue *batch)
 		symbol_source_save_module_symbols(*source);
 	array_for_each(source, &touched)
 		symbol_source_name_quickly(*source, &naming->context);
-	array_for_each(source, &touched)
+	array_for_each(source, &touched) {
+		if (!(*source)->is_loaded)
+			await_spare_cpu(naming);
 		symbol_source_name_fully(*source, &naming->context);
+	}
 	array_free(&touched);
 }
 
@@ -143,8 +179,8 @@ static void *run(void *argument)
 
 	while (!last) {
 		pthread_mutex_lock(&naming->lock);
-		if (!naming->hurried && !naming->finishing &&
-		    !naming->context.namer.options.prompt && !geteuid())
+		naming->is_idle = !naming->context.namer.options.prompt && !geteuid();
+		if (!naming->hurried && !naming->finishing && naming->is_idle)
 			background_set_idle(pthread_self(), true);
 		wait_for_batch(naming);
 
@@ -152,6 +188,7 @@ static void *run(void *argument)
 
 		naming->queue = batch;
 		batch = taken;
+		naming->is_idle &= !naming->hurried;
 		naming->hurried = false;
 		last = naming->finishing;
 		pthread_mutex_unlock(&naming->lock);

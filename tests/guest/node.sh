@@ -98,7 +98,7 @@ check_shapes() {
 }
 
 by_perf_events churn
-by_module churn slow
+declare_case churn_by_module churn debian module icount 6.12 slow
 record_churn() {
 	attach run -F 2000 -- "${RUN[@]}" --expose-gc --stress-compaction --max-semi-space-size=1 \
 		"$JS/churn.js" "${CHURNS:-100}"
@@ -110,7 +110,7 @@ check_churn() {
 }
 
 by_perf_events brief
-by_module brief slow
+declare_case brief_by_module brief debian module icount 6.12 slow
 record_brief() {
 	record run --capture "$SOURCE" -F 1000 -- "${RUN[@]}" "$JS/brief.js"
 }

@@ -64,7 +64,7 @@ static int fill(struct hrs_pool *pool)
 	return 0;
 }
 
-/* After a failure, the next thread that raises the demand brings another try. */
+/* After a failure, hrs_pool_retry() brings another try. */
 static void grow(struct work_struct *work)
 {
 	fill(container_of(work, struct hrs_grower, work)->pool);
@@ -76,7 +76,7 @@ int hrs_pool_init(struct hrs_pool *pool, const struct hrs_context *ctx,
 	bool has_few_threads =
 		ctx->config.scope == HRS_SCOPE_TARGETS || ctx->config.scope == HRS_SCOPE_CGROUP;
 
-	*pool = (struct hrs_pool){ .ctx = ctx, .spaces = spaces };
+	*pool = (struct hrs_pool){ .ctx = ctx, .spaces = spaces, .retry_at = jiffies };
 	pool->is_shared = ctx->config.flags & HRS_CONFIG_SHARED_RINGS && has_few_threads &&
 			  cpumask_weight(cpus_that_write(ctx)) > hrs_spare_rings;
 	/* The sweep needs one full set. */
@@ -142,6 +142,15 @@ void hrs_pool_expect(struct hrs_pool *pool, unsigned int threads)
 	/* A thread is started faster than a set is made, so several are made side by side. */
 	for (unsigned int set = before; set < min(wanted, before + HRS_GROWERS); set++)
 		queue_work(system_dfl_wq, &pool->growers[set % HRS_GROWERS].work);
+}
+
+void hrs_pool_retry(struct hrs_pool *pool)
+{
+	if (!pool->is_shared || READ_ONCE(pool->count) >= READ_ONCE(pool->wanted) ||
+	    cpumask_empty(pool->lacking) || time_before(jiffies, pool->retry_at))
+		return;
+	pool->retry_at = jiffies + HZ;
+	queue_work(system_dfl_wq, &pool->growers[0].work);
 }
 
 void hrs_pool_await_growth(struct hrs_pool *pool)

@@ -25,6 +25,7 @@ struct hrs_pool {
 	raw_spinlock_t lock; /* innermost; for the next three */
 	unsigned int wanted, count; /* of full sets; the count includes those being made */
 	cpumask_var_t lacking; /* the CPUs for which one may be made */
+	unsigned long retry_at; /* in jiffies; the tick's own */
 	cpumask_var_t known; /* under the hotplug lock */
 
 	struct hrs_grower {
@@ -42,6 +43,8 @@ int hrs_pool_add_cpu(struct hrs_pool *pool, unsigned int number);
 
 /* Has workers grow it for so many threads. It does not sleep, but no run queue may be locked. */
 void hrs_pool_expect(struct hrs_pool *pool, unsigned int threads);
+/* From the recording's tick: grows it, at most once a second, if memory was short before. */
+void hrs_pool_retry(struct hrs_pool *pool);
 void hrs_pool_await_growth(struct hrs_pool *pool);
 
 /*

@@ -66,6 +66,7 @@ static void tick(struct work_struct *work)
 		hrs_address_spaces_reap(&rec->spaces);
 		mutex_unlock(&rec->spaces.lock);
 	}
+	hrs_pool_retry(&rec->targets.cpus.pool);
 	hrs_wakeup_flush(&rec->ctx.wakeup);
 	queue_delayed_work(system_dfl_wq, &rec->tick, until_next_tick(rec, &stats, swept));
 }

@@ -377,8 +377,15 @@ static noinline enum hrs_user_stack on_miss(struct walk *walk, struct walk_start
 		walk->next--;
 		return HRS_USER_BAD_STACK;
 	}
-	if (rule.kind == HRS_RULE_GENERATED && walk->arrival != FROM_GENERATED)
+	if (rule.kind == HRS_RULE_GENERATED && walk->arrival != FROM_GENERATED) {
 		find_jit_rule(walk, start->space, &rule);
+		/* Other code may take its place, so this rule is not cached. */
+		if (rule.kind != HRS_RULE_GENERATED)
+			return add_caller(
+				walk,
+				hrs_step(&walk->frame, &rule, walk->limit, read_any_way, NULL),
+				BY_RETURN);
+	}
 	if (walk->arrival == BY_INTERRUPT && rule.kind == HRS_RULE_GENERATED)
 		return leave_generated_leaf(walk, start->space);
 	if (walk->arrival == BY_INTERRUPT && rule.kind == HRS_RULE_ASSUMED_BP &&

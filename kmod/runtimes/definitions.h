@@ -70,8 +70,16 @@ static __always_inline void hrs_define_code(struct hrs_walker *walk,
 	hrs_spend(walk, size / HRS_BYTES_A_UNIT_OF_WORK);
 	*code = parts->code;
 	walk->next = code + 1;
-	for (part = parts->part; part < end; part++)
+	for (part = parts->part; part < end; part++) {
+		u32 faults = walk->faults;
+
 		hrs_put_span(walk, *part);
+		/* A name that is cut short would be remembered. */
+		if (walk->faults != faults && part < parts->part + HRS_CODE_LINES) {
+			walk->next = code;
+			return;
+		}
+	}
 	walk->section->flags |= HRS_INTERP_DEFINES;
 	if (walk->will_commit)
 		hrs_code_remember(walk->codes, code->key, walk->now);

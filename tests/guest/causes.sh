@@ -61,7 +61,7 @@ locks_and_events_check() {
 	expect_max "--wakers blames the bystanders, and hog for, %" \
 		"$(share mutex 'woken by hog' --wakers --focus await_hog --state lock)" 40
 	for format in tree svg html speedscope firefox perf-script json; do
-		expect_match "-f $format" "$(hrsample report --causes -f "$format" mutex.data | tr -d '\\')" \
+		expect_match "-f $format" "$(hrsample report --causes -f "$format" mutex.data | tr -d '\134')" \
 			'blocked by hog'
 	done
 	expect "-f pprof" grep -qa 'blocked by hog' <(hrsample report --causes -f pprof mutex.data | zcat)

@@ -166,8 +166,9 @@ static __always_inline u64 hash_file(struct python *py, u64 file)
 	struct hrs_met_code *met = hrs_met_slot(walk, file);
 
 	hrs_spend(walk, WORK_OF_A_FILE);
-	if (met->tag != hrs_met_tag(walk, file)) {
-		met->tag = hrs_met_tag(walk, file);
+	/* The odd tag keeps a damaged frame from taking it for a code. */
+	if (met->tag != hrs_met_tag(walk, file | 1)) {
+		met->tag = hrs_met_tag(walk, file | 1);
 		met->key = hash_str(py, walk->seed, file);
 	}
 	return met->key;
@@ -327,7 +328,11 @@ static __always_inline u64 put_run(struct python *py, struct hrs_chain *chain, u
 static __always_inline bool is_text(struct python *py, struct hrs_span text, const char *wanted,
 				    u32 room)
 {
-	if (text.size >= room || text.width != 1 || wanted[text.size])
+	if (text.size >= room)
+		return false;
+	/* Under speculation too. */
+	text.size = hrs_arch_at_most(text.size, room - 1);
+	if (text.width != 1 || wanted[text.size])
 		return false;
 	for (u32 at = 0; at < text.size; at += 8) {
 		u64 word = hrs_peek(py->walk, text.address + at);

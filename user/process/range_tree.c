@@ -64,8 +64,11 @@ static void measure(struct range_tree *node)
 /* Lifts the child on that side into the node's place. */
 static void rotate(struct range_tree **link, bool side)
 {
-	struct range_tree *node = own(link), *child = own(&node->below[side]);
+	struct range_tree *node = own(link), *child = node->below[side];
 
+	if (!child)
+		return;
+	own(&child);
 	node->below[side] = child->below[!side];
 	child->below[!side] = node;
 	measure(node);

@@ -217,6 +217,10 @@ check_hangs() {
 	local way
 
 	for way in "${HANGS[@]}"; do
+		if [[ $way == unix && -e no_unix_diag ]]; then
+			note "unix: skipped, since this kernel does not tell a socket's peer"
+			continue
+		fi
 		expect_min "$way: the wait goes to the holder, %" \
 			"$(caused "$way" '^victim;.*;serve_request;' '\[blocked by holder\];.*;hold_and_sleep;')" 95
 	done
@@ -238,7 +242,7 @@ check_hangs() {
 test_case hangs icount
 hangs_guest() {
 	warm_program hangs timeout
-	modprobe unix_diag
+	modprobe -q unix_diag || : >no_unix_diag
 	record_hangs module
 }
 hangs_check() {

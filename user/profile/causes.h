@@ -77,5 +77,6 @@ static inline const struct culprit *culprit_at(const struct profile *profile, u3
 static inline const struct trace *deadlock_member(const struct profile *profile,
 						  const struct deadlock *deadlock, size_t index)
 {
-	return &culprit_at(profile, deadlock->culprits[index % deadlock->waits.count])->trace;
+	return &culprit_at(profile, deadlock->culprits[index % (deadlock->waits.count ?: 1)])
+			->trace;
 }

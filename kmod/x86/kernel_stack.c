@@ -241,15 +241,30 @@ static int words_of_retpoline(unsigned long ip)
 	return -1;
 }
 
-/* The kernel has no rule for its retpolines, so this starts again at the call that led there. */
-static noinline u8 unwind_from_retpoline(struct unwinding *walk, const struct pt_regs *regs)
+/* Here a rule of Linux 6.1 takes the jump's target for a return address. */
+static bool may_end_retpoline(unsigned long ip)
+{
+	const u8 *move = (const u8 *)ip - 4;
+
+	/* Only the kernel's own image is sure to be readable. */
+	return ip > __START_KERNEL_map && ip < MODULES_VADDR && offset_in_page(ip) >= 4 &&
+	       move[3] == 0x24 && move[1] == 0x89;
+}
+
+/* The kernel has no sound rule for its retpolines, so this starts again at the call that led there. */
+static noinline u8 unwind_from_retpoline(struct unwinding *walk, const struct pt_regs *regs,
+					 u8 otherwise)
 {
 	int words = words_of_retpoline(regs->ip);
 	struct pt_regs caller = *regs;
 	u8 call[HRS_LONGEST_CALL];
 
+	if (words < 0)
+		return otherwise;
+	walk->depth = 1;
+	walk->known_depth = 0;
 	caller.sp += 8 * (words + 1);
-	if (words < 0 || copy_from_kernel_nofault(&caller.ip, (void *)caller.sp - 8, 8) ||
+	if (copy_from_kernel_nofault(&caller.ip, (void *)caller.sp - 8, 8) ||
 	    copy_from_kernel_nofault(call, (void *)caller.ip - sizeof(call), sizeof(call)) ||
 	    !hrs_call_before(call + sizeof(call)))
 		return HRS_SAMPLE_KERNEL_CUT;
@@ -281,8 +296,8 @@ unsigned int hrs_kernel_stack(struct hrs_unwinder *unwinder, struct task_struct 
 		frames[walk.depth++] = regs->ip;
 	unwind_start(&walk.state, task, regs, NULL);
 	result = unwind(&walk);
-	if (unlikely(result == HRS_SAMPLE_KERNEL_CUT) && regs && walk.depth == 1)
-		result = unwind_from_retpoline(&walk, regs);
+	if (regs && unlikely(walk.depth == 1 || may_end_retpoline(regs->ip)))
+		result = unwind_from_retpoline(&walk, regs, result);
 	*flags |= result;
 	if (walk.known_depth && (walk.depth != walk.known_depth || *flags & HRS_SAMPLE_KERNEL_CUT))
 		*flags |= HRS_SAMPLE_KERNEL_DIFFERS;

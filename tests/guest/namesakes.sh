@@ -9,7 +9,8 @@ expect_two() {
 
 	expect_near "$1: $2, %" "$(share_of_label "$2" "$1.data")" 90 3
 	expect_near "$1: $3, %" "$(share_of_label "$3" "$1.data")" 10 3
-	for format in text tree folded svg html speedscope pprof firefox perf-script; do
+	for format in 'text -v' tree folded svg html speedscope pprof firefox perf-script; do
+		# shellcheck disable=SC2086 # The default report has only the functions that take the time.
 		output=$(hrsample report "$1.data" -f $format | gzip -dcf | tr -d '\0')
 		expect "$1: both in $format" test -z "${output##*"$2"*}" -a -z "${output##*"$3"*}"
 	done

@@ -59,9 +59,10 @@ fits_check() {
 	expect_min "a full screen is used" "$(COLUMNS='' hrsample report crowded.data | wc -l)" 40
 }
 
-test_case small_program native
+test_case small_program icount 6.12
 small_program_guest() {
-	by_perf shop --mode wall -F 1000 -- /usr/bin/python3 "$TOP/tests/reports/shop.py"
+	warm_program /usr/bin/python3
+	record shop --mode wall -F 1000 -- /usr/bin/python3 "$TOP/tests/reports/shop.py"
 }
 small_program_check() {
 	local text step

@@ -264,6 +264,7 @@ beside_the_module_guest() {
 	record module -- stages $rounds 5 3 2
 	expect_error "a plain user, where only root may" 125 'paranoid is 3.*sudo' as_user hrsample record -- true
 	unload_module
+	record warm_too -- stages 10 5 3 2
 	record perf -- stages $rounds 5 3 2
 }
 beside_the_module_check() {

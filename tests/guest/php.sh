@@ -49,6 +49,8 @@ test_case lines icount 6.12 clock_scaling
 lines_guest() {
 	use_version debian
 	record_script module lines.php -F 10000
+	# The first run waits for the recorder's own pages, and loses samples meanwhile.
+	record_script cold lines.php -F 4000 --capture perf
 	record_script perf lines.php -F 4000 --capture perf
 }
 lines_check() {

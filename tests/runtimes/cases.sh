@@ -137,7 +137,7 @@ whole_links() {
 
 record_deep() {
 	record_links recursion 1800 10 spin 0.03
-	record_links distinct 350 350 spin 0.1
+	record_links distinct 350 350 spin 0.4
 	record_links sleeper 350 350 rest 2.5
 	record_links too_many 1500 1500 spin 0.03
 }
@@ -206,7 +206,7 @@ check_locks() {
 	expect_min "that thread's time, us" "$(thread_time bystander '')" 20000
 	expect_eq "--ignore-gc leaves" "$(weight run '\[garbage collection\]' --ignore-gc)" 0
 	for format in text tree json svg html speedscope firefox perf-script; do
-		hrsample report -i run.data -f $format -o report --thread 'python*' --thread ruby
+		hrsample report -i run.data -v -f $format -o report --thread 'python*' --thread ruby
 		expect "$format has [garbage collection]" grep -qF '[garbage collection]' report
 	done
 }

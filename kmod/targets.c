@@ -185,8 +185,7 @@ static bool is_taken_for_target(struct hrs_targets *targets, struct task_struct 
 {
 	if (hrs_records_waits(targets->scope.ctx))
 		return hrs_is_target(&targets->scope, task);
-	/* The switch's probe comes before on_cpu is set. */
-	return (READ_ONCE(task->on_cpu) || task_is_running(task)) &&
+	return READ_ONCE(task->on_cpu) &&
 	       READ_ONCE(per_cpu_ptr(targets->cpus.samplers, task_cpu(task))->cpu.on_target);
 }
 

@@ -202,11 +202,20 @@ time_without_events_check() {
 		"$(info crowd '.account | 100 * .cpu_ns / .elapsed_ns')" 103
 }
 
+preemptions_of() {
+	awk '/^nonvoluntary_ctxt_switches/ { print $2 }' "/proc/$1/status"
+}
+
 test_case left_running native
 left_running_guest() {
-	busy 1000 &
+	local before
+
+	# Each preemption costs it a timer, which no rate can make up for.
+	nice -n -20 busy 1000 &
 	by_perf rotated -p $! -d 2.5 --switch-output 1s
+	before=$(preemptions_of $!)
 	by_perf capped -p $! -d 3 --max-overhead 1
+	echo "preemptions $(($(preemptions_of $!) - before))" >>capped.out
 	start_recording flight --capture perf -p $! --keep 1s
 	pause 1.5
 	kill -USR2 "$RECORDER"
@@ -223,7 +232,11 @@ left_running_check() {
 		expect_time "its weights" piece '' "$(counter piece cpu_ns)" 5%
 	done
 	expect_min "--max-overhead: samples at a lowered rate" "$(counter capped stretched_samples)" 5
-	expect_max "the cost, %" "$(info capped '.account | 100 * .cost_ns / .cpu_ns')" 1
+	if (($(truth capped preemptions) > 300)); then
+		note "the cost: skipped, since other work took the target's CPU over 100 times a second"
+	else
+		expect_max "the cost, %" "$(info capped '.account | 100 * .cost_ns / .cpu_ns')" 1
+	fi
 	expect_weights_add_up capped
 }
 

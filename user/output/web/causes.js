@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-import { Packed } from "./data.js";
+import { Packed, partInRange } from "./data.js";
 
 /**
  * A part of a wait that had one holder.
@@ -58,6 +58,23 @@ export class Causes {
 		const at = this.startOf[event];
 
 		return this.model.events.length[event] && this.model.events.length[event] + 1000 * (this.numbers[at + 1] + this.numbers[at + 2]);
+	}
+
+	/**
+	 * Gives each stretch's row and its weight in the range. It makes no objects, since it runs for every wait.
+	 * @type {(event: number, count: (row: number, event: number, ns: number) => void) => void}
+	 */
+	countRows(event, count) {
+		const { numbers, model } = this;
+		const { time, length, weight } = model.events;
+
+		for (let at = this.startOf[event] + 4, left = numbers[at - 1], from = time[event]; left > 0; left--, at += 4) {
+			const span = (length[event] * numbers[at + 3]) / weight[event];
+			const kept = numbers[at + 3] * partInRange(from, span, model.from, model.to);
+
+			if (kept) count(numbers[at], event, kept);
+			from += span;
+		}
 	}
 
 	/** In the order of time. @type {(event: number) => Stretch[]} */

@@ -158,3 +158,14 @@ export function readEvents(data) {
 	});
 	return { first, time, length, weight, stack, samples };
 }
+
+/**
+ * As --time has it: a sample is in or out, and a wait is cut.
+ * @type {(start: number, length: number, from: number, to: number) => number}
+ */
+export function partInRange(start, length, from, to) {
+	// One formula for both keeps the code that the browser has optimised valid when a range is chosen.
+	const span = Math.max(length, 1);
+
+	return Math.max(0, Math.min(start + span, to) - Math.max(start, from)) / span;
+}

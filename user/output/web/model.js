@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 import { Causes } from "./causes.js";
-import { readEvents, readFrames, readNodes, readStacks } from "./data.js";
+import { partInRange, readEvents, readFrames, readNodes, readStacks } from "./data.js";
 import { emptyTally, ROOT, Tallies, Tree } from "./tree.js";
 
 const CODE_KINDS = ["user", "kernel", "jit", "interpreted"];
@@ -8,17 +8,6 @@ const WAIT_KINDS = ["wait", "runnable"];
 const PLACE_DEPTH = 3; // as waits.c has it
 
 /** @typedef {{ofStack: Int32Array, names: string[]}} Places of waits */
-
-/**
- * As --time has it: a sample is in or out, and a wait is cut.
- * @type {(start: number, length: number, from: number, to: number) => number}
- */
-export function partInRange(start, length, from, to) {
-	// One formula for both keeps the code that the browser has optimised valid when a range is chosen.
-	const span = Math.max(length, 1);
-
-	return Math.max(0, Math.min(start + span, to) - Math.max(start, from)) / span;
-}
 
 /** The profile, and its sums for the threads and the range of time that are chosen. */
 export class Model {

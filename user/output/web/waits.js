@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 import { append, appendButton, appendTable, byId, formatCount, formatInstant, formatTime } from "./common.js";
-import { partInRange } from "./model.js";
 import { classOfState } from "./tracks.js";
-import { emptyTally } from "./tree.js";
 
 const FIRST_WAITS = 10;
 const MOST_LONGEST = 160;
@@ -25,21 +23,28 @@ export class Waits {
 		this.visited = visited;
 	}
 
-	/** @type {(sums: Map<number, WaitSum>, key: number, thread: number, event: number, ns: number) => void} */
-	count(sums, key, thread, event, ns) {
+	/** @type {(sums: Map<number, WaitSum>, thread: number) => (key: number, event: number, ns: number) => void} */
+	counterOf(sums, thread) {
 		const { threads, periodsNs } = this.model.data;
 		const { side, tasks } = threads[thread];
+		const { samples } = this.model.events;
 		const scale = this.model.scaleOf(thread);
-		const samples = this.model.events.samples[event];
-		let sum = sums.get(key);
+		const periodSquared = (periodsNs[side] * scale) ** 2;
 
-		if (!sum) sums.set(key, (sum = { ...emptyTally(), threads: 0, lastThread: -1, event, eventNs: 0 }));
-		sum.ns += ns * scale;
-		sum.part += side * ns * scale;
-		sum.variance += tasks ? (ns * scale) ** 2 / samples : samples * (periodsNs[side] * scale) ** 2;
-		sum.threads += Number(sum.lastThread !== thread);
-		sum.lastThread = thread;
-		if (ns > sum.eventNs) Object.assign(sum, { event, eventNs: ns });
+		return (key, event, ns) => {
+			const scaled = ns * scale;
+			let sum = sums.get(key);
+
+			if (!sum) sums.set(key, (sum = { ns: 0, part: 0, variance: 0, threads: 0, lastThread: -1, event, eventNs: 0 }));
+			sum.ns += scaled;
+			sum.part += side * scaled;
+			sum.variance += tasks ? (scaled * scaled) / samples[event] : samples[event] * periodSquared;
+			if (sum.lastThread !== thread) sum.threads++;
+			sum.lastThread = thread;
+			if (ns <= sum.eventNs) return;
+			sum.event = event;
+			sum.eventNs = ns;
+		};
 	}
 
 	/** Of the whole wait, of which the event may be a part. @param {number} event */
@@ -67,19 +72,21 @@ export class Waits {
 		const trim = () => (longest = longest.sort((a, b) => this.lengthOf(b) - this.lengthOf(a) || a - b).slice(0, MOST_LONGEST));
 
 		model.chosen.forEach((chosen, thread) => {
-			for (let event = first[thread], listedFrom = -1; chosen && event < first[thread + 1]; event++) {
+			if (!chosen) return;
+
+			const countPlace = this.counterOf(places, thread);
+			const countCause = this.counterOf(causes, thread);
+			const { tasks } = model.data.threads[thread];
+
+			for (let event = first[thread], end = first[thread + 1], listedFrom = -1; event < end; event++) {
 				const at = stack[event];
 				const ns = state[at] && model.weightInRange(event);
 
 				if (!ns) continue;
-				this.count(places, place[at] * model.data.states.length + state[at], thread, event, ns);
+				countPlace(place[at] * model.data.states.length + state[at], event, ns);
 				// Tasks' waits are not timed, and have no holder.
-				if (model.data.threads[thread].tasks) continue;
-				for (const { from, to, row, ns: part } of model.causes?.stretchesOf(event) ?? []) {
-					const kept = part * partInRange(from, to - from, model.from, model.to);
-
-					if (kept) this.count(causes, row, thread, event, kept);
-				}
+				if (tasks) continue;
+				model.causes?.countRows(event, countCause);
 				if (this.lengthOf(event) <= shortest || isSum[at] || this.startOf(event) === listedFrom) continue;
 				listedFrom = this.startOf(event);
 				if (longest.push(event) === 4 * MOST_LONGEST) shortest = this.lengthOf(trim()[MOST_LONGEST - 1]);

@@ -94,7 +94,7 @@ samples_of() {
 	none*) echo 0 ;;
 	timer) cat fired ;;
 	hrsample | copy) counter run running_samples ;;
-	perf-g | dwarf) sed -n 's/.*(\([0-9]*\) samples).*/\1/p' run.err ;;
+	perf-g | dwarf) perf report -i run.data --stats | awk '/SAMPLE events/ && !seen++ { print $3 }' ;;
 	bcc) awk '{ sum += $NF } END { print sum }' bcc.out ;;
 	esac
 }

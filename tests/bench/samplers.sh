@@ -89,12 +89,16 @@ report_with() {
 	esac >/dev/null
 }
 
+perf_samples() {
+	perf report -i "$1" --stats | awk '/SAMPLE events/ && !seen++ { print $3 }'
+}
+
 samples_of() {
 	case $1 in
 	none*) echo 0 ;;
 	timer) cat fired ;;
 	hrsample | copy) counter run running_samples ;;
-	perf-g | dwarf) perf report -i run.data --stats | awk '/SAMPLE events/ && !seen++ { print $3 }' ;;
+	perf-g | dwarf) perf_samples run.data ;;
 	bcc) awk '{ sum += $NF } END { print sum }' bcc.out ;;
 	esac
 }

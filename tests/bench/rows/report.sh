@@ -38,7 +38,7 @@ against_perf() {
 	our_ms=$ms our_mib=$mib
 	timed perf report -f -i "$OUTPUT/perf.data" --stdio --no-inline
 	result "hrsample: samples" "$(counter "$OUTPUT/ours" running_samples)"
-	result "perf: samples" "$(sed -n 's/.*(\([0-9]*\) samples).*/\1/p' "$OUTPUT/perf.err")"
+	result "perf: samples" "$(perf_samples "$OUTPUT/perf.data")"
 	result "hrsample report, ms" "$our_ms"
 	result "perf report, ms" "$ms"
 	result "perf / hrsample, time" "$(calc "$ms / $our_ms")" 'at least 20'

@@ -170,7 +170,8 @@ compare_samplers() {
 		cost[$sampler]=$(per_sample "$sampler" busy "$base")
 		result "$name: ns a sample" "${cost[$sampler]}"
 		result "$name: delay to the workload, ns a sample" "$(per_sample "$sampler" wall "$base")"
-		[[ $sampler != hrsample ]] || result "$name: whole stacks, %" "$(whole_share run)" 'at least 99'
+		[[ $sampler != hrsample ]] || result "$name: whole stacks, %" \
+			"$(info run '.account | 100 * .complete / (.complete + .truncated)')" 'at least 99'
 		[[ $sampler != hrsample ]] || result "$name: stacks that were copied, %" \
 			"$(percent "$(counter run path_copy)" "$(counter run running_samples)")"
 		[[ $sampler == bcc || $sampler == timer ]] ||

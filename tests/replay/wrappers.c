@@ -4,9 +4,12 @@
  * that stream in place of opening the module, and with SAVE=FILE it saves what the module gives.
  * ROUNDS=N plays each sample N times, which makes a short stream a long load.
  */
+#include <errno.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "naming/frames.h"
 #include "pipeline/interpreted.h"
 #include "pipeline/lookahead.h"
@@ -66,3 +69,17 @@ const struct unwound *__wrap_lookahead_stack(struct lookahead *lookahead, struct
 	unwound_ahead += !!stack;
 	return stack;
 }
+
+#ifdef __SANITIZE_THREAD__
+/* GCC 12's ThreadSanitizer does not see that this call joins a thread. */
+int pthread_clockjoin_np(pthread_t thread, void **result, clockid_t clock,
+			 const struct timespec *until)
+{
+	while (pthread_tryjoin_np(thread, result)) {
+		if (clock_ns(clock) >= until->tv_sec * NS_PER_SEC + until->tv_nsec)
+			return ETIMEDOUT;
+		usleep(1000);
+	}
+	return 0;
+}
+#endif

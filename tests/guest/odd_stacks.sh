@@ -237,7 +237,7 @@ uretprobe_in_kernel_guest() {
 	with_return_probe uprobe "$(place_of repeat)" record run --mode wall -- odd_stacks faults 0.2
 }
 uretprobe_in_kernel_check() {
-	expect_under run asm_exc_page_fault "$ROOT;faults"
+	expect_under run 'faults;asm_exc_page_fault' "$ROOT"
 }
 
 test_case retpolines icount clock_scaling

@@ -122,6 +122,7 @@ struct source_stats {
 	u64 start_ns, end_ns;
 	u64 cpu_ns, cost_ns, longest_ns;
 	u64 switch_cost_ns; /* the part of the cost that follows context switches, whatever the rate */
+	u64 period_ns; /* in force, of a source whose throttle takes effect only later; or 0 */
 	u64 samples, lost, missed, stretched, hidden, hidden_ns;
 	u64 threads_left_out, left_out_ns;
 	u64 table_bytes, changes_lost;

@@ -23,6 +23,7 @@ struct source {
 	bool has_kernel_stacks;
 	/* attach() sets these. */
 	u32 period_ns; /* the one that was asked for, if that is allowed */
+	u32 sample_ns; /* what a sample costs, if that is known beforehand; or 0 */
 	bool walks; /* it unwinds user stacks itself where it can */
 	const char *warnings[6]; /* on what will limit the recording; NULL after the last */
 	/* start() sets this. */

@@ -16,15 +16,24 @@
 /* Some of the cost escapes measurement: the caches that a sample fills. */
 #define HEADROOM 0.9
 
-void budget_init(struct budget *budget, double percent, u64 period_ns)
+void budget_init(struct budget *budget, double percent, u64 period_ns, u64 sample_ns)
 {
+	double guess_ns = fmax(GUESSED_SAMPLE_NS, 2.0 * (double)sample_ns);
+
 	*budget = (struct budget){ .share = HEADROOM * percent / 100, .period_ns = period_ns };
-	budget->min_period_ns = (u64)fmin(GUESSED_SAMPLE_NS / budget->share, MAX_PERIOD_NS);
+	budget->min_period_ns = (u64)fmin(guess_ns / budget->share, MAX_PERIOD_NS);
+}
+
+/* At which the window's samples were taken; of two, the longer. */
+static u64 period_in_force(const struct budget *budget, const struct source_stats *stats)
+{
+	return max_u64(stats->period_ns, budget->source_period_ns) ?:
+		       max_u64(budget->min_period_ns, budget->period_ns);
 }
 
 bool budget_adjust(struct budget *budget, const struct source_stats *stats, u64 recorder_ns)
 {
-	double period = (double)max_u64(budget->min_period_ns, budget->period_ns);
+	double period = (double)period_in_force(budget, stats);
 	double switches = (double)(stats->switch_cost_ns - budget->switch_cost_ns);
 	double cost = (double)(stats->cost_ns - budget->cost_ns) - switches;
 	double recorder = (double)(recorder_ns - budget->recorder_ns);
@@ -42,6 +51,7 @@ bool budget_adjust(struct budget *budget, const struct source_stats *stats, u64 
 	budget->cpu_ns = stats->cpu_ns;
 	budget->samples = stats->samples;
 	budget->time_ns = stats->end_ns;
+	budget->source_period_ns = stats->period_ns;
 	if (is_first)
 		return false;
 

@@ -12,8 +12,10 @@ struct budget {
 	bool is_out_of_reach; /* what no rate changes is more than the share */
 	/* The totals at the latest adjustment. */
 	u64 cost_ns, switch_cost_ns, recorder_ns, cpu_ns, samples, time_ns;
+	u64 source_period_ns;
 };
 
-void budget_init(struct budget *budget, double percent, u64 period_ns);
+/* Takes what the source knows a sample to cost, or 0. */
+void budget_init(struct budget *budget, double percent, u64 period_ns, u64 sample_ns);
 /* Takes the recorder's own CPU time. Returns whether min_period_ns changed. */
 bool budget_adjust(struct budget *budget, const struct source_stats *stats, u64 recorder_ns);

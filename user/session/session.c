@@ -263,7 +263,8 @@ static int start(struct session *session, int fd, struct sink *sink, struct erro
 
 	naming.threads = naming_threads(options);
 	if (options->max_overhead) {
-		budget_init(&session->budget, options->max_overhead, session->run.header.period_ns);
+		budget_init(&session->budget, options->max_overhead, session->run.header.period_ns,
+			    source->sample_ns);
 		source->ops->throttle(source, session->budget.min_period_ns);
 	}
 	vms_meet(session->vms, session->binaries, &session->targets.found.processes);

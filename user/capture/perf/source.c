@@ -123,6 +123,7 @@ static int attach(struct source *source, const struct source_setup *setup, struc
 	attachment->setup.period_ns = source->period_ns = perf->drain.reader.asked_period_ns =
 		choose_period(perf, setup);
 	perf->timeline.cost = perf_cost_measure(&attachment->access);
+	source->sample_ns = perf->timeline.cost.sample_ns;
 	perf->timeline.walks = walks_create(setup->max_depth);
 	interpreted_processes_init(&perf->interpreted, setup->runtimes, perf->drain.wake_fd);
 	if (cpu_rings_open(&attachment->rings, setup->cpus, attachment_samples_switches(attachment),

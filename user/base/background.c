@@ -32,3 +32,9 @@ void background_set_idle(pthread_t thread, bool idle)
 {
 	pthread_setschedparam(thread, idle ? SCHED_IDLE : SCHED_OTHER, &(struct sched_param){ 0 });
 }
+
+void background_set_realtime(bool realtime)
+{
+	sched_setscheduler(0, (realtime ? SCHED_FIFO : SCHED_OTHER) | SCHED_RESET_ON_FORK,
+			   &(struct sched_param){ realtime });
+}

@@ -10,3 +10,5 @@ bool background_start(pthread_t *thread, const char *name, void *(*run)(void *),
 
 /* An idle thread runs only on time that nothing else wants. Going back takes CAP_SYS_NICE. */
 void background_set_idle(pthread_t thread, bool idle);
+/* For the calling thread, at the lowest such priority, if that is allowed. */
+void background_set_realtime(bool realtime);

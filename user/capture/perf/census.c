@@ -90,6 +90,8 @@ static void account_blindly(struct timeline *timeline, struct perf_thread *threa
 			    &loss.runnable_ns :
 			    &loss.blocked_ns;
 
+	if (thread->owed_ns < 0 && !is_unseen)
+		ran_ns = max_u64(ran_ns, -thread->owed_ns);
 	ran_ns = min_u64(ran_ns, earlier_by(now_ns, thread->since_ns));
 	thread->since_ns = max_u64(now_ns, thread->since_ns);
 	if (!thread->is_wanted || !timeline_stacks_ring(timeline, thread->cpu))

@@ -176,6 +176,7 @@ static void publish_stats(struct perf_drain *drain)
 {
 	pthread_mutex_lock(&drain->lock);
 	drain->stats = drain->reader.timeline->stats;
+	drain->stats.period_ns = drain->reader.timeline->attachment->setup.period_ns;
 	pthread_mutex_unlock(&drain->lock);
 }
 
@@ -197,6 +198,19 @@ static void await_teardown(struct perf_drain *drain)
 		sleep_until(drain, monotonic_ns() + NS_PER_MS);
 }
 
+/*
+ * At any nice value, a thread that wakes may wait tens of milliseconds for a busy CPU. Rings overflow
+ * meanwhile, and an interpreter moves on. But a drain with much to do must not starve its targets.
+ */
+static void choose_policy(struct perf_drain *drain, u64 now_ns)
+{
+	u64 used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	bool is_light = used_ns - drain->used_ns <= (now_ns - drain->horizon_ns) / 2;
+
+	background_set_realtime(is_light);
+	drain->used_ns = used_ns;
+}
+
 static void *run(void *argument)
 {
 	struct perf_drain *drain = argument;
@@ -204,6 +218,7 @@ static void *run(void *argument)
 	u64 now, horizon_every_ns = timeline->attachment->setup.read_every_ms * NS_PER_MS;
 
 	setpriority(PRIO_PROCESS, gettid(), -10);
+	background_set_realtime(true);
 	prctl(PR_SET_TIMERSLACK, 1);
 	/* A command's first thread is told of by its exec. */
 	if (timeline->attachment->setup.targets->kind != TARGET_COMMAND) {
@@ -219,8 +234,10 @@ static void *run(void *argument)
 		is_behind = look_at_threads(timeline, now);
 		if (is_last || targets_are_gone(timeline))
 			break;
-		if (is_hurried || now >= drain->horizon_ns + horizon_every_ns)
+		if (is_hurried || now >= drain->horizon_ns + horizon_every_ns) {
+			choose_policy(drain, now);
 			put_horizon(drain, now, false);
+		}
 		adjust_samplers(drain, now);
 		publish_stats(drain);
 		if (!is_behind)

@@ -5,7 +5,6 @@
 
 /* A thread's last part of a period is worth a row of its own only beside a short life. */
 #define NEGLIGIBLE_SHARE 200
-#define FEWEST_SWITCHES 500
 
 void ledger_owe(struct timeline *timeline, struct perf_thread *thread, s64 ns)
 {
@@ -62,6 +61,24 @@ void ledger_clock(struct timeline *timeline, struct perf_thread *thread, u64 tim
 		return;
 	ledger_lose(timeline, thread, (struct raw_loss){ gap, to, .running_ns = to - gap });
 	thread->sampled_ns = to;
+}
+
+/*
+ * A thread's clocks also run for a part of each switch, which its records leave out. What they have
+ * so paid in advance is taken from the waits that follow, or it would count twice.
+ */
+u64 ledger_end_run(struct timeline *timeline, struct perf_thread *thread, u64 time_ns)
+{
+	const struct perf_ring *ring = timeline_stacks_ring(timeline, thread->cpu);
+
+	ledger_clock(timeline, thread, time_ns);
+	time_ns = max_u64(time_ns, thread->since_ns);
+	if (timeline->owed_ns >= 0 || !ring || ring->gap_ns ||
+	    !targets_are_named(timeline->attachment->setup.targets))
+		return time_ns;
+	time_ns += min_u64(-timeline->owed_ns, LONGEST_SWITCH_NS);
+	ledger_clock(timeline, thread, time_ns);
+	return time_ns;
 }
 
 /* Each of a CPU's clocks may be up to a period short of its next sample. */
@@ -173,19 +190,12 @@ void ledger_settle(struct timeline *timeline, u64 since_ns, u64 now_ns, bool is_
 	struct settlement settlement = { .timeline = timeline,
 					 .since_ns = since_ns,
 					 .now_ns = now_ns };
-	u64 switches = timeline->switches - timeline->settled_switches;
 
-	timeline->settled_switches = timeline->switches;
 	if (!targets_are_named(targets) && !timeline->was_throttled)
 		visit_threads(&settlement, is_last, forgive);
 	timeline->was_throttled = false;
-	/* The clocks also run for a part of each switch, which its records leave out. */
 	if (timeline->owed_ns < 0) {
 		timeline->stats.cpu_ns -= timeline->owed_ns;
-		if (switches >= FEWEST_SWITCHES)
-			timeline->overhang_ns =
-				min_u64(timeline->overhang_ns + (u64)-timeline->owed_ns / switches,
-					LONGEST_SWITCH_NS);
 		timeline->owed_ns = 0;
 		visit_threads(&settlement, is_last, forget_credit);
 	}

@@ -10,6 +10,8 @@
 
 /* Accounts for a running thread's time up to then. */
 void ledger_clock(struct timeline *timeline, struct perf_thread *thread, u64 time_ns);
+/* The same for one that leaves its CPU then. Returns when its wait begins. */
+u64 ledger_end_run(struct timeline *timeline, struct perf_thread *thread, u64 time_ns);
 /* Negative for a weight that a sample has. */
 void ledger_owe(struct timeline *timeline, struct perf_thread *thread, s64 ns);
 /* Adds time without a stack. Only the span and the weights of the loss need be set. */

@@ -80,16 +80,17 @@ static void switch_in(struct timeline *timeline, struct perf_thread *thread, u32
 static void switch_out(struct timeline *timeline, struct perf_thread *thread, bool is_preempted,
 		       u64 time_ns)
 {
+	u64 end_ns;
+
 	if (thread->is_exiting && !is_preempted) {
 		census_remove(timeline, thread, time_ns);
 		return;
 	}
 	timeline->switches++;
-	ledger_clock(timeline, thread, time_ns + timeline->overhang_ns);
+	end_ns = ledger_end_run(timeline, thread, time_ns);
 	running_release(timeline, thread, time_ns, !is_preempted);
 	*timeline_running(timeline, thread->cpu) = NULL;
-	wait_begin(timeline, thread, is_preempted ? THREAD_RUNNABLE : THREAD_BLOCKED,
-		   time_ns + timeline->overhang_ns);
+	wait_begin(timeline, thread, is_preempted ? THREAD_RUNNABLE : THREAD_BLOCKED, end_ns);
 }
 
 /* A thread that has two sets of events has each switch reported twice. */

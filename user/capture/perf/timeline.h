@@ -88,8 +88,7 @@ struct timeline {
 
 	struct source_stats stats;
 	s64 owed_ns; /* by all threads, past ones too */
-	u64 lost_ns, switches, settled_switches;
-	u64 overhang_ns; /* by how much the clocks outlast a run as its records have it */
+	u64 lost_ns, switches;
 	u64 blind_ns; /* switches have gone unseen from this time on; or 0 */
 	struct cpu_totals totals;
 	u64 surplus_ns; /* of those over our own count, when they were last compared */

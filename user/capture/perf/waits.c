@@ -217,7 +217,8 @@ void wait_end(struct timeline *timeline, struct perf_thread *thread, u64 time_ns
 	}
 	thread->wait.has_stack = false;
 	thread->state = THREAD_RUNNING;
-	thread->since_ns = thread->sampled_ns = time_ns;
+	thread->sampled_ns = time_ns;
+	thread->since_ns = max_u64(thread->since_ns, time_ns);
 }
 
 /* A preempted thread's held samples share the one walk. */

@@ -124,17 +124,26 @@ static inline bool intern_kernel_frames(struct stacks *stacks, const struct raw_
 	return cacheable;
 }
 
+static inline bool has_latest_callers(const struct live_thread *thread,
+				      const struct user_stack *user,
+				      const struct address_space *space, u64 time_ns)
+{
+	return thread->addresses.count == user->depth && thread->space_version == space->version &&
+	       time_ns >= space->replaced_ns &&
+	       !memcmp(thread->addresses.items + 1, user->frames + 1,
+		       (user->depth - 1) * sizeof(u64));
+}
+
 /* Most samples have the callers of the one before, and then only the leaf is looked up. */
 static void intern_user_stack(struct stacks *stacks, const struct user_stack *user,
-			      struct live_thread *thread, struct address_space *space, u64 time_ns)
+			      struct live_thread *thread, struct address_space *space, u64 time_ns,
+			      bool has_callers)
 {
-	size_t callers = user->depth - 1;
 	u32 *end = stacks->numbers + user->depth;
 
-	if (thread->addresses.count == user->depth && thread->space_version == space->version &&
-	    time_ns >= space->replaced_ns &&
-	    !memcmp(thread->addresses.items + 1, user->frames + 1, callers * sizeof(u64))) {
-		memcpy(stacks->numbers, thread->trail.frames.items, callers * sizeof(u32));
+	if (has_callers) {
+		memcpy(stacks->numbers, thread->trail.frames.items,
+		       (user->depth - 1) * sizeof(u32));
 		intern_user_frames(stacks, space, user->frames, 1, time_ns, end);
 	} else if (intern_user_frames(stacks, space, user->frames, user->depth, time_ns, end)) {
 		array_reserve(&thread->addresses, user->depth);
@@ -272,19 +281,17 @@ static __attribute__((noinline)) struct interned_stack intern_wait(struct stacks
 	return intern(stacks, &latest->trail, stacks->numbers, depth, 0);
 }
 
-struct interned_stack stacks_intern(struct stacks *stacks, const struct raw_sample *raw,
-				    const struct user_stack *user, struct live_thread *thread,
-				    struct address_space *space)
+static __attribute__((noinline)) struct interned_stack
+intern_sample(struct stacks *stacks, const struct raw_sample *raw, const struct user_stack *user,
+	      struct live_thread *thread, struct address_space *space, bool has_callers)
 {
 	u32 depth = user->depth + raw->nr_kernel;
 	u8 flags = 0;
 
 	if (unlikely(!user->depth))
 		thread->addresses.count = 0;
-	else if (raw->wait && raw->user_stack == RAW_USER_WHOLE && !raw->flags)
-		return intern_wait(stacks, raw, thread, space);
 	else
-		intern_user_stack(stacks, user, thread, space, raw->time_ns);
+		intern_user_stack(stacks, user, thread, space, raw->time_ns, has_callers);
 	if (unlikely(stacks->stray))
 		return intern_cut(stacks, raw, *user, thread, space);
 	if (raw->nr_kernel)
@@ -295,4 +302,32 @@ struct interned_stack stacks_intern(struct stacks *stacks, const struct raw_samp
 	else if (unlikely(!user->is_whole || raw->flags & RAW_KERNEL_CUT))
 		flags = SAMPLE_TRUNCATED | (is_too_deep(stacks, user) ? SAMPLE_TOO_DEEP : 0);
 	return intern(stacks, &thread->trail, stacks->numbers, depth, flags);
+}
+
+/* Whether the thread's trail now holds the stack, which has the same callers. */
+static inline bool changes_leaf(struct stacks *stacks, const struct raw_sample *raw,
+				const struct user_stack *user, struct live_thread *thread,
+				const struct address_space *space)
+{
+	u32 version = version_tag(space, true);
+	const struct cached_frame *slot = cache_slot(stacks, user->frames[0], version);
+
+	return !raw->nr_kernel && !raw->flags && user->is_whole &&
+	       thread->trail.frames.count == user->depth && slot->address == user->frames[0] &&
+	       slot->version == version &&
+	       sink_change_leaf(stacks->sink, &thread->trail, slot->frame);
+}
+
+struct interned_stack stacks_intern(struct stacks *stacks, const struct raw_sample *raw,
+				    const struct user_stack *user, struct live_thread *thread,
+				    struct address_space *space)
+{
+	bool has_callers;
+
+	if (raw->wait && user->depth && raw->user_stack == RAW_USER_WHOLE && !raw->flags)
+		return intern_wait(stacks, raw, thread, space);
+	has_callers = user->depth && has_latest_callers(thread, user, space, raw->time_ns);
+	if (has_callers && changes_leaf(stacks, raw, user, thread, space))
+		return (struct interned_stack){ &thread->trail, thread->trail.stack, 0 };
+	return intern_sample(stacks, raw, user, thread, space, has_callers);
 }

@@ -39,7 +39,7 @@ static u32 intern_sibling(struct sink *sink, struct stack_trail *trail, const u3
 			  u32 depth)
 {
 	u32 leaf = frames[depth - 1], family = trail->family ?: trail->stack;
-	struct sibling *sibling = &trail->siblings[leaf % ARRAY_SIZE(trail->siblings)];
+	struct sibling *sibling = sink_sibling_slot(sink, family, leaf);
 
 	if (sink->ops->add_stack && (sibling->family != family || sibling->leaf != leaf))
 		*sibling = (struct sibling){ family, leaf,

@@ -13,17 +13,17 @@
  */
 struct sink {
 	const struct sink_ops *ops;
+	/* In a loop, stacks differ in their leaves alone. A family is known by its first stack. */
+	struct sibling {
+		u32 family, leaf, stack;
+	} siblings[2048];
 };
 
 /* A thread's latest stack, against which its next one is stored. All zeroes at first. */
 struct stack_trail {
 	ARRAY(u32) frames;
 	u32 stack;
-	/* In a loop, stacks differ in their leaves alone. A family is known by its first stack. */
-	u32 family;
-	struct sibling {
-		u32 family, leaf, stack;
-	} siblings[16];
+	u32 family; /* or 0, if it is the first of one */
 };
 
 /* The functions below say what each does. Those after the gap may be NULL. */
@@ -104,6 +104,26 @@ void sink_forget_object(struct sink *sink, u32 object);
  * as the sink remembers it. Unless the stack is empty, the trail holds it afterwards.
  */
 u32 sink_intern_stack(struct sink *sink, struct stack_trail *trail, const u32 *frames, u32 depth);
+
+static inline struct sibling *sink_sibling_slot(struct sink *sink, u32 family, u32 leaf)
+{
+	return &sink->siblings[(family * 31 + leaf) % ARRAY_SIZE(sink->siblings)];
+}
+
+/* The same for the trail's stack with another leaf, if that is quickly done. */
+static inline bool sink_change_leaf(struct sink *sink, struct stack_trail *trail, u32 leaf)
+{
+	u32 *last = &trail->frames.items[trail->frames.count - 1];
+	const struct sibling *sibling = sink_sibling_slot(sink, trail->family, leaf);
+
+	if (*last == leaf)
+		return true;
+	if (!trail->family || sibling->family != trail->family || sibling->leaf != leaf)
+		return false;
+	*last = leaf;
+	trail->stack = sibling->stack;
+	return true;
+}
 
 /*
  * Samples may come in any order of time. A file goes by sample->stack. The catalog goes by the

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/sizes.h>
 
+#include <hrsampler/x86/code.h>
+
 #include "unwinder.h"
 #include "x86/arch.h"
 #include "x86/goroutines.h"
@@ -16,6 +18,9 @@
 /* Of code without a table. The tool follows it from pc, through loops that jump back. */
 #define CODE_BEFORE 128
 #define CODE_BYTES 512
+/* Where on a thread's stack the link to another is looked for, and how many words are followed. */
+#define OUTERMOST_BYTES SZ_1K
+#define MAX_LINKS 24
 /* Each absent page costs a fault. */
 #define MAX_HOLES 64
 /* The kernel puts a signal frame just under the FPU's state, at the top of the stack. */
@@ -27,6 +32,7 @@ struct copy {
 	u32 bytes_left;
 	u32 holes_left;
 	const struct hrs_uprobes *uprobes; /* or NULL */
+	const struct hrs_stack_bytes *last; /* of the thread's own stack, once that is copied */
 };
 
 /* A stack_t, as it stands one word into a ucontext. */
@@ -113,7 +119,7 @@ static bool copy_stack_at(struct copy *copy, u64 sp)
 	u32 holes_left = copy->holes_left;
 
 	if (top) {
-		copy_range(copy, sp - HRS_RED_ZONE, top);
+		copy->last = copy_range(copy, sp - HRS_RED_ZONE, top);
 		return true;
 	}
 	copy->holes_left = min(holes_left, 1U);
@@ -126,9 +132,47 @@ static bool copy_stack_at(struct copy *copy, u64 sp)
 	return false;
 }
 
+static bool is_programs_code(u64 address)
+{
+	return address >= READ_ONCE(current->mm->start_code) + HRS_LONGEST_CALL &&
+	       address < READ_ONCE(current->mm->end_code);
+}
+
+/* A stack that was left by a call has the return address on top, or under a saved bp. */
+static bool may_be_left_stack(u64 sp)
+{
+	u8 code[HRS_LONGEST_CALL];
+	u64 top[2], pc;
+
+	if (!hrs_read_guess(top, sp, sizeof(top)))
+		return false;
+	pc = top[!is_programs_code(top[0])];
+	return is_programs_code(pc) && hrs_read_user(code, pc - sizeof(code), sizeof(code)) &&
+	       hrs_call_before(code + sizeof(code));
+}
+
+/* A wrong choice only leaves the copy without the right stack. */
+static u64 find_linked_stack(const struct hrs_stack_bytes *own)
+{
+	u32 size = own->section.size - sizeof(*own), tries = MAX_LINKS;
+
+	for (u32 back = 8; back <= min_t(u32, size, OUTERMOST_BYTES) && tries; back += 8) {
+		u64 word = *(const u64 *)(own->bytes + size - back);
+
+		/* Most words are small, or point into code or into this stack. */
+		if (word % 8 || !hrs_sp_is_valid(word, TASK_SIZE_MAX) || is_programs_code(word) ||
+		    word - own->address + SZ_1M < size + SZ_2M)
+			continue;
+		tries--;
+		if (may_be_left_stack(word))
+			return word;
+	}
+	return 0;
+}
+
 /*
- * A runtime may call C on the thread's own stack from one of its own. Until it has tables, nothing
- * tells where that is but the thread's earlier samples.
+ * A runtime may call C on the thread's own stack from one of its own. Until it has tables, only the
+ * thread's earlier samples tell where that is, or the link that it keeps in its outermost frames.
  */
 static void copy_stacks(struct copy *copy, struct hrs_unwinder *unwinder, u64 sp)
 {
@@ -139,6 +183,8 @@ static void copy_stacks(struct copy *copy, struct hrs_unwinder *unwinder, u64 sp
 		unwinder->foreign_stack.sp = sp;
 	} else if (!other && unwinder->foreign_stack.tid == copy->task->pid) {
 		other = unwinder->foreign_stack.sp - PAGE_SIZE;
+	} else if (unwinder->hints.is_new_process && copy->last) {
+		other = find_linked_stack(copy->last);
 	}
 	copy->holes_left = 1;
 	if (hrs_sp_is_valid(other, TASK_SIZE_MAX))

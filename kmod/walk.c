@@ -15,6 +15,8 @@
 #define MAX_BASES 24
 /* Return addresses in one walk whose code may be absent. The cache keeps those that were passed. */
 #define MAX_UNCHECKED 32
+/* An address this far above a stack pointer, or below it, is taken to be on another stack. */
+#define OTHER_STACK_DISTANCE SZ_128K
 
 static __always_inline bool read_user_word(const void *unused, u64 address, u64 *word)
 {
@@ -34,12 +36,12 @@ static bool read_any_way(const void *unused, u64 address, u64 *word)
 static __always_inline struct hrs_cached_rule *pair_for(struct hrs_rule_cache *cache, u64 key)
 {
 	/* The low bits of code addresses differ most, and a multiplication carries them upwards. */
-	struct hrs_cached_rule *pair =
-		cache->pairs[(u32)key * GOLDEN_RATIO_32 >> (33 - HRS_RULE_CACHE_BITS)];
+	u64 offset =
+		((u32)key * GOLDEN_RATIO_32 >> (33 - HRS_RULE_CACHE_BITS)) * sizeof(*cache->pairs);
 
-	/* Or the compiler works the address out again for each field. */
-	OPTIMIZER_HIDE_VAR(pair);
-	return pair;
+	/* Or the compiler works it out again for each field. */
+	OPTIMIZER_HIDE_VAR(offset);
+	return (void *)cache->pairs + offset;
 }
 
 /*
@@ -47,7 +49,7 @@ static __always_inline struct hrs_cached_rule *pair_for(struct hrs_rule_cache *c
  * must be only before its rule is cached.
  */
 #define BY_RETURN 0ULL
-#define BY_INTERRUPT (~0ULL)
+#define BY_INTERRUPT 0x5555555555555555ULL
 #define FROM_GENERATED 0xaaaaaaaaaaaaaaaaULL
 
 struct walk {
@@ -79,24 +81,49 @@ static __always_inline enum hrs_user_stack follow_cached_rules(struct walk *walk
 	struct hrs_rule_cache *cache = &walk->unwinder->rules;
 	u64 salt = walk->salt, limit = walk->limit, *next = walk->next, *end = walk->end;
 	struct hrs_frame frame = walk->frame;
-	u64 key = frame.pc ^ salt ^ walk->arrival;
+	u64 key = frame.pc + salt + walk->arrival;
 	enum hrs_user_stack result;
 
 	for (;;) {
-		const struct hrs_cached_rule *entry = pair_for(cache, key);
+		struct hrs_cached_rule *entry = pair_for(cache, key);
 		enum hrs_step step;
+		u64 sp;
 
-		if (unlikely(entry->key != key) && (++entry)->key != key) {
-			walk->arrival = key ^ frame.pc ^ salt;
-			result = GOES_ON;
-			break;
+		/* The commonest step has a loop of its own, which comes out a quarter shorter. */
+		while (likely(entry->key == key && entry->rule.kind == HRS_RULE_SP &&
+			      next != end)) {
+			frame.sp += entry->rule.cfa_offset;
+			if (unlikely(hrs_step_to(&frame, frame.sp, entry->rule.bp_offset, limit,
+						 read, walk->pages) != HRS_STEP_CALLER)) {
+				walk->next = next;
+				return HRS_USER_BAD_STACK;
+			}
+			*next++ = frame.pc;
+			key = frame.pc + salt;
+			entry = pair_for(cache, key);
 		}
+		if (unlikely(entry->key != key)) {
+			if (entry[1].key != key) {
+				walk->arrival = key - frame.pc - salt;
+				result = GOES_ON;
+				break;
+			}
+			/* Or the many leaves would keep the few callers in second place. */
+			swap(entry[0], entry[1]);
+		}
+		sp = frame.sp;
 		step = hrs_step(&frame, &entry->rule, limit, read, walk->pages);
 		result = HRS_USER_BAD_STACK;
 		if (likely(step == HRS_STEP_CALLER)) {
-			key = frame.pc ^ salt;
+			/* Should the walk fail further out, the tool must come this way too. */
+			if (unlikely(entry->rule.kind >= HRS_RULE_OTHER_STACK &&
+				     frame.sp - sp >= OTHER_STACK_DISTANCE))
+				walk->unwinder->hints.other_sp =
+					walk->unwinder->hints.other_sp ?:
+									 frame.sp - HRS_STACK_MARGIN;
+			key = frame.pc + salt;
 		} else if (step == HRS_STEP_INTERRUPTED) {
-			key = frame.pc ^ salt ^ BY_INTERRUPT;
+			key = frame.pc + salt + BY_INTERRUPT;
 		} else if (step == HRS_STEP_BAD_STACK) {
 			break;
 		} else if (entry->rule.kind == HRS_RULE_ROOT) {
@@ -106,7 +133,7 @@ static __always_inline enum hrs_user_stack follow_cached_rules(struct walk *walk
 			walk->unwinder->hints.code = walk->unwinder->hints.code ?: frame.pc;
 			if (hrs_step_by_bp(&frame, limit, read, walk->pages) != HRS_STEP_CALLER)
 				break;
-			key = frame.pc ^ salt ^ FROM_GENERATED;
+			key = frame.pc + salt + FROM_GENERATED;
 		} else {
 			next -= entry->rule.kind == HRS_RULE_BEYOND_ROOT;
 			result = entry->rule.kind == HRS_RULE_BEYOND_ROOT ? HRS_USER_WHOLE :
@@ -303,7 +330,7 @@ static bool is_frame_base(const struct hrs_address_space *space, u64 base, u32 c
 	struct hrs_rule rule;
 	u64 pc;
 
-	return read_any_way(NULL, base + cfa_offset - 8, &pc) &&
+	return hrs_read_guess(&pc, base + cfa_offset - 8, sizeof(pc)) &&
 	       hrs_address_space_find_rule(space, pc - 1, &rule) &&
 	       hrs_read_user(code, pc - sizeof(code), sizeof(code)) &&
 	       hrs_call_before(code + sizeof(code));
@@ -326,7 +353,8 @@ static u64 find_other_stack(const struct walk *walk, const struct walk_start *st
 		else if (sp - 8 * i <= leaf.sp - HRS_RED_ZONE ||
 			 !read_any_way(NULL, sp - 8 * i - 8, &base))
 			break;
-		if (base % 8 || base < SZ_64K || base > walk->limit || base - leaf.sp < SZ_128K)
+		if (base % 8 || base < SZ_64K || base > walk->limit ||
+		    base - leaf.sp < OTHER_STACK_DISTANCE)
 			continue;
 		tries--;
 		if (is_frame_base(start->space, base, cfa_offset))
@@ -399,7 +427,7 @@ static noinline enum hrs_user_stack on_miss(struct walk *walk, struct walk_start
 	}
 	if (hrs_rule_is_gos(rule.kind))
 		return switch_go_stack(walk, start, &rule);
-	key = walk->frame.pc ^ walk->salt ^ walk->arrival;
+	key = walk->frame.pc + walk->salt + walk->arrival;
 	pair = pair_for(&walk->unwinder->rules, key);
 	pair[1] = pair[0];
 	pair[0] = (struct hrs_cached_rule){ key, rule };
@@ -486,6 +514,7 @@ bool hrs_walk(struct hrs_unwinder *unwinder, struct hrs_sample *sample, struct t
 	} else if (unlikely(!space)) {
 		sample->user_stack = HRS_USER_NO_TABLE;
 		unwinder->hints.code = frames[0];
+		unwinder->hints.is_new_process = true;
 	} else if (unlikely(!hrs_sp_is_valid(walk.frame.sp, walk.limit))) {
 		sample->user_stack = HRS_USER_BAD_STACK;
 	} else {

@@ -22,6 +22,12 @@ static bool use_direct_map(struct hrs_page *page, unsigned long pfn, const void 
 	return true;
 }
 
+/* Addresses may be guesses, and a read of a device's register may have effects. */
+static bool is_plain_memory(unsigned long flags)
+{
+	return (flags & (_PAGE_PRESENT | _PAGE_PCD | _PAGE_PWT)) == _PAGE_PRESENT;
+}
+
 static bool look_up_below(pmd_t *pmdp, u64 address, struct hrs_page *page)
 {
 	pmd_t pmd = READ_ONCE(*pmdp);
@@ -33,16 +39,16 @@ static bool look_up_below(pmd_t *pmdp, u64 address, struct hrs_page *page)
 		return use_direct_map(page, pmd_pfn(pmd) + pte_index(address), pmdp,
 				      native_pmd_val(pmd));
 	if (pmd_leaf(pmd))
-		return true;
+		return is_plain_memory(pmd_flags(pmd));
 	ptep = pte_offset_kernel(&pmd, address);
 	pte = READ_ONCE(*ptep);
 	if (pte_protnone(pte))
 		return !pte_special(pte) &&
 		       use_direct_map(page, pte_pfn(pte), ptep, native_pte_val(pte));
-	return pte_present(pte);
+	return is_plain_memory(pte_flags(pte));
 }
 
-/* False if the page is absent. */
+/* False if the page is absent, or a device's. */
 static bool look_up(u64 address, struct hrs_page *page)
 {
 	pgd_t pgd;
@@ -60,7 +66,7 @@ static bool look_up(u64 address, struct hrs_page *page)
 	if (!p4d_present(p4d))
 		return false;
 	pud = READ_ONCE(*pud_offset(&p4d, address));
-	if (!(pud_flags(pud) & _PAGE_PRESENT))
+	if (!is_plain_memory(pud_flags(pud)))
 		return false;
 	if (!pud_leaf(pud) && !look_up_below(pmd_offset(&pud, address), address, page))
 		return false;
@@ -113,6 +119,13 @@ bool hrs_read_user(void *to, u64 address, unsigned long size)
 	if (!hrs_sp_is_valid(address, TASK_SIZE_MAX - size))
 		return false;
 	return hrs_arch_read_user(to, address, size) == size ||
+	       hrs_pages_read(to, address, size) == size;
+}
+
+bool hrs_read_guess(void *to, u64 address, unsigned long size)
+{
+	address = hrs_confine(address, TASK_SIZE_MAX - size);
+	return hrs_sp_is_valid(address, TASK_SIZE_MAX - size) &&
 	       hrs_pages_read(to, address, size) == size;
 }
 

@@ -28,6 +28,8 @@ struct hrs_page_cache {
 unsigned long hrs_pages_read(void *to, u64 address, unsigned long size);
 /* Reads all of the bytes, in whichever way works. The address is not trusted. */
 bool hrs_read_user(void *to, u64 address, unsigned long size);
+/* The same for a word that may point anywhere. It takes no fault, and leaves devices' memory alone. */
+bool hrs_read_guess(void *to, u64 address, unsigned long size);
 bool hrs_pages_read_word(struct hrs_page_cache *cache, u64 address, u64 *word);
 
 #endif

@@ -115,10 +115,13 @@ coroutines_check() {
 test_case other_stack icount 6.1
 other_stack_guest() {
 	record run -- odd_stacks other_stack 0.6
+	record linked -- odd_stacks linked_stack 0.05
 }
 other_stack_check() {
 	expect_under run leaf "$ROOT;other_stack;call_on;on_heap;call_(on|by_register)"
 	expect_walked run 40
+	expect_min "copies from before any table" "$(counter linked copy_no_table)" 3
+	expect_under linked leaf "$ROOT;linked_stack;call_on;straight_back;call_on"
 }
 
 test_case go icount 6.12 clock_scaling

@@ -217,6 +217,20 @@ static FRAME void other_stack(void)
 	call_on(rounds, on_heap, heap + sizeof(heap));
 }
 
+static FRAME void straight_back(long count)
+{
+	call_on(count, leaf, own_stack);
+}
+
+/* No sample is likely to see it on the other stack. */
+static FRAME void linked_stack(void)
+{
+	static _Alignas(16) char heap[STACK_BYTES];
+
+	own_stack = (char *)__builtin_frame_address(0) - 64;
+	call_on(rounds * 100, straight_back, heap + sizeof(heap));
+}
+
 static FRAME void in_coroutine(void)
 {
 	leaf(rounds);
@@ -284,7 +298,7 @@ int main(int argc, char **argv)
 		{ "traces", traces },	      { "other_stack", other_stack },
 		{ "plain", in_coroutine },    { "long_jumps", long_jumps },
 		{ "no_rules", no_rules },     { "stale_chain", stale_chain },
-		{ "faults", faults },
+		{ "faults", faults },	      { "linked_stack", linked_stack },
 	};
 
 	need_arguments(argc, 2, "PLACE SECONDS");

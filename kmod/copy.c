@@ -18,10 +18,13 @@
 /* Of code without a table. The tool follows it from pc, through loops that jump back. */
 #define CODE_BEFORE 128
 #define CODE_BYTES 512
-/* Where on a thread's stack the link to another is looked for, and how many words are followed. */
-#define OUTERMOST_BYTES SZ_1K
+/*
+ * Where on a thread's stack the link to another is looked for, and how many words are followed.
+ * Thread-local data, mostly zeros, lies above the outermost frames of all but the first thread.
+ */
+#define OUTERMOST_BYTES SZ_8K
 #define MAX_LINKS 24
-/* Each absent page costs a fault. */
+/* Each absent page costs a look-up. */
 #define MAX_HOLES 64
 /* The kernel puts a signal frame just under the FPU's state, at the top of the stack. */
 #define SIGNAL_FRAME_REACH SZ_16K
@@ -52,10 +55,9 @@ static struct hrs_stack_bytes *copy_range(struct copy *copy, u64 from, u64 to)
 	while (from < to && copy->bytes_left > sizeof(*last)) {
 		struct hrs_stack_bytes *run = hrs_sample_end(copy->sample);
 		u32 wanted = min_t(u64, to - from, copy->bytes_left - sizeof(*run));
-		u32 got = hrs_arch_read_user(run->bytes, from, wanted);
+		/* A stack's bounds are guesses, and a device's registers may lie within them. */
+		u32 got = round_down(hrs_pages_read(run->bytes, from, wanted), 8);
 
-		got = round_down(got + hrs_pages_read(run->bytes + got, from + got, wanted - got),
-				 8);
 		if (got) {
 			run->section =
 				(struct hrs_section){ sizeof(*run) + got, HRS_SECTION_STACK };

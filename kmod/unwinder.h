@@ -15,7 +15,7 @@
 /*
  * Rules by address. A key is the address mixed with its address space's salt, which changes with
  * every unmapping. So entries hold values, never pointers, and need no invalidation. A key
- * may stand in either entry of a pair, the newer one first.
+ * may stand in either entry of a pair, the one used last first.
  */
 struct hrs_rule_cache {
 	struct hrs_cached_rule {

@@ -117,10 +117,9 @@ static __always_inline enum hrs_user_stack follow_cached_rules(struct walk *walk
 		if (likely(step == HRS_STEP_CALLER)) {
 			/* Should the walk fail further out, the tool must come this way too. */
 			if (unlikely(entry->rule.kind >= HRS_RULE_OTHER_STACK &&
-				     frame.sp - sp >= OTHER_STACK_DISTANCE))
-				walk->unwinder->hints.other_sp =
-					walk->unwinder->hints.other_sp ?:
-									 frame.sp - HRS_STACK_MARGIN;
+				     frame.sp - sp >= OTHER_STACK_DISTANCE) &&
+			    !walk->unwinder->hints.other_sp)
+				walk->unwinder->hints.other_sp = frame.sp - HRS_STACK_MARGIN;
 			key = frame.pc + salt;
 		} else if (step == HRS_STEP_INTERRUPTED) {
 			key = frame.pc + salt + BY_INTERRUPT;
@@ -422,7 +421,9 @@ static noinline enum hrs_user_stack on_miss(struct walk *walk, struct walk_start
 	if (walk->arrival != BY_RETURN && rule.kind == HRS_RULE_BEYOND_ROOT)
 		return HRS_USER_NO_RULE;
 	if (rule.kind == HRS_RULE_BY_REGISTER) {
-		walk->unwinder->hints.other_sp = find_other_stack(walk, start, rule.cfa_offset);
+		if (!walk->unwinder->hints.other_sp)
+			walk->unwinder->hints.other_sp =
+				find_other_stack(walk, start, rule.cfa_offset);
 		return HRS_USER_COMPLEX_RULE;
 	}
 	if (hrs_rule_is_gos(rule.kind))

@@ -50,6 +50,14 @@ wild_stacks_in_bounded_time_check() {
 	expect_max "longest sample, ns" "$(counter run longest_sample_ns)" 1000000
 }
 
+test_case stack_under_a_device icount
+stack_under_a_device_guest() {
+	record run --unwind copy -F 1000 -- wild_stacks device 0.1
+}
+stack_under_a_device_check() {
+	expect_eq "why it was cut" "$(info run '.cuts[] | select(.function == "lost_under_a_device").reason')" end_of_copy
+}
+
 test_case swapped_out_stack tcg slow disk
 swapped_out_stack_guest() {
 	fallocate --length 16M /mnt/swap

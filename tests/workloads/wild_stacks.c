@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Spends its time in functions named lost_*, from which no unwinder can find the way to main(). */
+#include <fcntl.h>
 #include <sys/mman.h>
 
 #include "workload.h"
 
 #define PAGE 4096L
+#define FIRMWARE_PAGE 0xfffff000L
 
 /* NAME(sp, bp) loops with those two registers, under the given call frame information. */
 #define LOST(name, start, rules)                                                             \
@@ -24,6 +26,9 @@ LOST(lost_in_a_huge_frame, "", ".cfi_def_cfa %rsp, 0x7ffff8");
 LOST(lost_in_an_expression, "", ".cfi_escape 0x0f, 3, 0x2f, 0xfd, 0xff");
 LOST(lost_in_endless_frames, "", "");
 LOST(lost_in_swap, "", "");
+/* It exits when it is done, so no way back can be inferred from its code. */
+LOST(lost_under_a_device, "",
+     ".cfi_def_cfa %rsp, 4096\n2: dec %rbp\njnz 2b\nxor %edi, %edi\nmov $231, %eax\nsyscall\nud2");
 
 static uintptr_t *map(long pages, int protection)
 {
@@ -92,13 +97,27 @@ static void run_on_swapped_stack(int64_t end)
 		lost_in_swap((uintptr_t)&stack[64], 0);
 }
 
+/* The firmware's ROM is mapped as a device's registers are, and a read of it does no harm. */
+static void run_under_a_device(int64_t rounds)
+{
+	char *stack = (char *)map(2, PROT_READ | PROT_WRITE);
+	int memory = open("/dev/mem", O_RDONLY | O_SYNC);
+
+	CHECK(mmap(stack + PAGE, PAGE, PROT_READ, MAP_SHARED | MAP_FIXED, memory, FIRMWARE_PAGE) !=
+	      MAP_FAILED);
+	memset(stack, 1, PAGE);
+	lost_under_a_device((uintptr_t)stack + PAGE - 64, rounds);
+}
+
 int main(int argc, char **argv)
 {
-	need_arguments(argc, 2, "wander|swap SECONDS");
+	need_arguments(argc, 2, "wander|swap|device SECONDS");
 	int64_t end = cpu_ns() + amount(argv[2], SECOND);
 
 	if (!strcmp(argv[1], "swap"))
 		run_on_swapped_stack(end);
+	if (!strcmp(argv[1], "device"))
+		run_under_a_device(amount(argv[2], SECOND) / 2);
 	while (cpu_ns() < end)
 		wander();
 	return 0;

@@ -45,6 +45,7 @@ static bool look_up_below(pmd_t *pmdp, u64 address, struct hrs_page *page)
 	if (pte_protnone(pte))
 		return !pte_special(pte) &&
 		       use_direct_map(page, pte_pfn(pte), ptep, native_pte_val(pte));
+	page->entry = (const unsigned long *)ptep;
 	return is_plain_memory(pte_flags(pte));
 }
 
@@ -81,34 +82,45 @@ static bool is_unmoved(const struct hrs_page *page)
 	return READ_ONCE(*page->entry) == page->value;
 }
 
-static bool read_in_page(void *to, u64 address, unsigned long size)
+/* Goes on through the pages that follow a plain one in its table, for as long as they are plain too. */
+static unsigned long plain_bytes(const struct hrs_page *page, u64 address, unsigned long size)
 {
+	unsigned long run = PAGE_SIZE - offset_in_page(address);
+	const unsigned long *entry = page->entry;
+
+	while (run < size && entry && pte_index(address + run) &&
+	       is_plain_memory(READ_ONCE(entry[1]))) {
+		run += PAGE_SIZE;
+		entry++;
+	}
+	return min(run, size);
+}
+
+/* Returns how many of the bytes it has read after one look-up. */
+static unsigned long read_some(void *to, u64 address, unsigned long size)
+{
+	unsigned long part = min(size, PAGE_SIZE - offset_in_page(address));
 	struct hrs_page page;
 
 	/* Another thread's touch may give the page back at any moment. */
 	for (int tries = 0; tries < 2 && look_up(address, &page); tries++) {
 		if (!page.direct)
-			return hrs_arch_read_user(to, address, size) == size;
+			return hrs_arch_read_user(to, address, plain_bytes(&page, address, size));
 		/* Secret memory is missing from the direct map. */
-		if (copy_from_kernel_nofault(to, page.direct + offset_in_page(address), size))
-			return false;
+		if (copy_from_kernel_nofault(to, page.direct + offset_in_page(address), part))
+			return 0;
 		if (is_unmoved(&page))
-			return true;
+			return part;
 	}
-	return false;
+	return 0;
 }
 
 unsigned long hrs_pages_read(void *to, u64 address, unsigned long size)
 {
-	unsigned long done = 0;
+	unsigned long done = 0, part;
 
-	while (done < size) {
-		unsigned long part = min(size - done, PAGE_SIZE - offset_in_page(address + done));
-
-		if (!read_in_page(to + done, address + done, part))
-			break;
+	while (done < size && (part = read_some(to + done, address + done, size - done)))
 		done += part;
-	}
 	return done;
 }
 

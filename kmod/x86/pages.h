@@ -15,7 +15,7 @@
 struct hrs_page {
 	u64 address; /* plus 1, so that all zeroes matches none */
 	const void *direct; /* NULL unless the balancer has it */
-	const unsigned long *entry;
+	const unsigned long *entry; /* NULL for a huge page that the process has */
 	unsigned long value; /* of that entry, when it was looked up */
 };
 

@@ -154,6 +154,7 @@ static struct hrs_address_space *create_space(struct hrs_address_spaces *spaces,
 	if (!none || !space)
 		goto fail;
 	space->mm = mm;
+	space->created = jiffies;
 	space->salt = get_random_u64();
 	space->notifier.ops = &notifier_ops;
 	raw_spin_lock_init(&space->lock);

@@ -31,6 +31,7 @@ struct hrs_address_space {
 	struct hrs_interpreter __rcu *interpreter;
 	raw_spinlock_t lock; /* for changes to the mappings and the salt */
 	bool exited;
+	unsigned long created; /* in jiffies */
 	struct mmu_notifier notifier;
 	struct rcu_head rcu;
 };

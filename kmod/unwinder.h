@@ -38,7 +38,7 @@ struct hrs_kernel_steps {
 struct hrs_copy_hints {
 	u64 code; /* the innermost frame that has no table */
 	u64 other_sp;
-	bool is_new_process; /* none of its files has a table */
+	bool is_new_process; /* its tables are still to come */
 };
 
 /* What one CPU at a time unwinds with; buffers.c folds its caches. The functions below need interrupts off. */

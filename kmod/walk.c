@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/jiffies.h>
 #include <linux/sizes.h>
 
 #include <hrsampler/x86/code.h>
@@ -17,6 +18,8 @@
 #define MAX_UNCHECKED 32
 /* An address this far above a stack pointer, or below it, is taken to be on another stack. */
 #define OTHER_STACK_DISTANCE SZ_128K
+/* Of a process's first. Some files never get one, and their copies should stay cheap. */
+#define TABLES_COME_WITHIN (2 * HZ)
 
 static __always_inline bool read_user_word(const void *unused, u64 address, u64 *word)
 {
@@ -398,6 +401,8 @@ static noinline enum hrs_user_stack on_miss(struct walk *walk, struct walk_start
 	}
 	if (!find_rule(walk, start, &rule)) {
 		walk->unwinder->hints.code = walk->unwinder->hints.code ?: walk->frame.pc;
+		walk->unwinder->hints.is_new_process =
+			time_before(jiffies, start->space->created + TABLES_COME_WITHIN);
 		return HRS_USER_NO_TABLE;
 	}
 	if (walk->arrival != BY_INTERRUPT && !may_return_to(walk, start, &rule)) {

@@ -17,6 +17,7 @@
 #include "session/budget.h"
 #include "session/pace.h"
 #include "session/targets.h"
+#include "session/watchdog.h"
 
 /* Each read costs three threads a wake-up. A ring that fills is read at once. */
 #define READ_EVERY_MS 300
@@ -39,6 +40,7 @@ struct session {
 	struct runtimes *runtimes;
 	struct vms *vms;
 	struct pace *pace;
+	struct watchdog *watchdog; /* or NULL */
 	struct running_kernel kernel;
 	struct sink *sink;
 	struct pipeline *pipeline;
@@ -156,6 +158,7 @@ static int prepare(struct session *session, bool *is_usage_error, struct error *
 	session->runtimes = runtimes_create();
 	session->vms = vms_create();
 	session->pace = pace_create(session->source);
+	session->watchdog = watchdog_create();
 	kernel_code_watch(&session->kernel.code);
 	create_scanner(session);
 	if (attach(session, err))
@@ -182,6 +185,7 @@ void session_close(struct session *session)
 {
 	if (!session)
 		return;
+	watchdog_destroy(session->watchdog);
 	pace_destroy(session->pace);
 	if (session->source)
 		session->source->ops->close(session->source);
@@ -379,9 +383,11 @@ int session_flush(struct session *session, struct error *err)
 int session_step(struct session *session, struct error *err)
 {
 	struct source *source = session->source;
-	int result = source->ops->wait(source, err);
 	struct raw_horizon horizon;
+	int result;
 
+	watchdog_end_work(session->watchdog);
+	result = source->ops->wait(source, err);
 	if (result <= 0) {
 		session->drained_ns = UINT64_MAX;
 		source->ops->stats(source, &session->stats);
@@ -389,6 +395,7 @@ int session_step(struct session *session, struct error *err)
 		take_scans(session);
 		return result;
 	}
+	watchdog_begin_work(session->watchdog);
 	session->run.is_at_horizon = pipeline_feed(session->pipeline, &horizon);
 	pace_set(session->pace, vms_wanted_delay_ms(session->vms));
 	if (session->run.is_at_horizon) {

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <criterion/criterion.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+#include "base/background.h"
+#include "session/watchdog.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_int holder;
+
+static void *hold_while_idle(void *unused)
+{
+	pthread_mutex_lock(&lock);
+	background_set_idle(pthread_self(), true);
+	holder = gettid();
+	while (sched_getscheduler(0) == SCHED_IDLE)
+		usleep(1000);
+	pthread_mutex_unlock(&lock);
+	return unused;
+}
+
+Test(watchdog, an_idle_holder_of_a_lock_gets_normal_priority)
+{
+	struct watchdog *watchdog = watchdog_create();
+	struct timespec until;
+	pthread_t thread;
+
+	if (geteuid())
+		cr_skip_test("only root's threads are made idle");
+	cr_assert(background_start(&thread, "holder", hold_while_idle, NULL));
+	while (!holder)
+		usleep(1000);
+	usleep(50000);
+	cr_expect_eq(sched_getscheduler(holder), SCHED_IDLE, "a sleep between work is no reason");
+	watchdog_begin_work(watchdog);
+	clock_gettime(CLOCK_REALTIME, &until);
+	until.tv_sec += 30;
+	cr_assert_eq(pthread_mutex_timedlock(&lock, &until), 0);
+	watchdog_end_work(watchdog);
+	pthread_join(thread, NULL);
+	watchdog_destroy(watchdog);
+}

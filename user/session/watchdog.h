@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+/*
+ * On a busy machine, a thread of idle priority can wait for a CPU for seconds while it holds a lock:
+ * one of ours, malloc's, or the kernel's on our memory map. If the thread that made the watchdog is
+ * found asleep in the middle of its work, all such threads get normal priority.
+ */
+struct watchdog;
+
+/* NULL where threads are never made idle. The functions below take that too. */
+struct watchdog *watchdog_create(void);
+void watchdog_destroy(struct watchdog *watchdog);
+
+void watchdog_begin_work(struct watchdog *watchdog);
+void watchdog_end_work(struct watchdog *watchdog);

@@ -3,7 +3,8 @@
 #
 # Two runs of a virtual machine compile different code, so one warm process is timed: alone, under
 # hrsample, alone again, and under its own profiler. The guest has one CPU, so those times hold all
-# that a sampler's threads do. Each sampler first gets a run and a rest that are not timed.
+# that a sampler's threads do. As with the interpreters, a run lasts four seconds, and the one that is
+# timed is a sampler's second. The first has its start-up.
 
 # ask COMMAND: sets $ANSWER.
 ask() {
@@ -21,12 +22,13 @@ compare_in_one_process() {
 		ask $rounds
 		pause 2
 	done
-	rounds=$((1000 * 1000000000 / ANSWER))
+	rounds=$((4 * 1000 * 1000000000 / ANSWER))
 	ask $rounds
 	alone=$ANSWER
 
 	start_recording run -F 1000 -p "$WORKLOAD_PID"
 	ask $rounds
+	first=$ANSWER
 	pause 5
 	ask $rounds
 	own=$ANSWER
@@ -37,6 +39,7 @@ compare_in_one_process() {
 	result "hrsample: achieved rate, Hz" "$(calc "1e9 * $(counter run running_samples) / $(counter run cpu_ns)")"
 	result "hrsample: whole stacks, %" "$(info run '.account | 100 * .complete / (.complete + .truncated)')" 'at least 99'
 	result "hrsample: slowdown, %" "$(slowdown "$own" "$alone")" 'at most 1.5'
+	result "hrsample: added to the first run, with its start-up, ms" "$(calc "($first - $alone) / 1e6")"
 
 	ask start
 	ask $rounds

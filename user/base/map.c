@@ -29,14 +29,16 @@ static inline u64 mix(u64 hash, u64 first, u64 second)
 
 u64 hash_words(u64 hash, const u64 *words, size_t count)
 {
-	const u64 *end = words + count, *steps_end = end - count % 4;
+	const u64 *end = words + count, *steps_end = end - count % 8;
 
 	hash = mix(hash, 0xff51afd7ed558ccdULL, count);
-	for (; words != steps_end; words += 4)
+	for (; words != steps_end; words += 8) {
 		hash = mix(mix(hash, words[0], words[1]), words[2], words[3]);
-	for (; words != end; words++)
-		hash = mix(hash, *words, 0);
-	return hash;
+		hash = mix(mix(hash, words[4], words[5]), words[6], words[7]);
+	}
+	for (; end - words > 1; words += 2)
+		hash = mix(hash, words[0], words[1]);
+	return words == end ? hash : mix(hash, *words, 0);
 }
 
 static void grow(struct map *map)

@@ -108,7 +108,8 @@ static void name_jobs(struct symbol_source *source, struct naming_context *conte
 	if (first == end)
 		return;
 	/* Neighbours share a unit of DWARF, which then need not stay in memory. */
-	qsort(first, end - first, sizeof(*first), by_address);
+	if (source->names && file_names_has_dwarf(source->names))
+		qsort(first, end - first, sizeof(*first), by_address);
 	for (const struct frame_job *job = first; source->kallsyms && source->names && job < end;
 	     job++) {
 		if (file_names_place_kernel(source->names, job->address,

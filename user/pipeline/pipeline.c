@@ -2,44 +2,10 @@
 #include "pipeline/pipeline.h"
 
 #include "base/clock.h"
-#include "pipeline/late_frames.h"
-#include "pipeline/load.h"
-#include "pipeline/lookahead.h"
-#include "pipeline/objects.h"
-#include "pipeline/parked.h"
-#include "pipeline/reasons.h"
 #include "pipeline/runtime_jit.h"
-#include "pipeline/stacks.h"
-#include "pipeline/vm_stacks.h"
-#include "pipeline/wait_kind.h"
-#include "process/moved_code.h"
+#include "pipeline/upkeep.h"
 
-/* A record may still be in the making on another CPU when the rings are found empty. */
-#define HORIZON_LAG_NS (500 * NS_PER_MS)
-#define COLLECT_EVERY_NS NS_PER_SEC
-/* A file is let go at the second look after the one that finds it unmapped: within 10 s in all. */
-#define LOOK_AT_FILES_EVERY_NS (2 * NS_PER_SEC)
-#define UNUSED_FOR_NS (3 * NS_PER_SEC)
-#define RESCAN_EVERY_NS NS_PER_SEC
-
-struct pipeline {
-	struct pipeline_setup setup;
-	struct processes processes;
-	struct threads threads;
-	struct wait_kinds wait_kinds;
-	struct objects objects;
-	struct reasons reasons;
-	struct changes changes;
-	struct address_space *last_space;
-	u64 next_collection_ns, next_release_ns;
-	struct stacks stacks;
-	struct parked parked;
-	struct copy_unwinder copies;
-	struct load load;
-	struct lookahead *lookahead; /* NULL while one thread does all */
-	struct late_frames late;
-	struct vm_stacks vm;
-};
+#define VM_STACKS_PER_FEEDBACK 16
 
 /* What the samples that come of one raw sample have in common. */
 struct resolved {
@@ -111,93 +77,6 @@ void pipeline_destroy(struct pipeline *pipeline)
 	free(pipeline);
 }
 
-static void apply_change(struct pipeline *pipeline, const struct change *change)
-{
-	struct processes *processes = &pipeline->processes;
-
-	switch (change->kind) {
-	case CHANGE_MAPPING:
-		processes_map(processes, change->pid, &change->mapping);
-		vms_note_mapping(pipeline->setup.vms,
-				 processes_find(processes, change->pid, UINT64_MAX),
-				 &change->mapping);
-		break;
-	case CHANGE_FORK:
-		processes_fork(processes, change->other, change->pid, change->time_ns);
-		break;
-	case CHANGE_EXEC:
-		processes_begin(processes, change->pid, change->time_ns);
-		threads_note_exec(&pipeline->threads, change->pid);
-		break;
-	case CHANGE_THREAD_EXIT:
-		threads_note_exit(&pipeline->threads, change->other, change->time_ns);
-		if (change->other == change->pid)
-			processes_note_leader_exit(processes, change->pid, change->time_ns);
-		break;
-	case CHANGE_THREAD_NAME:
-		threads_note_name(&pipeline->threads, change->other, change->name, change->time_ns);
-		free(change->name);
-		break;
-	case CHANGE_KERNEL_CODE:
-		frames_kernel_code_changed(pipeline->stacks.frames, change->mapping.start,
-					   change->mapping.end - change->mapping.start,
-					   change->name, change->time_ns);
-		free(change->name);
-		break;
-	}
-}
-
-static void halt_helpers(struct pipeline *pipeline)
-{
-	if (pipeline->lookahead)
-		lookahead_halt(pipeline->lookahead);
-}
-
-/* Code is reported before it can run, so this covers every sample that has been read. */
-static void catch_up(struct pipeline *pipeline)
-{
-	halt_helpers(pipeline);
-	pipeline->setup.source->ops->take_changes(pipeline->setup.source, &pipeline->changes);
-	array_for_each(change, &pipeline->changes)
-		apply_change(pipeline, change);
-	pipeline->last_space = NULL;
-}
-
-static void tell_source(struct pipeline *pipeline, struct feedback feedback)
-{
-	pipeline->setup.source->ops->feedback(pipeline->setup.source, &feedback);
-}
-
-/* No change tells of code that mremap has moved, nor of a process that joined the targets unseen. */
-static void rescan(struct pipeline *pipeline, u32 pid, u64 since_ns)
-{
-	tell_source(pipeline,
-		    (struct feedback){ FEEDBACK_UNKNOWN_CODE, .pid = pid, .since_ns = since_ns });
-	catch_up(pipeline);
-}
-
-static __attribute__((noinline)) struct address_space *find_space(struct pipeline *pipeline,
-								  const struct raw_sample *raw)
-{
-	struct processes *processes = &pipeline->processes;
-	struct address_space *newest = map_get_pointer(&processes->by_pid, raw->pid), *space;
-
-	if (!newest) {
-		halt_helpers(pipeline);
-		/* Its exit may have gone unseen too. */
-		processes_begin(processes, raw->pid, 0)->leader_exit_ns = raw->time_ns;
-		rescan(pipeline, raw->pid, 0);
-	}
-	space = processes_find(processes, raw->pid, raw->time_ns);
-	if (space && unlikely(moved_code_is_due(space))) {
-		halt_helpers(pipeline);
-		moved_code_find(processes, space, pipeline->setup.binaries);
-	}
-	if (space == newest)
-		pipeline->last_space = space;
-	return space;
-}
-
 static void intern(struct pipeline *pipeline, const struct raw_sample *raw,
 		   struct live_thread *thread, struct address_space *space, struct resolved *stack)
 {
@@ -243,6 +122,15 @@ static const struct raw_sample *fit_late_frames(struct pipeline *pipeline,
 	return fitted;
 }
 
+/* Stacks with a VM's frames are always copied, so they seldom tell the source anything new. */
+static bool is_worth_feedback(struct pipeline *pipeline, const struct raw_sample *raw,
+			      const struct unwound *unwound)
+{
+	return raw->flags & RAW_WANTS_FEEDBACK &&
+	       (!unwound->has_own_frames || raw->interpreted ||
+		!(pipeline->nr_vm_stacks++ % VM_STACKS_PER_FEEDBACK));
+}
+
 static __attribute__((noinline)) void
 unwind_and_intern(struct pipeline *pipeline, const struct raw_sample *raw,
 		  struct live_thread *thread, struct address_space *space, struct resolved *stack)
@@ -257,12 +145,12 @@ unwind_and_intern(struct pipeline *pipeline, const struct raw_sample *raw,
 				lookahead_stack(pipeline->lookahead, &pipeline->copies, space) :
 				NULL,
 			&stack->user);
-	if (raw->flags & RAW_WANTS_FEEDBACK)
-		vms_note_stack(pipeline->setup.vms, space, &unwound);
 	/* Also for a thread that is left out, or its stacks would go on being copied. */
-	if (raw->flags & RAW_WANTS_FEEDBACK)
+	if (is_worth_feedback(pipeline, raw, &unwound)) {
+		vms_note_stack(pipeline->setup.vms, space, &unwound);
 		tell_source(pipeline, (struct feedback){ FEEDBACK_UNWOUND, .sample = raw,
 							 .space = space, .unwound = &unwound });
+	}
 	if (stack->runtime && thread->is_wanted)
 		runtime_jit_mend(&pipeline->copies, raw, stack->runtime, space, &stack->user);
 	if (raw->flags & RAW_INTERPRETED_LATE && stack->runtime && thread->is_wanted)
@@ -271,11 +159,8 @@ unwind_and_intern(struct pipeline *pipeline, const struct raw_sample *raw,
 					stack->user.frames == pipeline->copies.frames;
 	intern(pipeline, raw, thread, space, stack);
 	pipeline->stacks.is_from_copy = false;
-	if (unwound.met_unknown_code && space == pipeline->last_space &&
-	    raw->time_ns >= space->next_rescan_ns) {
-		space->next_rescan_ns = raw->time_ns + RESCAN_EVERY_NS;
-		rescan(pipeline, raw->pid, raw->time_ns);
-	}
+	if (unwound.met_unknown_code)
+		upkeep_note_unknown_code(pipeline, raw, space);
 }
 
 /* Nothing is interned for a thread that --thread leaves out. */
@@ -285,7 +170,7 @@ static __always_inline void resolve(struct pipeline *pipeline, const struct raw_
 	struct address_space *space = pipeline->last_space;
 
 	if (unlikely(!space || space->pid != raw->pid || space->from_ns > raw->time_ns))
-		space = raw->nr_user ? find_space(pipeline, raw) : NULL;
+		space = raw->nr_user ? upkeep_find_space(pipeline, raw) : NULL;
 	stack->space = space;
 	stack->user = user_stack_of(raw, space);
 	if (unlikely(space && space->unwinder))
@@ -466,67 +351,6 @@ static void on_wait(struct pipeline *pipeline, const struct raw_sample *raw)
 		write_runnable(pipeline, raw, common, &stack);
 }
 
-/* A file that nobody has mapped for a while is let go, since our mapping pins it and its mount. */
-static void release_unused_binaries(struct pipeline *pipeline)
-{
-	u64 now = monotonic_ns();
-	struct binary *binary;
-
-	if (now < pipeline->next_release_ns)
-		return;
-	pipeline->next_release_ns = now + LOOK_AT_FILES_EVERY_NS;
-	/* After this, only mappings from later than now can still be on their way. */
-	catch_up(pipeline);
-	processes_keep_binaries(&pipeline->processes, now);
-	while (now > UNUSED_FOR_NS &&
-	       (binary = binaries_take_unused(pipeline->setup.binaries, now - UNUSED_FOR_NS))) {
-		unwinder_forget(pipeline->copies.unwinder, binary);
-		if (pipeline->lookahead)
-			lookahead_forget(pipeline->lookahead, binary);
-		variables_forget(&pipeline->objects.variables, binary);
-		tell_source(pipeline,
-			    (struct feedback){ FEEDBACK_BINARY_UNUSED, .binary = binary });
-		frames_retire_binary(pipeline->stacks.frames, binary);
-	}
-}
-
-static void forget_process(void *context, u32 pid)
-{
-	struct pipeline *pipeline = context;
-
-	tell_source(pipeline, (struct feedback){ FEEDBACK_PROCESS_GONE, .pid = pid });
-	frames_forget_process(pipeline->stacks.frames, pid);
-}
-
-/* A wait that is still open may be written again, by each segment that it reaches into. */
-static void collect_objects(struct pipeline *pipeline, u64 horizon_ns)
-{
-	struct map awaited = { 0 };
-
-	map_for_each(slot, &pipeline->threads.by_tid)
-		map_set(&awaited, ((const struct live_thread *)slot->pointer)->open_wait.object,
-			true);
-	objects_collect(&pipeline->objects, horizon_ns, &awaited);
-	map_free(&awaited);
-}
-
-static void free_the_past(struct pipeline *pipeline, u64 now_ns)
-{
-	u64 horizon_ns = earlier_by(now_ns, HORIZON_LAG_NS);
-
-	if (now_ns < pipeline->next_collection_ns)
-		return;
-	pipeline->next_collection_ns = now_ns + COLLECT_EVERY_NS;
-	processes_collect(&pipeline->processes, horizon_ns, monotonic_ns(), forget_process,
-			  pipeline);
-	interpreted_collect(pipeline->stacks.interpreted, horizon_ns);
-	vm_stacks_collect(&pipeline->vm, &pipeline->processes, horizon_ns);
-	threads_collect(&pipeline->threads, horizon_ns);
-	collect_objects(pipeline, horizon_ns);
-	release_unused_binaries(pipeline);
-	pipeline->last_space = NULL;
-}
-
 /* False at the first event that is no sample and no loss. */
 static __always_inline bool take_event(struct pipeline *pipeline, enum event_kind kind,
 				       const union raw_event *event)
@@ -585,13 +409,13 @@ bool pipeline_feed(struct pipeline *pipeline, struct raw_horizon *horizon)
 	enum event_kind kind;
 	u64 began_ns;
 
-	catch_up(pipeline);
+	upkeep_catch_up(pipeline);
 	fit_workers_to_load(pipeline);
 	began_ns = monotonic_ns();
 	kind = take_events(pipeline, horizon);
 	load_note(&pipeline->load, began_ns, monotonic_ns());
 	if (kind == EVENT_HORIZON)
-		free_the_past(pipeline, horizon->time_ns);
+		upkeep_free_the_past(pipeline, horizon->time_ns);
 	return kind == EVENT_HORIZON;
 }
 
@@ -599,13 +423,13 @@ void pipeline_add_scan(struct pipeline *pipeline, const struct scan *scan, u64 u
 {
 	/* A scan from before the latest horizon has had its changes. */
 	if (until_ns != UINT64_MAX)
-		catch_up(pipeline);
+		upkeep_catch_up(pipeline);
 	parked_add_scan(&pipeline->parked, scan, until_ns);
 }
 
 void pipeline_finish(struct pipeline *pipeline)
 {
-	catch_up(pipeline);
+	upkeep_catch_up(pipeline);
 	threads_finish(&pipeline->threads);
 	interpreted_collect(pipeline->stacks.interpreted, 0);
 	vm_stacks_collect(&pipeline->vm, &pipeline->processes, 0);

@@ -124,35 +124,58 @@ static inline bool intern_kernel_frames(struct stacks *stacks, const struct raw_
 	return cacheable;
 }
 
+static inline bool has_latest_addresses(const struct live_thread *thread,
+					const struct address_space *space, u64 time_ns)
+{
+	return thread->space_version == space->version && time_ns >= space->replaced_ns;
+}
+
 static inline bool has_latest_callers(const struct live_thread *thread,
 				      const struct user_stack *user,
 				      const struct address_space *space, u64 time_ns)
 {
-	return thread->addresses.count == user->depth && thread->space_version == space->version &&
-	       time_ns >= space->replaced_ns &&
+	return thread->addresses.count == user->depth &&
+	       has_latest_addresses(thread, space, time_ns) &&
 	       !memcmp(thread->addresses.items + 1, user->frames + 1,
 		       (user->depth - 1) * sizeof(u64));
 }
 
-/* Most samples have the callers of the one before, and then only the leaf is looked up. */
+/* How many callers, from the root, the stack shares with the thread's latest. */
+static u32 count_latest_callers(const struct live_thread *thread, const struct user_stack *user)
+{
+	const u64 *ours = user->frames + user->depth;
+	const u64 *latest = thread->addresses.items + thread->addresses.count;
+	s64 at = -1, end = -(s64)min_u64(user->depth, thread->addresses.count);
+
+	while (at - 3 > end && !memcmp(ours + at - 3, latest + at - 3, 4 * sizeof(u64)))
+		at -= 4;
+	while (at > end && ours[at] == latest[at])
+		at--;
+	return -1 - at;
+}
+
+/* Most samples have many of the callers of the one before, and only the rest are looked up. */
 static void intern_user_stack(struct stacks *stacks, const struct user_stack *user,
 			      struct live_thread *thread, struct address_space *space, u64 time_ns,
 			      bool has_callers)
 {
-	u32 *end = stacks->numbers + user->depth;
+	u32 *end = stacks->numbers + user->depth, shared = 0;
+	bool cacheable;
 
-	if (has_callers) {
-		memcpy(stacks->numbers, thread->trail.frames.items,
-		       (user->depth - 1) * sizeof(u32));
-		intern_user_frames(stacks, space, user->frames, 1, time_ns, end);
-	} else if (intern_user_frames(stacks, space, user->frames, user->depth, time_ns, end)) {
-		array_reserve(&thread->addresses, user->depth);
-		memcpy(thread->addresses.items, user->frames, user->depth * sizeof(u64));
-		thread->addresses.count = user->depth;
-		thread->space_version = space->version;
-	} else {
-		thread->addresses.count = 0;
-	}
+	if (has_callers)
+		shared = user->depth - 1;
+	else if (thread->addresses.count && has_latest_addresses(thread, space, time_ns))
+		shared = count_latest_callers(thread, user);
+	if (shared)
+		memcpy(stacks->numbers, thread->trail.frames.items, shared * sizeof(u32));
+	cacheable =
+		intern_user_frames(stacks, space, user->frames, user->depth - shared, time_ns, end);
+	if (has_callers)
+		return;
+	memcpy(array_reserve(&thread->addresses, user->depth), user->frames,
+	       user->depth * sizeof(u64));
+	thread->addresses.count = cacheable ? user->depth : 0;
+	thread->space_version = space->version;
 }
 
 static bool is_too_deep(const struct stacks *stacks, const struct user_stack *user)

@@ -54,20 +54,57 @@ void vm_stacks_begin(struct vm_stacks *stacks, const struct raw_sample *raw, str
 		name_thread(vm, raw, threads, thread);
 }
 
-static u64 frame_of(struct vm_stacks *stacks, struct vm_location *location)
+static bool is_vm_frame(u64 frame)
 {
-	struct code_frames *frames = &stacks->code_frames;
+	return frame >> VM_FRAME_SHIFT == VM_FRAME >> VM_FRAME_SHIFT;
+}
+
+static struct vm_location *location_of(u64 frame)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	return (void *)(uintptr_t)(frame - VM_FRAME);
+}
+
+static void add_frame(struct code_frames *frames, struct vm_location *location)
+{
 	const struct vm_function *function = location->function;
+	struct code code = { .name = (char *)function->name,
+			     .file = (char *)function->file,
+			     .first_line = (s32)function->first_line };
 
-	if (unlikely(location->frame_epoch != frames->epoch + 1)) {
-		struct code code = { .name = (char *)function->name,
-				     .file = (char *)function->file,
-				     .first_line = (s32)function->first_line };
+	location->frame_epoch = frames->epoch + 1;
+	location->frame = code_frames_at(frames, &code, location->line);
+}
 
-		location->frame_epoch = frames->epoch + 1;
-		location->frame = code_frames_at(frames, &code, location->line);
-	}
+static __attribute__((noinline)) u64 turn_frame(struct code_frames *frames, u64 frame, bool has_own)
+{
+	struct vm_location *location = location_of(frame);
+
+	if (!has_own || !is_vm_frame(frame))
+		return is_ready_frame(frame) ? 0 : frame;
+	if (!location)
+		return NAMELESS_FRAME;
+	if (unlikely(location->frame_epoch != frames->epoch + 1))
+		add_frame(frames, location);
 	return READY_FRAME | location->frame;
+}
+
+static void turn_frames(struct code_frames *frames, u64 *to, const u64 *from, size_t count,
+			bool has_own)
+{
+	/* How many values of a frame point to a location. */
+	const u64 span = has_own ? (1ULL << VM_FRAME_SHIFT) - 1 : 0;
+	const u32 epoch = frames->epoch + 1;
+
+	for (size_t i = 0; i < count; i++) {
+		u64 frame = from[i];
+
+		if (frame - VM_FRAME - 1 < span && likely(location_of(frame)->frame_epoch == epoch))
+			frame = READY_FRAME | location_of(frame)->frame;
+		else if (unlikely(frame >= VM_FRAME))
+			frame = turn_frame(frames, frame, has_own);
+		to[i] = frame;
+	}
 }
 
 static u64 compiling_frame(struct vm_stacks *stacks)
@@ -114,6 +151,8 @@ static enum thread_role role_of(struct address_space *space, const struct raw_sa
 			continue;
 		if (role)
 			return role;
+		if (!build->may_have_role[role_page(address)])
+			continue;
 		if (extents_hold(&build->collector, address))
 			return ROLE_COLLECTOR;
 		if (extents_hold(&build->compiler, address))
@@ -133,18 +172,13 @@ u16 vm_stacks_finish(struct vm_stacks *stacks, const struct raw_sample *raw,
 	bool has_own = walk && walk->stack && user->frames != raw->frames + raw->nr_kernel;
 	enum thread_role role = ROLE_NONE;
 
-	for (u32 i = 0; i < user->depth; i++) {
-		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-		struct vm_location *location = (void *)(uintptr_t)(user->frames[i] & ~VM_FRAME);
-
-		frames[i] = is_ready_frame(user->frames[i]) ? 0 : user->frames[i];
-		if (!has_own || frames[i] >> VM_FRAME_SHIFT != VM_FRAME >> VM_FRAME_SHIFT)
+	turn_frames(&stacks->code_frames, frames, user->frames, user->depth, has_own);
+	for (u32 i = 0; has_own && i < nr_native; i++) {
+		if (!is_vm_frame(user->frames[i]))
 			continue;
-		frames[i] = location ? frame_of(stacks, location) : NAMELESS_FRAME;
-		if (nr_native == user->depth) {
-			nr_native = i;
-			innermost = location ? location->function : NULL;
-		}
+		nr_native = i;
+		if (location_of(user->frames[i]))
+			innermost = location_of(user->frames[i])->function;
 	}
 	user->frames = frames;
 	if (has_own && walk->cut && !user->is_whole)

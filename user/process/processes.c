@@ -26,8 +26,10 @@ static void insert(struct processes *processes, struct address_space *space, str
 			  &(struct code_range){ mapping, ++processes->last_range_id });
 }
 
-static void end_range(struct address_space *space, struct code_range range, u64 time_ns)
+static void end_range(struct processes *processes, struct address_space *space,
+		      struct code_range range, u64 time_ns)
 {
+	space->ranges_version = ++processes->last_serial;
 	range_tree_remove(&space->ranges, range.mapping.start);
 	range.mapping.until_ns = time_ns;
 	past_ranges_add(&space->replaced, range);
@@ -61,7 +63,7 @@ struct address_space *processes_begin(struct processes *processes, u32 pid, u64 
 	struct address_space *space = xcalloc(1, sizeof(*space));
 
 	space->pid = pid;
-	space->serial = space->version = ++processes->last_serial;
+	space->serial = space->version = space->ranges_version = ++processes->last_serial;
 	space->from_ns = time_ns;
 	space->earlier = map_get_pointer(&processes->by_pid, pid);
 	map_set_pointer(&processes->by_pid, pid, space);
@@ -139,7 +141,7 @@ void processes_map(struct processes *processes, u32 pid, const struct mapping *m
 		if (same && old.start <= new.start &&old.end >= new.end)
 			return;
 		replaces_file |= !same && old.binary;
-		end_range(space, *in_the_way, new.from_ns);
+		end_range(processes, space, *in_the_way, new.from_ns);
 		insert(processes, space, old, old.start, new.start);
 		insert(processes, space, old, new.end, old.end);
 		if (!same) {
@@ -271,7 +273,7 @@ static void end_unmapped(struct processes *processes, struct address_space *spac
 		at = range->mapping.end;
 		if (!is_of_a_file(range) || map_get(&survey.mapped, range->mapping.start))
 			continue;
-		end_range(space, *range, before_ns);
+		end_range(processes, space, *range, before_ns);
 		space->replaced_ns = before_ns;
 		space->version = ++processes->last_serial;
 	}

@@ -30,6 +30,7 @@ struct address_space {
 	struct past_ranges replaced;
 	u64 replaced_ns; /* when the last of those went */
 	u64 version; /* new with every replacement, and never shared with another space */
+	u64 ranges_version; /* the same, but new whenever a range ends, even for the same code */
 
 	u64 leader_exit_ns; /* 0 while its first thread lives */
 	u64 gone_ns; /* by when all of it was gone; 0 until that is seen */

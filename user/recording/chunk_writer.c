@@ -84,6 +84,10 @@ static size_t compress_chunk(struct chunk_writer *chunks, enum chunk_type type, 
 {
 	size_t packed;
 
+	/* A few stacks or addresses have next to nothing in common. */
+	if (size < SMALL_CHUNK &&
+	    (type == CHUNK_STACKS || type == CHUNK_FRAMES || type == CHUNK_STARTS))
+		return size;
 	if (size < SMALL_CHUNK && type != CHUNK_SAMPLES)
 		return ZSTD_compressCCtx(chunks->zstd, to, room, bytes, size, SMALL_CHUNK_LEVEL);
 	if (type == CHUNK_STACKS && chunks->stacks_to_skim) {

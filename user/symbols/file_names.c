@@ -372,6 +372,11 @@ bool file_names_are_intact(const struct file_names *names)
 	       !file_view_lost_bytes(&names->shared.view);
 }
 
+bool file_names_has_dwarf(const struct file_names *names)
+{
+	return names->with_dwarf;
+}
+
 bool file_names_has_all_symbols(const struct file_names *names)
 {
 	return names->debug.elf || (names->functions.symbols.is_complete && !names->unpacked.elf);

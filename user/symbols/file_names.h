@@ -48,6 +48,7 @@ void file_names_in_kernel(struct file_names *names, u64 address, const char *fun
 /* The caller's check that the bytes were read whole, for the files that were opened here. */
 bool file_names_are_intact(const struct file_names *names);
 
+bool file_names_has_dwarf(const struct file_names *names);
 /* Whether more than its exports are known. */
 bool file_names_has_all_symbols(const struct file_names *names);
 /* How to get the names that it lacks. Release it with free(). */

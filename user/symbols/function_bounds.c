@@ -5,10 +5,13 @@
 #include <elfutils/libdw.h>
 
 #include "base/cursor.h"
+#include "base/map.h"
 #include "process/elf_file.h"
 
 /* Version 1; a pc-relative pointer, a 32-bit count, and 32-bit entries relative to the index. */
 #define USUAL_INDEX 0x3b031b01
+#define NR_RECENT 512
+#define BLOCK_BYTES 256
 #define INDEX_ENTRY_SIZE 8
 
 static bool read_entry(struct function_bounds *bounds, u64 offset, Dwarf_Off *next,
@@ -148,6 +151,24 @@ static bool find_by_index(struct function_bounds *bounds, u64 address, struct ra
 	return address >= function->start && address < function->end;
 }
 
+/* Most new addresses lie in a function that has had others. */
+static bool find_recent(struct function_bounds *bounds, u64 address, struct range *function)
+{
+	struct range *recent;
+
+	if (!bounds->recent)
+		bounds->recent = xcalloc(NR_RECENT, sizeof(*recent));
+	recent = bounds->recent + hash_u64(address / BLOCK_BYTES) % NR_RECENT;
+	if (address >= recent->start && address < recent->end) {
+		*function = *recent;
+		return true;
+	}
+	if (!find_by_index(bounds, address, function))
+		return false;
+	*recent = *function;
+	return true;
+}
+
 bool function_bounds_find(struct function_bounds *bounds, u64 address, struct range *function)
 {
 	if (!bounds->elf)
@@ -156,7 +177,7 @@ bool function_bounds_find(struct function_bounds *bounds, u64 address, struct ra
 		read_all(bounds);
 	bounds->is_open = true;
 	if (bounds->index)
-		return find_by_index(bounds, address, function);
+		return find_recent(bounds, address, function);
 
 	const struct range *found = ranges_find(&bounds->ranges, address);
 
@@ -168,4 +189,6 @@ bool function_bounds_find(struct function_bounds *bounds, u64 address, struct ra
 void function_bounds_free(struct function_bounds *bounds)
 {
 	array_free(&bounds->ranges);
+	free(bounds->recent);
+	bounds->recent = NULL;
 }

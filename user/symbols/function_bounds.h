@@ -15,6 +15,7 @@ struct function_bounds {
 	const u8 *index;
 	u64 index_base, index_count;
 	struct ranges ranges;
+	struct range *recent; /* found by the index, by their addresses' blocks; or NULL */
 };
 
 /*

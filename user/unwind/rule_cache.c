@@ -8,6 +8,7 @@
 #define MAX_RULES 100000
 /* An open file takes about as much memory as this many. */
 #define RULES_PER_FILE 50
+#define RECENT_RANGE_SHIFT 21
 
 struct unwinder *unwinder_create(void)
 {
@@ -19,8 +20,16 @@ struct unwinder *unwinder_create(void)
 	return unwinder;
 }
 
+static void forget_frames(struct unwinder *unwinder)
+{
+	free(unwinder->calls);
+	unwinder->calls = NULL;
+	memset(unwinder->recent, 0, sizeof(unwinder->recent));
+}
+
 static void forget_rules(struct unwinder *unwinder)
 {
+	forget_frames(unwinder);
 	map_for_each(slot, &unwinder->by_binary)
 		file_rules_destroy(slot->pointer);
 	map_free(&unwinder->by_binary);
@@ -52,6 +61,7 @@ void unwinder_forget(struct unwinder *unwinder, const struct binary *binary)
 
 	if (!file)
 		return;
+	forget_frames(unwinder);
 	unwinder->nr_rules -= RULES_PER_FILE + file->by_offset.count;
 	map_remove(&unwinder->by_binary, binary->index);
 	file_rules_destroy(file);
@@ -69,7 +79,7 @@ static struct file_rules *rules_of(struct unwinder *unwinder, struct binary *bin
 	return file;
 }
 
-static __attribute__((noinline)) void enter_range(struct unwinding *unwinding, u64 address)
+static void find_range(struct unwinding *unwinding, u64 address)
 {
 	struct code_range *range = space_find_range(unwinding->space, address, unwinding->time_ns);
 	bool is_32_bit = unwinding->abi == &abi_i386;
@@ -86,13 +96,34 @@ static __attribute__((noinline)) void enter_range(struct unwinding *unwinding, u
 		frame->file = file;
 }
 
+static bool is_lasting_range_of(const struct code_range *range, u64 address)
+{
+	return range && address >= range->mapping.start && address < range->mapping.end &&
+	       range->mapping.until_ns == UINT64_MAX;
+}
+
+static __attribute__((noinline)) void enter_range(struct unwinding *unwinding, u64 address)
+{
+	struct recent_range *recent =
+		&unwinding->unwinder
+			 ->recent[hash_u64(address >> RECENT_RANGE_SHIFT) % RECENT_RANGES];
+	u64 tag = unwinding_tag(unwinding);
+
+	if (tag && recent->tag == tag && is_lasting_range_of(recent->frame.range, address) &&
+	    recent->frame.range->mapping.from_ns <= unwinding->time_ns) {
+		unwinding->latest = recent->frame;
+		return;
+	}
+	find_range(unwinding, address);
+	if (is_lasting_range_of(unwinding->latest.range, address))
+		*recent = (struct recent_range){ tag, unwinding->latest };
+}
+
 void frame_place(struct unwinding *unwinding, u64 pc, bool is_exact, struct frame *frame)
 {
-	const struct code_range *range = unwinding->latest.range;
 	u64 address = pc - !is_exact;
 
-	if (!range || address < range->mapping.start || address >= range->mapping.end ||
-	    range->mapping.until_ns != UINT64_MAX)
+	if (!is_lasting_range_of(unwinding->latest.range, address))
 		enter_range(unwinding, address);
 	*frame = unwinding->latest;
 	frame->address = address;

@@ -4,14 +4,6 @@
 #include "process/processes.h"
 #include "unwind/file_rules.h"
 
-/* The rules of all files that copied stacks have met. */
-struct unwinder {
-	struct map by_binary;
-	struct map by_code; /* for generated code, by a hash of its bytes */
-	size_t nr_rules;
-	struct frame_rule *generated[2]; /* for 64-bit and 32-bit programs */
-};
-
 /* A place in the code, and what is known of it. */
 struct frame {
 	u64 address; /* 1 less than a return address, unless it is exact */
@@ -19,6 +11,22 @@ struct frame {
 	struct code_range *range; /* NULL outside any */
 	struct file_rules *file; /* NULL unless it is in a file that can be read */
 	const struct frame_rule *rule; /* NULL without a range or a usable file */
+};
+
+#define RECENT_RANGES 64
+
+/* The rules of all files that copied stacks have met. */
+struct unwinder {
+	struct map by_binary;
+	struct map by_code; /* for generated code, by a hash of its bytes */
+	size_t nr_rules;
+	struct frame_rule *generated[2]; /* for 64-bit and 32-bit programs */
+	struct known_calls *calls; /* or NULL; they refer to the rules */
+	/* As a stack's latest frame has them. Stacks go back and forth between a few ranges. */
+	struct recent_range {
+		u64 tag;
+		struct frame frame;
+	} recent[RECENT_RANGES];
 };
 
 /* The unwinding of one sample. */
@@ -30,6 +38,16 @@ struct unwinding {
 	struct frame latest; /* what all frames in the latest range have in common */
 	bool met_unknown_code;
 };
+
+/* Equal for two samples only if they have the same ranges at the same addresses. 0 for the past, and for 32 bits. */
+static inline u64 unwinding_tag(const struct unwinding *unwinding)
+{
+	const struct address_space *space = unwinding->space;
+
+	return unwinding->time_ns >= space->replaced_ns && unwinding->abi == &abi_x86_64 ?
+		       space->ranges_version :
+		       0;
+}
 
 /* Keeps memory flat. No frame outlives this. */
 void unwinder_trim(struct unwinder *unwinder);

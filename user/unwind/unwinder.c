@@ -2,6 +2,7 @@
 #include "unwind/unwinder.h"
 
 #include "unwind/generated.h"
+#include "unwind/known_calls.h"
 #include "unwind/own_unwinder.h"
 #include "unwind/x86/scan.h"
 
@@ -52,13 +53,31 @@ static enum step follow(struct unwinding *unwinding, struct frame *frame,
 {
 	struct own_unwinder *own = stack->by_rules_alone ? NULL : unwinding->space->unwinder;
 	enum step step = STEP_CALLER;
+	struct known_calls *calls = unwinding->unwinder->calls;
+	u64 version = unwinding_tag(unwinding);
+	u64 tag = 2 * version + !!own;
 	bool doubts_bp = false;
 
 	while (step == STEP_CALLER && stack->depth < stack->max_depth) {
-		const struct frame_rule *rule = frame->rule;
+		bool may_be_known = version && !frame->is_exact && !doubts_bp, is_taken;
+		const struct frame_rule *rule;
+		struct frame met;
 
-		if (unlikely(own) && own->take(own, unwinding, frame, state, stack, &step))
+		if (may_be_known)
+			known_calls_follow(calls, tag, frame, state, stack);
+		if (stack->depth == stack->max_depth)
+			break;
+		met = *frame;
+		is_taken = unlikely(own) && own->take(own, unwinding, frame, state, stack, &step);
+		if (may_be_known)
+			known_calls_add(calls, tag, &met, !is_taken);
+		stack->has_own_frames |= is_taken;
+		if (is_taken)
 			continue;
+		/* The leaf's rule is slow to work out, and a runtime's own unwinder has no use for it. */
+		if (!frame->rule && frame->file)
+			frame_find(unwinding, frame->address, true, frame);
+		rule = frame->rule;
 		stack->ranges[stack->depth] = frame->range;
 		stack->frames[stack->depth++] = frame->address;
 		if (frame->file && unlikely(rule->is_patch))
@@ -105,8 +124,11 @@ void unwind(struct unwinder *unwinder, struct unwind_state *state, struct addres
 	enum step step;
 
 	unwinder_trim(unwinder);
-	frame_find(&unwinding, state->registers[state->abi->pc], true, &frame);
+	if (unlikely(!unwinder->calls))
+		unwinder->calls = known_calls_create();
+	frame_place(&unwinding, state->registers[state->abi->pc], true, &frame);
 	stack->depth = stack->nr_patches = landing.depth = 0;
+	stack->has_own_frames = false;
 	step = follow(&unwinding, &frame, state, stack, &landing);
 	for (int left = MAX_LANDINGS;
 	     step == STEP_CUT && landing.depth && left && move_to_landing(&landing); left--) {

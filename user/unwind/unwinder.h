@@ -23,6 +23,7 @@ struct unwound {
 	u8 cut; /* enum cut, unless it is whole */
 	bool met_unknown_code; /* an address lay in no known mapping */
 	bool ran_out; /* something was asked for that the copy does not hold */
+	bool has_own_frames; /* some were given by the process's own unwinder */
 	bool by_rules_alone; /* the caller sets it to leave the process's own unwinder out */
 	struct patch *patches; /* if set, gets what a table needs for this stack */
 	u32 nr_patches;

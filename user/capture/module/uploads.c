@@ -222,6 +222,14 @@ static void offer(struct uploads *uploads, struct address_space *space, struct c
 	notes->next_offer_ns = monotonic_ns() + (failed ? RETRY_AFTER_NS : 0);
 }
 
+/* A runtime's file is large, and its table would not spare a stack with the runtime's frames its copy. */
+static bool may_save_copies(const struct code_range *range, const struct unwound *unwound)
+{
+	const struct binary *binary = range->mapping.binary;
+
+	return !unwound->has_own_frames || !binary || !binary->has_own_unwinder;
+}
+
 void uploads_note_stack(struct uploads *uploads, const struct feedback *feedback)
 {
 	const struct raw_sample *sample = feedback->sample;
@@ -232,12 +240,13 @@ void uploads_note_stack(struct uploads *uploads, const struct feedback *feedback
 
 	uploads->nr_copies++;
 	space->source.copies++;
-	if (stop)
+	if (stop && may_save_copies(stop, unwound))
 		offer(uploads, space, stop, last, true, sample);
 	for (u32 i = 0; i < unwound->depth; i++) {
 		struct code_range *range = unwound->ranges[i];
 
-		if (range && (!i || range != unwound->ranges[i - 1]))
+		if (range && (!i || range != unwound->ranges[i - 1]) &&
+		    may_save_copies(range, unwound))
 			offer(uploads, space, range, unwound->frames[i], false, sample);
 	}
 }

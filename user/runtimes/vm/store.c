@@ -9,6 +9,7 @@ void store_free(struct vm_store *store)
 	map_free(&store->locations);
 	map_free(&store->objects);
 	map_free(&store->notes);
+	free(store->known_frames);
 	*store = (struct vm_store){ 0 };
 }
 

@@ -31,6 +31,7 @@ struct vm_store {
 	struct map functions, locations;
 	struct map objects; /* see objects.h */
 	struct map notes; /* the runtime's own, by keys from note_key() */
+	struct known_frame *known_frames; /* or NULL */
 	u32 last_serial;
 };
 

@@ -13,6 +13,17 @@ struct epochs *vm_heap(struct vm *vm, u64 key)
 	return epochs;
 }
 
+void walk_enter_heap(struct vm_walk *walk, struct epochs *epochs)
+{
+	u64 ranges = unwinding_tag(walk->unwinding);
+
+	walk->epochs = epochs;
+	walk->moment = epochs_place(epochs, walk->vm->memory, walk->unwinding->time_ns);
+	if (ranges && walk->moment.epoch)
+		walk->salt = hash_u64(hash_u64(ranges) +
+				      ((u64)epochs->number << 32 | walk->moment.epoch));
+}
+
 enum step walk_cut(struct vm_walk *walk)
 {
 	walk->cut = walk->state->read_outside ? CUT_END_OF_COPY : CUT_GENERATED_CODE;

@@ -46,6 +46,14 @@ struct vm_kind {
 	void (*free_state)(void *state);
 };
 
+#define ROLE_PAGES 1024
+#define ROLE_PAGE_BYTES 4096
+
+static inline u32 role_page(u64 address)
+{
+	return address / ROLE_PAGE_BYTES % ROLE_PAGES;
+}
+
 struct vm_build {
 	const struct vm_kind *kind;
 	char title[48]; /* the runtime and its version, for messages */
@@ -56,6 +64,7 @@ struct vm_build {
 	struct code_segments segments;
 	/* Functions of which one is on the stack of such work, by the addresses it was linked for. */
 	struct extents collector, compiler;
+	bool may_have_role[ROLE_PAGES]; /* by role_page(): whether one of those is in such a page */
 	u64 used_ns;
 };
 
@@ -91,6 +100,7 @@ struct vm_walk {
 	/* The heap of the frames so far, or NULL. */
 	struct epochs *epochs;
 	struct moment moment;
+	u64 salt; /* changes with whatever could give an address another meaning; 0 if that is not known */
 	enum cut cut; /* why the VM's own step failed, if one did */
 	bool has_native_leaf; /* the innermost of its frames has called other code */
 
@@ -103,11 +113,7 @@ struct vm_walk {
 	bool is_exact;
 };
 
-static inline void walk_enter_heap(struct vm_walk *walk, struct epochs *epochs)
-{
-	walk->epochs = epochs;
-	walk->moment = epochs_place(epochs, walk->vm->memory, walk->unwinding->time_ns);
-}
+void walk_enter_heap(struct vm_walk *walk, struct epochs *epochs);
 
 static inline bool walk_is_full(const struct vm_walk *walk)
 {

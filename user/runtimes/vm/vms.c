@@ -111,6 +111,16 @@ char *vms_take_warning(struct vms *vms)
 	return vms->warnings.count ? vms->warnings.items[--vms->warnings.count] : NULL;
 }
 
+static void mark_role_pages(struct vm_build *build, const struct extents *extents)
+{
+	array_for_each(extent, extents) {
+		u64 pages = (extent->end - extent->start) / ROLE_PAGE_BYTES + 2;
+
+		for (u64 i = 0; i < pages && i < ROLE_PAGES; i++)
+			build->may_have_role[role_page(extent->start + i * ROLE_PAGE_BYTES)] = true;
+	}
+}
+
 static struct vm_build *recognise(struct binary *binary)
 {
 	Elf *elf = binary->dso.kind == DSO_FILE && binary_load(binary) && !binary->is_32_bit ?
@@ -126,6 +136,8 @@ static struct vm_build *recognise(struct binary *binary)
 		build.kind = kinds[i]->recognise(&image, binary, &build) ? kinds[i] : NULL;
 	if (build.kind) {
 		elf_code_segments(elf, &build.segments);
+		mark_role_pages(&build, &build.collector);
+		mark_role_pages(&build, &build.compiler);
 		build.path = xstrdup(binary->dso.path);
 		binary_release_pages(binary);
 	}

@@ -272,6 +272,20 @@ static bool is_dead_end(const struct instruction *instruction)
 	       instruction->id == X86_INS_UD2;
 }
 
+/* Until the stack or bp is touched, the path is that from any place on the way, but for other registers. */
+static const struct code_path *recall(const struct follower *follower,
+				      const struct path_request *request, u64 pc)
+{
+	const struct origin *bp = &follower->registers[DWARF_BP];
+	const struct code_path *known;
+
+	if (!request->recall || follower->sp || follower->path.highest_sp || follower->nr_stores ||
+	    bp->kind != ORIGIN_REGISTER || bp->at != DWARF_BP)
+		return NULL;
+	known = request->recall(request->context, pc);
+	return known && known->return_address.kind != ORIGIN_REGISTER ? known : NULL;
+}
+
 struct code_path code_path_follow(struct path_reader *reader, const struct path_request *request,
 				  u64 pc)
 {
@@ -283,8 +297,11 @@ struct code_path code_path_follow(struct path_reader *reader, const struct path_
 	for (s32 i = 0; i < DWARF_PC; i++)
 		follower.registers[i] = (struct origin){ ORIGIN_REGISTER, i };
 	for (u32 i = 0; i < MAX_INSTRUCTIONS && quiet < request->patience && !path->end; i++) {
+		const struct code_path *known = recall(&follower, request, pc);
 		const struct instruction *instruction;
 
+		if (known)
+			return *known;
 		if (pc == request->goal)
 			path->end = PATH_ARRIVES;
 		if (path->end || pc < request->low || pc >= request->high ||

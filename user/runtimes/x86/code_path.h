@@ -44,6 +44,8 @@ struct code_path {
 
 struct path_request {
 	bool (*read)(void *context, u64 address, u8 bytes[LONGEST_INSTRUCTION_BYTES]);
+	/* If set: the path that an earlier request with the same terms has given from there, or NULL. */
+	const struct code_path *(*recall)(void *context, u64 address);
 	void *context;
 	u64 low, high; /* the bounds of the code */
 	u64 goal; /* or 0 */

@@ -4,6 +4,7 @@
  * moves to a return address, which the next one checks before it adds a frame.
  */
 #include "runtimes/hotspot/x86/sites.h"
+#include "runtimes/vm/known_frames.h"
 
 /* An interpreted frame, from bp. */
 #define CALLER_SP (-8)
@@ -120,6 +121,18 @@ static bool runs_at(const struct method *method, u64 bytecode)
 	return method && bytecode - method->bytecodes < method->code_size;
 }
 
+static void add_method(struct vm_walk *walk, const struct method *method, u64 bytecode)
+{
+	struct vm_location *location = method_location(
+		walk->vm, method, method->code_size ? bytecode - method->bytecodes : 0);
+
+	walk_add_location(walk, location);
+	known_frames_add(walk, &method->object,
+			 (struct frame_recipe){ .locations = { 1, &location },
+						.words = { METHOD, BYTECODE },
+						.caller_sp = CALLER_SP });
+}
+
 static bool step_by_interpreted_frame(struct vm_walk *walk, const struct method *method,
 				      u64 bytecode)
 {
@@ -128,10 +141,7 @@ static bool step_by_interpreted_frame(struct vm_walk *walk, const struct method 
 	if (!runs_at(method, bytecode))
 		bytecode = walk_word(walk, walk->bp + BYTECODE);
 	if (is_proven && (runs_at(method, bytecode) || !method->code_size))
-		walk_add_location(
-			walk,
-			method_location(walk->vm, method,
-					method->code_size ? bytecode - method->bytecodes : 0));
+		add_method(walk, method, bytecode);
 	/* If nothing can have changed since the sample, this is no frame. */
 	else if (walk->bp < walk->sp + FIXED_PART || is_proven ||
 		 (walk->moment.epoch == walk->epochs->latest && !walk->epochs->has_ended))
@@ -229,6 +239,11 @@ static bool step_by_blob(struct vm_walk *walk, struct blob *blob)
 	/* Other code would not have a call at this very place. A leaf has no such witness. */
 	if (!site || (!is_proven && walk->is_exact))
 		return false;
+	if (blob_is_method(blob) && site->locations.count && site->rule == SITE_BY_SP &&
+	    site->bp_slot >= 0 && site->bp_slot == site->return_slot - 8)
+		known_frames_add(walk, &blob->object,
+				 (struct frame_recipe){ .locations = site->locations,
+							.size = site->return_slot + 8 });
 	if (blob->kind == BLOB_ADAPTER && walk->is_exact)
 		return leave_call(walk, site->has_caller_sp);
 	if (!step_by_site(walk, site))
@@ -254,6 +269,7 @@ enum step hotspot_unwind(struct vm_walk *walk)
 				walk_add(walk, address, NULL);
 			return walk_cut(walk);
 		}
+		known_frames_follow(walk);
 		if (walk->pc == jvm->call_stub_return && !walk->is_exact)
 			return walk_follow_bp(walk) ? walk_leave(walk) : walk_cut(walk);
 		if (is_in_interpreter(walk, walk->pc, &blob)) {

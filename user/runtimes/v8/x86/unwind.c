@@ -6,6 +6,7 @@
 #include <hrsampler/x86/code.h>
 
 #include "runtimes/v8/v8.h"
+#include "runtimes/vm/known_frames.h"
 #include "runtimes/x86/code_path.h"
 
 /* A frame, from bp. A stub's has an even number for its type in place of the context. */
@@ -25,11 +26,14 @@
 #define PATIENCE_IN_A_FUNCTION 12
 /* Before it has a frame, a function checks whether it has been deoptimised. */
 #define LONGEST_PROLOGUE 64
+/* After it has taken its frame down, it may have to drop more arguments than it has declared. */
+#define LONGEST_EPILOGUE 64
 
 struct site {
 	struct code_path path; /* only for a leaf */
 	struct vm_locations locations; /* in optimised code */
 	s32 bytecode_offset; /* in baseline code */
+	bool is_kept; /* in generated code: it was read within the epoch of a sample that held it */
 	bool runs_bytecode; /* in a built-in function: it has been seen in an interpreted frame */
 };
 
@@ -50,9 +54,27 @@ bool v8_owns(struct vm *vm, const struct frame *frame)
 	       !(frame->is_exact && (vm->build->problem || vm->is_refused));
 }
 
-static bool read_file(void *context, u64 offset, u8 bytes[LONGEST_INSTRUCTION_BYTES])
+struct builtins {
+	const struct binary *binary;
+	const struct map *sites;
+};
+
+static u64 site_key(u64 offset, bool is_exact)
 {
-	const struct binary *binary = context;
+	return 2 * offset + is_exact;
+}
+
+static const struct code_path *recall_builtin(void *context, u64 offset)
+{
+	const struct builtins *builtins = context;
+	const struct site *site = map_get_pointer(builtins->sites, site_key(offset, true));
+
+	return site ? &site->path : NULL;
+}
+
+static bool read_builtin(void *context, u64 offset, u8 bytes[LONGEST_INSTRUCTION_BYTES])
+{
+	const struct binary *binary = ((const struct builtins *)context)->binary;
 
 	return offset + LONGEST_INSTRUCTION_BYTES <= binary->size &&
 	       memcpy(bytes, binary->contents + offset, LONGEST_INSTRUCTION_BYTES);
@@ -66,7 +88,7 @@ static bool read_memory(void *memory, u64 address, u8 bytes[LONGEST_INSTRUCTION_
 static struct site *builtin_site(struct vm_walk *walk, const struct frame *frame)
 {
 	struct v8_layout *layout = layout_of(walk);
-	u64 offset = frame_next_offset(frame), key = 2 * offset + frame->is_exact;
+	u64 offset = frame_next_offset(frame), key = site_key(offset, frame->is_exact);
 	struct site *site = map_get_pointer(&layout->builtin_sites, key);
 
 	if (likely(site))
@@ -75,20 +97,30 @@ static struct site *builtin_site(struct vm_walk *walk, const struct frame *frame
 	if (frame->is_exact)
 		site->path = code_path_follow(
 			walk->paths,
-			&(struct path_request){ read_file, frame->file->binary,
-						layout->builtins.start, layout->builtins.end,
-						.stops_at_calls = true,
-						.patience = PATIENCE_IN_A_BUILTIN },
+			&(struct path_request){
+				read_builtin, recall_builtin,
+				&(struct builtins){ frame->file->binary, &layout->builtin_sites },
+				layout->builtins.start, layout->builtins.end,
+				.stops_at_calls = true, .patience = PATIENCE_IN_A_BUILTIN },
 			offset);
 	map_set_pointer(&layout->builtin_sites, key, site);
 	return site;
+}
+
+/* Decoding is dear, and most places have no "pop %rbp" anywhere near before them. */
+static bool may_be_in_epilogue(struct vm_walk *walk)
+{
+	u8 code[LONGEST_EPILOGUE];
+
+	return !memory_read(walk->vm->memory, walk->pc - sizeof(code), code, sizeof(code)) ||
+	       memmem(code, sizeof(code), "\xe5\x5d", 2);
 }
 
 static struct code_path follow_generated(struct vm_walk *walk, const struct js_code *code)
 {
 	bool is_in_body = code && walk->pc - code->start >= LONGEST_PROLOGUE;
 	struct path_request request = { read_memory,
-					walk->vm->memory,
+					.context = walk->vm->memory,
 					code ? code->start : 0,
 					code ? code->start + code->size : UINT64_MAX,
 					.stops_at_calls = true,
@@ -103,6 +135,8 @@ static struct code_path follow_generated(struct vm_walk *walk, const struct js_c
 						   PATH_CALLS,
 					   .return_address = { ORIGIN_STACK, 0 } };
 	memory_refresh(walk->vm->memory);
+	if (is_in_body && code->tier == TIER_OPTIMISED && !may_be_in_epilogue(walk))
+		return (struct code_path){ .end = PATH_CALLS };
 	path = code_path_follow(walk->paths, &request, walk->pc);
 	if (is_in_body && path.end != PATH_RETURNS && path.end != PATH_MAKES_FRAME)
 		path.end = PATH_CALLS;
@@ -123,7 +157,7 @@ static const struct site *generated_site(struct vm_walk *walk, const struct js_c
 {
 	struct vm_store *store = &walk->vm->store;
 	u32 offset = walk->pc - code->start;
-	u64 key = note_key(code->object.serial, 2 * offset + walk->is_exact);
+	u64 key = note_key(code->object.serial, site_key(offset, walk->is_exact));
 	struct site *site = map_get_pointer(&store->notes, key);
 
 	if (likely(site))
@@ -141,7 +175,9 @@ static const struct site *generated_site(struct vm_walk *walk, const struct js_c
 			!walk->is_exact && is_deoptimisation_exit(walk) ? 0 :
 									  offset - !walk->is_exact);
 	/* Its instructions are read after the rest, when they may have been another's. */
-	if (walk->moment.epoch && epochs_look(walk->epochs, walk->vm->memory) == walk->moment.epoch)
+	site->is_kept = walk->moment.epoch &&
+			epochs_look(walk->epochs, walk->vm->memory) == walk->moment.epoch;
+	if (site->is_kept)
 		map_set_pointer(&store->notes, key, site);
 	return site;
 }
@@ -262,15 +298,42 @@ static bool is_trusted(struct vm_walk *walk, const struct js_code *code)
 		       code->shared;
 }
 
-static bool add_builtin(struct vm_walk *walk, u64 closure)
+/* A built-in function's frame is its address, and then whatever its words name. */
+static struct frame_recipe builtin_recipe(const struct frame *frame, s16 closure_slot)
 {
-	const struct builtin *builtin =
-		is_reference(closure) ? object_at(walk, &builtin_reader, closure) : NULL;
+	return (struct frame_recipe){ .adds_address = true,
+				      .range = frame->range,
+				      .words = { CONTEXT, closure_slot } };
+}
 
+static bool add_builtin(struct vm_walk *walk, const struct frame *frame, s16 closure_slot)
+{
+	u64 closure = slot_of(walk, closure_slot);
+	struct builtin *builtin =
+		is_reference(closure) ? object_at(walk, &builtin_reader, closure) : NULL;
+	struct frame_recipe recipe = builtin_recipe(frame, closure_slot);
+
+	if (!builtin)
+		return false;
 	/* They are made as the isolate starts, and last as long. */
-	if (builtin)
-		walk_add_location(walk, builtin->location);
-	return builtin;
+	walk_add_location(walk, builtin->location);
+	recipe.locations = (struct vm_locations){ 1, &builtin->location };
+	if (frame->file)
+		known_frames_add(walk, &builtin->object, recipe);
+	return true;
+}
+
+/* The offset's slot is 0 if the frame's address tells the offset. */
+static void add_bytecode(struct vm_walk *walk, const struct bytecode *bytecode, s32 offset,
+			 s16 offset_slot, bool may_recur)
+{
+	struct vm_location *location = bytecode_location(walk, bytecode, offset);
+
+	walk_add_location(walk, location);
+	if (may_recur)
+		known_frames_add(walk, &bytecode->object,
+				 (struct frame_recipe){ .locations = { 1, &location },
+							.words = { BYTECODE, offset_slot } });
 }
 
 /* The frame has the offset of the latest call. Between calls, a handler has the present one. */
@@ -296,8 +359,12 @@ static void add_builtin_frame(struct vm_walk *walk, const struct frame *frame, s
 
 	if (!is_reference(context) || !is_reference(closure) || !enter_isolate(walk)) {
 		walk_add(walk, frame->address, frame->range);
-		if (context == 2 * layout_of(walk)->constants.builtin_exit && enter_isolate(walk))
-			add_builtin(walk, walk_word(walk, walk->bp + EXIT_CLOSURE));
+		if (context == 2 * layout_of(walk)->constants.builtin_exit) {
+			if (enter_isolate(walk))
+				add_builtin(walk, frame, EXIT_CLOSURE);
+		} else if (!is_reference(context) && frame->file) {
+			known_frames_add(walk, NULL, builtin_recipe(frame, 0));
+		}
 		return;
 	}
 	if (walk->is_exact || !site->runs_bytecode) {
@@ -307,7 +374,7 @@ static void add_builtin_frame(struct vm_walk *walk, const struct frame *frame, s
 		if (!slot_of(walk, BYTECODE_OFFSET) && site->runs_bytecode)
 			return;
 		if (!site->runs_bytecode &&
-		    (add_builtin(walk, closure) || v8_is_builtin(walk, closure)))
+		    (add_builtin(walk, frame, CLOSURE) || v8_is_builtin(walk, closure)))
 			return;
 		/* The interpreter's own frame would be the same call again. */
 		walk->stack->depth = walk->is_exact && frame->file ? walk->stack->depth : depth;
@@ -315,8 +382,8 @@ static void add_builtin_frame(struct vm_walk *walk, const struct frame *frame, s
 	bytecode = bytecode_at_bp(walk, site->runs_bytecode);
 	site->runs_bytecode |= bytecode != NULL;
 	if (bytecode)
-		walk_add_location(walk, bytecode_location(walk, bytecode,
-							  interpreted_offset(walk, is_under_leaf)));
+		add_bytecode(walk, bytecode, interpreted_offset(walk, is_under_leaf),
+			     BYTECODE_OFFSET, !is_under_leaf && (frame->file || site->is_kept));
 	/* While a frame is being pushed, the time is its caller's. */
 	else if (walk->bp + BYTECODE >= walk->sp)
 		walk_add_location(walk, NULL);
@@ -337,6 +404,9 @@ static void add_generated_frame(struct vm_walk *walk, const struct frame *frame,
 			locations =
 				(struct vm_locations){ 1, locations.items + locations.count - 1 };
 		walk_add_locations(walk, locations);
+		if (site->is_kept)
+			known_frames_add(walk, &code->object,
+					 (struct frame_recipe){ .locations = locations });
 	} else if (is_named && code->tier == TIER_REGEXP) {
 		walk_add_location(walk, store_built_in(&walk->vm->store, "RegExp", true));
 	} else if (code && code->tier == TIER_BASELINE &&
@@ -344,8 +414,8 @@ static void add_generated_frame(struct vm_walk *walk, const struct frame *frame,
 		/* While a frame is being pushed, the time is its caller's. */
 	} else if (code && code->tier == TIER_BASELINE &&
 		   (bytecode = bytecode_at_bp(walk, is_named))) {
-		walk_add_location(
-			walk, bytecode_location(walk, bytecode, site ? site->bytecode_offset : -1));
+		add_bytecode(walk, bytecode, site ? site->bytecode_offset : -1, 0,
+			     site && site->is_kept);
 	} else if (is_named && code->tier == TIER_OTHER && has_frame) {
 		add_builtin_frame(walk, frame, (struct site *)site, is_under_leaf);
 	} else {
@@ -393,6 +463,8 @@ enum step v8_unwind(struct vm_walk *walk)
 		if (!step(walk, &frame, is_under_leaf))
 			return walk_cut(walk);
 		is_under_leaf = is_builtin_leaf;
+		if (!is_under_leaf)
+			known_frames_follow(walk);
 		frame_place(walk->unwinding, walk->pc, false, &frame);
 		if (!v8_owns(walk->vm, &frame))
 			return walk_leave(walk);

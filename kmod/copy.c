@@ -185,7 +185,7 @@ static void copy_stacks(struct copy *copy, struct hrs_unwinder *unwinder, u64 sp
 		unwinder->foreign_stack.sp = sp;
 	} else if (!other && unwinder->foreign_stack.tid == copy->task->pid) {
 		other = unwinder->foreign_stack.sp - PAGE_SIZE;
-	} else if (unwinder->hints.is_new_process && copy->last) {
+	} else if (!other && unwinder->hints.is_new_process && copy->last) {
 		other = find_linked_stack(copy->last);
 	}
 	copy->holes_left = 1;

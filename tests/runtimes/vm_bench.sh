@@ -18,7 +18,7 @@ compare_in_one_process() {
 
 	warm_program "$2"
 	coproc WORKLOAD { exec "${@:2}"; }
-	for rounds in 2000 2000 8000 8000 1000; do
+	for rounds in 2000 2000 8000 8000 8000 1000; do
 		ask $rounds
 		pause 2
 	done

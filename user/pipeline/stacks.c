@@ -140,20 +140,6 @@ static inline bool has_latest_callers(const struct live_thread *thread,
 		       (user->depth - 1) * sizeof(u64));
 }
 
-/* How many callers, from the root, the stack shares with the thread's latest. */
-static u32 count_latest_callers(const struct live_thread *thread, const struct user_stack *user)
-{
-	const u64 *ours = user->frames + user->depth;
-	const u64 *latest = thread->addresses.items + thread->addresses.count;
-	s64 at = -1, end = -(s64)min_u64(user->depth, thread->addresses.count);
-
-	while (at - 3 > end && !memcmp(ours + at - 3, latest + at - 3, 4 * sizeof(u64)))
-		at -= 4;
-	while (at > end && ours[at] == latest[at])
-		at--;
-	return -1 - at;
-}
-
 /* Most samples have many of the callers of the one before, and only the rest are looked up. */
 static void intern_user_stack(struct stacks *stacks, const struct user_stack *user,
 			      struct live_thread *thread, struct address_space *space, u64 time_ns,
@@ -165,7 +151,9 @@ static void intern_user_stack(struct stacks *stacks, const struct user_stack *us
 	if (has_callers)
 		shared = user->depth - 1;
 	else if (thread->addresses.count && has_latest_addresses(thread, space, time_ns))
-		shared = count_latest_callers(thread, user);
+		shared = count_shared_callers(user->frames + user->depth,
+					      thread->addresses.items + thread->addresses.count,
+					      min_u64(user->depth, thread->addresses.count));
 	if (shared)
 		memcpy(stacks->numbers, thread->trail.frames.items, shared * sizeof(u32));
 	cacheable =

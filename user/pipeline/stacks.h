@@ -21,6 +21,21 @@ static inline bool is_ready_frame(u64 address)
 	return address >> 56 == READY_FRAME >> 56;
 }
 
+/*
+ * Given the ends of two stacks' frames, and the smaller depth: a number of callers from the root that
+ * they share. It is never the leaf, and may be less than all, since memcmp() is quicker than a count.
+ */
+static inline u32 count_shared_callers(const u64 *end, const u64 *other_end, u32 depth)
+{
+	for (u32 inner = 3; inner < depth; inner *= 2) {
+		u32 count = depth - inner;
+
+		if (!memcmp(end - count, other_end - count, count * sizeof(u64)))
+			return count;
+	}
+	return 0;
+}
+
 /* Turns the addresses of a sample into an interned stack of the recording. */
 struct stacks {
 	struct sink *sink;

@@ -107,6 +107,23 @@ static void turn_frames(struct code_frames *frames, u64 *to, const u64 *from, si
 	}
 }
 
+/* A store of 0 says that the stack has no frames of a VM. */
+static u64 *turn_stack(struct vm_stacks *stacks, const struct user_stack *user, u64 store)
+{
+	u32 first = HIGHEST_MAX_DEPTH - user->depth, count = user->depth;
+
+	if (store && store == stacks->store && stacks->epoch == stacks->code_frames.epoch)
+		count -= count_shared_callers(user->frames + count,
+					      stacks->given + HIGHEST_MAX_DEPTH,
+					      min_u64(count, stacks->depth));
+	memcpy(stacks->given + first, user->frames, count * sizeof(u64));
+	turn_frames(&stacks->code_frames, stacks->frames + first, user->frames, count, store);
+	stacks->store = store;
+	stacks->depth = user->depth;
+	stacks->epoch = stacks->code_frames.epoch;
+	return stacks->frames + first;
+}
+
 static u64 compiling_frame(struct vm_stacks *stacks)
 {
 	struct sink *sink = stacks->sink;
@@ -166,13 +183,12 @@ u16 vm_stacks_finish(struct vm_stacks *stacks, const struct raw_sample *raw,
 {
 	const struct vm_function *innermost = NULL;
 	u32 nr_native = user->depth, at;
-	u64 *frames = stacks->frames;
 	const struct vm_walk *walk = stacks->walk;
 	/* Only the tool's own unwinding gives such frames. A source may report any address. */
 	bool has_own = walk && walk->stack && user->frames != raw->frames + raw->nr_kernel;
+	u64 *frames = turn_stack(stacks, user, has_own ? walk->vm->store.number : 0);
 	enum thread_role role = ROLE_NONE;
 
-	turn_frames(&stacks->code_frames, frames, user->frames, user->depth, has_own);
 	for (u32 i = 0; has_own && i < nr_native; i++) {
 		if (!is_vm_frame(user->frames[i]))
 			continue;
@@ -190,8 +206,10 @@ u16 vm_stacks_finish(struct vm_stacks *stacks, const struct raw_sample *raw,
 	if (role == ROLE_COLLECTOR)
 		return SAMPLE_GARBAGE_COLLECTION;
 	if (role == ROLE_COMPILER && user->depth < HIGHEST_MAX_DEPTH) {
-		memmove(frames + at + 1, frames + at, (user->depth++ - at) * sizeof(*frames));
-		frames[at] = compiling_frame(stacks);
+		user->frames = memmove(frames - 1, frames, at * sizeof(*frames));
+		user->depth++;
+		(frames - 1)[at] = compiling_frame(stacks);
+		stacks->store = 0;
 	}
 	return innermost && (innermost->is_native || walk->has_native_leaf) ? SAMPLE_NATIVE_CALL :
 									      0;

@@ -16,7 +16,11 @@ struct vm_stacks {
 	/* Of the sample in hand. */
 	const struct vm_walk *walk;
 	u8 wait; /* as in struct vm_function */
-	u64 frames[HIGHEST_MAX_DEPTH];
+
+	/* The latest stack, before and after it was turned. Its root is last in each array. */
+	u64 given[HIGHEST_MAX_DEPTH], frames[HIGHEST_MAX_DEPTH];
+	u64 store; /* that its locations are in; 0 if it is of no use to the next */
+	u32 depth, epoch;
 };
 
 void vm_stacks_init(struct vm_stacks *stacks, struct vms *vms, struct sink *sink);

@@ -63,22 +63,21 @@ static __always_inline bool add_words(struct window window, u64 sp, u64 bp, cons
 }
 
 /* Returns the caller's sp, or 0 if the frame is left to the runtime's own step. */
-static __attribute__((noinline)) u64 add_frames(struct vm_walk *walk,
-						const struct frame_recipe *recipe,
-						struct window window, u64 pc, u64 sp, u64 link)
+static u64 find_caller_sp(const struct frame_recipe *recipe, struct window window, u64 sp, u64 link)
 {
-	u64 caller_sp = link + LINK_BYTES;
+	u64 slot = link + recipe->caller_sp;
 
-	if (recipe->caller_sp) {
-		if (!is_in_window(window, sp, link + recipe->caller_sp) ||
-		    word_at(window, link + recipe->caller_sp) < caller_sp)
-			return 0;
-		caller_sp = word_at(window, link + recipe->caller_sp);
-	}
-	if (recipe->adds_address)
-		walk_add(walk, pc - 1, recipe->range);
-	walk_add_locations(walk, recipe->locations);
-	return caller_sp;
+	if (!recipe->caller_sp)
+		return link + LINK_BYTES;
+	return is_in_window(window, sp, slot) && word_at(window, slot) >= link + LINK_BYTES ?
+		       word_at(window, slot) :
+		       0;
+}
+
+static void clear_ranges(struct unwound *stack, const u64 *from, const u64 *to)
+{
+	memset(stack->ranges + (from - stack->frames), 0,
+	       (to - from) * sizeof(struct code_range *));
 }
 
 void known_frames_follow(struct vm_walk *walk)
@@ -86,14 +85,13 @@ void known_frames_follow(struct vm_walk *walk)
 	struct known_frame *frames = walk->vm->store.known_frames;
 	u64 salt = walk->salt, pc = walk->pc, sp = walk->sp, bp = walk->bp;
 	struct unwound *stack = walk->stack;
-	struct code_range **ranges = stack->ranges;
-	size_t depth = stack->depth;
-	u64 *added = stack->frames;
+	u64 *added = stack->frames + stack->depth, *end = stack->frames + stack->max_depth;
+	u64 *ranged = added; /* the frames before this one have their ranges */
 	struct window window;
 
 	if (!salt || walk->is_exact || !frames || !open_window(walk, &window))
 		return;
-	while (likely((u32)depth < stack->max_depth)) {
+	while (likely(added != end)) {
 		u64 key = pc + salt, link = bp;
 		const struct known_frame *frame = slot_for(frames, key);
 
@@ -108,23 +106,30 @@ void known_frames_follow(struct vm_walk *walk)
 		if (unlikely(link % 8) || !is_in_window(window, sp, link))
 			break;
 		if (likely(frame->simple)) {
-			ranges[depth] = NULL;
-			added[depth++] = frame->simple;
+			*added++ = frame->simple;
 			sp = link + LINK_BYTES;
 		} else {
-			u64 caller_sp;
+			const struct frame_recipe *recipe = &frame->recipe;
+			struct vm_location *const *location = recipe->locations.items;
+			u64 caller_sp = find_caller_sp(recipe, window, sp, link);
 
-			stack->depth = depth;
-			caller_sp = add_frames(walk, &frame->recipe, window, pc, sp, link);
-			if (!caller_sp)
+			if (!caller_sp || recipe->locations.count >= end - added)
 				break;
-			depth = stack->depth;
+			if (recipe->adds_address) {
+				clear_ranges(stack, ranged, added);
+				stack->ranges[added - stack->frames] = recipe->range;
+				*added++ = pc - 1;
+				ranged = added;
+			}
+			for (u32 left = recipe->locations.count; left; left--)
+				*added++ = VM_FRAME | (uintptr_t)*location++;
 			sp = caller_sp;
 		}
 		bp = word_at(window, link);
 		pc = word_at(window, link + sizeof(u64));
 	}
-	stack->depth = depth;
+	clear_ranges(stack, ranged, added);
+	stack->depth = added - stack->frames;
 	walk_move(walk, pc, sp, bp);
 }
 

@@ -33,6 +33,7 @@ struct vm_store {
 	struct map notes; /* the runtime's own, by keys from note_key() */
 	struct known_frame *known_frames; /* or NULL */
 	u32 last_serial;
+	u64 number; /* no other store has had it; 0 until a sample uses it */
 };
 
 void store_free(struct vm_store *store);

@@ -26,6 +26,7 @@ struct vms {
 	ARRAY(struct vm *) all;
 	struct path_reader *paths; /* or NULL */
 	struct vm_walk walk;
+	u64 nr_stores;
 	u64 used_ns, learnt_ns; /* the latest of any VM */
 	struct map said; /* warnings, by their hashes */
 	ARRAY(char *) warnings;
@@ -325,6 +326,8 @@ const struct vm_walk *vm_begin_sample(struct vm *vm, u32 tid)
 	vm->memory->spent = 0;
 	if (unlikely(store_size(&vm->store) > LARGEST_STORE))
 		store_free(&vm->store);
+	if (unlikely(!vm->store.number))
+		vm->store.number = ++vms->nr_stores;
 	vms->walk = (struct vm_walk){ vm, vms->paths, .tid = tid };
 	return &vms->walk;
 }

@@ -139,20 +139,35 @@ static u64 compiling_frame(struct vm_stacks *stacks)
 }
 
 /* The address for which a frame in the VM's file was linked. V8 maps a part of that file twice. */
-static bool find_in_vm(struct address_space *space, u64 frame, u64 time_ns, u64 *address)
+static bool find_in_vm(struct vm_stacks *stacks, struct address_space *space, u64 frame,
+		       u64 time_ns, u64 *address)
 {
 	const struct vm_build *build = vm_of(space)->build;
-	const struct code_range *range = space_find_range(space, frame, time_ns);
-	const struct mapping *mapping = range ? &range->mapping : NULL;
+	u64 version = time_ns >= space->replaced_ns ? space->ranges_version : 0;
+	const struct code_range *range;
+	const struct mapping *mapping;
 
-	return mapping && mapping->binary && mapping->binary->index == build->binary &&
-	       segments_address_of(&build->segments, frame - mapping->start + mapping->offset,
-				   address);
+	if (version && version == stacks->code.version && frame >= stacks->code.start &&
+	    frame < stacks->code.end) {
+		*address = frame - stacks->code.bias;
+		return true;
+	}
+	range = space_find_range(space, frame, time_ns);
+	mapping = range ? &range->mapping : NULL;
+	if (!mapping || !mapping->binary || mapping->binary->index != build->binary ||
+	    !segments_address_of(&build->segments, frame - mapping->start + mapping->offset,
+				 address))
+		return false;
+	if (mapping->until_ns == UINT64_MAX)
+		stacks->code =
+			(struct vm_code){ version, mapping->start, mapping->end, frame - *address };
+	return true;
 }
 
 /* What the thread is doing for the VM, by its native frames. Sets *depth to how many are that work's. */
-static enum thread_role role_of(struct address_space *space, const struct raw_sample *raw,
-				const struct user_stack *user, u32 nr_native, u32 *depth)
+static enum thread_role role_of(struct vm_stacks *stacks, struct address_space *space,
+				const struct raw_sample *raw, const struct user_stack *user,
+				u32 nr_native, u32 *depth)
 {
 	const struct vm_build *build = vm_of(space)->build;
 	enum thread_role role = ROLE_NONE;
@@ -164,7 +179,7 @@ static enum thread_role role_of(struct address_space *space, const struct raw_sa
 	for (*depth = nr_native; *depth; --*depth) {
 		u64 address;
 
-		if (!find_in_vm(space, user->frames[*depth - 1], raw->time_ns, &address))
+		if (!find_in_vm(stacks, space, user->frames[*depth - 1], raw->time_ns, &address))
 			continue;
 		if (role)
 			return role;
@@ -202,7 +217,7 @@ u16 vm_stacks_finish(struct vm_stacks *stacks, const struct raw_sample *raw,
 	stacks->walk = NULL;
 	stacks->wait = innermost ? innermost->wait : STATE_RUNNING;
 	if (!raw->wait && nr_native)
-		role = role_of(space, raw, user, nr_native, &at);
+		role = role_of(stacks, space, raw, user, nr_native, &at);
 	if (role == ROLE_COLLECTOR)
 		return SAMPLE_GARBAGE_COLLECTION;
 	if (role == ROLE_COMPILER && user->depth < HIGHEST_MAX_DEPTH) {

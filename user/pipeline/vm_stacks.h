@@ -12,6 +12,11 @@ struct vm_stacks {
 	struct sink *sink;
 	struct code_frames code_frames;
 	u32 compiling; /* the frame that says so, plus 1 */
+	/* The mapping of a VM's file that was last met. */
+	struct vm_code {
+		u64 version; /* of its process's ranges */
+		u64 start, end, bias;
+	} code;
 
 	/* Of the sample in hand. */
 	const struct vm_walk *walk;

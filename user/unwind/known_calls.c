@@ -15,8 +15,22 @@ struct known_call {
 	bool is_by_bp;
 };
 
+/* The latest run from a runtime's frames to the root. A thread's seldom changes. */
+struct tail {
+	u64 tag, sp, bp;
+	u64 low, high; /* the part of the stack that it has read from */
+	u32 depth, nr_words;
+	struct frame root;
+	struct stack_word {
+		u64 address, value;
+	} words[2 * LONGEST_RUN];
+	u64 frames[LONGEST_RUN];
+	struct code_range *ranges[LONGEST_RUN];
+};
+
 struct known_calls {
 	struct known_call slots[1 << KNOWN_CALL_BITS];
+	struct tail tail;
 };
 
 /* A step that has been taken, by sp and bp alone. */
@@ -89,7 +103,61 @@ take_steps(const struct known_calls *calls, u64 tag, const struct stack_run *run
 	return step;
 }
 
-void known_calls_follow(const struct known_calls *calls, u64 tag, struct frame *frame,
+static void note_word(struct tail *tail, const struct stack_run *run, const u8 *word)
+{
+	u64 address = run->address + (word - run->bytes);
+
+	tail->words[tail->nr_words++] = (struct stack_word){ address, word_at(word) };
+	tail->low = min_u64(tail->low, address);
+	tail->high = max_u64(tail->high, address + sizeof(u64));
+}
+
+static __attribute__((noinline)) void note_tail(struct tail *tail, u64 tag,
+						const struct unwind_state *state,
+						const struct bare_step *step,
+						const struct bare_step *end)
+{
+	tail->tag = tag;
+	tail->sp = state->registers[DWARF_SP];
+	tail->bp = state->registers[DWARF_BP];
+	tail->low = UINT64_MAX;
+	tail->high = tail->depth = tail->nr_words = 0;
+	tail->root = end->call->frame;
+	for (; step < end; step++) {
+		note_word(tail, state->copy->runs, step->cfa - sizeof(u64));
+		if (step->call->bp_slot)
+			note_word(tail, state->copy->runs, step->cfa + step->call->bp_slot);
+		tail->ranges[tail->depth] = step->call->frame.range;
+		tail->frames[tail->depth++] = step->call->frame.address;
+	}
+}
+
+/* The same steps would be taken again, if they start alike and read the same. */
+static bool take_tail(const struct tail *tail, u64 tag, struct frame *frame,
+		      struct unwind_state *state, struct unwound *stack)
+{
+	const struct stack_run *run = state->copy->runs;
+
+	if (tail->tag != tag || tail->frames[0] != frame->address ||
+	    tail->sp != state->registers[DWARF_SP] || tail->bp != state->registers[DWARF_BP] ||
+	    tail->low < run->address || tail->high - run->address > run->size ||
+	    tail->depth > stack->max_depth - stack->depth)
+		return false;
+	for (const struct stack_word *word = tail->words; word < tail->words + tail->nr_words;
+	     word++) {
+		if (word_at(run->bytes + (word->address - run->address)) != word->value)
+			return false;
+	}
+	memcpy(stack->frames + stack->depth, tail->frames, tail->depth * sizeof(u64));
+	memcpy(stack->ranges + stack->depth, tail->ranges,
+	       tail->depth * sizeof(struct code_range *));
+	stack->depth += tail->depth;
+	*frame = tail->root;
+	state->read_outside = false;
+	return true;
+}
+
+void known_calls_follow(struct known_calls *calls, u64 tag, struct frame *frame,
 			struct unwind_state *state, struct unwound *stack)
 {
 	const u32 needed = 1U << DWARF_SP | 1U << DWARF_BP;
@@ -100,7 +168,8 @@ void known_calls_follow(const struct known_calls *calls, u64 tag, struct frame *
 
 	steps->call = &calls->slots[index_of(frame->address)];
 	if (!holds(steps->call, tag, frame->address) || !steps->call->cfa_offset ||
-	    !state->first_run_reach || (state->known & needed) != needed)
+	    !state->first_run_reach || (state->known & needed) != needed ||
+	    (stack->has_own_frames && take_tail(&calls->tail, tag, frame, state, stack)))
 		return;
 	end = take_steps(calls, tag, run, state->registers[DWARF_SP], state->registers[DWARF_BP],
 			 steps, steps + min_u64(LONGEST_RUN, stack->max_depth - stack->depth));
@@ -114,8 +183,11 @@ void known_calls_follow(const struct known_calls *calls, u64 tag, struct frame *
 	*frame = end->call->frame;
 	state->read_outside = false;
 	/* That is most of a step's work, and the root has no use for it. */
-	if (frame_is(frame, FRAME_ROOT))
+	if (frame_is(frame, FRAME_ROOT)) {
+		if (stack->has_own_frames)
+			note_tail(&calls->tail, tag, state, steps, end);
 		return;
+	}
 	for (const struct bare_step *step = steps; step < end; step++)
 		restore_registers(state, step);
 	state->registers[DWARF_SP] = run->address + (end[-1].cfa - run->bytes);

@@ -17,7 +17,7 @@ struct known_calls *known_calls_create(void);
  * Adds the frame and its callers to the stack for as long as they are known and plain, and moves on.
  * The tag stands for the address space, and for whatever else decides which frames are plain.
  */
-void known_calls_follow(const struct known_calls *calls, u64 tag, struct frame *frame,
+void known_calls_follow(struct known_calls *calls, u64 tag, struct frame *frame,
 			struct unwind_state *state, struct unwound *stack);
 
 /* For a frame that a step has given. It stays out of quick steps unless its rule alone decides. */

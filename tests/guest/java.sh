@@ -127,12 +127,6 @@ check_virtual() {
 		"$(weight run ';Virtual.spin ')")" 99
 }
 
-# heaviest COUNT FILE: their names, sorted.
-heaviest() {
-	awk '{ sum[$2] += $1 } END { for (name in sum) print sum[name], name }' "$2" | sort -rn |
-		awk -v count="$1" 'NR <= count { print $2 }' | sort
-}
-
 # Both profilers watch the same run. JFR takes only samples in Java code, and so does this.
 by_perf_events javac slow
 record_javac() {
@@ -148,15 +142,26 @@ record_javac() {
 	rm -r java.xml classes
 }
 check_javac() {
-	"$(dirname "$(realpath "$PROGRAM")")/jfr" print --events jdk.ExecutionSample --stack-depth 1 peer.jfr |
-		awk '/sampledThread = / { is_main = /"main"/ } /line:/ && is_main { sub(/\(.*/, ""); print 1, $1 }' >peer.counts
-	folded run --unit samples --native --user-only | grep -E ';JavaMain;.*\.java\) [0-9]+$' |
-		innermost '\.java\)' >own.counts
+	local start second
+
+	start=$(info run '.start_realtime_ns / 1e9 | . - (. / 86400 | floor) * 86400')
+	TZ=UTC "$(dirname "$(realpath "$PROGRAM")")/jfr" print --events jdk.ExecutionSample --stack-depth 1 peer.jfr |
+		awk -v start="$start" '
+			/startTime = / { split($3, t, ":"); second = (3600 * t[1] + 60 * t[2] + t[3] - start + 86400) % 86400 }
+			/sampledThread = / { is_main = /"main"/ }
+			/line:/ && is_main && second < 3600 { sub(/\(.*/, ""); print int(second), $1 }' >peer.seconds
+	for second in $(cut -d ' ' -f 1 peer.seconds | sort -nu); do
+		folded run --unit samples --native --user-only --time "$second,$((second + 1))" |
+			{ grep -E ';JavaMain;.*\.java\) [0-9]+$' || true; } | innermost '\.java\)' | sed "s/^/$second /"
+	done >own.seconds
+	cut -d ' ' -f 2- own.seconds >own.counts
+	# JFR's rate swings several-fold within a run, so each second gets the weight that it has in ours.
+	awk 'FNR == 1 { pass++ }
+		pass == 1 { own[$1] += $2; owns += $2 }
+		pass == 2 { peer[$1]++; peers++ }
+		pass == 3 { print own[$1] / peer[$1] * peers / owns, $2 }' own.seconds peer.seconds peer.seconds >peer.counts
 	expect_whole run
-	# JFR's shares are larger, and unevenly so: docs/java.md has the figures.
-	expect_eq "JFR's top ten that are not among our top twenty" \
-		"$(comm -23 <(heaviest 10 peer.counts) <(heaviest 20 own.counts) | paste -s)" ''
-	expect_min "JFR's samples" "$(wc -l <peer.counts)" 1000
+	expect_agreement
 }
 
 by_perf_events scribble

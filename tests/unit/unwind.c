@@ -233,6 +233,28 @@ Test(unwind, lengths_agree_with_capstone, .init = open_libc)
 	array_free(&rows);
 }
 
+static bool may_start_after(const char *bytes, size_t size)
+{
+	u8 code[2 * INSTRUCTION_REACH];
+
+	memset(code, 0x50, sizeof(code));
+	memcpy(code + INSTRUCTION_REACH - size, bytes, size);
+	return may_start_code(code + INSTRUCTION_REACH);
+}
+
+Test(unwind, code_starts_only_where_other_code_has_ended)
+{
+	cr_expect(may_start_after("\xc3", 1), "ret");
+	cr_expect(may_start_after("\xff\xe3", 2), "jmp *%%rbx");
+	cr_expect(may_start_after("\x0f\x1f\x44\x00\x00", 5), "a long nop");
+	cr_expect(may_start_after("\x0f\x0b", 2), "ud2");
+	cr_expect_not(may_start_after("\x48\x8d\x3d\x89\x2f\x00\x00", 7), "lea");
+	cr_expect_not(may_start_after("\x74\x15", 2), "je");
+	cr_expect(may_start_after("\0\0\0\0", 4), "the gap before a section");
+	cr_expect_not(may_start_code((u8[2 *INSTRUCTION_REACH]){ 0 } + INSTRUCTION_REACH),
+		      "the rest of the last page");
+}
+
 Test(unwind, hardly_any_of_libcs_rules_is_overruled, .init = open_libc)
 {
 	struct rows rows = { 0 };

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "unwind/step.h"
 
+#include "unwind/x86/lengths.h"
+
 #define HIGHEST_ADDRESS ((1ULL << 56) - 1)
 
 bool step_by_rule(struct unwinding *unwinding, const struct frame_rule *rule, struct frame *frame,
@@ -47,6 +49,17 @@ static enum step switch_go_stack(struct unwinding *unwinding, struct frame *fram
 	return STEP_CALLER;
 }
 
+/* A damaged return address is far more likely to lead into the middle of some. */
+static bool is_start_of_code(const struct frame *frame, const struct unwind_state *state)
+{
+	const struct binary *binary = frame->file->binary;
+	u64 offset = frame_next_offset(frame);
+
+	return state->abi != &abi_x86_64 ||
+	       (offset >= INSTRUCTION_REACH && offset + INSTRUCTION_REACH <= binary->size &&
+		may_start_code(binary->contents + offset));
+}
+
 /*
  * A coroutine's entry is never called. Its return address is 0, or the start of some code that ends
  * the coroutine and has no caller in its turn.
@@ -72,8 +85,10 @@ static bool ends_coroutine(struct unwinding *unwinding, const struct frame *fram
 	    hrs_leaves_stack(end.file->binary->contents + offset))
 		return true;
 	rule = end.rule;
-	if (!is_proven || rule->kind != FRAME_CALLED)
-		return is_proven && (rule->kind == FRAME_ROOT || rule->kind == FRAME_UNKNOWN);
+	if (!is_proven || !is_start_of_code(&end, state))
+		return false;
+	if (rule->kind != FRAME_CALLED)
+		return rule->kind == FRAME_ROOT || rule->kind == FRAME_UNKNOWN;
 	if (rule->cfa.base != state->abi->sp || rule->cfa.offset != state->abi->word)
 		return false;
 	rule_commit(frame->rule, caller, &beyond);

@@ -4,6 +4,7 @@
 #include "base/cursor.h"
 
 #define MAX_PREFIXES 14
+#define LONGEST_BARE_FILLER 8
 #define REX_W 8
 #define REX_R 4
 #define REX_B 1
@@ -164,4 +165,23 @@ struct outline outline_of(const u8 *code)
 	}
 	outline.length = at - code;
 	return outline;
+}
+
+/* The forms of nop, less their prefixes; int3, hlt and ud2; and a call, which need not return. */
+static bool is_filler(const u8 *code)
+{
+	return *code == 0x90 || *code == 0xcc || *code == 0xf4 || *code == 0xe8 ||
+	       (*code == 0x0f && (code[1] == 0x1f || code[1] == 0x0b));
+}
+
+bool may_start_code(const u8 *code)
+{
+	for (u32 back = 1; back <= LONGEST_BARE_FILLER; back++) {
+		struct outline outline = outline_of(code - back);
+
+		if (outline.length == back && (outline.effect == SP_LEFT || is_filler(code - back)))
+			return true;
+	}
+	/* Zeros fill the gap before a section, and the page after the last. */
+	return !memcmp(code - 4, "\0\0\0\0", 4) && *code;
 }

@@ -21,3 +21,6 @@ struct outline {
 
 /* Capstone is too slow to go through every function that is sampled. */
 struct outline outline_of(const u8 *code);
+
+/* Whether what stands before it may be padding, or an end of other code. It reads that far on both sides. */
+bool may_start_code(const u8 *code);

@@ -29,7 +29,6 @@ static bool compare_totals(struct perf_thread *thread, struct thread_totals *mor
 	now.running_ns -= thread->clocked_ns;
 	now.runs -= thread->runs;
 	*more = (struct thread_totals){ now.running_ns - thread->offsets.running_ns,
-
 					now.runs - thread->offsets.runs };
 	if ((s64)more->running_ns < 0)
 		more->running_ns = 0;

@@ -29,8 +29,9 @@ static inline u32 count_shared_callers(const u64 *end, const u64 *other_end, u32
 {
 	for (u32 inner = 3; inner < depth; inner *= 2) {
 		u32 count = depth - inner;
+		const u64 *ours = end - count, *others = other_end - count;
 
-		if (!memcmp(end - count, other_end - count, count * sizeof(u64)))
+		if (*ours == *others && !memcmp(ours, others, count * sizeof(u64)))
 			return count;
 	}
 	return 0;

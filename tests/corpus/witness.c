@@ -18,13 +18,14 @@
 #define FIRST_RESTART 512 /* the kernel's ERESTARTSYS */
 /* Anything further from sp may be on another stack, and code that switches has no frame. */
 #define LARGEST_FRAME 4096
+#define LARGEST_FUNCTION 65536
 
 struct witness {
 	pid_t tid;
 	unw_addr_space_t space;
 	void *thread;
 	struct user_regs_struct registers;
-	bool keeps_frame_pointers;
+	bool keeps_frame_pointers, is_vm;
 	int signal;
 };
 
@@ -69,6 +70,15 @@ static bool follow_frame_pointer(const struct witness *witness, unw_cursor_t *cu
 	return !unw_init_remote(cursor, witness->space, witness->thread);
 }
 
+/* Whether the call that returns to there is a direct one, to code that is nowhere near pc. */
+static bool calls_elsewhere(const struct witness *witness, uint64_t return_address, uint64_t pc)
+{
+	uint64_t code = peek(witness, return_address - 5);
+
+	return (uint8_t)code == 0xe8 &&
+	       pc - (return_address + (int32_t)(code >> 8)) > LARGEST_FUNCTION;
+}
+
 /* Code that switches stacks poses as a signal frame, but has a return address where a call puts it. */
 static bool was_interrupted(const struct witness *witness, unw_cursor_t *cursor, uint64_t pc)
 {
@@ -82,6 +92,7 @@ static bool was_interrupted(const struct witness *witness, unw_cursor_t *cursor,
 static void add_callers(const struct witness *witness, struct stack *stack)
 {
 	unw_word_t pc = witness->registers.rip;
+	bool came_by_rule = false;
 	unw_cursor_t cursor;
 
 	innermost = witness->registers;
@@ -95,9 +106,15 @@ static void add_callers(const struct witness *witness, struct stack *stack)
 			if (step <= 0 || unw_get_reg(&cursor, UNW_REG_IP, &pc))
 				return;
 			pc -= !was_interrupted(witness, &cursor, pc);
+			came_by_rule = true;
 		} else if (witness->keeps_frame_pointers &&
 			   follow_frame_pointer(witness, &cursor)) {
+			/* Go's stub that calls C has no frame, so bp would skip its caller. */
+			if (came_by_rule && !witness->is_vm &&
+			    calls_elsewhere(witness, innermost.rip + 1, pc))
+				return;
 			pc = innermost.rip;
+			came_by_rule = false;
 		} else {
 			return;
 		}
@@ -200,7 +217,8 @@ int witness_stack(pid_t tid, enum bare_code bare, struct stack *stack)
 {
 	unw_accessors_t accessors = _UPT_accessors;
 	struct witness witness = { tid, .thread = _UPT_create(tid),
-				   .keeps_frame_pointers = bare != BARE_UNKNOWN };
+				   .keeps_frame_pointers = bare != BARE_UNKNOWN,
+				   .is_vm = bare == BARE_VM };
 
 	accessors.access_reg = read_register;
 	witness.space = unw_create_addr_space(&accessors, 0);

@@ -401,8 +401,10 @@ static noinline enum hrs_user_stack on_miss(struct walk *walk, struct walk_start
 	}
 	if (!find_rule(walk, start, &rule)) {
 		walk->unwinder->hints.code = walk->unwinder->hints.code ?: walk->frame.pc;
+		/* An interpreter's frames may take all the time that a sample has. */
 		walk->unwinder->hints.is_new_process =
-			time_before(jiffies, start->space->created + TABLES_COME_WITHIN);
+			time_before(jiffies, start->space->created + TABLES_COME_WITHIN) &&
+			!rcu_access_pointer(start->space->interpreter);
 		return HRS_USER_NO_TABLE;
 	}
 	if (walk->arrival != BY_INTERRUPT && !may_return_to(walk, start, &rule)) {

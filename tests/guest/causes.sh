@@ -37,7 +37,7 @@ check_holdups() {
 		expect_same_total "$way"
 	done
 	# A release is missed if it ends an attempt that was too short to cover an instant.
-	expect_min "with a time limit of 3 ms, %" "$(caused timed ';await_hog;' '\[blocked by hog\];')" 50
+	expect_min "with time limits of about 3 ms, %" "$(caused timed ';await_hog;' '\[blocked by hog\];')" 50
 	expect_max "and to a bystander that waits too, %" \
 		"$(caused timed ';await_hog;' '\[blocked by victim\];.*\[lock wait\]')" 1
 	expect_min "two hogs: waits that go to whichever is in hold(), %" \

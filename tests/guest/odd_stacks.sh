@@ -251,7 +251,8 @@ retpolines_check() {
 	local thunk='__x86_indirect_thunk_[a-z0-9]+'
 
 	(($(weight run ";$thunk;") > 0)) || skip "this kernel runs no retpolines here"
-	expect_eq "under the system call's entry" "$(weight run ";entry_SYSCALL_64.*;$thunk;")" "$(weight run "(read|write|truncated.);.*$thunk;")"
+	expect_eq "under the system call's entry" "$(weight run "(read|write);entry_SYSCALL_64.*;$thunk;")" \
+		"$(weight run "(read|write|truncated.);.*$thunk;")"
 	expect_min "under the function that calls through a pointer" "$(weight run ";vfs_(read|write);$thunk;")" 10
 }
 

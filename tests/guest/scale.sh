@@ -169,9 +169,11 @@ running_threads_leave_guest() {
 	mkdir $cgroup $cgroup-{left,right}
 	start_stampede busy start 1000
 	echo >busy.in
+	# In the middle of a switch from a target, a stranger is rightly taken for one.
+	taskset --all-tasks --pid --cpu-list 1 "$TARGET" >/dev/null
 	for mode in cpu wall; do
 		start_recording $mode --mode $mode -F 250 --cgroup $cgroup
-		busy 1000 &
+		taskset --cpu-list 0 busy 1000 &
 		expect_eq "$mode: a target joins" "$(moves_acted_on $! $cgroup)" 1
 		expect_eq "$mode: moves of a busy stranger that were acted on" \
 			"$(moves_acted_on "$TARGET" $cgroup-{left,right,left,right})" 0

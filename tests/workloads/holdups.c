@@ -50,12 +50,13 @@ static void lock_range(short type)
 	CHECK(!fcntl(file, F_SETLKW, &(struct flock){ .l_type = type, .l_len = 1 }));
 }
 
+/* A fixed limit would fall into step with the holder, and each release would meet the same part of it. */
 static void lock_patiently(void)
 {
 	struct timespec until;
 
 	do {
-		int64_t ns = read_clock(CLOCK_REALTIME) + 3 * MS;
+		int64_t ns = read_clock(CLOCK_REALTIME) + 2 * MS + random() % (2 * MS);
 
 		until = (struct timespec){ ns / SECOND, ns % SECOND };
 	} while (pthread_mutex_timedlock(&the_mutex, &until));

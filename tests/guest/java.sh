@@ -150,7 +150,7 @@ check_javac() {
 			/startTime = / { split($3, t, ":"); second = (3600 * t[1] + 60 * t[2] + t[3] - start + 86400) % 86400 }
 			/sampledThread = / { is_main = /"main"/ }
 			/line:/ && is_main && second < 3600 { sub(/\(.*/, ""); print int(second), $1 }' >peer.seconds
-	for second in $(cut -d ' ' -f 1 peer.seconds | sort -nu); do
+	cut -d ' ' -f 1 peer.seconds | sort -nu | while read -r second; do
 		folded run --unit samples --native --user-only --time "$second,$((second + 1))" |
 			{ grep -E ';JavaMain;.*\.java\) [0-9]+$' || true; } | innermost '\.java\)' | sed "s/^/$second /"
 	done >own.seconds

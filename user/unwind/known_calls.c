@@ -74,10 +74,12 @@ static void restore_registers(struct unwind_state *state, const struct bare_step
 }
 
 /* Returns the end of its steps, whose call is the one that it has stopped at. */
-static __attribute__((noinline)) struct bare_step *
-take_steps(const struct known_calls *calls, u64 tag, const struct stack_run *run, u64 sp, u64 bp,
-	   struct bare_step *step, const struct bare_step *end)
+static __attribute__((noinline)) struct bare_step *take_steps(const struct known_calls *calls,
+							      u64 tag, const struct stack_run *run,
+							      u64 sp, u64 bp,
+							      struct bare_step *step, size_t most)
 {
+	const struct bare_step *end = step + most;
 	const struct known_call *call = step->call;
 	const u64 start = run->address, size = run->size;
 	const u8 *bytes = run->bytes;
@@ -172,7 +174,7 @@ void known_calls_follow(struct known_calls *calls, u64 tag, struct frame *frame,
 	    (stack->has_own_frames && take_tail(&calls->tail, tag, frame, state, stack)))
 		return;
 	end = take_steps(calls, tag, run, state->registers[DWARF_SP], state->registers[DWARF_BP],
-			 steps, steps + min_u64(LONGEST_RUN, stack->max_depth - stack->depth));
+			 steps, min_u64(LONGEST_RUN, stack->max_depth - stack->depth));
 	if (end == steps)
 		return;
 	for (const struct bare_step *step = steps; step < end; step++) {

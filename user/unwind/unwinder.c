@@ -91,7 +91,8 @@ static enum step follow(struct unwinding *unwinding, struct frame *frame,
 		step = frame_is(frame, FRAME_GENERATED) ?
 			       step_in_generated(unwinding, frame, state) :
 			       step_in_file(unwinding, frame, state);
-		if (step != STEP_CALLER || likely(!rule->lands_exceptions) || landing->depth)
+		if (step != STEP_CALLER || !rule || likely(!rule->lands_exceptions) ||
+		    landing->depth)
 			continue;
 		*landing = (struct landing){ stack->depth, *frame, *state };
 		doubts_bp = true;

@@ -76,7 +76,7 @@ static void add_frame(struct code_frames *frames, struct vm_location *location)
 	location->frame = code_frames_at(frames, &code, location->line);
 }
 
-static __attribute__((noinline)) u64 turn_frame(struct code_frames *frames, u64 frame, bool has_own)
+static u64 turn_frame(struct code_frames *frames, u64 frame, bool has_own)
 {
 	struct vm_location *location = location_of(frame);
 
@@ -89,24 +89,6 @@ static __attribute__((noinline)) u64 turn_frame(struct code_frames *frames, u64 
 	return READY_FRAME | location->frame;
 }
 
-static void turn_frames(struct code_frames *frames, u64 *to, const u64 *from, size_t count,
-			bool has_own)
-{
-	/* How many values of a frame point to a location. */
-	const u64 span = has_own ? (1ULL << VM_FRAME_SHIFT) - 1 : 0;
-	const u32 epoch = frames->epoch + 1;
-
-	for (size_t i = 0; i < count; i++) {
-		u64 frame = from[i];
-
-		if (frame - VM_FRAME - 1 < span && likely(location_of(frame)->frame_epoch == epoch))
-			frame = READY_FRAME | location_of(frame)->frame;
-		else if (unlikely(frame >= VM_FRAME))
-			frame = turn_frame(frames, frame, has_own);
-		to[i] = frame;
-	}
-}
-
 /* A store of 0 says that the stack has no frames of a VM. */
 static u64 *turn_stack(struct vm_stacks *stacks, const struct user_stack *user, u64 store)
 {
@@ -117,7 +99,9 @@ static u64 *turn_stack(struct vm_stacks *stacks, const struct user_stack *user, 
 					      stacks->given + HIGHEST_MAX_DEPTH,
 					      min_u64(count, stacks->depth));
 	memcpy(stacks->given + first, user->frames, count * sizeof(u64));
-	turn_frames(&stacks->code_frames, stacks->frames + first, user->frames, count, store);
+	for (u32 i = 0; i < count; i++)
+		stacks->frames[first + i] =
+			turn_frame(&stacks->code_frames, user->frames[i], store);
 	stacks->store = store;
 	stacks->depth = user->depth;
 	stacks->epoch = stacks->code_frames.epoch;

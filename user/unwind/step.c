@@ -49,7 +49,7 @@ static enum step switch_go_stack(struct unwinding *unwinding, struct frame *fram
 	return STEP_CALLER;
 }
 
-/* A damaged return address is far more likely to lead into the middle of some. */
+/* A damaged return address is far more likely to lead into the middle of a function. */
 static bool is_start_of_code(const struct frame *frame, const struct unwind_state *state)
 {
 	const struct binary *binary = frame->file->binary;

@@ -22,5 +22,5 @@ struct outline {
 /* Capstone is too slow to go through every function that is sampled. */
 struct outline outline_of(const u8 *code);
 
-/* Whether what stands before it may be padding, or an end of other code. It reads that far on both sides. */
+/* Whether it may follow padding, or an end of other code. It needs INSTRUCTION_REACH on both sides. */
 bool may_start_code(const u8 *code);

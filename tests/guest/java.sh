@@ -19,6 +19,7 @@ use_version() {
 
 by_perf_events halves
 by_module halves
+others_by_module halves
 record_halves() {
 	attach run --mode wall -F 1000 -- "${RUN[@]}" Halves 8
 }
@@ -30,6 +31,7 @@ check_halves() {
 }
 
 declare_case container container debian perf native
+by_module container slow
 record_container() {
 	attach run --mode wall -F 1000 -- contained "${RUN[@]}" Halves 4
 }
@@ -38,6 +40,7 @@ check_container() {
 }
 
 by_perf_events dump
+by_module dump slow
 record_dump() {
 	dump_workload "${RUN[@]}" Halves 1
 }
@@ -117,6 +120,7 @@ check_locks() {
 
 declare_case virtual_21 virtual 21 perf native slow
 declare_case virtual_25 virtual 25 perf native slow
+others_by_module virtual
 record_virtual() {
 	attach run -F 2000 -- "${RUN[@]}" Virtual 2
 }

@@ -19,6 +19,7 @@ use_version() {
 
 by_perf_events halves
 by_module halves
+others_by_module halves
 record_halves() {
 	attach run --mode wall -F 1000 -- "${RUN[@]}" "$JS/halves.js" 8
 }
@@ -29,6 +30,7 @@ check_halves() {
 }
 
 declare_case container container debian perf native
+by_module container slow
 record_container() {
 	attach run --mode wall -F 1000 -- contained "${RUN[@]}" "$JS/halves.js" 4
 }
@@ -37,6 +39,7 @@ check_container() {
 }
 
 by_perf_events dump
+by_module dump slow
 record_dump() {
 	dump_workload "${RUN[@]}" "$JS/halves.js" 1
 }

@@ -34,6 +34,15 @@ by_module() {
 	declare_case "$1_by_module" "$1" debian module icount=2 6.12 "${@:2}"
 }
 
+# others_by_module NAME
+others_by_module() {
+	local version
+
+	for version in "${OTHER_VERSIONS[@]}"; do
+		declare_case "$1_${version}_by_module" "$1" "$version" module icount=2 6.12 slow
+	done
+}
+
 # Returns once a workload is "ready". Sets $target to its PID, and $cues to its input.
 # start_workload NAME COMMAND...
 start_workload() {

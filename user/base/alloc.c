@@ -47,6 +47,11 @@ void *xcalloc(size_t count, size_t size)
 	return checked(calloc(count ? count : 1, size));
 }
 
+void *xcalloc_aligned(size_t alignment, size_t size)
+{
+	return memset(checked(aligned_alloc(alignment, size)), 0, size);
+}
+
 void *xreallocarray(void *old, size_t count, size_t size)
 {
 	return checked(reallocarray(old, count ? count : 1, size));

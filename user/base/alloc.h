@@ -8,6 +8,7 @@
 /* These end the program when memory runs out; a recording keeps all that was flushed. */
 void *xmalloc(size_t size) __attribute__((returns_nonnull));
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
+void *xcalloc_aligned(size_t alignment, size_t size) __attribute__((returns_nonnull));
 void *xrealloc(void *old, size_t size) __attribute__((returns_nonnull));
 void *xreallocarray(void *old, size_t count, size_t size) __attribute__((returns_nonnull));
 void *xmemdup(const void *from, size_t size) __attribute__((returns_nonnull));

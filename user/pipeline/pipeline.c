@@ -136,35 +136,46 @@ static bool is_worth_feedback(struct pipeline *pipeline, const struct raw_sample
 		!(pipeline->nr_vm_stacks++ % VM_STACKS_PER_FEEDBACK));
 }
 
+/* A helper's stack, or else "own". NULL if it has no use beyond a check of the source's walk. */
+static const struct unwound *unwind_copy(struct pipeline *pipeline, const struct raw_sample *raw,
+					 struct resolved *stack, struct unwound *own)
+{
+	struct copy_unwinder *copies = &pipeline->copies;
+	const struct unwound *ready =
+		pipeline->lookahead ? lookahead_stack(pipeline->lookahead, copies, stack->space) :
+				      NULL;
+
+	if (!ready)
+		user_stack_unwind(copies, raw->copy, stack->space, raw->time_ns, false, own);
+	return user_stack_finish(copies, raw, ready ?: own, &stack->user) ? ready ?: own : NULL;
+}
+
 static __attribute__((noinline)) void
 unwind_and_intern(struct pipeline *pipeline, const struct raw_sample *raw,
 		  struct live_thread *thread, struct address_space *space, struct resolved *stack)
 {
-	struct unwound unwound = { 0 };
+	static const struct unwound empty;
+	const struct unwound *unwound = &empty;
+	struct unwound own;
 
 	pipeline->load.copies++;
 	if (thread->is_wanted)
-		unwound = user_stack_finish(
-			&pipeline->copies, raw, space,
-			pipeline->lookahead ?
-				lookahead_stack(pipeline->lookahead, &pipeline->copies, space) :
-				NULL,
-			&stack->user);
+		unwound = unwind_copy(pipeline, raw, stack, &own) ?: &empty;
 	/* Also for a thread that is left out, or its stacks would go on being copied. */
-	if (is_worth_feedback(pipeline, raw, &unwound)) {
-		vms_note_stack(pipeline->setup.vms, space, &unwound);
+	if (is_worth_feedback(pipeline, raw, unwound)) {
+		vms_note_stack(pipeline->setup.vms, space, unwound);
 		tell_source(pipeline, (struct feedback){ FEEDBACK_UNWOUND, .sample = raw,
-							 .space = space, .unwound = &unwound });
+							 .space = space, .unwound = unwound });
 	}
 	if (stack->runtime && thread->is_wanted)
 		runtime_jit_mend(&pipeline->copies, raw, stack->runtime, space, &stack->user);
 	if (raw->flags & RAW_INTERPRETED_LATE && stack->runtime && thread->is_wanted)
 		raw = fit_late_frames(pipeline, raw, thread, space, stack);
-	pipeline->stacks.is_from_copy = stack->user.frames == unwound.frames ||
+	pipeline->stacks.is_from_copy = stack->user.frames == unwound->frames ||
 					stack->user.frames == pipeline->copies.frames;
 	intern(pipeline, raw, thread, space, stack);
 	pipeline->stacks.is_from_copy = false;
-	if (unwound.met_unknown_code)
+	if (unwound->met_unknown_code)
 		upkeep_note_unknown_code(pipeline, raw, space);
 }
 

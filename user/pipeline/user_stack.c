@@ -31,43 +31,40 @@ static enum counter reason_for_copy(enum raw_user_stack outcome)
 	}
 }
 
-struct unwound user_stack_unwind(struct copy_unwinder *copies, const struct raw_sample *raw,
-				 struct address_space *space, bool by_rules_alone)
+void user_stack_unwind(struct copy_unwinder *copies, const struct stack_copy *copy,
+		       struct address_space *space, u64 time_ns, bool by_rules_alone,
+		       struct unwound *stack)
 {
-	struct unwound unwound = { copies->frames, copies->ranges, .max_depth = copies->max_depth,
-				   .by_rules_alone = by_rules_alone,
-				   .patches = copies->source_walks ? copies->patches : NULL };
 	struct unwind_state state;
 
-	if (raw->copy) {
-		unwind_state_init(&state, raw->copy);
-		unwind(copies->unwinder, &state, space, raw->time_ns, &unwound);
-	}
-	return unwound;
+	*stack = (struct unwound){ copies->frames, copies->ranges, .max_depth = copies->max_depth,
+				   .by_rules_alone = by_rules_alone,
+				   .patches = copies->source_walks ? copies->patches : NULL };
+	if (!copy)
+		return;
+	unwind_state_init(&state, copy);
+	unwind(copies->unwinder, &state, space, time_ns, stack);
 }
 
-struct unwound user_stack_finish(struct copy_unwinder *copies, const struct raw_sample *raw,
-				 struct address_space *space, const struct unwound *ready,
-				 struct user_stack *user)
+bool user_stack_finish(struct copy_unwinder *copies, const struct raw_sample *raw,
+		       const struct unwound *unwound, struct user_stack *user)
 {
-	struct unwound unwound = ready ? *ready : user_stack_unwind(copies, raw, space, false);
-
 	if (raw->user_stack <= RAW_USER_TOO_DEEP) {
-		if (unwound.depth)
-			check_walk(copies->account, user, &unwound);
-		return (struct unwound){ 0 };
+		if (unwound->depth)
+			check_walk(copies->account, user, unwound);
+		return false;
 	}
-	user->path = unwound.depth ? COUNT_PATH_COPY : COUNT_PATH_DROPPED;
+	user->path = unwound->depth ? COUNT_PATH_COPY : COUNT_PATH_DROPPED;
 	user->reason = copies->source_walks ? reason_for_copy(raw->user_stack) : COUNT_COPY_ASKED;
 	/* A walk that got beyond the end of the copy is the better of the two. */
-	if (unwound.is_whole ||
-	    (unwound.depth && (unwound.depth >= user->depth || !unwound.ran_out))) {
-		user->frames = unwound.frames;
-		user->depth = unwound.depth;
-		user->is_whole = unwound.is_whole;
-		user->cut = unwound.cut;
+	if (unwound->is_whole ||
+	    (unwound->depth && (unwound->depth >= user->depth || !unwound->ran_out))) {
+		user->frames = unwound->frames;
+		user->depth = unwound->depth;
+		user->is_whole = unwound->is_whole;
+		user->cut = unwound->cut;
 	}
-	return unwound;
+	return true;
 }
 
 enum cut user_stack_why_cut(const struct user_stack *user, const struct raw_sample *raw, u16 flags)

@@ -38,17 +38,17 @@ static inline struct user_stack user_stack_of(const struct raw_sample *raw, bool
 	};
 }
 
-/* The stack in a sample's copy, if it has one. It is valid until the next call. */
-struct unwound user_stack_unwind(struct copy_unwinder *copies, const struct raw_sample *raw,
-				 struct address_space *space, bool by_rules_alone);
+/* The stack in a sample's copy, which may be NULL. Its frames are valid until the next call. */
+void user_stack_unwind(struct copy_unwinder *copies, const struct stack_copy *copy,
+		       struct address_space *space, u64 time_ns, bool by_rules_alone,
+		       struct unwound *stack);
 
 /*
- * Gets that, unless it is ready. If the source's walk stopped early, it takes the walk's place, and is
- * returned. Otherwise it checks the walk, and an empty stack is returned.
+ * If the source's walk stopped early, that stack takes the walk's place. Otherwise it only checks
+ * the walk, and false is returned.
  */
-struct unwound user_stack_finish(struct copy_unwinder *copies, const struct raw_sample *raw,
-				 struct address_space *space, const struct unwound *ready,
-				 struct user_stack *user);
+bool user_stack_finish(struct copy_unwinder *copies, const struct raw_sample *raw,
+		       const struct unwound *unwound, struct user_stack *user);
 
 /* Why a stack with these flags is truncated. */
 enum cut user_stack_why_cut(const struct user_stack *user, const struct raw_sample *raw, u16 flags);

@@ -8,29 +8,28 @@
 
 #define MAX_STACK_RUNS 80
 
+struct stack_run {
+	u64 address;
+	u64 size; /* at least one 64-bit word */
+	const u8 *bytes;
+};
+
 /* The registers and stack bytes of a sample. Pages that were absent lie between the runs. */
 struct stack_copy {
 	const u64 *registers;
 	u32 unknown_registers; /* a bit for each, by the ABI's own numbers */
 	bool is_32_bit;
-	u32 nr_runs;
-	struct stack_run {
-		u64 address;
-		u64 size; /* at least one 64-bit word */
-		const u8 *bytes;
-	} runs[MAX_STACK_RUNS];
-	/* A source may leave these as zeroes. */
+	u16 nr_runs;
+	/* A source may leave these two as zeroes. */
 	struct stack_run code; /* around the innermost frame that has no table */
 	struct hrs_goroutine goroutine;
+	struct stack_run runs[MAX_STACK_RUNS];
 };
 
-/* An assignment that leaves out the unused runs. */
-static inline void stack_copy_assign(struct stack_copy *to, const struct stack_copy *from)
+/* A holder of many copies keeps only so much of each. The first run may be read even if it is unused. */
+static inline size_t stack_copy_size(const struct stack_copy *copy)
 {
-	size_t rest = offsetof(struct stack_copy, code);
-
-	memcpy(to, from, offsetof(struct stack_copy, runs) + from->nr_runs * sizeof(*from->runs));
-	memcpy((u8 *)to + rest, (const u8 *)from + rest, sizeof(*to) - rest);
+	return offsetof(struct stack_copy, runs) + (copy->nr_runs ?: 1) * sizeof(*copy->runs);
 }
 
 /* A thread's registers in one frame of a copied stack. */

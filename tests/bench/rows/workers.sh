@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-export TITLE="Replays of real programs whose stacks are all copied, by this machine's clock" NATIVE=yes
+export TITLE="Replays of real programs whose stacks are all copied, by this machine's clock" NATIVE=yes REPEATS=7
 
 # per_second NAME WORKERS: of further samples, so that start-up and naming drop out
 per_second() {

@@ -21,7 +21,7 @@ static void *hold_while_idle(void *unused)
 	return unused;
 }
 
-Test(watchdog, an_idle_holder_of_a_lock_gets_normal_priority)
+static void block_after(int quick_batches)
 {
 	struct watchdog *watchdog = watchdog_create();
 	struct timespec until;
@@ -32,6 +32,10 @@ Test(watchdog, an_idle_holder_of_a_lock_gets_normal_priority)
 	cr_assert(background_start(&thread, "holder", hold_while_idle, NULL));
 	while (!holder)
 		usleep(1000);
+	while (quick_batches--) {
+		watchdog_begin_work(watchdog);
+		watchdog_end_work(watchdog);
+	}
 	usleep(50000);
 	cr_expect_eq(sched_getscheduler(holder), SCHED_IDLE, "a sleep between work is no reason");
 	watchdog_begin_work(watchdog);
@@ -41,4 +45,14 @@ Test(watchdog, an_idle_holder_of_a_lock_gets_normal_priority)
 	watchdog_end_work(watchdog);
 	pthread_join(thread, NULL);
 	watchdog_destroy(watchdog);
+}
+
+Test(watchdog, an_idle_holder_of_a_lock_gets_normal_priority)
+{
+	block_after(0);
+}
+
+Test(watchdog, the_same_holds_for_a_recorder_that_was_behind)
+{
+	block_after(1000);
 }

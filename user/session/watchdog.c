@@ -13,12 +13,21 @@
 #include "process/thread_stat.h"
 
 #define LOOK_EVERY_NS (10 * NS_PER_MS)
+/* After so many rests in a row that were no longer than this, the next is taken to be short too. */
+#define SHORT_REST_NS (20 * NS_PER_US)
+#define SHORT_RESTS 8
 
 struct watchdog {
 	u32 watched;
 	int timer;
 	atomic_bool is_ending;
+	_Atomic u64 working_since_ns; /* 0 during a rest */
 	pthread_t thread;
+
+	/* These are the watched thread's own. */
+	u64 resting_since_ns;
+	u32 short_rests;
+	bool is_looking;
 };
 
 static void end_idle_priority(void)
@@ -43,7 +52,11 @@ static void *run(void *argument)
 
 	while (read(watchdog->timer, &expirations, sizeof(expirations)) > 0 &&
 	       !watchdog->is_ending) {
-		if (thread_read_stat(watchdog->watched, &stat) && stat.state != 'R')
+		u64 since_ns = watchdog->working_since_ns;
+
+		if (since_ns && monotonic_ns() - since_ns >= LOOK_EVERY_NS &&
+		    thread_read_stat(watchdog->watched, &stat) && stat.state != 'R' &&
+		    since_ns == watchdog->working_since_ns)
 			end_idle_priority();
 	}
 	return NULL;
@@ -68,11 +81,14 @@ struct watchdog *watchdog_create(void)
 	return NULL;
 }
 
-static void look_every(struct watchdog *watchdog, long ns)
+static void set_looking(struct watchdog *watchdog, bool is_looking)
 {
-	if (watchdog)
-		timerfd_settime(watchdog->timer, 0, &(struct itimerspec){ { 0, ns }, { 0, ns } },
-				NULL);
+	long ns = is_looking ? LOOK_EVERY_NS : 0;
+
+	if (watchdog->is_looking == is_looking)
+		return;
+	watchdog->is_looking = is_looking;
+	timerfd_settime(watchdog->timer, 0, &(struct itimerspec){ { 0, ns }, { 0, ns } }, NULL);
 }
 
 void watchdog_destroy(struct watchdog *watchdog)
@@ -88,10 +104,25 @@ void watchdog_destroy(struct watchdog *watchdog)
 
 void watchdog_begin_work(struct watchdog *watchdog)
 {
-	look_every(watchdog, LOOK_EVERY_NS);
+	u64 now_ns;
+
+	if (!watchdog)
+		return;
+	now_ns = monotonic_ns();
+	if (now_ns - watchdog->resting_since_ns > SHORT_REST_NS)
+		watchdog->short_rests = 0;
+	else if (watchdog->short_rests < SHORT_RESTS)
+		watchdog->short_rests++;
+	watchdog->working_since_ns = now_ns;
+	set_looking(watchdog, true);
 }
 
+/* A recorder that is behind leaves the timer on: in a virtual machine, to set it takes microseconds. */
 void watchdog_end_work(struct watchdog *watchdog)
 {
-	look_every(watchdog, 0);
+	if (!watchdog)
+		return;
+	watchdog->working_since_ns = 0;
+	set_looking(watchdog, watchdog->short_rests == SHORT_RESTS);
+	watchdog->resting_since_ns = monotonic_ns();
 }

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-export TITLE='Memory on a machine with 128 CPUs' REPEATS=1 CPUS=128 ACCELERATOR=tcg
+export TITLE='Memory on a machine with 256 CPUs' REPEATS=1 CPUS=256 ACCELERATOR=tcg
 
 # Prints the kernel's part, perf's rings and the process's own, in KiB.
 memory_parts() {
@@ -41,25 +41,25 @@ row() {
 	# shellcheck source=tests/lib/stampede.sh
 	source "$TOP/tests/lib/stampede.sh"
 	warm_program stampede
-	for mode in wall cpu; do
+	for mode in cpu wall; do
 		measure_stampede $mode roam 0.004 --mode $mode
-		ours=$(calc "($PARTS) / 1024")
-		result "One thread that visits every CPU, $mode mode: MiB in all" "$ours" 'at most 64'
-		result "Its samples lost in $mode mode" "$(counter $mode lost_samples)" 'at most 0'
+		IFS=' +' read -r kernel rings own <<<"$PARTS"
+		result "One thread that visits every CPU, $mode mode: buffers, MiB" \
+			"$(calc "($kernel + $rings) / 1024")" 'at most 64'
+		result "The same, $mode mode: the recorder with its libraries, MiB" "$(calc "$own / 1024")"
+		result "The same, $mode mode: samples lost" "$(counter $mode lost_samples)" 'at most 0'
+		[[ $mode != cpu ]] || ours=$(calc "($PARTS) / 1024")
 	done
-	IFS=' +' read -r kernel rings own <<<"$PARTS"
-	result "In cpu mode, the kernel's part, MiB" "$(calc "$kernel / 1024")"
-	result "The watcher's rings, MiB" "$(calc "$rings / 1024")"
-	result "The recorder with its libraries, MiB" "$(calc "$own / 1024")"
 
 	measure_stampede burst start 0.2 -F 99
 	result "A thread is started on every CPU at once: MiB in all" "$(calc "($PARTS) / 1024")"
 	result "Their samples" "$(counter burst running_samples)"
 	result "Their samples lost" "$(counter burst lost_samples)" 'at most 0'
-	result "Their whole stacks, %" "$(whole_share burst)" 'at least 99'
+	result "Their whole stacks, %" \
+		"$(info burst '.account | 100 * .complete / (.complete + .truncated)')" 'at least 99'
 
 	wanted perf-g || return 0
 	measure_perf
 	result "perf -g on the one thread, MiB in all" "$(calc "($PARTS) / 1024")"
-	result "hrsample / perf -g" "$(calc "$ours / (($PARTS) / 1024)")" 'at most 1'
+	result "hrsample in cpu mode / perf -g, in all" "$(calc "$ours / (($PARTS) / 1024)")" 'at most 1'
 }

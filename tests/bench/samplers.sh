@@ -204,7 +204,7 @@ cost_ratio() {
 }
 
 # Recording and report together at 4000 Hz, against perf's only way to whole stacks. The targets
-# for a sample are $MOST_NS and, if it is set, $MOST_BYTES.
+# for a sample are $MOST_NS and, if it is set, $MOST_BYTES. perf takes minutes, and runs once.
 # compare_with_dwarf SHORT LONG COMMAND...
 compare_with_dwarf() {
 	local sampler
@@ -213,8 +213,9 @@ compare_with_dwarf() {
 	measure_both none 0 "$@"
 	for sampler in hrsample dwarf; do
 		wanted $sampler || continue
+		[[ $sampler != dwarf || $REPEAT == 1 ]] || continue
 		# The first report pays for reading its files.
-		WITH_REPORT=yes measure $sampler short 4000 "${@:3}" "$1"
+		((REPEAT > 1)) || WITH_REPORT=yes measure $sampler short 4000 "${@:3}" "$1"
 		WITH_REPORT=yes measure_both $sampler 4000 "$@"
 		cost[$sampler]=$(per_sample $sampler busy)
 		result "${SAMPLER_NAMES[$sampler]}: ns a sample" "${cost[$sampler]}" \

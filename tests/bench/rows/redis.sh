@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-export TITLE='redis-server and redis-benchmark at 4000 Hz, recording and report together' REPEATS=1
+export TITLE='redis-server and redis-benchmark at 4000 Hz, recording and report together' REPEATS=5
 
 row() {
 	warm_program redis-server redis-benchmark redis-cli perf

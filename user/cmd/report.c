@@ -219,6 +219,7 @@ static int parse(struct request *request, int argc, char **argv, struct error *e
 		request->options.limit =
 			request->format->content == CONTENT_PROSE ? DEFAULT_ROWS : 0;
 	request->view.keep_events = request->format->keeps_events;
+	request->view.hides_addresses = !request->view.keep_events && request->write != write_pprof;
 	request->view.keeps_tasks = request->format->content != CONTENT_PROSE &&
 				    request->write != write_json &&
 				    request->write != write_perf_script;

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "profile/causes.h"
+#include "profile/leaves.h"
 #include "profile/parked.h"
 #include "profile/path.h"
 #include "profile/sources.h"
@@ -25,6 +26,7 @@ void profile_deinit(struct profile *profile)
 {
 	array_for_each(source, &profile->sources) {
 		array_free(&source->threads);
+		array_free(&source->first_traces);
 		array_free(&source->object_names);
 		free(source->sites_of_frame);
 		free(source->is_stack_named);
@@ -135,19 +137,19 @@ static void note_wait(struct trace *trace, const struct sample *sample, const ch
 
 /* Returns its number plus 1. Most samples have a known trace, and need none built in memory. */
 static __attribute__((noinline)) u32 add_trace(struct profile *profile, u32 source,
-					       const struct sample *sample, u64 key)
+					       const struct sample *sample)
 {
 	struct trace *trace =
 		array_reserve(&profile->traces, profile->traces.count + 1) + profile->traces.count;
 
 	*trace = trace_for(profile, source, sample);
 	trace->origin = profile->traces.count++;
-	map_set(&profile->trace_of, key, profile->traces.count);
 	return profile->traces.count;
 }
 
-static __always_inline u32 trace_of(struct profile *profile, u32 source,
-				    const struct sample *sample)
+/* For any but the first trace of a stack. Returns its number plus 1. */
+static __attribute__((noinline)) u32 find_later_trace(struct profile *profile, u32 source,
+						      const struct sample *sample)
 {
 	struct trace trace = trace_for(profile, source, sample);
 	u64 key = trace_key(&trace);
@@ -156,7 +158,38 @@ static __always_inline u32 trace_of(struct profile *profile, u32 source,
 	while ((found = map_get(&profile->trace_of, key)) &&
 	       !traces_are_alike(&profile->traces.items[found - 1], &trace))
 		key++;
-	found = found ?: add_trace(profile, source, sample, key);
+	if (!found) {
+		found = add_trace(profile, source, sample);
+		map_set(&profile->trace_of, key, found);
+	}
+	return found;
+}
+
+static __attribute__((noinline)) void cover_stacks(struct profile_input *source)
+{
+	size_t before = source->first_traces.count, count = source->recording->stacks.count;
+
+	memset(array_reserve(&source->first_traces, count) + before, 0,
+	       (count - before) * sizeof(u32));
+	source->first_traces.count = count;
+}
+
+static __always_inline u32 trace_of(struct profile *profile, u32 source_index,
+				    const struct sample *sample)
+{
+	struct profile_input *source = &profile->sources.items[source_index];
+	struct trace trace = trace_for(profile, source_index, sample);
+	u32 found;
+
+	if (unlikely(sample->stack >= source->first_traces.count))
+		cover_stacks(source);
+	found = source->first_traces.items[sample->stack];
+	if (!found) {
+		found = add_trace(profile, source_index, sample);
+		source->first_traces.items[sample->stack] = found;
+	} else if (!traces_are_alike(&profile->traces.items[found - 1], &trace)) {
+		found = find_later_trace(profile, source_index, sample);
+	}
 	if (sample->state != STATE_RUNNING)
 		note_wait(&profile->traces.items[found - 1], sample, trace.object);
 	return found - 1;
@@ -477,8 +510,12 @@ int profile_too_large(struct error *err)
 int profile_finish(struct profile *profile, const struct functions *functions, struct error *err)
 {
 	map_free(&profile->trace_of);
+	array_for_each(source, &profile->sources)
+		array_free(&source->first_traces);
 	if (sources_sum_up(profile, err))
 		return -1;
+	if (profile->view->hides_addresses && profile->header.mode == MODE_CPU && !profile->causes)
+		leaves_merge(profile);
 	add_marks(profile);
 	array_for_each(trace, &profile->traces)
 		profile_name_trace(profile, functions, trace);

@@ -69,6 +69,7 @@ struct profile_input {
 	const char *host, *labels[MAX_LABELS]; /* clean */
 	ARRAY(struct source_thread) threads;
 	ARRAY(const char *) object_names; /* clean */
+	ARRAY(u32) first_traces; /* by stack, plus 1, while samples are added; most have no other */
 	struct site_range *sites_of_frame;
 	/* While traces are named */
 	const struct recording_functions *functions;
@@ -112,7 +113,7 @@ struct profile {
 	u32 filters_passed; /* by one sample at least */
 	u64 memory_limit, more_memory;
 	bool too_large;
-	struct map trace_of;
+	struct map trace_of; /* those that are not the first of their stack */
 	struct arena batches; /* of the traces */
 	struct batch_order batch_order; /* of the latest sample's run */
 	u32 state_sites[STATE_COUNT], truncated_site, gc_site, no_stack_site, missed_site,

@@ -45,6 +45,21 @@ static void add_batches(float *restrict sum, const float *restrict more)
 		sum[i] += more[i];
 }
 
+void trace_tally_merge(struct trace_tally *sum, const struct trace_tally *more, struct arena *arena)
+{
+	sum->ns += more->ns;
+	sum->samples += more->samples;
+	sum->variance += more->variance;
+	if (!more->batches) {
+		trace_tally_add_to_batch(sum, more->only_batch, more->only_sum, arena);
+	} else if (sum->batches) {
+		add_batches(sum->batches, more->batches);
+	} else {
+		sum->batches = more->batches;
+		sum->batches[sum->only_batch] += sum->only_sum;
+	}
+}
+
 void tally_add(struct tally *sum, const struct tally *more)
 {
 	sum->ns += more->ns;

@@ -62,6 +62,9 @@ static inline void trace_tally_add_to_batch(struct trace_tally *tally, u32 batch
 		trace_tally_add_early(tally, batch, ns, arena);
 }
 
+/* The sum may take over the other's batches. */
+void trace_tally_merge(struct trace_tally *sum, const struct trace_tally *more,
+		       struct arena *arena);
 void tally_add(struct tally *sum, const struct tally *more);
 void tally_add_trace(struct tally *sum, const struct trace_tally *more);
 

@@ -43,6 +43,7 @@ struct view {
 	size_t longest; /* how many of the longest waits to find */
 	bool include_idle; /* no thread counts as idle */
 	bool keeps_tasks; /* beside the threads, for formats that keep the two apart themselves */
+	bool hides_addresses; /* the format shows no more of a frame than its lines */
 	bool keep_events; /* for formats that show the order of time */
 };
 

@@ -31,9 +31,12 @@ static u64 hash_of_frame(const struct frame *frame)
 {
 	u64 hash = hash_u64(frame->start) + frame->dso;
 
-	for (u32 i = 0; i < frame->nr_locations; i++)
-		hash = hash_u64(hash_u64(hash + (uintptr_t)frame->locations[i].name) +
-				frame->locations[i].line);
+	for (u32 i = 0; i < frame->nr_locations; i++) {
+		const struct location *location = &frame->locations[i];
+
+		hash = hash_u64(hash + (uintptr_t)location->name) + (uintptr_t)location->file;
+		hash = hash_u64(hash) + location->line;
+	}
 	return hash;
 }
 
@@ -63,53 +66,53 @@ static u64 shown_stack(struct twins *twins, const struct trace *trace)
 	return (u64)stack->caller << 32 | first_twin(twins, stack->frame);
 }
 
-/* Returns the earlier trace that this one can be added to. Otherwise it is noted at that number. */
-static struct trace *find_or_note(struct profile *profile, struct twins *twins, struct map *numbers,
-				  const struct trace *trace, size_t number)
+static bool may_be_merged(const struct trace *trace)
 {
-	u64 shown = shown_stack(twins, trace);
-	u64 key = shown + hash_u64((u64)trace->source << 32 | trace->thread);
-	u32 found = map_get(numbers, key);
-	struct trace *first;
+	return trace->stack && !trace->flags && trace->state == STATE_RUNNING && !trace->object &&
+	       !trace->waker;
+}
 
-	if (!found) {
-		map_set(numbers, key, number + 1);
-		return NULL;
+/*
+ * For the traces from that one on which have its source. Those that stay are moved down to *kept.
+ * Returns the first that is left.
+ */
+static size_t merge_in_source(struct profile *profile, size_t at, size_t *kept)
+{
+	struct trace *traces = profile->traces.items;
+	u32 source = traces[at].source;
+	const struct recording *recording = profile->sources.items[source].recording;
+	struct twins twins = { recording,
+			       .first_of = xcalloc(recording->frames.count, sizeof(u32)) };
+	struct map numbers = { 0 };
+
+	for (; at < profile->traces.count && traces[at].source == source; at++) {
+		const struct trace *trace = &traces[at];
+
+		if (may_be_merged(trace)) {
+			u64 key = shown_stack(&twins, trace) + hash_u64(trace->thread);
+			u32 found = map_get(&numbers, key);
+
+			/* With one thread, equal keys mean equal stacks. */
+			if (found && traces[found - 1].thread == trace->thread) {
+				trace_tally_merge(&traces[found - 1].tally, &trace->tally,
+						  &profile->batches);
+				continue;
+			}
+			map_set(&numbers, key, *kept + 1);
+		}
+		traces[(*kept)++] = *trace;
 	}
-	first = &profile->traces.items[found - 1];
-	if (first->source != trace->source || first->thread != trace->thread ||
-	    shown_stack(twins, first) != shown)
-		return NULL;
-	return first;
+	free(twins.first_of);
+	map_free(&twins.by_hash);
+	map_free(&numbers);
+	return at;
 }
 
 void leaves_merge(struct profile *profile)
 {
-	struct twins twins = { 0 };
-	struct map numbers = { 0 };
 	size_t kept = 0;
 
-	array_for_each(trace, &profile->traces) {
-		const struct recording *recording = profile->sources.items[trace->source].recording;
-		struct trace *first = NULL;
-
-		/* Each source's traces lie together. */
-		if (unlikely(twins.recording != recording)) {
-			free(twins.first_of);
-			map_free(&twins.by_hash);
-			twins.recording = recording;
-			twins.first_of = xcalloc(recording->frames.count, sizeof(*twins.first_of));
-		}
-		if (trace->stack && !trace->flags && trace->state == STATE_RUNNING &&
-		    !trace->object && !trace->waker)
-			first = find_or_note(profile, &twins, &numbers, trace, kept);
-		if (first)
-			trace_tally_merge(&first->tally, &trace->tally, &profile->batches);
-		else
-			profile->traces.items[kept++] = *trace;
-	}
+	for (size_t at = 0; at < profile->traces.count;)
+		at = merge_in_source(profile, at, &kept);
 	profile->traces.count = kept;
-	free(twins.first_of);
-	map_free(&twins.by_hash);
-	map_free(&numbers);
 }

@@ -163,7 +163,7 @@ shared_rings_under_fire_check() {
 # Its first thread sleeps, and the others make no switch that would show them to have left.
 test_case running_threads_leave tcg 6.12
 running_threads_leave_guest() {
-	local cgroup=/sys/fs/cgroup/leaving mode
+	local cgroup=/sys/fs/cgroup/leaving mode acted
 
 	mountpoint -q /sys/kernel/tracing || mount -t tracefs tracefs /sys/kernel/tracing
 	mkdir $cgroup $cgroup-{left,right}
@@ -180,8 +180,13 @@ running_threads_leave_guest() {
 		expect_eq "$mode: moves of a busy stranger that were acted on" \
 			"$(moves_acted_on "$TARGET" $cgroup-{left,right,left,right})" 0
 		kill $!
-		expect_eq "$mode: its move into the cgroup" "$(moves_acted_on "$TARGET" $cgroup)" 1
-		expect_eq "$mode: and out of it" "$(moves_acted_on "$TARGET" $cgroup-left)" 1
+		# The kernel's own threads can't be kept off that CPU, and may have it at the instant of a move.
+		for _ in 1 2 3; do
+			expect_eq "$mode: its move into the cgroup" "$(moves_acted_on "$TARGET" $cgroup)" 1
+			acted=$(moves_acted_on "$TARGET" $cgroup-left)
+			[[ $mode == cpu && $acted == 0 ]] || break
+		done
+		expect_eq "$mode: and out of it" "$acted" 1
 		stop_recording
 	done
 }

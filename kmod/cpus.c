@@ -3,6 +3,8 @@
 #include <linux/slab.h>
 
 #include "cpus.h"
+#include "sample.h"
+#include "second_walk.h"
 
 static enum cpuhp_state hotplug_state;
 
@@ -28,6 +30,7 @@ void hrs_cpu_refresh(void *hrs_cpus)
 	bool on_target;
 
 	lockdep_assert_irqs_disabled();
+	hrs_sample_close(cpu);
 	cpu->sampling = cpu->online && READ_ONCE(ctx->phase) == HRS_STARTED &&
 			cpumask_test_cpu(cpu->number, ctx->cpu_mask);
 	timer->enabled = cpu->sampling && ctx->config.flags & HRS_CONFIG_RUNNING;
@@ -123,6 +126,20 @@ static void deliver_wait(struct irq_work *work)
 	hrs_allow_fast_switches(sampler);
 }
 
+static void on_tasklet(struct tasklet_struct *tasklet)
+{
+	struct hrs_sampler *sampler = container_of(tasklet, struct hrs_sampler, cpu.second_walk);
+
+	/* A CPU that goes offline closes its sample, and leaves the tasklet to another. */
+	if (sampler->cpu.number != smp_processor_id())
+		return;
+	local_irq_disable();
+	hrs_second_walk_of_current(&sampler->cpu);
+	if (!sampler->timer.armed)
+		hrs_cpu_give_back_buffers(&sampler->cpu);
+	local_irq_enable();
+}
+
 int hrs_cpus_init(struct hrs_cpus *cpus, struct hrs_task_scope *scope,
 		  struct hrs_address_spaces *spaces)
 {
@@ -140,6 +157,7 @@ int hrs_cpus_init(struct hrs_cpus *cpus, struct hrs_task_scope *scope,
 		sampler->cpu.pool = &cpus->pool;
 		sampler->cpu.number = number;
 		raw_spin_lock_init(&sampler->cpu.losses.lock);
+		tasklet_setup(&sampler->cpu.second_walk, on_tasklet);
 		hrs_timer_init(&sampler->timer, &sampler->cpu);
 		sampler->waits.cpu = &sampler->cpu;
 		sampler->waits.scope = scope;
@@ -197,6 +215,7 @@ void hrs_cpus_detach(struct hrs_cpus *cpus)
 	cpuhp_state_remove_instance_nocalls(hotplug_state, &cpus->hotplug);
 	for_each_possible_cpu(number) {
 		irq_work_sync(&per_cpu_ptr(cpus->samplers, number)->waits.delivery);
+		tasklet_kill(&per_cpu_ptr(cpus->samplers, number)->cpu.second_walk);
 		per_cpu_ptr(cpus->samplers, number)->cpu.online = false;
 	}
 }

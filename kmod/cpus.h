@@ -27,7 +27,7 @@ void hrs_hotplug_unregister(void);
 int hrs_cpus_init(struct hrs_cpus *cpus, struct hrs_task_scope *scope,
 		  struct hrs_address_spaces *spaces);
 int hrs_cpus_attach(struct hrs_cpus *cpus);
-/* Call it in any phase but HRS_STARTED. No timer or wait's irq_work is left afterwards. */
+/* Call it in any phase but HRS_STARTED. No timer, tasklet or wait's irq_work is left afterwards. */
 void hrs_cpus_detach(struct hrs_cpus *cpus);
 void hrs_cpus_free_buffers(struct hrs_cpus *cpus);
 

@@ -11,9 +11,8 @@
 
 #define MAX_ANCESTORS 4
 
-/* A sample's work, less what each one costs anyway. It grows with max_depth beyond this depth. */
+/* A sample's work, less what each one costs anyway. */
 #define WORK_OF_A_SAMPLE 90000
-#define USUAL_DEPTH 2048U
 #define WORK_OF_A_NATIVE_FRAME 18
 #define WORK_OF_A_MISS 450
 /* A cold cache must not take all the work: a sleeper may get no second sample. */
@@ -127,89 +126,83 @@ static const struct hrs_interpreter *inherited(struct hrs_address_spaces *spaces
 	return NULL;
 }
 
-static void forget_section(struct hrs_unwinder *unwinder, const struct hrs_interp_stack *section,
-			   u64 now)
+void hrs_forget_definitions(struct hrs_unwinder *unwinder, struct hrs_sample *sample)
 {
-	hrs_for_each_definition(code, section)
-		hrs_code_forget(&unwinder->codes, code->key, now);
-}
-
-void hrs_forget_definitions(struct hrs_unwinder *unwinder, const struct hrs_sample *sample)
-{
-	const u64 *frames = (const void *)sample + sample->record.fixed_size;
-
 	if (sample->flags & HRS_SAMPLE_INTERPRETED)
-		forget_section(unwinder,
-			       (const void *)(frames + sample->nr_kernel + sample->nr_user),
-			       sample->time_ns);
+		hrs_forget_section(&unwinder->codes, hrs_interp_section(sample), sample->time_ns);
 }
 
 /* What the native stack leaves for the interpreter's. */
 static s32 work_left(const struct hrs_unwinder *unwinder, const struct hrs_sample *sample,
 		     u32 copy_bytes)
 {
-	return WORK_OF_A_SAMPLE * max_t(u32, unwinder->ctx->config.max_depth, USUAL_DEPTH) /
-		       USUAL_DEPTH -
+	return hrs_scale_to_depth(unwinder, WORK_OF_A_SAMPLE) -
 	       WORK_OF_A_NATIVE_FRAME * sample->nr_user -
 	       WORK_OF_A_MISS * min(unwinder->nr_misses, MOST_MISSES_CHARGED) -
 	       copy_bytes / HRS_BYTES_A_UNIT_OF_WORK;
 }
 
-/* Without the pages, it adds nothing and returns false if a read met a fault. */
-static noinline bool follow(struct hrs_unwinder *unwinder, struct hrs_sample *sample,
-			    struct task_struct *task, u64 sp,
-			    const struct hrs_description *description, u8 flags, u32 room, s32 work,
-			    struct hrs_page_cache *pages)
+/* Without the pages, it returns false if a read met a fault. */
+static noinline bool follow(struct hrs_walker *walk, const struct hrs_description *description,
+			    u8 flags, struct hrs_page_cache *pages)
 {
-	u64 seed = unwinder->spaces->code_seed;
-	struct hrs_walker walk = {
-		.section = hrs_sample_end(sample),
-		.end = hrs_sample_end(sample) + min(room, HRS_MAX_INTERP_BYTES),
-		.max_depth = unwinder->ctx->config.max_depth,
-		.work = work,
-		.limit = TASK_SIZE_MAX - sizeof(u64),
-		.thread_pointer = hrs_arch_thread_pointer(task),
-		.sp = sp,
-		.loop_register = task == current ? hrs_arch_loop_register() : 0,
-		.seed = seed,
-		.process = hrs_fold(hrs_fold(seed + task->self_exec_id, task->tgid),
-				    task->group_leader->start_time),
-		.now = sample->time_ns,
-		.codes = &unwinder->codes,
-		.memory = pages,
-		.will_commit = true,
-	};
+	s32 work = walk->work;
 
-	*walk.section = (struct hrs_interp_stack){ .type = HRS_SECTION_CHAIN, .flags = flags };
-	hrs_run_walker(&walk, runtimes[description->kind][!!pages], description);
-	if (unlikely(walk.faults) && !pages) {
-		forget_section(unwinder, walk.section, walk.now);
-		return false;
-	}
-	unwinder->has_more_to_define =
-		walk.left_new_codes && walk.section->flags & HRS_INTERP_DEFINES;
-	sample->record.size += walk.section->size;
-	sample->flags |= HRS_SAMPLE_INTERPRETED;
-	return true;
+	walk->memory = pages;
+	*walk->section = (struct hrs_interp_stack){ .type = HRS_SECTION_CHAIN, .flags = flags };
+	hrs_run_walker(walk, runtimes[description->kind][!!pages], description);
+	if (likely(!walk->faults) || pages || walk->is_abandoned)
+		return true;
+	if (walk->will_commit)
+		hrs_forget_section(walk->codes, walk->section, walk->now);
+	walk->work = work;
+	return false;
 }
 
-void hrs_walk_interpreter(struct hrs_unwinder *unwinder, struct hrs_sample *sample,
-			  struct task_struct *task, u64 sp, u32 room, u32 copy_bytes)
+bool hrs_follow_interpreter(struct hrs_unwinder *unwinder, struct task_struct *task,
+			    struct hrs_walker *walk)
 {
-	s32 work = work_left(unwinder, sample, copy_bytes);
 	const struct hrs_interpreter *own, *found;
 	u8 flags;
 
-	if (!READ_ONCE(unwinder->spaces->code_seed) || sample->user_stack == HRS_USER_32_BIT)
-		return;
+	walk->max_depth = unwinder->ctx->config.max_depth;
+	walk->limit = TASK_SIZE_MAX - sizeof(u64);
+	walk->thread_pointer = hrs_arch_thread_pointer(task);
+	walk->loop_register = task == current ? hrs_arch_loop_register() : 0;
+	walk->seed = unwinder->spaces->code_seed;
+	walk->process = hrs_fold(hrs_fold(walk->seed + task->self_exec_id, task->tgid),
+				 task->group_leader->start_time);
+	walk->codes = &unwinder->codes;
+
 	hrs_rcu_lock_irqs_off();
 	own = interpreter_of(hrs_address_spaces_find(unwinder->spaces, current->mm));
 	found = own ?: inherited(unwinder->spaces, task);
 	flags = own ? 0 : HRS_INTERP_INHERITED;
 	if (found &&
-	    !(hrs_uses(HRS_FAST_DIRECT_READS) &&
-	      follow(unwinder, sample, task, sp, &found->description, flags, room, work, NULL)))
-		follow(unwinder, sample, task, sp, &found->description, flags, room, work,
-		       &(struct hrs_page_cache){});
+	    !(hrs_uses(HRS_FAST_DIRECT_READS) && follow(walk, &found->description, flags, NULL)))
+		follow(walk, &found->description, flags, &(struct hrs_page_cache){});
 	hrs_rcu_unlock_irqs_off();
+	return found;
+}
+
+void hrs_walk_interpreter(struct hrs_unwinder *unwinder, struct hrs_sample *sample,
+			  struct task_struct *task, u64 sp, u32 room, u32 copy_bytes)
+{
+	struct hrs_walker walk = {
+		.section = hrs_sample_end(sample),
+		.end = hrs_sample_end(sample) + min(room, HRS_MAX_INTERP_BYTES),
+		.work = work_left(unwinder, sample, copy_bytes),
+		.sp = sp,
+		.now = sample->time_ns,
+		.will_commit = true,
+	};
+
+	if (!READ_ONCE(unwinder->spaces->code_seed) || sample->user_stack == HRS_USER_32_BIT ||
+	    !hrs_follow_interpreter(unwinder, task, &walk))
+		return;
+	unwinder->has_more_to_define = hrs_has_more_to_define(&walk);
+	unwinder->ran_short =
+		walk.ran_short && (walk.left_new_codes || walk.section->outcome == HRS_INTERP_CUT);
+	sample->record.size += walk.section->size;
+	sample->flags |= HRS_SAMPLE_INTERPRETED;
 }

@@ -2,11 +2,22 @@
 #ifndef HRS_PERCPU_H
 #define HRS_PERCPU_H
 
+#include <linux/interrupt.h>
+
 #include <asm/local64.h>
 
 #include "clock.h"
 #include "losses.h"
 #include "pool.h"
+
+/* A sample that is left uncommitted at the ring's head, for a second walk; see second_walk.c. */
+struct hrs_open_sample {
+	struct hrs_sample *sample; /* or NULL */
+	const struct task_struct *task; /* it is only compared; NULL for the sweep's */
+	struct hrs_frame place; /* of that task, in its program */
+	u32 width_ns;
+	bool is_being_walked;
+};
 
 /* Where one CPU writes a recording's samples and counts its time. Only it does, with interrupts off. */
 struct hrs_cpu {
@@ -28,6 +39,8 @@ struct hrs_cpu {
 	struct hrs_stats count; /* its cpu_ns holds only the softirqs that ran in the idle task */
 	struct hrs_pool *pool;
 	struct hrs_buffers *last_borrowed;
+	struct hrs_open_sample open;
+	struct tasklet_struct second_walk;
 	struct hrs_losses losses;
 };
 
@@ -45,10 +58,13 @@ static inline struct hrs_buffers *hrs_cpu_take_buffers(struct hrs_cpu *cpu)
 	return buffers;
 }
 
-/* Whoever took them sees to this, unless the timer is armed: it does when it finds no target. */
+/*
+ * Whoever took them sees to this, unless the timer is armed: it does when it finds no target. While
+ * a sample is open, it is left to the second walk.
+ */
 static inline void hrs_cpu_give_back_buffers(struct hrs_cpu *cpu)
 {
-	if (!cpu->pool->is_shared || !cpu->buffers)
+	if (!cpu->pool->is_shared || !cpu->buffers || cpu->open.sample)
 		return;
 	hrs_pool_give_back(cpu->buffers);
 	cpu->buffers = NULL;

@@ -105,7 +105,8 @@ struct hrs_recording *hrs_recording_create(bool kernel_stacks)
  *  - the tick goes first, since its sweep counts on the probes to keep threads off their CPUs;
  *  - probes arm timers and queue irq_works and the targets' work;
  *  - that work arms timers, and both queue the pool's workers;
- *  - timers and the waits' irq_works write to rings and queue the reader's irq_work.
+ *  - timers and the waits' irq_works schedule the tasklets;
+ *  - all three write to rings and queue the reader's irq_work.
  * The address spaces' notifiers touch only their own space, which outlives them.
  */
 void hrs_recording_destroy(struct hrs_recording *rec)

@@ -44,8 +44,10 @@ noinline void hrs_sample_lose(struct hrs_cpu *cpu, struct task_struct *task, u64
 
 static noinline struct hrs_buffers *buffers_with_room(struct hrs_cpu *cpu)
 {
-	struct hrs_buffers *buffers = hrs_cpu_take_buffers(cpu);
+	struct hrs_buffers *buffers;
 
+	hrs_sample_close(cpu);
+	buffers = hrs_cpu_take_buffers(cpu);
 	return buffers && hrs_ring_room(&buffers->ring) >= cpu->ctx->room_needed ? buffers : NULL;
 }
 
@@ -132,6 +134,52 @@ __always_inline void hrs_sample_commit(struct hrs_cpu *cpu, struct hrs_sample *s
 		hrs_cpu_wake_reader(cpu);
 }
 
+void hrs_sample_open(struct hrs_cpu *cpu, struct hrs_open_sample open)
+{
+	cpu->open = open;
+	cpu->room_needed = U32_MAX;
+}
+
+struct hrs_open_sample hrs_sample_take_back(struct hrs_cpu *cpu)
+{
+	struct hrs_open_sample open = cpu->open;
+
+	cpu->open = (struct hrs_open_sample){};
+	cpu->room_needed = cpu->ctx->room_needed;
+	return open;
+}
+
+void hrs_sample_close(struct hrs_cpu *cpu)
+{
+	struct hrs_open_sample open;
+
+	if (likely(!cpu->open.sample))
+		return;
+	open = hrs_sample_take_back(cpu);
+	if (open.task)
+		hrs_sample_commit(cpu, open.sample, open.width_ns);
+	else
+		hrs_forget_definitions(&cpu->buffers->unwinder, open.sample);
+}
+
+/* A tasklet runs before an interrupt returns to the thread, but not before the scheduler leaves it. */
+static noinline bool leave_to_tasklet(struct hrs_cpu *cpu, struct hrs_sample *sample, u32 width_ns)
+{
+	if (!hardirq_count() || !cpu->sampling)
+		return false;
+	hrs_sample_open(cpu, (struct hrs_open_sample){ sample, current,
+						       hrs_arch_user_frame(task_pt_regs(current)),
+						       width_ns });
+	tasklet_hi_schedule(&cpu->second_walk);
+	return true;
+}
+
+__always_inline void hrs_sample_finish(struct hrs_cpu *cpu, struct hrs_sample *sample, u32 width_ns)
+{
+	if (likely(!hrs_needs_second_walk(cpu, sample)) || !leave_to_tasklet(cpu, sample, width_ns))
+		hrs_sample_commit(cpu, sample, width_ns);
+}
+
 static __always_inline void sample_current(struct hrs_cpu *cpu, struct pt_regs *regs, u64 now,
 					   u32 width_ns, u32 weight_ns, u64 missed_ns)
 {
@@ -157,7 +205,7 @@ static __always_inline void sample_current(struct hrs_cpu *cpu, struct pt_regs *
 		sample->record.size += sample->nr_kernel * sizeof(u64);
 	}
 	hrs_sample_add_user_stack(cpu, sample, current, task_pt_regs(current));
-	hrs_sample_commit(cpu, sample, width_ns);
+	hrs_sample_finish(cpu, sample, width_ns);
 }
 
 void hrs_sample_on_time(struct hrs_cpu *cpu, u64 now, u32 width_ns)

@@ -3,6 +3,7 @@
 
 #include "descriptors.h"
 #include "sample.h"
+#include "second_walk.h"
 #include "sweep.h"
 
 /* Enough for all the functions of the deepest stack that a sample can hold. */
@@ -155,6 +156,7 @@ static enum read_result read_wait(const struct visit *visit)
 
 	/* The recording may follow this worker too, and hold a wait of its own. */
 	hrs_waits_deliver(waits);
+	hrs_sample_close(waits->cpu);
 	buffers = hrs_cpu_take_buffers(waits->cpu);
 	if (!buffers || buffers->is_stand_in || !has_room(visit, &buffers->ring))
 		return READ_NO_ROOM;
@@ -162,6 +164,12 @@ static enum read_result read_wait(const struct visit *visit)
 	if (!hold(visit, waits, &switches))
 		return READ_DONE;
 	sample = hrs_wait_build(waits, true);
+	if (sample && hrs_needs_second_walk(waits->cpu, sample) && waits->drafts < MAX_DRAFTS &&
+	    !hrs_second_walk_of_sleeper(waits->cpu, sample, visit->task,
+					user_stack_pointer(&waits->held.user_regs), &begin)) {
+		waits->drafts++;
+		return READ_AGAIN;
+	}
 	again = is_draft(waits, sample);
 	unmoved = again ? confirm_draft(visit, switches, sample) :
 			  confirm(visit, switches, &buffers->ring, sample);

@@ -40,6 +40,12 @@ static inline void hrs_throttle_note_delay(u64 delay_ns)
 		__this_cpu_write(hrs_throttle.shortest_delay_ns, delay_ns);
 }
 
+/* For work that stands for no time of its own. */
+static inline void hrs_throttle_add_busy(u64 busy_ns)
+{
+	__this_cpu_add(hrs_throttle.busy_ns, busy_ns);
+}
+
 /* Charges work that took no interrupt of its own. The weight is the time that it stands for. */
 static inline void hrs_throttle_charge(struct hrs_cpu *cpu, u64 begin, u64 end, u32 width_ns,
 				       u64 weight_ns)

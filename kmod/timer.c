@@ -21,6 +21,9 @@
 /* From a timer's time to its handler. */
 #define USUAL_DELAY_NS 2000
 
+/* A few of these make up a second walk. */
+#define PUT_OFF_NS (100 * NSEC_PER_USEC)
+
 static void aim_at(struct hrs_timer *timer, u64 cell, u32 width)
 {
 	timer->cell_ns = cell;
@@ -105,6 +108,18 @@ static __always_inline u64 time_of_interrupt(struct hrs_quick_clock *clock, u64 
 	return hrs_quick_clock_set(clock);
 }
 
+/* A sample would end the second walk. Late, it comes to the same as if interrupts had been off. */
+static noinline enum hrtimer_restart put_off(struct hrs_timer *timer, u64 begin)
+{
+	u64 end;
+
+	hrs_slack_keep(&timer->slack, &timer->hrtimer, begin);
+	end = hrs_quick_now(&timer->cpu->clock);
+	hrs_cpu_add_cost(timer->cpu, begin, end);
+	hrtimer_set_expires(&timer->hrtimer, end + PUT_OFF_NS);
+	return HRTIMER_RESTART;
+}
+
 static enum hrtimer_restart on_timer(struct hrtimer *hrtimer)
 {
 	struct hrs_timer *timer = container_of(hrtimer, struct hrs_timer, hrtimer);
@@ -113,6 +128,9 @@ static enum hrtimer_restart on_timer(struct hrtimer *hrtimer)
 	u64 expires = hrtimer_get_expires(hrtimer), cells = 1, end;
 	u64 begin = time_of_interrupt(&cpu->clock, expires);
 
+	/* With softirqs off, the tasklet runs as soon as they are back on. */
+	if (unlikely(cpu->open.sample) && (cpu->open.is_being_walked || softirq_count()))
+		return put_off(timer, begin);
 	hrs_throttle_note_delay(begin - expires);
 	/* Whole cells that have gone by are never made up, which would starve the CPU. */
 	if (unlikely(begin >= timer->cell_ns + 2ULL * width))

@@ -11,6 +11,9 @@
 #include "x86/return_probes.h"
 
 #define HRS_KERNEL_STEP_BITS 12
+#define HRS_USUAL_DEPTH 2048U
+
+struct hrs_walker;
 
 /* What the kernel's unwinder has been seen to do at return addresses in the kernel proper. */
 struct hrs_kernel_steps {
@@ -39,6 +42,7 @@ struct hrs_unwinder {
 	struct hrs_copy_hints hints;
 	u32 nr_misses; /* times that the latest walk left its cached steps, and went on */
 	bool has_more_to_define; /* the latest interpreter stack defined some of its codes, but not all */
+	bool ran_short; /* more work would have given it more frames, or more names */
 	struct {
 		u64 sp;
 		pid_t tid;
@@ -84,10 +88,31 @@ void hrs_walk_interpreter(struct hrs_unwinder *unwinder, struct hrs_sample *samp
 void hrs_copy_stack(struct hrs_unwinder *unwinder, struct hrs_ring *ring, struct hrs_sample *sample,
 		    struct task_struct *task, const struct pt_regs *regs);
 
-/* Roughly how many bytes that would copy. */
+/*
+ * What the second of those is built on. The caller has set the walker's section, end, work, sp and
+ * time. Returns false if the process has no interpreter.
+ */
+bool hrs_follow_interpreter(struct hrs_unwinder *unwinder, struct task_struct *task,
+			    struct hrs_walker *walk);
+
+/* A bound on work grows with a max_depth that is more than the usual. */
+static inline u32 hrs_scale_to_depth(const struct hrs_unwinder *unwinder, u32 bound)
+{
+	return bound * max_t(u32, unwinder->ctx->config.max_depth, HRS_USUAL_DEPTH) /
+	       HRS_USUAL_DEPTH;
+}
+
+/* Of a sample that has one. */
+static inline struct hrs_interp_stack *hrs_interp_section(struct hrs_sample *sample)
+{
+	return (void *)sample + sample->record.fixed_size +
+	       (sample->nr_kernel + sample->nr_user) * sizeof(u64);
+}
+
+/* Roughly how many bytes a copy would take. */
 u32 hrs_copy_estimate(const struct task_struct *task, u64 sp);
 /* For a sample that will not be committed, so that the reader never sees its definitions. */
-void hrs_forget_definitions(struct hrs_unwinder *unwinder, const struct hrs_sample *sample);
+void hrs_forget_definitions(struct hrs_unwinder *unwinder, struct hrs_sample *sample);
 
 /* HRS_IOC_DESCRIBE. Call it in process context, with the lock of the address spaces. */
 int hrs_describe_interpreter(struct hrs_address_spaces *spaces, const struct hrs_context *ctx,

@@ -170,10 +170,7 @@ struct hrs_sample *hrs_wait_build(struct hrs_waits *waits, bool in_place)
 /* On hardware the irq_work can be late enough for the thread to be back in its program. */
 static bool is_still_in_place(const struct hrs_held_wait *held)
 {
-	struct hrs_frame then = hrs_arch_user_frame(&held->user_regs);
-	struct hrs_frame now = hrs_arch_user_frame(task_pt_regs(current));
-
-	return now.pc == then.pc && now.sp == then.sp && now.bp == then.bp;
+	return hrs_arch_is_at(task_pt_regs(current), hrs_arch_user_frame(&held->user_regs));
 }
 
 /* The next switch delivers a wait that is still held, so its task is the current one. */
@@ -192,7 +189,7 @@ void hrs_waits_deliver(struct hrs_waits *waits)
 		hrs_descriptor_describe(&cpu->buffers->ring, sample, current,
 					hrs_descriptor_of(sample));
 	if (sample)
-		hrs_sample_commit(cpu, sample, held->width_ns);
+		hrs_sample_finish(cpu, sample, held->width_ns);
 	/* This charges the time since the switch, less the parts that have been charged already. */
 	hrs_throttle_charge_interrupt(
 		cpu, cpu->switched_in_ns + cpu->count.cost_ns - waits->cost_at_switch_ns,

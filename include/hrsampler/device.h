@@ -109,7 +109,7 @@ struct hrs_stats {
 	__u64 end_ns; /* now, until it is stopped */
 	__u64 cpu_ns; /* for which targets ran */
 	__u64 cost_ns; /* in handlers and arming timers, plus estimates for interrupts and probes */
-	__u64 longest_ns; /* in one handler */
+	__u64 longest_ns; /* in one handler, or with interrupts off */
 	__u64 samples; /* records put in the rings */
 	__u64 lost; /* records for which a ring had no room */
 	__u64 lost_ns;

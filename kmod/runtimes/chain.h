@@ -28,7 +28,7 @@ static __always_inline bool hrs_chain_goes_on(struct hrs_walker *walk, struct hr
 		return true;
 	chain->steps_left = HRS_FRAMES_A_RUN;
 	/* Steps that are paid for and never taken must not cost the outermost functions their work. */
-	if (unlikely(walk->work < 2 * HRS_FRAMES_A_RUN * work_of_a_step))
+	if (unlikely(walk->work < 2 * HRS_FRAMES_A_RUN * work_of_a_step) && !walk->refill)
 		chain->steps_left = walk->work > 0 ? walk->work / (2 * work_of_a_step) + 1 : 1;
 	if (!hrs_spend(walk, (s32)chain->steps_left * work_of_a_step))
 		return false;

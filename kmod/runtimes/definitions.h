@@ -27,7 +27,7 @@ static __always_inline void hrs_define_later(struct hrs_walker *walk, u64 key, u
 {
 	struct hrs_pending_code pending = { key, code, method };
 
-	hrs_spend(walk, HRS_WORK_OF_A_NEW_CODE);
+	hrs_charge(walk, HRS_WORK_OF_A_NEW_CODE);
 	if (walk->end_of_new == walk->first_stale)
 		walk->left_new_codes = true;
 	else if (hrs_code_was_defined(walk->codes, key))
@@ -43,7 +43,8 @@ static __always_inline const struct hrs_pending_code *hrs_next_to_define(struct 
 		walk->work = HRS_LEAST_WORK_TO_DEFINE;
 	if (walk->next_pending == walk->end_of_new)
 		walk->next_pending = walk->first_stale;
-	if (walk->next_pending == walk->codes->pending + HRS_MAX_PENDING_CODES)
+	if (walk->next_pending == walk->codes->pending + HRS_MAX_PENDING_CODES ||
+	    walk->is_abandoned)
 		return NULL;
 	if (walk->faults > HRS_MAX_FAULTS || !hrs_spend(walk, HRS_WORK_OF_A_DEFINITION)) {
 		walk->left_new_codes |= walk->next_pending < walk->end_of_new;
@@ -67,7 +68,7 @@ static __always_inline void hrs_define_code(struct hrs_walker *walk,
 	walk->left_new_codes |= size > walk->end - walk->next;
 	if (walk->failed || size > walk->end - walk->next)
 		return;
-	hrs_spend(walk, size / HRS_BYTES_A_UNIT_OF_WORK);
+	hrs_charge(walk, size / HRS_BYTES_A_UNIT_OF_WORK);
 	*code = parts->code;
 	walk->next = code + 1;
 	for (part = parts->part; part < end; part++) {
@@ -83,6 +84,12 @@ static __always_inline void hrs_define_code(struct hrs_walker *walk,
 	walk->section->flags |= HRS_INTERP_DEFINES;
 	if (walk->will_commit)
 		hrs_code_remember(walk->codes, code->key, walk->now);
+}
+
+/* Whether a walk that is over defined some of its codes, but not all. */
+static inline bool hrs_has_more_to_define(const struct hrs_walker *walk)
+{
+	return walk->left_new_codes && walk->section->flags & HRS_INTERP_DEFINES;
 }
 
 static inline const void *hrs_after_bytes(const struct hrs_bytes *bytes)
@@ -111,5 +118,19 @@ static inline const struct hrs_code *hrs_next_definition(const struct hrs_code *
 	for (const struct hrs_code *code = hrs_first_definition(section);    \
 	     (const void *)code < (const void *)(section) + (section)->size; \
 	     code = hrs_next_definition(code))
+
+static inline void hrs_remember_section(struct hrs_code_cache *cache,
+					const struct hrs_interp_stack *section, u64 now)
+{
+	hrs_for_each_definition(code, section)
+		hrs_code_remember(cache, code->key, now);
+}
+
+static inline void hrs_forget_section(struct hrs_code_cache *cache,
+				      const struct hrs_interp_stack *section, u64 now)
+{
+	hrs_for_each_definition(code, section)
+		hrs_code_forget(cache, code->key, now);
+}
 
 #endif

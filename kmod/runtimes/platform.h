@@ -12,7 +12,7 @@
 #include "x86/arch.h"
 #include "x86/pages.h"
 
-/* More than the work of one sample can define. */
+/* The most that one sample defines. */
 #define HRS_MAX_PENDING_CODES 384
 
 #define hrs_is_own_thread(walk, pointer) ((pointer) == (walk)->thread_pointer)
@@ -23,6 +23,7 @@
 #define HRS_RUNTIME(language) hrs_##language##_paged
 #define hrs_memory_open(walk) ((void)(walk), true)
 #define hrs_memory_close() barrier()
+#define hrs_memory_reopen() barrier()
 #define hrs_memory_read(walk, word, from) \
 	hrs_pages_read_word((walk)->memory, (__force u64)(from), word)
 #define hrs_memory_copy(walk, to, from, words) \
@@ -32,6 +33,7 @@
 #define hrs_memory_open(walk) \
 	user_access_begin((const void __user *)NULL, (walk)->limit + sizeof(u64))
 #define hrs_memory_close() user_access_end()
+#define hrs_memory_reopen() hrs_arch_reopen_user_access()
 #define hrs_memory_read(walk, word, from) ((void)(walk), hrs_arch_read_user_word(from, word))
 /* A walk that meets a fault is thrown away, so this one need not tell which reads may fail. */
 #define hrs_memory_peek(walk, from) hrs_arch_peek_user(from, &(walk)->faults, &(walk)->failed)

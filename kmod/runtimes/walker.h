@@ -36,6 +36,8 @@ struct hrs_walker {
 	struct hrs_interp_frame *last;
 	u32 max_depth, faults;
 	s32 work; /* that is left */
+	/* If set, it is called when that is spent, with the memory closed. It may abandon the walk. */
+	void (*refill)(struct hrs_walker *walk);
 	u64 limit, thread_pointer, sp;
 	u64 loop_register; /* the one in which a loop may keep its place, or 0 */
 	u64 seed, now;
@@ -49,6 +51,8 @@ struct hrs_walker {
 	bool will_commit;
 	bool failed; /* a read has failed, or a check of what was read */
 	bool left_new_codes; /* some that were never defined are still not */
+	bool ran_short; /* it left something undone for lack of work */
+	bool is_abandoned;
 };
 
 struct hrs_span {
@@ -92,11 +96,32 @@ enum hrs_put {
 	HRS_PUT_REPEAT, /* its function had been met, and it is the last thing in the section */
 };
 
-/* Returns whether any work is left. */
-static __always_inline bool hrs_spend(struct hrs_walker *walk, s32 work)
+static __always_inline void hrs_charge(struct hrs_walker *walk, s32 work)
 {
 	walk->work -= work;
+}
+
+/* Returns whether any work is left. If none is, the caller must write nothing more. */
+static __always_inline bool hrs_spend(struct hrs_walker *walk, s32 work)
+{
+	hrs_charge(walk, work);
+	if (likely(walk->work > 0))
+		return true;
+	if (walk->refill) {
+		hrs_memory_close();
+		walk->refill(walk);
+		hrs_memory_reopen();
+	}
+	walk->ran_short |= walk->work <= 0;
 	return walk->work > 0;
+}
+
+/* For a refill that finds the section and the cache in other hands: the walk touches neither again. */
+static inline void hrs_abandon_walk(struct hrs_walker *walk)
+{
+	walk->is_abandoned = true;
+	walk->refill = NULL;
+	walk->end = walk->next;
 }
 
 /* A checked address: the page that follows it holds none of the kernel's memory. */
@@ -168,7 +193,7 @@ static __always_inline u64 hrs_hash_text(struct hrs_walker *walk, u64 hash, stru
 	u64 word;
 
 	BUILD_BUG_ON(HRS_MAX_TEXT_BYTES + sizeof(u64) > PAGE_SIZE);
-	hrs_spend(walk, words * HRS_WORK_OF_A_TEXT_WORD);
+	hrs_charge(walk, words * HRS_WORK_OF_A_TEXT_WORD);
 	for (; at != end; at++) {
 		if (unlikely(!hrs_memory_read(walk, &word, at)))
 			goto fault;
@@ -283,7 +308,7 @@ static __always_inline u64 hrs_met_tag(const struct hrs_walker *walk, u64 word)
 static __always_inline enum hrs_put
 hrs_put_repeat(struct hrs_walker *walk, const struct hrs_met_code *met, s32 position, u32 flags)
 {
-	hrs_spend(walk, HRS_WORK_OF_A_REPEAT);
+	hrs_charge(walk, HRS_WORK_OF_A_REPEAT);
 	return hrs_put_frame(walk, met->key, position, flags) ? HRS_PUT_REPEAT : HRS_PUT_NOTHING;
 }
 
@@ -293,7 +318,11 @@ static inline void hrs_run_walker(struct hrs_walker *walk, const struct hrs_runt
 {
 	struct hrs_interp_stack *section = walk->section;
 	long room = (walk->end - (void *)(section + 1)) / (long)sizeof(*walk->last);
+	enum hrs_interp_outcome outcome;
 
+	walk->last = NULL;
+	walk->faults = 0;
+	walk->failed = walk->left_new_codes = walk->ran_short = false;
 	walk->next = section + 1;
 	walk->stop = (struct hrs_interp_frame *)walk->next +
 		     (room < walk->max_depth ? room : walk->max_depth);
@@ -304,7 +333,10 @@ static inline void hrs_run_walker(struct hrs_walker *walk, const struct hrs_runt
 	walk->salt = hrs_fold(hrs_fold(walk->seed, 0), ++walk->codes->walks);
 	section->cookie[0] = description->cookie[0];
 	section->cookie[1] = description->cookie[1];
-	section->outcome = runtime->walk(description, walk);
+	outcome = runtime->walk(description, walk);
+	if (unlikely(walk->is_abandoned))
+		return;
+	section->outcome = outcome;
 	section->nr_written =
 		walk->last ? walk->last + 1 - (struct hrs_interp_frame *)(section + 1) : 0;
 	section->nr_frames = section->nr_frames ?: section->nr_written;

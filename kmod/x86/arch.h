@@ -57,6 +57,12 @@ static inline unsigned long hrs_arch_read_user(void *to, u64 address, unsigned l
 	return size - copy_from_user_nmi(to, u64_to_user_ptr(address), size);
 }
 
+/* After a user_access_end(), for a range that user_access_begin() has allowed. */
+static __always_inline void hrs_arch_reopen_user_access(void)
+{
+	__uaccess_begin_nospec();
+}
+
 /* The caller must have opened a user-access window. */
 static __always_inline bool hrs_arch_read_user_word(const u64 __user *from, u64 *word)
 {
@@ -114,6 +120,11 @@ static inline bool hrs_arch_memory_is_loaded(const struct mm_struct *mm)
 static inline struct hrs_frame hrs_arch_user_frame(const struct pt_regs *regs)
 {
 	return (struct hrs_frame){ .pc = regs->ip, .sp = regs->sp, .bp = regs->bp };
+}
+
+static inline bool hrs_arch_is_at(const struct pt_regs *regs, struct hrs_frame frame)
+{
+	return regs->ip == frame.pc && regs->sp == frame.sp && regs->bp == frame.bp;
 }
 
 static inline u64 hrs_arch_thread_pointer(const struct task_struct *task)

@@ -129,32 +129,52 @@ record_links() {
 	record "$1" --mode wall -F 1000 -- "${RUN[@]}" "$SCRIPTS/deep.$SUFFIX" "${@:2}"
 }
 
-# The weight of whole stacks with that many links. whole_links NAME DEPTH [REPORT-OPTION...]
+# The weight of whole stacks with that many links, each after its caller. whole_links NAME DEPTH [REPORT-OPTION...]
 whole_links() {
-	folded "$1" "${@:3}" | awk -v depth="$2" \
-		'!/\[truncated\]/ && gsub(/link_[0-9]+ \(/, "&") == depth { sum += $NF } END { print sum + 0 }'
+	folded "$1" "${@:3}" | awk -F '[;#]link_' -v depth="$2" '!/\[truncated\]/ && NF == depth + 1 {
+		for (i = 3; i <= NF; i++)
+			if ($i + 0 && $i + 0 != $(i - 1) + 1)
+				next
+		sum += words[split($NF, words, " ")]
+	} END { print sum + 0 }'
+}
+
+has_second_walks() {
+	[[ $KERNEL != *-rt ]]
+}
+
+expect_longest_sample() {
+	expect_max "$1: the longest sample, us" "$(calc "$(counter "$1" longest_sample_ns) / 1e3")" \
+		"$([[ $KERNEL == *debug ]] && echo 500 || echo 100)"
+}
+
+# The depth of a recursion, and the number of distinct functions, up to which stacks are whole.
+deepest_whole() {
+	if has_second_walks; then echo 2040 2040; else echo 1800 350; fi
 }
 
 record_deep() {
-	record_links recursion 1800 10 spin 0.03
-	record_links distinct 350 350 spin 0.4
-	record_links sleeper 350 350 rest 2.5
-	record_links too_many 1500 1500 spin 0.03
+	local frames functions
+
+	read -r frames functions < <(deepest_whole)
+	record_links recursion "$frames" 10 spin 0.06
+	record_links distinct "$functions" "$functions" spin 0.4
+	record_links sleeper "$functions" "$functions" rest 2.5
+	record_links too_many 2100 2100 spin 0.06
 }
 check_deep() {
-	local name
+	local name frames functions
 
-	for name in recursion distinct sleeper too_many; do
-		expect_max "$name: the longest sample, us" "$(calc "$(counter $name longest_sample_ns) / 1e3")" \
-			"$([[ $KERNEL == *debug ]] && echo 500 || echo 100)"
-	done
-	expect_min "recursion: whole, %" \
-		"$(percent "$(whole_links recursion 1800 --state running)" "$(weight recursion 'bottom \(' --state running)")" 90
-	expect_min "distinct: whole once seen, %" \
-		"$(percent "$(whole_links distinct 350 --state running)" "$(weight distinct 'bottom \(' --state running)")" 85
-	expect_near "a sleeper that was never seen to run: whole, us" "$(whole_links sleeper 350 --state sleep)" 2500000 1%
-	expect_min "too many functions: the inner ones, marked, %" \
-		"$(percent "$(weight too_many ';\[truncated\];.*link_1499 \(.*bottom \(')" "$(weight too_many 'bottom \(')")" 100
+	read -r frames functions < <(deepest_whole)
+	for name in recursion distinct sleeper too_many; do expect_longest_sample $name; done
+	expect_min "recursion: whole, %" "$(percent "$(whole_links recursion "$frames" --state running)" \
+		"$(weight recursion 'bottom \(' --state running)")" 90
+	expect_min "distinct: whole once seen, %" "$(percent "$(whole_links distinct "$functions" --state running)" \
+		"$(weight distinct 'bottom \(' --state running)")" 85
+	expect_near "a sleeper that was never seen to run: whole, us" \
+		"$(whole_links sleeper "$functions" --state sleep)" 2500000 1%
+	expect_min "too many frames: the inner ones, marked, %" \
+		"$(percent "$(weight too_many ';\[truncated\];.*link_2099 \(.*bottom \(')" "$(weight too_many 'bottom \(')")" 100
 }
 
 # The distinct stacks under which spin ran: the thread, and the interpreted frames with lines. A mark

@@ -33,6 +33,7 @@ struct host_memory {
 #define HRS_RUNTIME(language) hrs_##language
 #define hrs_memory_open(walk) ((void)(walk), true)
 #define hrs_memory_close() ((void)0)
+#define hrs_memory_reopen() ((void)0)
 #define HOST_MEMORY(walk) ((struct host_memory *)(walk)->memory)
 #define hrs_memory_read(walk, word, from) \
 	HOST_MEMORY(walk)->read((walk)->memory, (uintptr_t)(from), word)

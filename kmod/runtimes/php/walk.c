@@ -8,8 +8,8 @@
 /* Generators that wait in a row of "yield from". */
 #define MAX_DELEGATORS 32
 
-#define WORK_OF_A_STEP 45
-#define WORK_OF_A_FUNCTION 120
+#define WORK_OF_A_STEP 47
+#define WORK_OF_A_FUNCTION 133
 
 /* A function's first byte. */
 #define FUNCTION_IN_C 1
@@ -54,7 +54,7 @@ static __always_inline u64 fold_string(struct php *php, u64 key, u64 string)
 		return key + 1;
 	hash = NEAR(php, object, string_hash);
 	if (unlikely(!hash)) {
-		hrs_spend(php->walk, WORK_OF_A_STEP);
+		hrs_charge(php->walk, WORK_OF_A_STEP);
 		return hrs_hash_text(php->walk, key, text_of(php, string));
 	}
 	return hrs_fold(key + string, hash);
@@ -134,7 +134,7 @@ static __always_inline bool meet_function(struct php *php, struct hrs_object fra
 		return !walk->failed;
 	}
 	if (file != php->file) {
-		hrs_spend(walk, WORK_OF_A_STEP / 2);
+		hrs_charge(walk, WORK_OF_A_STEP / 2);
 		php->file = file;
 		php->file_hash = file ? fold_string(php, walk->seed, file) : 0;
 	}
@@ -185,7 +185,7 @@ static __always_inline bool put_delegators(struct php *php, u64 placeholder, u64
 	for (;; generator = MEMBER(php, generator, generator_delegate)) {
 		u64 frame = generator ? MEMBER(php, generator, generator_frame) : 0;
 
-		hrs_spend(php->walk, WORK_OF_A_STEP);
+		hrs_charge(php->walk, WORK_OF_A_STEP);
 		if (frame && frame == running)
 			break;
 		if (!frame || next == frames + MAX_DELEGATORS)

@@ -14,9 +14,9 @@
 #define KEYS_ENTRY_SIZE 16
 #define COPIES_ENTRIES 8
 
-#define WORK_OF_A_STEP 42
+#define WORK_OF_A_STEP 44
 #define WORK_OF_AN_ENTRY 30
-#define WORK_OF_A_FUNCTION 155
+#define WORK_OF_A_FUNCTION 167
 #define WORK_OF_A_FILE 40
 
 /* A string's state, from its width on. */
@@ -153,7 +153,7 @@ static __always_inline u64 hash_str(struct python *py, u64 hash, u64 str)
 		text = hrs_span_of(str + py->layout->str_ascii_data, NEAR(py, object, str_length),
 				   HRS_MAX_TEXT_BYTES, 1);
 	} else {
-		hrs_spend(py->walk, WORK_OF_AN_ENTRY);
+		hrs_charge(py->walk, WORK_OF_AN_ENTRY);
 		text = text_of(py, str);
 		hash += (u64)text.width << 32;
 	}
@@ -165,7 +165,7 @@ static __always_inline u64 hash_file(struct python *py, u64 file)
 	struct hrs_walker *walk = py->walk;
 	struct hrs_met_code *met = hrs_met_slot(walk, file);
 
-	hrs_spend(walk, WORK_OF_A_FILE);
+	hrs_charge(walk, WORK_OF_A_FILE);
 	/* The odd tag keeps a damaged frame from taking it for a code. */
 	if (met->tag != hrs_met_tag(walk, file | 1)) {
 		met->tag = hrs_met_tag(walk, file | 1);
@@ -260,7 +260,7 @@ static __always_inline bool meet_function(struct python *py, struct hrs_object f
 	met->size = ~0U;
 	/* Such a frame may run another copy of the instructions, or have no pointer to them. */
 	if (py->layout->frame_index) {
-		hrs_spend(walk, WORK_OF_AN_ENTRY);
+		hrs_charge(walk, WORK_OF_AN_ENTRY);
 		met->start = py->layout->index_unit ? 0 : instructions_of(py, frame, code);
 		met->size = py->layout->index_unit ? 0 : size_of_instructions(py, code, 0);
 	}
@@ -285,7 +285,7 @@ static __always_inline enum hrs_put put_frame(struct python *py, struct hrs_obje
 	/* A failed read is out of range too. */
 	position = NEAR(py, frame, frame_instruction) - met->start;
 	if (unlikely(position >= met->size)) {
-		hrs_spend(walk, WORK_OF_AN_ENTRY);
+		hrs_charge(walk, WORK_OF_AN_ENTRY);
 		position = position_in(py, frame, code);
 		if (walk->failed)
 			return HRS_PUT_NOTHING;
@@ -442,7 +442,7 @@ static __always_inline enum hrs_interp_outcome follow_frames(struct python *py, 
 		if (unlikely(is_entry(py, object))) {
 			if (frame == base || walk->failed)
 				break;
-			hrs_spend(walk, WORK_OF_AN_ENTRY);
+			hrs_charge(walk, WORK_OF_AN_ENTRY);
 			if (layout->first_marker_owner) {
 				put_marker(walk, frame);
 				frame = NEAR(py, object, frame_previous);

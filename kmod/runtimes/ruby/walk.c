@@ -9,9 +9,9 @@
 #define SHAPE_SHIFT 32
 #define YJIT_FRAME_BYTES 32
 
-#define WORK_OF_A_STEP 43
+#define WORK_OF_A_STEP 45
 #define WORK_OF_A_LINK 14
-#define WORK_OF_A_FUNCTION 130
+#define WORK_OF_A_FUNCTION 138
 #define WORK_OF_CONTENTS 130
 #define WORK_OF_PARTS 200
 
@@ -114,7 +114,7 @@ static __always_inline u64 hidden_in_table(struct ruby *rb, u64 class)
 	u64 count = table ? MEMBER(rb, table, table_count) : 0;
 
 	for (u32 i = 0; i < count && i < MAX_CLASS_VARIABLES; i++, entry += TABLE_ENTRY_SIZE) {
-		hrs_spend(rb->walk, WORK_OF_A_LINK);
+		hrs_charge(rb->walk, WORK_OF_A_LINK);
 		if (!(hrs_peek(rb->walk, entry + 8) & ID_SCOPE_MASK))
 			return hrs_peek(rb->walk, entry + 16);
 	}
@@ -131,7 +131,7 @@ static __always_inline u64 hidden_by_shape(struct ruby *rb, u64 class)
 		u64 shape = shapes + id * rb->layout->shape_size;
 		u64 name = MEMBER(rb, shape, shape_name);
 
-		hrs_spend(rb->walk, 3 * WORK_OF_A_LINK);
+		hrs_charge(rb->walk, 3 * WORK_OF_A_LINK);
 		if (!(u32)MEMBER(rb, shape, shape_count))
 			break;
 		if (!left)
@@ -184,7 +184,7 @@ static __always_inline u64 method_word(struct ruby *rb, u64 environment, u64 fla
 	for (int i = 0; !(flags & ENVIRONMENT_IS_LOCAL); i++) {
 		if (i == MAX_NESTED_BLOCKS || rb->walk->failed)
 			return 0;
-		hrs_spend(rb->walk, WORK_OF_A_LINK);
+		hrs_charge(rb->walk, WORK_OF_A_LINK);
 		*is_evaluated |= (flags & MAGIC_MASK) == MAGIC_EVAL;
 		environment = hrs_peek(rb->walk, environment - 8) & ~3ULL;
 		flags = hrs_peek(rb->walk, environment);
@@ -243,7 +243,7 @@ static __always_inline void define(struct ruby *rb, const struct hrs_pending_cod
 	struct hrs_code_parts parts = { .code = { .key = pending->key,
 						  .flags = code ? 0 : HRS_CODE_IN_C } };
 
-	hrs_spend(rb->walk, WORK_OF_PARTS);
+	hrs_charge(rb->walk, WORK_OF_PARTS);
 	if (code)
 		label = MEMBER(rb, body, body_label);
 	else
@@ -277,7 +277,7 @@ static __always_inline u64 key_by_contents(struct ruby *rb, u64 hash, u64 body)
 {
 	u64 path = MEMBER(rb, body, body_path), label = MEMBER(rb, body, body_label);
 
-	hrs_spend(rb->walk, WORK_OF_CONTENTS);
+	hrs_charge(rb->walk, WORK_OF_CONTENTS);
 	if (path != rb->path || !path) {
 		rb->path = path;
 		rb->path_hash = hrs_hash_text(rb->walk, rb->walk->seed, file_of(rb, path));

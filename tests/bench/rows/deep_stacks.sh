@@ -3,10 +3,12 @@ export TITLE='Stacks of 2,040 interpreted frames' REPEATS=1
 
 # measure_links LABEL FUNCTIONS COMMAND...
 measure_links() {
-	under hrsample 1000 "${@:3}" 2040 "$2" spin 0.2
+	under hrsample 1000 "${@:3}" 2040 "$2" spin 0.5
 	result "$1: longest in the handler, µs" "$(calc "$(counter run longest_sample_ns) / 1e3")" 'at most 100'
-	result "$1: frames kept" "$(folded run | awk '{ links = gsub(/link_[0-9]+ \(/, "&") }
-		links > most { most = links } END { print most }')"
+	result "$1: µs a sample, in all" "$(calc "$(counter run cost_ns) / $(counter run running_samples) / 1e3")"
+	result "$1: whole, %" "$(folded run | awk '/bottom \(/ { all += $NF }
+		!/\[truncated\]/ && gsub(/link_[0-9]+ \(/, "&") == 2040 { whole += $NF }
+		END { print 100 * whole / all }')" 'at least 90'
 }
 
 measure_language() {

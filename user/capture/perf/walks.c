@@ -209,6 +209,5 @@ struct hrs_interp_stack walks_unread(const struct interpreted_process *process)
 
 void walks_note_sent(struct walks *walks, const struct hrs_interp_stack *section, u64 time_ns)
 {
-	hrs_for_each_definition(code, section)
-		hrs_code_remember(&walks->sent, code->key, time_ns);
+	hrs_remember_section(&walks->sent, section, time_ns);
 }

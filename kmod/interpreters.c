@@ -170,7 +170,7 @@ bool hrs_follow_interpreter(struct hrs_unwinder *unwinder, struct task_struct *t
 	walk->thread_pointer = hrs_arch_thread_pointer(task);
 	walk->loop_register = task == current ? hrs_arch_loop_register() : 0;
 	walk->seed = unwinder->spaces->code_seed;
-	walk->process = hrs_fold(hrs_fold(walk->seed + task->self_exec_id, task->tgid),
+	walk->process = hrs_fold(hrs_fold(hrs_fold(walk->seed, task->self_exec_id), task->tgid),
 				 task->group_leader->start_time);
 	walk->codes = &unwinder->codes;
 

@@ -171,6 +171,7 @@ static __always_inline u64 hrs_peek(struct hrs_walker *walk, u64 address)
 	return hrs_member(walk, hrs_object_at(walk, address), 0);
 }
 
+/* Fold in one value at a time. One that is added to the hash first can cancel a like change in the word. */
 static __always_inline u64 hrs_fold(u64 hash, u64 word)
 {
 	return hrs_arch_folded_product(hash ^ word, 0x9e3779b97f4a7c15ULL);
@@ -213,7 +214,7 @@ static __always_inline u64 hrs_hash_lines(struct hrs_walker *walk, u64 hash, str
 
 	if (lines.size >= sizeof(first) && !hrs_try_peek(walk, lines.address, &first))
 		first = 0;
-	return hrs_fold(hrs_fold(hash + lines.size, lines.address), first);
+	return hrs_fold(hrs_fold(hash, (u64)lines.size << 48 ^ lines.address), first);
 }
 
 static __always_inline struct hrs_span hrs_span_of(u64 address, u64 size, u32 most, u32 width)

@@ -58,6 +58,24 @@ static bool read_word(struct host_memory *host, u64 address, u64 *word)
 	return true;
 }
 
+/* Each slice ends at the first chance. What the walk could write is kept as it is abandoned. */
+static struct {
+	u32 left;
+	u8 *section;
+	struct hrs_code_cache codes;
+} slices;
+
+static void begin_slice(struct hrs_walker *walk)
+{
+	if (--slices.left) {
+		walk->work = 1;
+		return;
+	}
+	slices.section = xmemdup(walk->section, HRS_MAX_INTERP_BYTES);
+	slices.codes = *walk->codes;
+	hrs_abandon_walk(walk);
+}
+
 static const struct hrs_interp_stack *walk_memory(struct memory *memory,
 						  const struct snapshot_head *head, u32 max_depth,
 						  u32 room, u64 seed)
@@ -84,7 +102,20 @@ static const struct hrs_interp_stack *walk_memory(struct memory *memory,
 	walk.end = (u8 *)section + room;
 	memory->host.read = read_word;
 	memory->reads_left = MAX_READS(max_depth);
+	if (slices.left) {
+		walk.refill = begin_slice;
+		walk.work = 0;
+		walk.will_commit = false;
+	}
 	hrs_run_walker(&walk, walkers[kind], &head->description);
+	if (walk.is_abandoned) {
+		if (memcmp(section, slices.section, room) ||
+		    memcmp(codes.met, slices.codes.met, sizeof(codes.met)) ||
+		    memcmp(codes.pending, slices.codes.pending, sizeof(codes.pending)))
+			abort();
+		free(slices.section);
+		return NULL;
+	}
 	if (section->size > room || section->size % 8 || section->nr_written > max_depth ||
 	    section->nr_frames > section->nr_written)
 		abort();
@@ -112,14 +143,29 @@ const struct hrs_interp_stack *walks_run(const u8 *snapshot, size_t size, u32 ma
 	return stack;
 }
 
-/* Each prints its thread's pointer, and then blocks. */
+const struct hrs_interp_stack *walks_run_in_slices(const u8 *snapshot, size_t size, u32 count,
+						   u64 seed)
+{
+	const struct hrs_interp_stack *stack;
+
+	slices.left = count + 1;
+	stack = walks_run(snapshot, size, 100, HRS_MAX_INTERP_BYTES, seed);
+	slices.left = 0;
+	return stack;
+}
+
+/*
+ * Each prints its thread's pointer, and then blocks. It gets there through the functions a to z,
+ * which differ in little but their letter and their line.
+ */
 static const char python_program[] =
 	"import sys, threading\n"
 	"def outer():\n"
 	"    inner()\n"
 	"def inner():\n"
 	"    print(threading.get_ident(), flush=True); sys.stdin.read()\n"
-	"threading.Thread(target=outer, name='parked').start()\n";
+	"exec(''.join(f'def {c:c}(): {c + 1:c}()\\n' for c in range(97, 122)) + 'def z(): outer()')\n"
+	"threading.Thread(target=a, name='parked').start()\n";
 static const char ruby_program[] =
 	"require 'fiddle'\n"
 	"def outer\n"
@@ -128,13 +174,16 @@ static const char ruby_program[] =
 	"def inner\n"
 	"  puts Fiddle::Function.new(Fiddle::Handle::DEFAULT['pthread_self'], [], Fiddle::TYPE_LONG).call; $stdout.flush; $stdin.read\n"
 	"end\n"
-	"Thread.new { Thread.current.name = 'parked'; outer }.join\n";
+	"eval(('a'..'y').map { |c| \"def #{c}() #{c.next}() end\\n\" }.join + 'def z() outer end')\n"
+	"Thread.new { Thread.current.name = 'parked'; a }.join\n";
 static const char php_program[] =
 	"class Parked { static function outer() { foreach (delegates() as $_); } }\n"
 	"function delegates() { yield from inner(); }\n"
 	"function inner() { echo 1, PHP_EOL;\n"
 	"  yield fread(STDIN, 1); }\n"
-	"Parked::outer();\n";
+	"$links = array_map(fn($c) => sprintf(\"function %c() { %c(); }\\n\", $c, $c + 1), range(97, 121));\n"
+	"eval(join($links) . 'function z() { Parked::outer(); }');\n"
+	"a();\n";
 
 static bool all_threads_sleep(pid_t pid)
 {

@@ -31,3 +31,9 @@ u8 *walks_snapshot(const char *program, struct runtimes *runtimes, size_t *size)
  */
 const struct hrs_interp_stack *walks_run(const u8 *snapshot, size_t size, u32 max_depth, u32 room,
 					 u64 seed);
+/*
+ * The same with the shortest slices there can be. If it needs more of them it is abandoned, and
+ * gives NULL; it aborts if the walk still writes after that. It leaves the codes undefined.
+ */
+const struct hrs_interp_stack *walks_run_in_slices(const u8 *snapshot, size_t size, u32 count,
+						   u64 seed);

@@ -43,6 +43,38 @@ static const char *walk(u32 max_depth)
 	return text;
 }
 
+static void expect_the_same_in_slices(void)
+{
+	const struct hrs_interp_stack *section;
+	struct hrs_interp_stack *sliced;
+	u32 count = 0;
+
+	while (!(section = walks_run_in_slices(snapshot, size, count, 1ULL << 41)))
+		count++;
+	cr_assert_gt(count, section->nr_frames);
+	sliced = xmemdup(section, section->size);
+	section = walks_run(snapshot, size, 100, HRS_MAX_INTERP_BYTES, 1ULL << 41);
+	cr_assert_eq(sliced->size, section->size);
+	cr_assert_arr_eq(sliced, section, section->size);
+	free(sliced);
+}
+
+/* No function is on the stack twice. */
+static void expect_distinct_keys(void)
+{
+	for (u64 round = 1; round <= 200; round++) {
+		const struct hrs_interp_stack *section =
+			walks_run(snapshot, size, 100, HRS_MAX_INTERP_BYTES, hash_u64(round));
+		const struct hrs_interp_frame *frames = (const void *)(section + 1);
+
+		cr_assert_gt(section->nr_frames, 26);
+		for (u32 i = 0; i < section->nr_frames; i++) {
+			for (u32 inner = 0; inner < i; inner++)
+				cr_assert_neq(frames[i].code, frames[inner].code);
+		}
+	}
+}
+
 static void expect_stack(const char *wanted)
 {
 	const char *frames = walk(100);
@@ -58,6 +90,7 @@ static void expect_stack(const char *wanted)
 	walk(2);
 	cr_assert_eq(stack.section->outcome, HRS_INTERP_CUT);
 	cr_assert_eq(stack.nr_frames, 2);
+	expect_the_same_in_slices();
 }
 
 static void expect_parked_thread(void)
@@ -79,18 +112,21 @@ Test(walks, python)
 {
 	park("/usr/bin/python3");
 	expect_stack(";outer:3;inner:5;");
+	expect_distinct_keys();
 	expect_parked_thread();
 }
 
 Test(walks, ruby)
 {
 	park("/usr/bin/ruby");
-	expect_stack("block in <main>:8;Object#outer:3;Object#inner:6;");
+	expect_stack("Object#y:25;Object#z:26;Object#outer:3;Object#inner:6;");
+	expect_distinct_keys();
 	expect_parked_thread();
 }
 
 Test(walks, php)
 {
 	park("/usr/bin/php8.2");
-	expect_stack("{main}:5;Parked::outer:1;delegates:2;inner:4;fread:0;");
+	expect_stack("y:25;z:26;Parked::outer:1;delegates:2;inner:4;fread:0;");
+	expect_distinct_keys();
 }

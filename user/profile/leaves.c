@@ -29,13 +29,13 @@ static bool frames_are_alike(const struct frame *a, const struct frame *b)
 
 static u64 hash_of_frame(const struct frame *frame)
 {
-	u64 hash = hash_u64(frame->start) + frame->dso;
+	u64 hash = hash_u64(hash_u64(frame->start) + frame->dso);
 
 	for (u32 i = 0; i < frame->nr_locations; i++) {
 		const struct location *location = &frame->locations[i];
 
 		hash = hash_u64(hash + (uintptr_t)location->name) + (uintptr_t)location->file;
-		hash = hash_u64(hash) + location->line;
+		hash = hash_u64(hash_u64(hash) + location->line);
 	}
 	return hash;
 }

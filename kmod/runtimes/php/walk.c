@@ -9,7 +9,7 @@
 #define MAX_DELEGATORS 32
 
 #define WORK_OF_A_STEP 47
-#define WORK_OF_A_FUNCTION 133
+#define WORK_OF_A_FUNCTION 150
 
 /* A function's first byte. */
 #define FUNCTION_IN_C 1
@@ -57,7 +57,7 @@ static __always_inline u64 fold_string(struct php *php, u64 key, u64 string)
 		hrs_charge(php->walk, WORK_OF_A_STEP);
 		return hrs_hash_text(php->walk, key, text_of(php, string));
 	}
-	return hrs_fold(key + string, hash);
+	return hrs_fold(hrs_fold(key, string), hash);
 }
 
 /* An instruction of 0 is not known. */
@@ -138,7 +138,7 @@ static __always_inline bool meet_function(struct php *php, struct hrs_object fra
 		php->file = file;
 		php->file_hash = file ? fold_string(php, walk->seed, file) : 0;
 	}
-	key = fold_string(php, walk->seed + php->file_hash + first_line, name);
+	key = fold_string(php, hrs_fold(walk->seed + php->file_hash, first_line), name);
 	key = fold_string(php, key, class_of(php, function, name));
 	if (unlikely(walk->failed))
 		return false;

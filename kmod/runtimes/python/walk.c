@@ -16,7 +16,7 @@
 
 #define WORK_OF_A_STEP 44
 #define WORK_OF_AN_ENTRY 30
-#define WORK_OF_A_FUNCTION 167
+#define WORK_OF_A_FUNCTION 174
 #define WORK_OF_A_FILE 40
 
 /* A string's state, from its width on. */
@@ -155,7 +155,7 @@ static __always_inline u64 hash_str(struct python *py, u64 hash, u64 str)
 	} else {
 		hrs_charge(py->walk, WORK_OF_AN_ENTRY);
 		text = text_of(py, str);
-		hash += (u64)text.width << 32;
+		hash = hrs_fold(hash, text.width);
 	}
 	return hrs_hash_text(py->walk, hash, text);
 }
@@ -183,7 +183,7 @@ static __always_inline u64 identify(struct python *py, struct hrs_object code)
 		py->file = file;
 		py->file_hash = hash_file(py, file);
 	}
-	hash = py->file_hash + (u32)NEAR(py, code, code_first_line);
+	hash = hrs_fold(py->file_hash, (u32)NEAR(py, code, code_first_line));
 	hash = hash_str(py, hash, NEAR(py, code, code_name));
 	return hrs_hash_lines(py->walk, hash, lines_of(py, code));
 }

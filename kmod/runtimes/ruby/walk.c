@@ -11,7 +11,7 @@
 
 #define WORK_OF_A_STEP 45
 #define WORK_OF_A_LINK 14
-#define WORK_OF_A_FUNCTION 138
+#define WORK_OF_A_FUNCTION 143
 #define WORK_OF_CONTENTS 130
 #define WORK_OF_PARTS 200
 
@@ -267,9 +267,9 @@ static __always_inline u64 key_by_method(struct ruby *rb, u64 method, u64 body)
 {
 	struct hrs_object entry = hrs_object_at(rb->walk, method);
 	struct hrs_object definition = hrs_object_at(rb->walk, NEAR(rb, entry, method_definition));
-	u64 serial = NEAR(rb, definition, definition_serial);
+	u64 key = hrs_fold(rb->walk->process, NEAR(rb, definition, definition_serial));
 
-	return hrs_fold(hrs_fold(rb->walk->process + serial, NEAR(rb, entry, method_owner)), body);
+	return hrs_fold(hrs_fold(key, NEAR(rb, entry, method_owner)), body);
 }
 
 /* For code outside any method, or evaluated, which can be freed at any time. */

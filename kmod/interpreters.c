@@ -14,6 +14,7 @@
 /* A sample's work, less what each one costs anyway. */
 #define WORK_OF_A_SAMPLE 90000
 #define WORK_OF_A_NATIVE_FRAME 18
+#define WORK_OF_A_KERNEL_FRAME 300
 #define WORK_OF_A_MISS 450
 /* A cold cache must not take all the work: a sleeper may get no second sample. */
 #define MOST_MISSES_CHARGED 32U
@@ -138,6 +139,7 @@ static s32 work_left(const struct hrs_unwinder *unwinder, const struct hrs_sampl
 {
 	return hrs_scale_to_depth(unwinder, WORK_OF_A_SAMPLE) -
 	       WORK_OF_A_NATIVE_FRAME * sample->nr_user -
+	       WORK_OF_A_KERNEL_FRAME * sample->nr_kernel -
 	       WORK_OF_A_MISS * min(unwinder->nr_misses, MOST_MISSES_CHARGED) -
 	       copy_bytes / HRS_BYTES_A_UNIT_OF_WORK;
 }

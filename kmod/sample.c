@@ -44,11 +44,12 @@ noinline void hrs_sample_lose(struct hrs_cpu *cpu, struct task_struct *task, u64
 
 static noinline struct hrs_buffers *buffers_with_room(struct hrs_cpu *cpu)
 {
-	struct hrs_buffers *buffers;
+	struct hrs_buffers *buffers = hrs_cpu_take_buffers(cpu);
 
+	if (!buffers)
+		return NULL;
 	hrs_sample_close(cpu);
-	buffers = hrs_cpu_take_buffers(cpu);
-	return buffers && hrs_ring_room(&buffers->ring) >= cpu->ctx->room_needed ? buffers : NULL;
+	return hrs_ring_room(&buffers->ring) >= cpu->ctx->room_needed ? buffers : NULL;
 }
 
 static __always_inline bool needs_copy(const struct hrs_cpu *cpu, const struct hrs_sample *sample)
@@ -170,6 +171,8 @@ static noinline bool leave_to_tasklet(struct hrs_cpu *cpu, struct hrs_sample *sa
 	hrs_sample_open(cpu, (struct hrs_open_sample){ sample, current,
 						       hrs_arch_user_frame(task_pt_regs(current)),
 						       width_ns });
+	/* It asks for nothing by itself, and is cleared on the way back to the program. */
+	set_thread_flag(TIF_NOTIFY_RESUME);
 	tasklet_hi_schedule(&cpu->second_walk);
 	return true;
 }

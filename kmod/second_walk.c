@@ -42,16 +42,16 @@ static void begin_slice(struct hrs_walker *walker)
 {
 	struct second_walk *second = container_of(walker, struct second_walk, walker);
 
-	if (!let_interrupts_in(second))
-		return hrs_abandon_walk(walker);
+	/* Even an abandoned walk may read a little more. */
 	if (walker->memory)
 		*(struct hrs_page_cache *)walker->memory = (struct hrs_page_cache){};
+	if (!let_interrupts_in(second))
+		return hrs_abandon_walk(walker);
 	walker->work = WORK_OF_A_SLICE;
 	if (!--second->slices_left)
 		walker->refill = NULL;
 }
 
-/* A tasklet can be late enough for the thread to have moved on. */
 static bool begins_alike(const struct hrs_interp_stack *first,
 			 const struct hrs_interp_stack *second)
 {
@@ -59,6 +59,9 @@ static bool begins_alike(const struct hrs_interp_stack *first,
 	const struct hrs_interp_frame *theirs = (const void *)(second + 1);
 
 	if (second->outcome > HRS_INTERP_CUT || second->nr_written < first->nr_written)
+		return false;
+	if (first->outcome == HRS_INTERP_WHOLE &&
+	    (second->outcome != HRS_INTERP_WHOLE || second->nr_written != first->nr_written))
 		return false;
 	for (u32 left = first->nr_written; left; left--, ours++, theirs++) {
 		if (ours->code != theirs->code || ours->position != theirs->position)
@@ -112,7 +115,7 @@ static bool follow_again(struct second_walk *second, struct task_struct *task)
 	return true;
 }
 
-/* The same. Preemption is off, which also keeps what RCU protects. */
+/* Returns false if the sample has been closed. That preemption is off keeps what RCU protects. */
 static bool walk_again(struct hrs_cpu *cpu, struct task_struct *task, u64 sp, u64 *begin)
 {
 	struct hrs_sample *sample = cpu->open.sample;
@@ -141,10 +144,12 @@ static bool walk_again(struct hrs_cpu *cpu, struct task_struct *task, u64 sp, u6
 	return is_open;
 }
 
+/* A tasklet that was left to ksoftirqd may yet run on the thread, after that has been in its program. */
 static bool is_in_place(const struct hrs_open_sample *open)
 {
-	return open->task == current && current->mm && hrs_arch_memory_is_loaded(current->mm) &&
-	       hrs_arch_is_at(task_pt_regs(current), open->place);
+	return open->task == current && test_thread_flag(TIF_NOTIFY_RESUME) &&
+	       hrs_arch_is_at(task_pt_regs(current), open->place) && current->mm &&
+	       hrs_arch_memory_is_loaded(current->mm);
 }
 
 void hrs_second_walk_of_current(struct hrs_cpu *cpu)
@@ -163,13 +168,9 @@ void hrs_second_walk_of_current(struct hrs_cpu *cpu)
 bool hrs_second_walk_of_sleeper(struct hrs_cpu *cpu, struct hrs_sample *sample,
 				struct task_struct *task, u64 sp, u64 *begin)
 {
-	bool is_open;
-
 	hrs_sample_open(cpu, (struct hrs_open_sample){ .sample = sample });
-	preempt_disable();
-	is_open = walk_again(cpu, task, sp, begin);
-	preempt_enable();
-	if (is_open)
-		hrs_sample_take_back(cpu);
-	return is_open;
+	if (!walk_again(cpu, task, sp, begin))
+		return false;
+	hrs_sample_take_back(cpu);
+	return true;
 }

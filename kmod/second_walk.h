@@ -4,7 +4,7 @@
 
 #include "percpu.h"
 
-/* Call these with interrupts off, outside any. They turn them on now and then. */
+/* Call these outside a hard interrupt, with interrupts and preemption off. They let interrupts in. */
 
 /* For the tasklet. It commits the sample that an interrupt has left open, if that is still there. */
 void hrs_second_walk_of_current(struct hrs_cpu *cpu);

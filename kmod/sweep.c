@@ -193,10 +193,12 @@ static bool read_in_its_memory(const struct visit *visit)
 	if (mm)
 		kthread_use_mm(mm);
 	do {
+		preempt_disable();
 		local_irq_disable();
 		result = read_wait(visit);
 		hrs_cpu_give_back_buffers(this_cpu_ptr(visit->all)->cpu);
 		local_irq_enable();
+		preempt_enable();
 		cond_resched();
 	} while (result == READ_AGAIN);
 	if (mm) {

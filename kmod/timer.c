@@ -108,7 +108,7 @@ static __always_inline u64 time_of_interrupt(struct hrs_quick_clock *clock, u64 
 	return hrs_quick_clock_set(clock);
 }
 
-/* A sample would end the second walk. Late, it comes to the same as if interrupts had been off. */
+/* A sample would end the second walk. It is taken late, much as if interrupts had been off. */
 static noinline enum hrtimer_restart put_off(struct hrs_timer *timer, u64 begin)
 {
 	u64 end;

@@ -109,9 +109,9 @@ static const struct hrs_interp_stack *walk_memory(struct memory *memory,
 	}
 	hrs_run_walker(&walk, walkers[kind], &head->description);
 	if (walk.is_abandoned) {
-		if (memcmp(section, slices.section, room) ||
-		    memcmp(codes.met, slices.codes.met, sizeof(codes.met)) ||
-		    memcmp(codes.pending, slices.codes.pending, sizeof(codes.pending)))
+		if (memcmp(section, slices.section, room) != 0 ||
+		    memcmp(codes.met, slices.codes.met, sizeof(codes.met)) != 0 ||
+		    memcmp(codes.pending, slices.codes.pending, sizeof(codes.pending)) != 0)
 			abort();
 		free(slices.section);
 		return NULL;

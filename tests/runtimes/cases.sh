@@ -226,7 +226,7 @@ check_locks() {
 	expect_eq "holders have none of its" "$(thread_time 'holder_*' 'compress \(')" 0
 	# Once its Ruby thread has ended, a native one may wait to be used again.
 	expect_min "the reader's [io wait], %" "$(percent "$(thread_time reader 'read \(.*\[io wait\];$')" \
-		"$(thread_time reader '' --ignore native_cond_timedwait)")" 80
+		"$(($(thread_time reader '') - $(thread_time reader ';start_thread;.*pthread_cond_timedwait')))")" 80
 	expect_time "collections" run 'collect \(.*\[garbage collection\];$' "$(truth run collect_ns)" 10% \
 		--state running
 	expect_min "their share of collect, %" "$(split_of run 'collect ' gc --state running)" 90

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -15,6 +14,7 @@
 #include "base/map.h"
 #include "capture/side_band.h"
 #include "process/procfs.h"
+#include "process/watchdog.h"
 
 #define WAKEUPS_A_CALL 64
 
@@ -325,7 +325,7 @@ static void *run(void *argument)
 	struct watcher *watcher = argument;
 	struct epoll_event event;
 
-	setpriority(PRIO_PROCESS, gettid(), -10);
+	watchdog_become_reader();
 	for (bool more = false; !__atomic_load_n(&watcher->quits, __ATOMIC_RELAXED);) {
 		int count = epoll_wait(watcher->epoll_fd, &event, 1, more ? 1 : -1);
 

@@ -9,6 +9,7 @@
 #include "base/background.h"
 #include "base/clock.h"
 #include "process/target_file.h"
+#include "process/watchdog.h"
 
 #define BATCH_NS (250 * NS_PER_MS)
 /* On a machine with no idle time, names that have waited this long take their turn like others. */
@@ -194,8 +195,10 @@ static void *run(void *argument)
 		pthread_mutex_unlock(&naming->lock);
 
 		naming->batch_started_ns = monotonic_ns();
+		watchdog_begin_idle_work();
 		name_batch(naming, &batch);
 		follow_up(naming, &batch);
+		watchdog_end_idle_work();
 		batch.count = 0;
 		naming->batch_started_ns = 0;
 	}

@@ -17,7 +17,7 @@
 #include "session/budget.h"
 #include "session/pace.h"
 #include "session/targets.h"
-#include "session/watchdog.h"
+#include "process/watchdog.h"
 
 /* Each read costs three threads a wake-up. A ring that fills is read at once. */
 #define READ_EVERY_MS 300

@@ -6,11 +6,11 @@
 #include <liburing.h>
 #include <poll.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/background.h"
+#include "process/watchdog.h"
 
 #define MAX_QUEUED 32
 
@@ -82,8 +82,7 @@ static void *run(void *argument)
 	struct block *block = block_create();
 	ssize_t size;
 
-	/* It needs little time, but needs it promptly even on a busy machine. */
-	setpriority(PRIO_PROCESS, gettid(), -10);
+	watchdog_become_reader();
 	do {
 		size = (drain->has_uring ? read_by_uring : read_by_poll)(drain, block->bytes);
 		if (size > 0) {

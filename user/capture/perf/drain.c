@@ -5,7 +5,6 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/background.h"
@@ -14,6 +13,7 @@
 #include "capture/perf/ledger.h"
 #include "capture/perf/running.h"
 #include "capture/perf/waits.h"
+#include "process/watchdog.h"
 
 /* More would keep the rings waiting. */
 #define READS_IN_A_LAP 32
@@ -228,7 +228,7 @@ static void *run(void *argument)
 	struct timeline *timeline = drain->reader.timeline;
 	u64 now, horizon_every_ns = timeline->attachment->setup.read_every_ms * NS_PER_MS;
 
-	setpriority(PRIO_PROCESS, gettid(), -10);
+	watchdog_become_reader();
 	background_set_realtime(true);
 	prctl(PR_SET_TIMERSLACK, 1);
 	/* A command's first thread is told of by its exec. */

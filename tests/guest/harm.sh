@@ -206,7 +206,8 @@ recorder_stays_behind_guest() {
 
 	children 1000000 deep_loop 0.05 >/dev/null &
 	stay_behind segments --switch-output 1s
-	pause 25
+	# With so little CPU time, it takes a minute to meet the usual addresses and fill its queue.
+	pause 75
 	files=$(count_files 'segments.data.2*') rss=$(memory_kib "$RECORDER" VmRSS)
 	pause 15
 	expect_min "segments in the next 15 s" $(($(count_files 'segments.data.2*') - files)) 5

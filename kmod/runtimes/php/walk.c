@@ -8,8 +8,11 @@
 /* Generators that wait in a row of "yield from". */
 #define MAX_DELEGATORS 32
 
-#define WORK_OF_A_STEP 47
+#define WORK_OF_A_STEP 45
 #define WORK_OF_A_FUNCTION 150
+
+/* In the tag of a function that has been met, so that it ends a run at no further cost. */
+#define TAG_IN_C 1
 
 /* A function's first byte. */
 #define FUNCTION_IN_C 1
@@ -142,9 +145,8 @@ static __always_inline bool meet_function(struct php *php, struct hrs_object fra
 	key = fold_string(php, key, class_of(php, function, name));
 	if (unlikely(walk->failed))
 		return false;
-	met->tag = hrs_met_tag(walk, address);
+	met->tag = hrs_met_tag(walk, address) ^ (file ? 0 : TAG_IN_C);
 	met->key = key;
-	met->flags = file ? 0 : HRS_CODE_IN_C;
 	/* Only now is there a check: anything but a function has no key that is defined. */
 	if (unlikely(hrs_needs_definition(walk, key))) {
 		if (!is_string(php, file ?: name))
@@ -205,15 +207,16 @@ static __always_inline enum hrs_put put_frame(struct php *php, u64 address, u64 
 	struct hrs_object frame = hrs_object_at(walk, address);
 	u64 function = NEAR(php, frame, frame_function);
 	const struct hrs_met_code *met = hrs_met_slot(walk, function);
+	u64 difference = met->tag ^ hrs_met_tag(walk, function);
 	u32 line = 0, flags = 0;
 
-	if (unlikely(met->tag != hrs_met_tag(walk, function))) {
+	if (unlikely(difference & ~TAG_IN_C)) {
 		bool is_put = function ? meet_function(php, frame, false) :
 					 put_delegators(php, address, callee);
 
 		return is_put ? HRS_PUT_OTHER : HRS_PUT_NOTHING;
 	}
-	if (likely(!met->flags)) {
+	if (likely(!difference)) {
 		line = line_of(php, NEAR(php, frame, frame_instruction));
 		flags = flags_of(php, frame);
 	}
@@ -234,8 +237,7 @@ static __always_inline u64 put_run(struct php *php, struct hrs_chain *chain, u64
 		u64 function = hrs_member(walk, object, at_function), instruction, line;
 		const struct hrs_met_code *met = hrs_met_slot(walk, function);
 
-		if (met->tag != hrs_met_tag(walk, function) ||
-		    met->flags | ((u32)NEAR(php, object, frame_flags) & php->entry_mask))
+		if (met->tag != hrs_met_tag(walk, function) || flags_of(php, object))
 			break;
 		instruction = hrs_member(walk, object, at_instruction);
 		if (!hrs_try_member(walk, hrs_object_at(walk, instruction), at_line, &line))

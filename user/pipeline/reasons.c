@@ -40,11 +40,11 @@ static enum reason reason_of_interrupt(const struct raw_wait *wait, enum call_ki
 
 	if (wait->flags & WAIT_WOKEN_BY_NETWORK)
 		return REASON_NETWORK;
-	if (!(wait->flags & WAIT_WOKEN_BY_TIMER) && !is_timed) {
-		if (wait->flags & WAIT_HIDES_SIGNALS && kind != CALL_OTHER)
-			sample->flags |= SAMPLE_CUT_SHORT;
+	/* This may be a timer's signal, which PREEMPT_RT sends from the timers' softirq. */
+	if (!is_timed && wait->flags & WAIT_HIDES_SIGNALS && kind != CALL_OTHER)
+		sample->flags |= SAMPLE_CUT_SHORT;
+	if (!is_timed && !(wait->flags & WAIT_WOKEN_BY_TIMER))
 		return REASON_WAKER;
-	}
 	/* An event loop's time limit is a timer of its own. */
 	if (sample->object)
 		sample->flags |= SAMPLE_CUT_SHORT;

@@ -16,10 +16,13 @@ whole_under() {
 }
 
 expect_right_or_marked() {
-	expect_min "$1: under the leaves, us" "$(weight "$1" ';(spin|nap) \(')" 500000
+	local all marked
+
+	all=$(weight "$1" ';(spin|nap) \(')
+	marked=$(weight "$1" '\[truncated\].*;(spin|nap) \(')
+	expect_min "$1: under the leaves, us" "$all" 500000
 	expect_eq "$1: a leaf under the other's caller" "$(weight "$1" 'to_nap .*;spin \(|to_spin .*;nap \(')" 0
-	expect_eq "$1: neither whole nor marked" \
-		"$(($(weight "$1" ';(spin|nap) \(' --ignore truncated) - $(whole_links "$1" 900 --focus '^(spin|nap) ')))" 0
+	expect_eq "$1: neither whole nor marked" "$((all - marked - $(whole_links "$1" 900 --focus '^(spin|nap) ')))" 0
 }
 
 # The recorder shares the CPU, and takes it just after a sample, which tilts running against runnable time.

@@ -110,11 +110,11 @@ samples_of() {
 }
 
 # One run, after the row's before_run LENGTH if it has one, and with its report if $WITH_REPORT is set.
-# Fills the three arrays at SAMPLER,LENGTH.
+# Fills these arrays at SAMPLER,LENGTH.
 # measure SAMPLER LENGTH HZ COMMAND...
-declare -A busy=() wall=() samples=()
+declare -A busy=() wall=() samples=() reporting=() handling=()
 measure() {
-	local key=$1,$2 before own
+	local key=$1,$2 before recorded own
 
 	rm -f run.data run.data.old
 	[[ $(type -t before_run) != function ]] || before_run "${@: -1}"
@@ -123,8 +123,14 @@ measure() {
 	read_busy_time
 	before=$BUSY_NS
 	under "$1" "${@:3}"
-	[[ -z ${WITH_REPORT:-} ]] || report_with "$1"
 	read_busy_time
+	if [[ -n ${WITH_REPORT:-} ]]; then
+		recorded=$BUSY_NS
+		report_with "$1"
+		read_busy_time
+		reporting[$key]=$((BUSY_NS - recorded))
+		[[ $1 != hrsample ]] || handling[$key]=$(counter run cost_ns)
+	fi
 	busy[$key]=$((BUSY_NS - before))
 	wall[$key]=$(truth run wall_ns)
 	if [[ -n $own ]]; then
@@ -141,7 +147,7 @@ measure_both() {
 	measure "$1" long "$2" "${@:5}" "$4"
 }
 
-# What a sampler adds to "busy" or "wall" for each further sample, in ns.
+# What a sampler adds to one of those arrays for each further sample, in ns.
 # per_sample SAMPLER ARRAY [BASELINE]
 per_sample() {
 	local -n time=$2
@@ -209,7 +215,8 @@ cost_ratio() {
 compare_with_dwarf() {
 	local sampler
 
-	cost=()
+	# shellcheck disable=SC2034 # per_sample reads them by name.
+	cost=() reporting=(['none,short']=0 ['none,long']=0) handling=(['none,short']=0 ['none,long']=0)
 	measure_both none 0 "$@"
 	for sampler in hrsample dwarf; do
 		wanted $sampler || continue
@@ -220,6 +227,10 @@ compare_with_dwarf() {
 		cost[$sampler]=$(per_sample $sampler busy)
 		result "${SAMPLER_NAMES[$sampler]}: ns a sample" "${cost[$sampler]}" \
 			"$([[ $sampler != hrsample ]] || echo "at most $MOST_NS")"
+		if [[ $sampler == hrsample ]]; then
+			result "hrsample: of that, in the module, by its own account" "$(per_sample hrsample handling)"
+			result "hrsample: of that, in the report" "$(per_sample hrsample reporting)"
+		fi
 		result "${SAMPLER_NAMES[$sampler]}: bytes a sample" "$(calc "$(stat -c %s run.data) / ${samples[$sampler,long]}")" \
 			"$([[ $sampler != hrsample ]] || echo "${MOST_BYTES:+at most $MOST_BYTES}")"
 		result "${SAMPLER_NAMES[$sampler]}: the longer run with start-up, ms" "$(in_all $sampler)"

@@ -103,8 +103,7 @@ check_shapes() {
 by_perf_events churn
 declare_case churn_by_module churn debian module icount 6.12 slow
 record_churn() {
-	attach run -F 2000 -- "${RUN[@]}" --expose-gc --stress-compaction --max-semi-space-size=1 \
-		"$JS/churn.js" "${CHURNS:-100}"
+	attach run -F 2000 -- "${RUN[@]}" --expose-gc --stress-compaction --max-semi-space-size=1 "$JS/churn.js"
 }
 check_churn() {
 	expect_churn run 10

@@ -6,6 +6,8 @@ const vm = require('vm');
 const cue = require('./cue');
 
 const DIGITS = 5;
+// Few samples find a made function before it is freed, so a fast machine needs more rounds to get enough.
+const LEAST_ROUNDS = 100, LEAST_CPU_MICROSECONDS = 6e6;
 let made, argument;
 const kept = new Array(2000);
 
@@ -56,7 +58,7 @@ const watched = [];
 	round(number);
 	if (number % 5 === 0)
 		global.gc();
-	if (number < Number(process.argv[2]))
+	if (number < LEAST_ROUNDS || process.cpuUsage().user < LEAST_CPU_MICROSECONDS)
 		return setImmediate(work, number + 1);
 	console.log('freed', watched.filter((reference) => !reference.deref()).length);
 	return cue('done');

@@ -107,8 +107,40 @@ record_churn() {
 }
 check_churn() {
 	expect_churn run 10
+	expect_eq "copies dropped" "$(counter run path_dropped)" 0
 	expect_min "samples marked as the collector's, under the function that asked for it" \
 		"$(weight run ';work \(churn.js\);.*\[garbage collection\];' --unit samples)" 10
+}
+
+# The shell's count includes the children that it has waited for.
+reads_so_far() {
+	awk '$1 == "syscr:" { print $2 }' "/proc/$1/io"
+}
+
+# If freed code is dear to look for, a recorder that has once fallen behind stays so.
+by_perf_events freed
+record_freed() {
+	local shell=$BASHPID before
+
+	start_workload run "${RUN[@]}" --expose-gc --sparkplug --always-sparkplug --max-optimized-bytecode-size=0 \
+		--no-compilation-cache "$JS/freed.js"
+	start_recording run --capture "$SOURCE" -p "$target" -F 100
+	kill -STOP "$RECORDER"
+	echo >&"$cues"
+	await has_said_or_ended run 'done' "$target"
+	before=$(($(reads_so_far $shell) + $(reads_so_far "$RECORDER")))
+	kill -CONT "$RECORDER"
+	stop_recording
+	echo "reads $(($(reads_so_far $shell) - before))" >>run.out
+	echo >&"$cues"
+	wait "$target"
+}
+check_freed() {
+	local samples
+
+	samples=$(weight run ';\[jit\];' --unit samples)
+	expect_min "samples in code that was freed" "$samples" 10
+	expect_max "reads for each" "$(calc "$(truth run reads) / $samples")" 200
 }
 
 by_perf_events brief

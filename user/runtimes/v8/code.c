@@ -131,6 +131,13 @@ static bool is_known_empty(struct vm_walk *walk, u64 page)
 	       walk->epochs->latest;
 }
 
+/* V8 keeps the addresses of pages that it gives back, and they read as zeroes. No code spans one. */
+static bool read_used_page(struct vm_walk *walk, u64 page, u64 words[PAGE_BYTES / 8])
+{
+	return memory_read_now(walk->vm->memory, page, words, PAGE_BYTES) &&
+	       (words[0] || memcmp(words, words + 1, PAGE_BYTES - sizeof(*words)) != 0);
+}
+
 /* The nearest start at or before pc; or 0. */
 static u64 find_start(struct vm_walk *walk, u64 pc)
 {
@@ -140,7 +147,7 @@ static u64 find_start(struct vm_walk *walk, u64 pc)
 	memory_refresh(walk->vm->memory);
 	for (u64 page = at & -(u64)PAGE_BYTES;
 	     pc - page < LARGEST_CODE && !is_known_empty(walk, page) &&
-	     memory_read_now(walk->vm->memory, page, words, sizeof(words));
+	     read_used_page(walk, page, words);
 	     page -= PAGE_BYTES) {
 		for (; at >= page; at -= CODE_ALIGNMENT) {
 			if (is_reference(words[(at - page) / 8]) &&

@@ -100,6 +100,24 @@ check_shapes() {
 		"$(weight mixed ';sort \(shapes.js\);sort \(<built-in>\);small \(shapes.js\);spin ')" 10
 }
 
+# Each tier that inlines has its own table of calls.
+by_perf_events deoptimised
+record_deoptimised() {
+	local script=(--allow-natives-syntax "$JS/deoptimised.js")
+
+	attach turbofan -F 1000 -- "${RUN[@]}" "${script[@]}" OptimizeFunctionOnNextCall
+	has_maglev || return 0
+	attach maglev -F 1000 -- "${RUN[@]}" --maglev "${script[@]}" OptimizeMaglevOnNextCall
+}
+check_deoptimised() {
+	expect_shapes turbofan deoptimised.js 2 's/^(top level)/null/'
+	! has_maglev || expect_shapes maglev deoptimised.js 2 's/^(top level)/null/'
+}
+
+has_maglev() {
+	[[ $("$PROGRAM" -p 'String(process.config.variables.v8_enable_maglev)') == 1 ]]
+}
+
 by_perf_events churn
 declare_case churn_by_module churn debian module icount 6.12 slow
 record_churn() {

@@ -86,6 +86,7 @@ static struct vm_object *read_code(struct vm_walk *walk, u64 start, struct vm_ob
 	u64 address = code_starting_at(walk, start),
 	    data = field_of(walk, address, release->code_data);
 	struct js_code code = { .start = start };
+	bool is_maglev;
 	u32 kind;
 
 	if (!address)
@@ -118,7 +119,10 @@ static struct vm_object *read_code(struct vm_walk *walk, u64 start, struct vm_ob
 		copy_bytecodes(walk, &code, data);
 	if (code.tier == TIER_OPTIMISED && !read_inlined_calls(walk, &code, data))
 		return NULL;
-	if (kind == layout->constants.baseline_kind + MAGLEV_AFTER_BASELINE && release->major >= 13)
+	is_maglev = kind == layout->constants.baseline_kind + MAGLEV_AFTER_BASELINE;
+	if (code.tier == TIER_OPTIMISED)
+		code.safepoints = v8_read_safepoints(walk, &code, is_maglev);
+	if (is_maglev && release->major >= 13)
 		v8_read_checkpoints(walk, &code, data);
 	return memory->has_failed ? NULL : store_copy(&walk->vm->store, &code, sizeof(code));
 }

@@ -13,13 +13,13 @@
 
 /* clang-format off */
 static const struct v8_release releases[] = {
-	/*        header start data positions flags size  bytecode  literals id  regexp, wraps, flags */
-	{ 10, 2,  128,   0,    16,  24,       48,   40,   32,       2,       5,  3, false, 1 }, /* Node 18 */
-	{ 11, 3,  16,    40,   16,  24,       48,   56,   32,       2,       5,  3, false, 1 }, /* 20 */
-	{ 12, 4,  32,    40,   8,   16,       48,   52,   24,       2,       5,  3, false, 1 }, /* 22 */
-	{ 13, 6,  32,    40,   8,   16,       52,   56,   24,       3,       6,  3, true,  1 }, /* 24 */
-	{ 14, 1,  32,    40,   8,   16,       52,   56,   24,       3,       6,  4, true,  2 }, /* 25 */
-	{ 14, 6,  32,    40,   8,   16,       52,   56,   24,       3,       6,  4, true,  2 }, /* 26 */
+	/*        header start data positions flags size  bytecode  literals id  regexp, wraps, flags, safepoints */
+	{ 10, 2,  128,   0,    16,  24,       48,   40,   32,       2,       5,  3, false, 1, 0 }, /* Node 18 */
+	{ 11, 3,  16,    40,   16,  24,       48,   56,   32,       2,       5,  3, false, 1, 0 }, /* 20 */
+	{ 12, 4,  32,    40,   8,   16,       48,   52,   24,       2,       5,  3, false, 1, 0 }, /* 22 */
+	{ 13, 6,  32,    40,   8,   16,       52,   56,   24,       3,       6,  3, true,  1, 4 }, /* 24 */
+	{ 14, 1,  32,    40,   8,   16,       52,   56,   24,       3,       6,  4, true,  2, 4 }, /* 25 */
+	{ 14, 6,  32,    40,   8,   16,       52,   56,   24,       3,       6,  4, true,  2, 4 }, /* 26 */
 };
 /* clang-format on */
 

@@ -41,6 +41,7 @@ struct v8_release {
 	u8 regexp_kind;
 	bool wraps_shared; /* optimised code refers to its function through a wrapper */
 	u8 position_flags; /* how many bits they take */
+	u8 safepoints_count;
 };
 
 #define OPERAND_SCALES 3

@@ -109,6 +109,17 @@ enum code_tier {
 	TIER_OPTIMISED,
 };
 
+struct safepoints {
+	const u8 *entries;
+	u32 count;
+	u8 entry_size, offset_width, number_width;
+};
+
+/* A call in optimised code. Once that has been deoptimised, the call returns to its exit instead. */
+struct safepoint {
+	u32 end, exit; /* offsets; the second is UINT32_MAX for none */
+};
+
 /* Generated code, by the address of its first instruction. */
 struct js_code {
 	struct vm_object object;
@@ -126,6 +137,7 @@ struct js_code {
 		struct js_function function;
 		u64 position; /* in its caller */
 	} * calls;
+	struct safepoints safepoints;
 	/* For want of positions: where its checks and calls end, in order. */
 	u32 nr_checkpoints;
 	struct checkpoint {
@@ -146,6 +158,12 @@ extern const struct object_reader bytecode_reader, builtin_reader;
 bool v8_is_builtin(struct vm_walk *walk, u64 closure);
 /* Or NULL. It may not be proven. */
 struct js_code *v8_code_around(struct vm_walk *walk, u64 pc);
+
+struct safepoints v8_read_safepoints(struct vm_walk *walk, const struct js_code *code,
+				     bool is_maglev);
+struct safepoint safepoint_at(const struct safepoints *table, u32 index);
+/* Of the call that returns there, or 0. */
+u32 safepoint_call_end(const struct safepoints *table, u32 return_offset);
 
 void v8_read_checkpoints(struct vm_walk *walk, struct js_code *code, u64 data);
 /* Those of the call that ends at an offset, or for a leaf of the next checkpoint; or none. */

@@ -16,8 +16,6 @@
 #define MAX_FRAMES 64
 #define MAX_INSTRUCTIONS (16U << 20) /* in all of a function's translations */
 
-#define SAFEPOINTS_HEADER 16
-
 enum operation {
 	LAST_INTERPRETED_FRAME = 1,
 	BEGIN_WITHOUT_FEEDBACK = 14,
@@ -151,25 +149,12 @@ static void add_checks(struct reader *reader, const struct js_code *code)
 	free(bytes);
 }
 
-/*
- * The table of calls follows the instructions. An entry has the offset, the exit's number and its
- * offset plus 1, a byte, and the registers; the header says how wide each is.
- */
 static void add_calls(struct reader *reader, const struct js_code *code)
 {
-	struct vm_memory *memory = reader->walk->vm->memory;
-	u64 table = code->start + code->size, at = table + SAFEPOINTS_HEADER;
-	u32 count = memory_int(memory, table + 4), widths = memory_int(memory, table + 8);
-	u32 offset_width = widths >> 4 & 7, number_width = widths >> 7 & 7;
+	for (u32 i = 0; i < code->safepoints.count; i++) {
+		struct safepoint call = safepoint_at(&code->safepoints, i);
 
-	for (u32 i = 0; widths & 1 && i < count && i < MAX_EXITS; i++) {
-		u64 exit =
-			memory_number(memory, at + offset_width + number_width, offset_width) - 1;
-
-		add_point(reader, memory_number(memory, at, offset_width), exit);
-		/* The call returns there once the code has been deoptimised. */
-		add_point(reader, exit, exit);
-		at += 2 * offset_width + number_width + 1 + (widths >> 1 & 7);
+		add_point(reader, call.end, call.exit);
 	}
 }
 

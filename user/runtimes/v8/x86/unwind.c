@@ -143,16 +143,6 @@ static struct code_path follow_generated(struct vm_walk *walk, const struct js_c
 	return path;
 }
 
-/* A call that is to end in deoptimisation returns to one of its exits: call *OFFSET(%r13). */
-static bool is_deoptimisation_exit(struct vm_walk *walk)
-{
-	u8 code[8];
-
-	memory_refresh(walk->vm->memory);
-	memory_read(walk->vm->memory, walk->pc - 4, code, sizeof(code));
-	return !memcmp(code + 4, "\x41\xff\x55", 3) && !memcmp(code, "\x41\xff\x55", 3);
-}
-
 static const struct site *generated_site(struct vm_walk *walk, const struct js_code *code)
 {
 	struct vm_store *store = &walk->vm->store;
@@ -167,13 +157,12 @@ static const struct site *generated_site(struct vm_walk *walk, const struct js_c
 		site->path = follow_generated(walk, code);
 	if (code->tier == TIER_BASELINE)
 		site->bytecode_offset = baseline_offset(walk, code, offset - !walk->is_exact);
+	if (!walk->is_exact)
+		offset = safepoint_call_end(&code->safepoints, offset) ?: offset;
 	if (!walk->is_exact || !code->positions.size)
 		site->locations = checkpoint_locations(code, offset, walk->is_exact);
 	if (code->tier == TIER_OPTIMISED && !site->locations.count)
-		site->locations = optimised_locations(
-			walk, code,
-			!walk->is_exact && is_deoptimisation_exit(walk) ? 0 :
-									  offset - !walk->is_exact);
+		site->locations = optimised_locations(walk, code, offset - !walk->is_exact);
 	/* Its instructions are read after the rest, when they may have been another's. */
 	site->is_kept = walk->moment.epoch &&
 			epochs_look(walk->epochs, walk->vm->memory) == walk->moment.epoch;
@@ -291,6 +280,9 @@ static bool is_trusted(struct vm_walk *walk, const struct js_code *code)
 {
 	if (likely(object_is_proven(walk, &code->object)))
 		return true;
+	/* The same function may have been compiled again, to the same place. */
+	if (!walk->is_exact && !safepoint_call_end(&code->safepoints, walk->pc - code->start))
+		return false;
 	memory_refresh(walk->vm->memory);
 	return code->tier == TIER_OPTIMISED && walk->moment.is_before_first_look &&
 	       code->function.script->has_name &&

@@ -40,7 +40,7 @@ deps-all:
 	@tests/runtimes/install $(addprefix python=3.,7 8 9 10 11 12 13 13t 14 14t 15) \
 		$(addprefix ruby=,2.7 3.2 3.3 3.4 4.0.2 4.0) $(addprefix php=,7.4 8.0 8.1 8.5) austin py-spy rbspy samply
 	@tests/runtimes/other-debians
-	@tests/runtimes/install $(addprefix openjdk=,11 21 25) $(addprefix nodejs=,16 18 20 22 24 25 26)
+	@tests/runtimes/install $(addprefix openjdk=,11 21 25) $(addprefix nodejs=,16 18 20 22 22.6 24 25 26)
 	@tests/runtimes/install go-nocgo=1.20 go-nocgo=1.23 go-nocgo=1.24 go-nocgo=1.26
 	@tests/runtimes/static-ruby
 

@@ -114,6 +114,16 @@ check_deoptimised() {
 	! has_maglev || expect_shapes maglev deoptimised.js 2 's/^(top level)/null/'
 }
 
+declare_case early_maglev early_maglev 22.6 perf native slow
+record_early_maglev() {
+	attach run -F 1000 -- "${RUN[@]}" --allow-natives-syntax "$JS/deoptimised.js" OptimizeMaglevOnNextCall
+}
+check_early_maglev() {
+	expect_min "samples with a mark in place of the inlined calls" \
+		"$(weight run ';(bare|checked) [^;]*;\[jit\];spin ' --unit samples)" 100
+	expect_eq "without" "$(weight run ';(bare|checked) [^;]*;spin ' --unit samples)" 0
+}
+
 has_maglev() {
 	[[ $("$PROGRAM" -p 'String(process.config.variables.v8_enable_maglev)') == 1 ]]
 }

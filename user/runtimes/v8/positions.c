@@ -110,6 +110,9 @@ struct vm_locations optimised_locations(struct vm_walk *walk, const struct js_co
 	struct vm_location *items[MAX_INLINED];
 	u32 count = 0;
 
+	/* Nothing tells which of its inlined calls this is in, as with Maglev in V8 12. */
+	if (code->nr_calls && !code->positions.size && !code->nr_checkpoints)
+		items[count++] = NULL;
 	for (u32 number; (number = inlined_call_number(position));) {
 		const struct inlined_call *call = code->calls + number - 1;
 

@@ -145,13 +145,11 @@ reads_so_far() {
 	awk '$1 == "syscr:" { print $2 }' "/proc/$1/io"
 }
 
-# If freed code is dear to look for, a recorder that has once fallen behind stays so.
-by_perf_events freed
-record_freed() {
+# Keeps the recorder stopped while the workload runs, and counts its reads afterwards. attach_late COMMAND...
+attach_late() {
 	local shell=$BASHPID before
 
-	start_workload run "${RUN[@]}" --expose-gc --sparkplug --always-sparkplug --max-optimized-bytecode-size=0 \
-		--no-compilation-cache "$JS/freed.js"
+	start_workload run "$@"
 	start_recording run --capture "$SOURCE" -p "$target" -F 100
 	kill -STOP "$RECORDER"
 	echo >&"$cues"
@@ -162,6 +160,22 @@ record_freed() {
 	echo "reads $(($(reads_so_far $shell) - before))" >>run.out
 	echo >&"$cues"
 	wait "$target"
+}
+
+by_perf_events erased
+record_erased() {
+	attach_late "${RUN[@]}" --allow-natives-syntax --no-turbo-inlining "$JS/erased.js"
+}
+check_erased() {
+	expect_min "samples in tiny, which Node 18 no longer names" "$(weight run ';tiny |;\[jit\];$' --unit samples)" 10
+	expect_eq "that have skipped its caller" "$(weight run ';main [^;]*;(tiny |\[jit\];$)' --unit samples)" 0
+}
+
+# If freed code is dear to look for, a recorder that has once fallen behind stays so.
+by_perf_events freed
+record_freed() {
+	attach_late "${RUN[@]}" --expose-gc --sparkplug --always-sparkplug --max-optimized-bytecode-size=0 \
+		--no-compilation-cache "$JS/freed.js"
 }
 check_freed() {
 	local samples

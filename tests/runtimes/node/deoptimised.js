@@ -3,13 +3,9 @@
 // V8 then points their return addresses at an exit. It needs --allow-natives-syntax.
 'use strict';
 const cue = require('./cue');
+const native = require('./native');
 
 const CPU_MICROSECONDS = 3e5;
-
-/** @param {string} name @param {Function} target */
-function native(name, target) {
-	return new Function('target', `return %${name}(target)`)(target);
-}
 
 /** @type {Function | undefined} */
 let doomed;

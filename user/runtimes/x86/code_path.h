@@ -9,6 +9,7 @@
  */
 enum path_end {
 	PATH_GOES_ON, /* for as far as it was followed */
+	PATH_IS_ERASED, /* for a caller that finds the instructions gone */
 	PATH_ARRIVES, /* at the goal */
 	PATH_CALLS,
 	PATH_LEAVES_BY_BP, /* it loads sp or bp through bp, so it has a frame there */

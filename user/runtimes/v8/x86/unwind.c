@@ -22,6 +22,7 @@
 #define DWARF_ROOTS 13
 #define ROOTS_BIAS 128
 
+#define OPCODE_INT3 0xcc
 #define PATIENCE_IN_A_BUILTIN 200
 #define PATIENCE_IN_A_FUNCTION 12
 /* Before it has a frame, a function checks whether it has been deoptimised. */
@@ -116,6 +117,14 @@ static bool may_be_in_epilogue(struct vm_walk *walk)
 	       memmem(code, sizeof(code), "\xe5\x5d", 2);
 }
 
+/* V8 writes int3 over code that it has freed and, from 14 on, over code that it has deoptimised. */
+static bool is_erased(struct vm_walk *walk)
+{
+	u32 code = memory_int(walk->vm->memory, walk->pc);
+
+	return !code || (u8)code == OPCODE_INT3;
+}
+
 static struct code_path follow_generated(struct vm_walk *walk, const struct js_code *code)
 {
 	bool is_in_body = code && walk->pc - code->start >= LONGEST_PROLOGUE;
@@ -135,6 +144,8 @@ static struct code_path follow_generated(struct vm_walk *walk, const struct js_c
 						   PATH_CALLS,
 					   .return_address = { ORIGIN_STACK, 0 } };
 	memory_refresh(walk->vm->memory);
+	if (is_erased(walk))
+		return (struct code_path){ .end = PATH_IS_ERASED };
 	if (is_in_body && code->tier == TIER_OPTIMISED && !may_be_in_epilogue(walk))
 		return (struct code_path){ .end = PATH_CALLS };
 	path = code_path_follow(walk->paths, &request, walk->pc);
@@ -199,6 +210,12 @@ static enum leaf_frame find_return(struct vm_walk *walk, const struct code_path 
 	if (path->end == PATH_CALLS || path->end == PATH_LEAVES_BY_BP || walk->sp == walk->bp ||
 	    (path->bp.kind == ORIGIN_STACK && walk->sp + path->bp.at == walk->bp))
 		return LEAF_HAS_FRAME;
+	/* A return address there may be its own, or a leftover in a slot of its frame. */
+	if (path->end == PATH_IS_ERASED)
+		return may_return_to(walk, walk_word(walk, walk->sp)) ||
+				       may_return_to(walk, walk_word(walk, walk->sp + 8)) ?
+			       LEAF_IS_LOST :
+			       LEAF_HAS_FRAME;
 	if (path->end == PATH_GOES_ON)
 		origin = (struct origin){ ORIGIN_STACK, 0 };
 	*sp = origin.kind == ORIGIN_STACK ? walk->sp + origin.at + 8 : walk->sp;

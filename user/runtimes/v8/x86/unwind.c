@@ -447,7 +447,9 @@ static bool step(struct vm_walk *walk, const struct frame *frame, bool is_under_
 					       generated_site(walk, code)->path :
 					       follow_generated(walk, NULL);
 
-		leaf = find_return(walk, &path, &pc, &sp);
+		/* A leaf without a name can stand for its caller too, which saves the rest. */
+		if (path.end != PATH_IS_ERASED || (code && is_trusted(walk, code)))
+			leaf = find_return(walk, &path, &pc, &sp);
 	}
 	if (!site)
 		add_generated_frame(walk, frame, code, leaf == LEAF_HAS_FRAME, is_under_leaf);

@@ -5,7 +5,6 @@
 #define MAP_TYPE 12
 #define ARRAY_LENGTH 8
 #define WEAK_BIT 2
-#define LARGEST_TABLE (4U << 20)
 
 #define STRING_LENGTH 12
 #define STRING_BODY 16 /* its characters, its first part, or its resource */

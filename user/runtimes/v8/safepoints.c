@@ -7,7 +7,6 @@
 #include "runtimes/v8/v8.h"
 
 #define MAGLEV_HEADER 16
-#define LARGEST_TABLE (4U << 20)
 
 struct safepoints v8_read_safepoints(struct vm_walk *walk, const struct js_code *code,
 				     bool is_maglev)

@@ -46,6 +46,7 @@ static inline u64 field_of(struct vm_walk *walk, u64 object, u32 offset)
 
 #define NO_TYPE UINT32_MAX
 #define ARRAY_HEADER 16
+#define LARGEST_TABLE (4U << 20)
 
 /* NO_TYPE for what is no object, which does not count as a failed read. */
 u32 v8_type_of(struct vm_walk *walk, u64 object);

@@ -151,7 +151,7 @@ static void add_checks(struct reader *reader, const struct js_code *code)
 
 static void add_calls(struct reader *reader, const struct js_code *code)
 {
-	for (u32 i = 0; i < code->safepoints.count; i++) {
+	for (u32 i = 0; i < code->safepoints.count && i < MAX_EXITS; i++) {
 		struct safepoint call = safepoint_at(&code->safepoints, i);
 
 		add_point(reader, call.end, call.exit);

@@ -297,12 +297,11 @@ static bool is_trusted(struct vm_walk *walk, const struct js_code *code)
 {
 	if (likely(object_is_proven(walk, &code->object)))
 		return true;
-	/* The same function may have been compiled again, to the same place. */
-	if (!walk->is_exact && !safepoint_call_end(&code->safepoints, walk->pc - code->start))
-		return false;
 	memory_refresh(walk->vm->memory);
 	return code->tier == TIER_OPTIMISED && walk->moment.is_before_first_look &&
 	       code->function.script->has_name &&
+	       /* The same function may have been compiled again, to the same place. */
+	       (walk->is_exact || safepoint_call_end(&code->safepoints, walk->pc - code->start)) &&
 	       field_of(walk, slot_of(walk, CLOSURE), layout_of(walk)->constants.function_shared) ==
 		       code->shared;
 }
